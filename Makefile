@@ -1,0 +1,26 @@
+.PHONY: up test test-agents lint bench
+
+# Runs Proxium. Flags go in ARGS, as in: make up ARGS="--listen 127.0.0.1:9000"
+up:
+	@scripts/install.sh compiler postgres
+	cargo run --release --locked -- up $(ARGS)
+
+test:
+	@scripts/install.sh compiler postgres chromium
+	cargo test --workspace --locked
+
+# Runs the real Claude Code, Codex and opencode through the gateway, against the simulator.
+test-agents:
+	@scripts/install.sh compiler postgres agents
+	cargo test --workspace --locked --test agents
+
+lint:
+	@scripts/install.sh compiler linters
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --test agents --locked -- --deny warnings
+	shellcheck .ci/run scripts/*.sh
+	web/node_modules/.bin/tsc --project web
+
+bench:
+	@scripts/install.sh compiler postgres
+	cargo bench --workspace --locked --bench '*'

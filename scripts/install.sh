@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Installs each named need, if it is missing: compiler, postgres, chromium, agents, linters.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+has() { command -v "$1" >/dev/null; }
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# The packages' names for apt, dnf, pacman and Homebrew, in that order.
+# shellcheck disable=SC2086 # Each argument is a list of words.
+install_packages() {
+  if has apt-get; then
+    echo "Installing $1" >&2
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $1 >&2
+  elif has dnf; then
+    as_root dnf install -y $2 >&2
+  elif has pacman; then
+    as_root pacman -S --needed --noconfirm $3 >&2
+  elif has brew; then
+    brew install $4 >&2
+  else
+    echo "No known package manager here. Please install: $1" >&2
+    exit 1
+  fi
+}
+
+# Installs the pinned packages of a folder, unless they are there.
+install_from_npm() {
+  has npm || install_packages "nodejs npm" "nodejs npm" "nodejs npm" node
+  npm ls --prefix "$1" >/dev/null 2>&1 || npm ci --prefix "$1" --no-audit --no-fund >&2
+}
+
+for need in "$@"; do
+  case $need in
+    compiler) has cc || install_packages build-essential gcc base-devel gcc ;;
+    postgres) scripts/postgres-bin.sh >/dev/null || install_packages postgresql postgresql-server postgresql postgresql@17 ;;
+    chromium) has chromedriver || install_packages "chromium chromium-driver" "chromium chromedriver" chromium "chromium chromedriver" ;;
+    agents)
+      has rg || install_packages ripgrep ripgrep ripgrep ripgrep
+      install_from_npm services/proxium/tests/agents
+      ;;
+    linters)
+      has shellcheck || install_packages shellcheck ShellCheck shellcheck shellcheck
+      install_from_npm web
+      ;;
+    *)
+      echo "Unknown need: $need" >&2
+      exit 2
+      ;;
+  esac
+done

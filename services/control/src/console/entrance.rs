@@ -1,0 +1,217 @@
+//! Signing in, up and out, and setting a password by link.
+
+use askama::Template;
+use axum::Form;
+use axum::extract::{Path, State};
+use axum::response::{IntoResponse, Redirect};
+use axum_extra::extract::CookieJar;
+use axum_extra::extract::cookie::{Cookie, SameSite};
+use chrono::{TimeDelta, Utc};
+use proxium_store::{Account, LinkPurpose, NewAuditEntry, NewToken, Tenant, TokenKind};
+use serde::Deserialize;
+use serde_json::json;
+use uuid::Uuid;
+
+use super::show::Sentence;
+use super::visit::{SESSION_COOKIE, Visit};
+use super::{Shown, render};
+use crate::auth::{password, token};
+use crate::error::{Error, Result};
+use crate::operation::Face;
+use crate::{Control, onboarding};
+
+const SESSION_DAYS: i64 = 14;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Fields {
+    email: String,
+    password: String,
+    organisation: String,
+}
+
+#[derive(PartialEq, Eq)]
+enum Door {
+    SignIn,
+    SignUp,
+    /// For a member of this organisation, whose address may already be fixed.
+    Password {
+        organisation: String,
+        has_email: bool,
+    },
+}
+
+#[derive(Template)]
+#[template(path = "entrance.html")]
+struct Page<'a> {
+    door: Door,
+    fields: &'a Fields,
+    error: Option<Error>,
+    allow_sign_up: bool,
+}
+
+impl Page<'_> {
+    fn is_wrong(&self, field: &str) -> bool {
+        self.error.as_ref().and_then(Error::argument) == Some(field)
+    }
+}
+
+fn show(control: &Control, door: Door, fields: &Fields, error: Option<Error>) -> Shown {
+    let status = error.as_ref().map(Error::report).unwrap_or_default();
+    Ok((status, render(&Page { door, fields, error, allow_sign_up: control.options.allow_sign_up })?)
+        .into_response())
+}
+
+/// Commits the transaction with a new session in it, and sends the member on.
+async fn enter(control: &Control, mut tenant: Tenant, member: Uuid, path: &str) -> Shown {
+    let expires_at = Utc::now() + TimeDelta::days(SESSION_DAYS);
+    let session = NewToken {
+        member,
+        kind: TokenKind::Session,
+        name: "session",
+        only_project: None,
+        read_only: false,
+        expires_at,
+    };
+    let (_, jwt) = token::issue(&control.store, &mut tenant, &session).await?;
+    tenant.commit().await?;
+    let cookie =
+        Cookie::build((SESSION_COOKIE, jwt)).path("/").http_only(true).same_site(SameSite::Lax).permanent();
+    Ok((
+        CookieJar::new().add(cookie.secure(control.options.public_url.scheme() == "https")),
+        Redirect::to(path),
+    )
+        .into_response())
+}
+
+pub(super) async fn sign_in_page(State(control): State<Control>) -> Shown {
+    show(&control, Door::SignIn, &Fields::default(), None)
+}
+
+pub(super) async fn sign_in(State(control): State<Control>, Form(fields): Form<Fields>) -> Shown {
+    let organisation =
+        Some(fields.organisation.trim()).filter(|name| !name.is_empty() && !name.contains(char::is_control));
+    match password::sign_in(&control.store, &fields.email, &fields.password, organisation).await {
+        Ok(account) => enter(&control, control.store.tenant(account.org).await?, account.member, "/").await,
+        Err(error) => show(&control, Door::SignIn, &fields, Some(error)),
+    }
+}
+
+async fn linked(control: &Control, link: &str, purpose: LinkPurpose) -> Result<Account> {
+    control.store.linked_account(link.trim(), purpose).await?.ok_or_else(dead_link)
+}
+
+fn dead_link() -> Error {
+    Error::NotFound("this link was used, replaced or has expired. Ask an admin for a new one; `proxium up` prints one at each start".to_owned())
+}
+
+pub(super) async fn follow_sign_in_link(State(control): State<Control>, Path(link): Path<String>) -> Shown {
+    let account = linked(&control, &link, LinkPurpose::SignIn).await?;
+    enter(&control, control.store.tenant(account.org).await?, account.member, "/requests").await
+}
+
+fn sign_up_is_open(control: &Control) -> Result<()> {
+    control
+        .options
+        .allow_sign_up
+        .then_some(())
+        .ok_or_else(|| Error::NotFound("sign-up is closed here; ask for an invitation".to_owned()))
+}
+
+pub(super) async fn sign_up_page(State(control): State<Control>) -> Shown {
+    sign_up_is_open(&control)?;
+    show(&control, Door::SignUp, &Fields::default(), None)
+}
+
+pub(super) async fn sign_up(State(control): State<Control>, Form(fields): Form<Fields>) -> Shown {
+    sign_up_is_open(&control)?;
+    let founding = async {
+        let (email, hash) = (password::email(&fields.email)?, password::hash(&fields.password).await?);
+        if !control
+            .store
+            .accounts(&email, Some(fields.organisation.replace(char::is_control, "").trim()), 1)
+            .await?
+            .is_empty()
+        {
+            return Err(Error::invalid(
+                "organisation",
+                "is one that this address has already; sign in instead",
+            ));
+        }
+        let (_, mut tenant, owner, _) = onboarding::create_organisation(
+            &control.store,
+            &fields.organisation,
+            Some(&email),
+            Face::Console,
+        )
+        .await?;
+        tenant.set_password(owner, &email, &hash).await?;
+        Ok((tenant, owner))
+    };
+    match founding.await {
+        Ok((tenant, owner)) => enter(&control, tenant, owner, "/connect").await,
+        Err(error) => show(&control, Door::SignUp, &fields, Some(error)),
+    }
+}
+
+fn password_door(account: &Account) -> Door {
+    Door::Password { organisation: account.org_name.clone(), has_email: account.email.is_some() }
+}
+
+/// Only looking does not use the link up: chat programs fetch links to preview them.
+pub(super) async fn password_page(State(control): State<Control>, Path(link): Path<String>) -> Shown {
+    let account = linked(&control, &link, LinkPurpose::Password).await?;
+    show(
+        &control,
+        password_door(&account),
+        &Fields { email: account.email.clone().unwrap_or_default(), ..Fields::default() },
+        None,
+    )
+}
+
+pub(super) async fn set_password(
+    State(control): State<Control>,
+    Path(link): Path<String>,
+    Form(fields): Form<Fields>,
+) -> Shown {
+    let account = linked(&control, &link, LinkPurpose::Password).await?;
+    let setting = async {
+        let email = password::email(account.email.as_deref().unwrap_or(&fields.email))?;
+        let hash = password::hash(&fields.password).await?;
+        let mut tenant = control.store.tenant(account.org).await?;
+        tenant.take_turn().await?;
+        tenant.use_link(link.trim()).await?.then_some(()).ok_or_else(dead_link)?;
+        if tenant
+            .members()
+            .await?
+            .iter()
+            .any(|member| member.id != account.member && member.email.as_ref() == Some(&email))
+        {
+            return Err(Error::invalid("email", "is another member's"));
+        }
+        tenant.set_password(account.member, &email, &hash).await?;
+        let (before, after) = (json!({"email": account.email}), json!({"email": email, "password": "(new)"}));
+        let entry = NewAuditEntry {
+            actor: &email,
+            face: Face::Console.into(),
+            operation: "set_password",
+            project: None,
+            subject: &email,
+            before,
+            after,
+        };
+        tenant.audit(entry).await?;
+        Ok(tenant)
+    };
+    match setting.await {
+        Ok(tenant) => enter(&control, tenant, account.member, "/").await,
+        Err(error) => show(&control, password_door(&account), &fields, Some(error)),
+    }
+}
+
+pub(super) async fn sign_out(visit: Visit, cookies: CookieJar) -> Shown {
+    let mut tenant = visit.control.store.tenant(visit.who.org).await?;
+    tenant.revoke_token(visit.who.token).await?;
+    tenant.commit().await?;
+    Ok((cookies.remove(Cookie::build(SESSION_COOKIE).path("/")), Redirect::to("/sign-in")).into_response())
+}

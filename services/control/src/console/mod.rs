@@ -1,0 +1,99 @@
+//! The console face: pages that show operations' output, and forms that call them.
+
+mod action;
+mod assets;
+mod chart;
+mod conversation;
+mod entrance;
+mod reports;
+mod settings;
+mod show;
+mod visit;
+
+use askama::Template;
+use axum::Router;
+use axum::http::{HeaderValue, Method, header};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{MethodRouter, get, post};
+use tower_http::csrf::CsrfLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+use self::show::Sentence;
+use crate::error::Error;
+use crate::{Control, Options};
+
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
+    vec![
+        (Method::GET, "/", get(reports::overview)),
+        (Method::GET, "/requests", get(reports::requests)),
+        (Method::GET, "/conversation", get(conversation::page)),
+        (Method::GET, "/plan-reuse", get(reports::plan_reuse)),
+        (Method::GET, "/report.csv", get(reports::csv)),
+        (Method::GET, "/connect", get(settings::connect)),
+        (Method::GET, "/keys", get(settings::keys)),
+        (Method::GET, "/providers", get(settings::providers)),
+        (Method::GET, "/members", get(settings::members)),
+        (Method::GET, "/audit", get(settings::audit)),
+        (Method::POST, "/do/{operation}", post(action::perform)),
+        (Method::GET, "/sign-in", get(entrance::sign_in_page)),
+        (Method::POST, "/sign-in", post(entrance::sign_in)),
+        (Method::GET, "/sign-in/{link}", get(entrance::follow_sign_in_link)),
+        (Method::GET, "/sign-up", get(entrance::sign_up_page)),
+        (Method::POST, "/sign-up", post(entrance::sign_up)),
+        (Method::GET, "/password/{link}", get(entrance::password_page)),
+        (Method::POST, "/password/{link}", post(entrance::set_password)),
+        (Method::POST, "/sign-out", post(entrance::sign_out)),
+        (Method::GET, "/static/{file}", get(assets::serve)),
+    ]
+}
+
+/// Every route of the console, so that a test of their access rules cannot miss one.
+pub fn routes() -> Vec<(Method, &'static str)> {
+    table().into_iter().map(|(method, path, _)| (method, path)).collect()
+}
+
+pub(crate) fn router(options: &Options) -> Router<Control> {
+    let routes =
+        table().into_iter().fold(Router::new(), |router, (_, path, handler)| router.route(path, handler));
+    let routes = routes.fallback(async || Failure(Error::NotFound("there is no such page".to_owned())));
+    // A proxy in front may change the Host header, so the public address counts as this site too.
+    let csrf = CsrfLayer::new()
+        .add_trusted_origin(options.public_url.origin().ascii_serialization())
+        .unwrap_or_default();
+    [
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "same-origin"),
+        (header::CACHE_CONTROL, "no-store"),
+    ]
+    .into_iter()
+    .fold(routes.layer(csrf), |router, (name, value)| {
+        router.layer(SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value)))
+    })
+}
+
+type Shown = Result<Response, Failure>;
+
+fn render(page: &impl Template) -> Shown {
+    Ok(Html(page.render().map_err(Error::internal)?).into_response())
+}
+
+/// An error, as a page.
+#[derive(Template)]
+#[template(path = "failure.html")]
+struct Failure(Error);
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (self.0.report(), Html(self.render().unwrap_or_default())).into_response()
+    }
+}

@@ -1,0 +1,124 @@
+//! The pages that set a project or an organisation up.
+
+use askama::Template;
+use proxium_engine::Profile;
+use proxium_engine::wire::Format;
+use proxium_store::{AuditEntry, Provider, ProviderConfig, Role};
+use serde_json::Value;
+use strum::VariantArray;
+
+use super::show::{Count, Dollars, Moment};
+use super::visit::{Frame, Visit};
+use super::{Shown, render};
+use crate::connect::{Recipe, agent_recipes, mcp_recipe};
+use crate::operations::audit::{AuditLog, ListAudit};
+use crate::operations::keys::{Keys, ListKeys};
+use crate::operations::members::{ListMembers, Members};
+use crate::operations::providers::{ListProviders, Providers};
+use crate::operations::requests::{ListRequests, Requests};
+use crate::operations::tokens::{ListTokens, Tokens};
+
+#[derive(Template)]
+#[template(path = "connect.html")]
+struct ConnectPage<'a> {
+    frame: Frame<'a>,
+    agents: [Recipe; 3],
+    mcp: Recipe,
+    latest: Requests,
+}
+
+pub(super) async fn connect(visit: Visit) -> Shown {
+    let options = &visit.control.options;
+    let latest = visit.read::<ListRequests>(&[("limit", "1"), ("window", "30d")]).await?;
+    render(&ConnectPage {
+        frame: visit.frame().await?,
+        agents: agent_recipes(&options.gateway_url),
+        mcp: mcp_recipe(&options.public_url),
+        latest,
+    })
+}
+
+#[derive(Template)]
+#[template(path = "keys.html")]
+struct KeysPage<'a> {
+    frame: Frame<'a>,
+    keys: Keys,
+    tokens: Tokens,
+}
+
+pub(super) async fn keys(visit: Visit) -> Shown {
+    render(&KeysPage {
+        frame: visit.frame().await?,
+        keys: visit.read::<ListKeys>(&[]).await?,
+        tokens: visit.read::<ListTokens>(&[]).await?,
+    })
+}
+
+#[derive(Template)]
+#[template(path = "providers.html")]
+struct ProvidersPage<'a> {
+    frame: Frame<'a>,
+    list: Providers,
+    /// What the form for a new provider starts with.
+    blank: Provider,
+}
+
+pub(super) async fn providers(visit: Visit) -> Shown {
+    let config = ProviderConfig {
+        base_url: String::new(),
+        formats: Vec::new(),
+        passthrough: false,
+        models: Vec::new(),
+        profile: Profile::Generic,
+    };
+    let blank = Provider { name: String::new(), config, has_api_key: false };
+    render(&ProvidersPage {
+        frame: visit.frame().await?,
+        list: visit.read::<ListProviders>(&[]).await?,
+        blank,
+    })
+}
+
+#[derive(Template)]
+#[template(path = "members.html")]
+struct MembersPage<'a> {
+    frame: Frame<'a>,
+    list: Members,
+}
+
+impl MembersPage<'_> {
+    fn reaches(&self, role: &Role) -> bool {
+        self.frame.can_change() && *role <= self.frame.visit.who.role
+    }
+}
+
+pub(super) async fn members(visit: Visit) -> Shown {
+    render(&MembersPage { frame: visit.frame().await?, list: visit.read::<ListMembers>(&[]).await? })
+}
+
+#[derive(Template)]
+#[template(path = "audit.html")]
+struct AuditPage<'a> {
+    frame: Frame<'a>,
+    log: AuditLog,
+}
+
+impl AuditPage<'_> {
+    /// Each field that differs, with its value before and after.
+    fn differences(entry: &AuditEntry) -> Vec<(&String, String, String)> {
+        let (before, after) = (&entry.before, &entry.after);
+        let fields = after.as_object().or(before.as_object()).into_iter().flat_map(|object| object.keys());
+        let plain = |value: &Value| match value {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        let differing = fields
+            .filter(|field| before[field] != after[field] && !["id", "created_at"].contains(&field.as_str()));
+        differing.map(|field| (field, plain(&before[field]), plain(&after[field]))).collect()
+    }
+}
+
+pub(super) async fn audit(visit: Visit) -> Shown {
+    render(&AuditPage { frame: visit.frame().await?, log: visit.read::<ListAudit>(&[]).await? })
+}

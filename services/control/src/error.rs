@@ -1,0 +1,54 @@
+//! What can go wrong in an operation.
+
+use axum::http::StatusCode;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{argument}` {problem}")]
+    Invalid { argument: String, problem: String },
+    #[error("the token is missing, expired or revoked; send an admin token as `Authorization: Bearer`")]
+    Unauthenticated,
+    #[error("{0}")]
+    Forbidden(String),
+    /// Also for what belongs to another tenant.
+    #[error("{0}")]
+    NotFound(String),
+    #[error("too many attempts; try again in {0} minutes")]
+    Throttled(i32),
+    #[error("the database is not available; try again shortly")]
+    Store(#[from] proxium_store::Error),
+    #[error("something went wrong inside Proxium; its log has the cause")]
+    Internal(#[source] Box<dyn std::error::Error + Send + Sync>),
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub(crate) fn invalid(argument: &str, problem: impl Into<String>) -> Self {
+        Self::Invalid { argument: argument.to_owned(), problem: problem.into() }
+    }
+
+    pub(crate) fn internal(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Internal(cause.into())
+    }
+
+    pub(crate) fn argument(&self) -> Option<&str> {
+        if let Self::Invalid { argument, .. } = self { Some(argument) } else { None }
+    }
+
+    /// The status to answer with. A cause that the caller is not told goes to the log.
+    pub(crate) fn report(&self) -> StatusCode {
+        if let Some(cause) = std::error::Error::source(self) {
+            tracing::error!(%cause, "an operation failed");
+        }
+        match self {
+            Self::Invalid { .. } => StatusCode::BAD_REQUEST,
+            Self::Unauthenticated => StatusCode::UNAUTHORIZED,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Throttled(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+}

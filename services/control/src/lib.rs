@@ -1,0 +1,63 @@
+//! The control plane.
+//!
+//! Each thing that it can do is one [`operation::Operation`], in [`operations`]. The [`console`], [`mcp`]
+//! and [`api`] are thin faces over them, so all three share one permission check and one audit log.
+
+mod api;
+mod auth;
+mod connect;
+mod console;
+mod error;
+mod mcp;
+mod onboarding;
+mod openapi;
+mod operation;
+mod operations;
+
+use std::sync::Arc;
+
+use axum::Router;
+use proxium_gateway::Gateway;
+use proxium_store::Store;
+use url::Url;
+
+pub use connect::{Recipe, agent_recipes, mcp_recipe};
+pub use console::routes as console_routes;
+pub use error::Error;
+pub use onboarding::{Founded, found_organisation, sign_in_link};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The address in links.
+    pub public_url: Url,
+    /// The address that agents are pointed at.
+    pub gateway_url: Url,
+    pub allow_private_upstreams: bool,
+    pub allow_sign_up: bool,
+    /// Every page says that its traffic is simulated.
+    pub simulated: bool,
+}
+
+#[derive(Clone)]
+pub struct Control {
+    store: Store,
+    options: Arc<Options>,
+    /// The gateway in this process, if there is one. Changes then apply at once, and reports count
+    /// every call that has ended.
+    gateway: Option<Gateway>,
+}
+
+impl Control {
+    pub fn new(store: Store, options: Options, gateway: Option<Gateway>) -> Self {
+        Self { store, options: Arc::new(options), gateway }
+    }
+
+    pub fn router(&self) -> Router {
+        console::router(&self.options).merge(api::router()).merge(mcp::router(self)).with_state(self.clone())
+    }
+}
+
+/// `path` under `base`.
+pub fn link(base: &Url, path: &str) -> String {
+    format!("{}{path}", base.as_str().trim_end_matches('/'))
+}

@@ -1,0 +1,103 @@
+//! The MCP face: each operation as the tool `proxium_NAME`.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::routing::any;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::service::RequestContext;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use crate::Control;
+use crate::auth::Bearer;
+use crate::operation::{Arguments, Caller, Descriptor, Effect, Face, OPERATIONS, find};
+
+const PREFIX: &str = "proxium_";
+
+pub(crate) fn router(control: &Control) -> Router<Control> {
+    // A check of the Host header guards servers that trust their callers. Here every call needs a token,
+    // which a page on another site does not have, and a deployment can go by many names.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .disable_allowed_hosts();
+    let server = Server(control.clone());
+    let service = StreamableHttpService::new(
+        move || Ok(server.clone()),
+        Arc::new(NeverSessionManager::default()),
+        config,
+    );
+    let serve = move |bearer: Bearer, mut request: Request| async move {
+        request.extensions_mut().insert(bearer);
+        service.handle(request).await
+    };
+    Router::new().route("/mcp", any(serve))
+}
+
+#[derive(Clone)]
+struct Server(Control);
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("proxium", env!("CARGO_PKG_VERSION")))
+            .with_instructions(
+                "Proxium is a gateway that cuts what coding agents cost. Set an app to shadow, read the report, and set it \
+                 to skip once a pair's gate is open. Judge savings by net_all_in.",
+            )
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(OPERATIONS.iter().map(tool).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let bearer = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Bearer>());
+        let Bearer(who) = bearer.ok_or_else(|| ErrorData::internal_error("the call has no token", None))?;
+        let operation = call.name.strip_prefix(PREFIX).and_then(|name| find(name).ok());
+        let operation = operation.ok_or_else(|| ErrorData::invalid_params("no such tool", None))?;
+        let caller = Caller { control: &self.0, who, face: Face::Mcp };
+        let result =
+            match (operation.perform)(caller, Arguments::Json(call.arguments.unwrap_or_default())).await {
+                Ok(performed) => {
+                    // Some clients show the model only the text.
+                    let texts = [performed.summary, performed.output.to_string()];
+                    let mut result = CallToolResult::success(texts.map(ContentBlock::text).into());
+                    result.structured_content = Some(performed.output);
+                    result
+                }
+                Err(error) => {
+                    CallToolResult::error(vec![ContentBlock::text(format!("{}: {error}", error.report()))])
+                }
+            };
+        Ok(result.into())
+    }
+}
+
+fn tool(operation: &Descriptor) -> Tool {
+    let effect = operation.access.effect;
+    let annotations =
+        ToolAnnotations::new().read_only(effect == Effect::Read).destructive(effect == Effect::Replace);
+    Tool::new(
+        format!("{PREFIX}{}", operation.name),
+        operation.description.clone(),
+        operation.parameters.schema.clone(),
+    )
+    .with_raw_output_schema(Arc::new(operation.output_schema.clone()))
+    .with_annotations(annotations.idempotent(effect != Effect::Add).open_world(false))
+}

@@ -1,0 +1,160 @@
+//! Checks arguments against an operation's schema, and forgives what pasting does to them.
+
+use serde_json::{Map, Value, json};
+
+use crate::error::{Error, Result};
+
+#[derive(Debug)]
+pub(crate) enum Arguments {
+    Json(Map<String, Value>),
+    /// From a form or a query, where everything is text and an empty field is one left out.
+    Text(Vec<(String, String)>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Parameters {
+    pub(crate) schema: Map<String, Value>,
+}
+
+impl Parameters {
+    pub(super) fn new(mut schema: Map<String, Value>) -> Self {
+        let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+        properties.values_mut().for_each(simplify);
+        let about =
+            "The project's name or id. Default: the token's own project, else the organisation's first.";
+        properties
+            .insert("project".to_owned(), json!({"type": "string", "maxLength": 64, "description": about}));
+        schema.insert("properties".to_owned(), properties.into());
+        schema.insert("additionalProperties".to_owned(), false.into());
+        Self { schema }
+    }
+
+    pub(crate) fn properties(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.schema.get("properties").and_then(Value::as_object).into_iter().flatten()
+    }
+
+    pub(crate) fn required(&self) -> impl Iterator<Item = &str> {
+        self.schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    fn property(&self, name: &str) -> Result<&Value> {
+        self.properties().find(|(known, _)| *known == name).map(|(_, schema)| schema).ok_or_else(|| {
+            let known: Vec<&str> = self.properties().map(|(name, _)| name.as_str()).collect();
+            Error::invalid(
+                &proxium_engine::ledger::label(name),
+                format!("is not an argument; they are: {}", known.join(", ")),
+            )
+        })
+    }
+
+    pub(super) fn check(&self, arguments: Arguments) -> Result<Map<String, Value>> {
+        let given = match arguments {
+            Arguments::Json(given) => given,
+            Arguments::Text(fields) => self.gather(fields)?,
+        };
+        let mut checked = Map::new();
+        for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
+            let schema = self.property(&name)?;
+            let value = tidy(value, schema);
+            if has_control_characters(&value) {
+                return Err(Error::invalid(&name, "must not hold control characters"));
+            }
+            let validator = jsonschema::options().should_validate_formats(true).build(schema);
+            if !validator.map_err(|error| Error::internal(error.to_string()))?.is_valid(&value) {
+                return Err(Error::invalid(&name, format!("must be {}", describe(schema))));
+            }
+            checked.insert(name, value);
+        }
+        match self.required().find(|name| !checked.contains_key(*name)) {
+            Some(name) => {
+                Err(Error::invalid(name, format!("is required: {}", describe(self.property(name)?))))
+            }
+            None => Ok(checked),
+        }
+    }
+
+    /// A list is one field given several times, or one with commas or line breaks. Otherwise the last field wins.
+    fn gather(&self, fields: Vec<(String, String)>) -> Result<Map<String, Value>> {
+        let mut given = Map::new();
+        for (name, text) in fields.into_iter().filter(|(_, text)| !text.trim().is_empty()) {
+            if self.property(&name)?["type"] != "array" {
+                given.insert(name, text.into());
+            } else if let Value::Array(items) = given.entry(name).or_insert(json!([])) {
+                items.extend(text.split([',', '\n']).filter(|item| !item.trim().is_empty()).map(Value::from));
+            }
+        }
+        Ok(given)
+    }
+}
+
+/// An optional argument is one that is left out. Some MCP clients refuse a list of types, or a format
+/// that they do not know.
+fn simplify(schema: &mut Value) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    if let Some(first) = schema.get("type").and_then(|types| types.get(0)).cloned() {
+        schema.insert("type".to_owned(), first);
+    }
+    if let Some(Value::Array(values)) = schema.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    schema.retain(|key, value| !value.is_null() && (key != "format" || value == "uuid"));
+}
+
+fn tidy(value: Value, schema: &Value) -> Value {
+    match (value, schema["type"].as_str().unwrap_or_default()) {
+        (Value::Array(items), _) => items.into_iter().map(|item| tidy(item, &schema["items"])).collect(),
+        (Value::Object(members), _) => members
+            .into_iter()
+            .map(|(key, value)| (key.clone(), tidy(value, &schema["properties"][&key])))
+            .collect(),
+        (Value::Number(number), "integer") => match number.as_f64() {
+            Some(float) if number.is_f64() && float.fract() == 0.0 => (float as i64).into(),
+            _ => number.into(),
+        },
+        (Value::String(text), "integer" | "number" | "boolean") => {
+            serde_json::from_str(&text).unwrap_or(text.into())
+        }
+        // `provider/model`, for a route's target.
+        (Value::String(text), "object") => {
+            let keys = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            keys.zip(text.splitn(2, '/').map(str::trim)).collect()
+        }
+        (Value::String(text), _) if schema["enum"].is_array() => text.trim().to_lowercase().into(),
+        (Value::String(text), _) => text.trim().into(),
+        (other, _) => other,
+    }
+}
+
+fn has_control_characters(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(char::is_control),
+        Value::Array(items) => items.iter().any(has_control_characters),
+        Value::Object(members) => members.values().any(has_control_characters),
+        _ => false,
+    }
+}
+
+/// The allowed values, in words.
+fn describe(schema: &Value) -> String {
+    let range = |least: &str, most: &str| match (&schema[least], &schema[most]) {
+        (Value::Null, Value::Null) => "any number of".to_owned(),
+        (least, Value::Null) => format!("{least} or more"),
+        (Value::Null, most) => format!("at most {most}"),
+        (least, most) => format!("{least} to {most}"),
+    };
+    let words = |list: &Value| {
+        list.as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
+    };
+    match schema["type"].as_str().unwrap_or_default() {
+        _ if schema["enum"].is_array() => format!("one of: {}", words(&schema["enum"])),
+        _ if schema["format"] == "uuid" => "an id, as another operation returned it".to_owned(),
+        "integer" => format!("a whole number from {}", range("minimum", "maximum")),
+        "number" => format!("a number from {}", range("minimum", "maximum")),
+        "boolean" => "true or false".to_owned(),
+        "array" => {
+            format!("a list of {} items, each {}", range("minItems", "maxItems"), describe(&schema["items"]))
+        }
+        "object" => format!("an object with: {}", words(&schema["required"])),
+        _ => format!("a text of {} characters", range("minLength", "maxLength")),
+    }
+}

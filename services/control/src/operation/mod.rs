@@ -1,0 +1,186 @@
+//! What every operation shares: its arguments' check, the permission check, one transaction, and the audit log.
+
+mod arguments;
+mod registry;
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use proxium_store::{Credential, NewAuditEntry, Project, Role, Tenant};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+
+pub(crate) use arguments::Arguments;
+pub(crate) use registry::{Descriptor, OPERATIONS, find};
+
+use crate::Control;
+use crate::error::{Error, Result};
+
+/// How long a report waits for this process's gateway to store the calls that have ended.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The type is the operation's arguments, and its doc comment is the description that agents read.
+pub(crate) trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &'static str;
+    const ACCESS: Access;
+    type Output: Serialize + JsonSchema + Send;
+
+    fn run(self, cx: &mut Context<'_>) -> impl Future<Output = Result<Self::Output>> + Send;
+
+    /// One or two sentences, with no secret in them.
+    fn summary(output: &Self::Output) -> String;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Access {
+    /// The lowest role that may.
+    pub(crate) role: Role,
+    pub(crate) effect: Effect,
+    /// It is about the organisation, so a token that is limited to one project may not.
+    pub(crate) organisation_wide: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effect {
+    Read,
+    /// Adds something, and takes nothing away.
+    Add,
+    /// Can overwrite or remove.
+    Replace,
+}
+
+impl Access {
+    pub(crate) const READ: Self = Self { role: Role::Viewer, effect: Effect::Read, organisation_wide: false };
+    pub(crate) const ADD: Self = Self { role: Role::Admin, effect: Effect::Add, organisation_wide: false };
+    pub(crate) const REPLACE: Self =
+        Self { role: Role::Admin, effect: Effect::Replace, organisation_wide: false };
+
+    pub(crate) const fn of_organisation(self, role: Role) -> Self {
+        Self { role, organisation_wide: true, ..self }
+    }
+
+    fn check(self, who: &Credential) -> Result<()> {
+        let refusal = if who.role < self.role {
+            format!("this needs the role {}, and yours is {}", self.role, who.role)
+        } else if who.read_only && self.effect != Effect::Read {
+            "this token can only read".to_owned()
+        } else if who.only_project.is_some() && self.organisation_wide {
+            "this token is limited to one project".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Forbidden(refusal))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Face {
+    Console,
+    Mcp,
+    Api,
+    Cli,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Caller<'a> {
+    pub(crate) control: &'a Control,
+    pub(crate) who: &'a Credential,
+    pub(crate) face: Face,
+}
+
+pub(crate) struct Context<'a> {
+    pub(crate) control: &'a Control,
+    pub(crate) who: &'a Credential,
+    pub(crate) tenant: Tenant,
+    /// The one that was asked for, else the caller's first.
+    pub(crate) project: Project,
+    /// All that the caller may see.
+    pub(crate) projects: Vec<Project>,
+    pub(crate) now: DateTime<Utc>,
+    change: Option<(String, Value, Value)>,
+}
+
+impl Context<'_> {
+    /// What the audit log will say. It must hold no secret.
+    pub(crate) fn changed(&mut self, subject: &str, before: impl Serialize, after: impl Serialize) {
+        self.change = Some((subject.to_owned(), json!(before), json!(after)));
+    }
+
+    /// By name or id. Another tenant's project is as unknown as one that does not exist.
+    pub(crate) fn find_project(projects: &[Project], wanted: &str) -> Result<Project> {
+        let wanted = wanted.to_lowercase();
+        let found =
+            projects.iter().find(|project| project.name == wanted || project.id.0.to_string() == wanted);
+        found.cloned().ok_or_else(|| {
+            let names: Vec<&str> = projects.iter().take(20).map(|project| project.name.as_str()).collect();
+            Error::NotFound(format!("no such `project`; yours are: {}", names.join(", ")))
+        })
+    }
+}
+
+impl Caller<'_> {
+    pub(crate) async fn perform<O: Operation>(self, arguments: Arguments) -> Result<O::Output> {
+        O::ACCESS.check(self.who)?;
+        let mut arguments: Map<String, Value> = find(O::NAME)?.parameters.check(arguments)?;
+        let wanted = arguments.shift_remove("project");
+        let operation: O = serde_json::from_value(arguments.into())
+            .map_err(|error| Error::invalid("arguments", format!("are not valid: {error}")))?;
+
+        let (gateway, writes) = (self.control.gateway.as_ref(), O::ACCESS.effect != Effect::Read);
+        if let Some(gateway) = gateway {
+            gateway.flush(FLUSH_PATIENCE).await;
+        }
+        let mut tenant = self.control.store.tenant(self.who.org).await?;
+        if writes {
+            tenant.take_turn().await?;
+        }
+        let mut projects = tenant.projects().await?;
+        projects.retain(|project| self.who.only_project.is_none_or(|only| only == project.id));
+        let first = projects.first().map_or("", |project| &project.name);
+        let project =
+            Context::find_project(&projects, wanted.as_ref().and_then(Value::as_str).unwrap_or(first))?;
+
+        let mut cx = Context {
+            control: self.control,
+            who: self.who,
+            tenant,
+            project,
+            projects,
+            now: Utc::now(),
+            change: None,
+        };
+        let output = operation.run(&mut cx).await?;
+        if writes {
+            let (subject, before, after) =
+                cx.change.ok_or_else(|| Error::internal(format!("{} left no audit entry", O::NAME)))?;
+            let project = Some(cx.project.name.as_str()).filter(|_| !O::ACCESS.organisation_wide);
+            let entry = NewAuditEntry {
+                actor: &self.actor(),
+                face: self.face.into(),
+                operation: O::NAME,
+                project,
+                subject: &subject,
+                before,
+                after,
+            };
+            cx.tenant.audit(entry).await?;
+        }
+        cx.tenant.commit().await?;
+        if let Some(gateway) = gateway.filter(|_| writes) {
+            gateway.reload(cx.project.id).await;
+        }
+        Ok(output)
+    }
+
+    fn actor(self) -> String {
+        let member = self.who.email.as_deref().unwrap_or("first owner");
+        if self.face == Face::Console {
+            member.to_owned()
+        } else {
+            format!("{member} ({})", self.who.token_name)
+        }
+    }
+}

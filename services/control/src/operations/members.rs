@@ -1,0 +1,195 @@
+//! Members. Nobody can give, or act on, a role above their own.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use proxium_store::{LinkPurpose, Member, Role};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{Removed, not_found};
+use crate::auth::password;
+use crate::error::{Error, Result};
+use crate::link;
+use crate::operation::{Access, Context, Operation};
+
+/// List the organisation's members and their roles.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ListMembers {}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Members {
+    pub(crate) members: Vec<Member>,
+}
+
+impl Operation for ListMembers {
+    const NAME: &'static str = "list_members";
+    const ACCESS: Access = Access::READ.of_organisation(Role::Viewer);
+    type Output = Members;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Members> {
+        Ok(Members { members: cx.tenant.members().await? })
+    }
+
+    fn summary(list: &Members) -> String {
+        format!("Members: {}.", list.members.len())
+    }
+}
+
+/// Invite someone. No mail is sent: pass the returned link on. It works once, for 7 days. A viewer reads,
+/// an admin also changes, and an owner also manages owners.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct InviteMember {
+    #[schemars(length(min = 3, max = 254))]
+    email: String,
+    role: Role,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct PasswordLink {
+    /// The member's id.
+    id: Uuid,
+    link: String,
+    expires_at: DateTime<Utc>,
+}
+
+impl Operation for InviteMember {
+    const NAME: &'static str = "invite_member";
+    const ACCESS: Access = Access::ADD.of_organisation(Role::Admin);
+    type Output = PasswordLink;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
+        let email = password::email(&self.email)?;
+        within_reach(cx, self.role)?;
+        if cx.tenant.members().await?.iter().any(|member| member.email.as_ref() == Some(&email)) {
+            return Err(Error::invalid("email", "is a member's already; make them a reset link instead"));
+        }
+        let id = cx.tenant.add_member(Some(&email), self.role).await?;
+        cx.changed(&email, (), json!({"email": email, "role": self.role}));
+        password_link(cx, id, TimeDelta::days(7)).await
+    }
+
+    fn summary(_: &PasswordLink) -> String {
+        "Pass this invitation on. It works once, for 7 days.".to_owned()
+    }
+}
+
+/// Make a link with which a member sets a new password. It works once, for a day. A viewer can make only their own.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct CreateResetLink {
+    id: Uuid,
+}
+
+impl Operation for CreateResetLink {
+    const NAME: &'static str = "create_reset_link";
+    const ACCESS: Access = Access::ADD.of_organisation(Role::Viewer);
+    type Output = PasswordLink;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
+        let member = manageable(cx, self.id).await?;
+        let link = password_link(cx, member.id, TimeDelta::days(1)).await?;
+        cx.changed(name_of(&member), (), json!({"link_expires_at": link.expires_at}));
+        Ok(link)
+    }
+
+    fn summary(_: &PasswordLink) -> String {
+        "This link sets a new password. It works once, for a day.".to_owned()
+    }
+}
+
+/// Change a member's role. Their sessions and tokens follow at once. The last owner stays an owner.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SetMemberRole {
+    id: Uuid,
+    role: Role,
+}
+
+impl Operation for SetMemberRole {
+    const NAME: &'static str = "set_member_role";
+    const ACCESS: Access = Access::REPLACE.of_organisation(Role::Admin);
+    type Output = Member;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Member> {
+        let before = manageable(cx, self.id).await?;
+        within_reach(cx, self.role)?;
+        cx.tenant.set_role(self.id, self.role).await?;
+        an_owner_remains(cx).await?;
+        let after = Member { role: self.role, ..before.clone() };
+        cx.changed(name_of(&after), before, &after);
+        Ok(after)
+    }
+
+    fn summary(member: &Member) -> String {
+        format!("The role of {} is now {}.", name_of(member), member.role)
+    }
+}
+
+/// Remove a member. Their sessions, admin tokens and links stop working at once; gateway keys belong to projects, and stay.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct RemoveMember {
+    id: Uuid,
+}
+
+impl Operation for RemoveMember {
+    const NAME: &'static str = "remove_member";
+    const ACCESS: Access = Access::REPLACE.of_organisation(Role::Admin);
+    type Output = Removed;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
+        let before = manageable(cx, self.id).await?;
+        cx.tenant.remove_member(self.id).await?;
+        an_owner_remains(cx).await?;
+        cx.changed(name_of(&before), &before, ());
+        Ok(Removed { removed: name_of(&before).to_owned() })
+    }
+
+    fn summary(gone: &Removed) -> String {
+        format!("{} is removed.", gone.removed)
+    }
+}
+
+fn name_of(member: &Member) -> &str {
+    member.email.as_deref().unwrap_or("first owner")
+}
+
+fn within_reach(cx: &Context<'_>, role: Role) -> Result<()> {
+    let needed = role.max(Role::Admin);
+    (cx.who.role >= needed).then_some(()).ok_or_else(|| {
+        Error::Forbidden(format!("this needs the role {needed}, and yours is {}", cx.who.role))
+    })
+}
+
+/// The caller themselves, or a member whose role is within their reach.
+pub(super) async fn manageable(cx: &mut Context<'_>, id: Uuid) -> Result<Member> {
+    let member = cx
+        .tenant
+        .members()
+        .await?
+        .into_iter()
+        .find(|member| member.id == id)
+        .ok_or_else(|| not_found("member", "id"))?;
+    if id != cx.who.member {
+        within_reach(cx, member.role)?;
+    }
+    Ok(member)
+}
+
+/// An owner who has only been invited does not count: nobody would be left to invite them again.
+async fn an_owner_remains(cx: &mut Context<'_>) -> Result<()> {
+    let can_sign_in = |member: &Member| member.has_password || member.email.is_none();
+    let remains =
+        cx.tenant.members().await?.iter().any(|member| member.role == Role::Owner && can_sign_in(member));
+    remains
+        .then_some(())
+        .ok_or_else(|| Error::invalid("id", "is the last owner; make someone else an owner first"))
+}
+
+async fn password_link(cx: &mut Context<'_>, id: Uuid, lifetime: TimeDelta) -> Result<PasswordLink> {
+    let expires_at = cx.now + lifetime;
+    let secret = cx.tenant.create_link(id, LinkPurpose::Password, expires_at).await?;
+    Ok(PasswordLink {
+        id,
+        link: link(&cx.control.options.public_url, &format!("/password/{secret}")),
+        expires_at,
+    })
+}

@@ -1,0 +1,91 @@
+//! Everything that the control plane can do.
+
+pub(crate) mod audit;
+pub(crate) mod export;
+pub(crate) mod keys;
+pub(crate) mod members;
+pub(crate) mod overview;
+pub(crate) mod plan_reuse;
+pub(crate) mod prices;
+pub(crate) mod projects;
+pub(crate) mod providers;
+pub(crate) mod requests;
+pub(crate) mod routes;
+pub(crate) mod tokens;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::error::{Error, Result};
+use crate::operation::Descriptor;
+
+pub(crate) fn all() -> Vec<Descriptor> {
+    vec![
+        Descriptor::of::<plan_reuse::ReadPlanReuse>(),
+        Descriptor::of::<plan_reuse::SetPlanReuse>(),
+        Descriptor::of::<plan_reuse::ResetPlanGates>(),
+        Descriptor::of::<overview::ReadOverview>(),
+        Descriptor::of::<export::ExportReport>(),
+        Descriptor::of::<requests::ListRequests>(),
+        Descriptor::of::<requests::ReadConversation>(),
+        Descriptor::of::<providers::ListProviders>(),
+        Descriptor::of::<providers::SetProvider>(),
+        Descriptor::of::<providers::DeleteProvider>(),
+        Descriptor::of::<routes::SetRoute>(),
+        Descriptor::of::<routes::DeleteRoute>(),
+        Descriptor::of::<prices::SetPrice>(),
+        Descriptor::of::<prices::DeletePrice>(),
+        Descriptor::of::<keys::ListKeys>(),
+        Descriptor::of::<keys::CreateKey>(),
+        Descriptor::of::<keys::RevokeKey>(),
+        Descriptor::of::<projects::ListProjects>(),
+        Descriptor::of::<projects::CreateProject>(),
+        Descriptor::of::<members::ListMembers>(),
+        Descriptor::of::<members::InviteMember>(),
+        Descriptor::of::<members::SetMemberRole>(),
+        Descriptor::of::<members::CreateResetLink>(),
+        Descriptor::of::<members::RemoveMember>(),
+        Descriptor::of::<tokens::ListTokens>(),
+        Descriptor::of::<tokens::CreateToken>(),
+        Descriptor::of::<tokens::RevokeToken>(),
+        Descriptor::of::<audit::ListAudit>(),
+    ]
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Removed {
+    /// The name of what was removed or revoked.
+    removed: String,
+}
+
+/// An app's name as it is stored, or `None` for `*`, which is every app.
+fn app(source: Option<&str>) -> Result<Option<String>> {
+    let named = source.filter(|source| *source != "*");
+    let invalid = || Error::invalid("source", "must be `*`, or an app's name of 1 to 64 characters");
+    named.map(|name| proxium_store::app_name(name).ok_or_else(invalid)).transpose()
+}
+
+/// Every pod holds every project's settings in memory, so each kind has a cap.
+fn room_for_one_more(count: usize, cap: usize, argument: &str, things: &str) -> Result<()> {
+    (count < cap)
+        .then_some(())
+        .ok_or_else(|| Error::invalid(argument, format!("would go past the limit of {cap} {things}")))
+}
+
+fn not_found(thing: &str, argument: &str) -> Error {
+    Error::NotFound(format!("no {thing} has that `{argument}`"))
+}
+
+fn dollars(usd: Option<f64>) -> String {
+    usd.map_or_else(
+        || "unpriced".to_owned(),
+        |usd| format!("{}${:.4}", if usd < 0.0 { "-" } else { "" }, usd.abs()),
+    )
+}
+
+/// Cuts rows that were fetched with one to spare down to `limit`. Returns the last if there are more.
+fn cut_page<T>(rows: &mut Vec<T>, limit: u16) -> Option<&T> {
+    let more = rows.len() > limit.into();
+    rows.truncate(limit.into());
+    rows.last().filter(|_| more)
+}

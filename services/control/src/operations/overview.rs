@@ -1,0 +1,98 @@
+//! Net savings per project, and over time.
+
+use std::collections::{BTreeMap, HashMap};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use proxium_engine::ledger::{Counts, Metric, Scope};
+use proxium_store::{ProjectId, Window};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::dollars;
+use crate::error::Result;
+use crate::operation::{Access, Context, Operation};
+
+/// Read spend and net savings for every project that the token can see, and their sum over time.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ReadOverview {
+    /// Default: 24h.
+    window: Option<Window>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Overview {
+    pub(crate) window: Window,
+    pub(crate) total: Figures,
+    pub(crate) projects: Vec<ProjectFigures>,
+    /// Oldest first: by the minute for 1h, the hour for 24h, else the day, in UTC.
+    pub(crate) series: Vec<Point>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct ProjectFigures {
+    pub(crate) project: String,
+    #[serde(flatten)]
+    pub(crate) figures: Figures,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Point {
+    pub(crate) start: DateTime<Utc>,
+    #[serde(flatten)]
+    pub(crate) figures: Figures,
+}
+
+/// Money is null when nothing could be priced.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Figures {
+    pub(crate) requests: i64,
+    pub(crate) skips: i64,
+    pub(crate) spend_usd: Option<f64>,
+    pub(crate) net_usd: Option<f64>,
+    pub(crate) net_all_in_usd: Option<f64>,
+}
+
+impl From<Counts> for Figures {
+    fn from(counts: Counts) -> Self {
+        Self {
+            requests: counts.get(Metric::Requests),
+            skips: counts.get(Metric::Skips),
+            spend_usd: counts.usd(counts.money(Metric::Spend)),
+            net_usd: counts.usd(counts.net()),
+            net_all_in_usd: counts.usd(counts.net_all_in()),
+        }
+    }
+}
+
+impl Operation for ReadOverview {
+    const NAME: &'static str = "read_overview";
+    const ACCESS: Access = Access::READ;
+    type Output = Overview;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Overview> {
+        let window = self.window.unwrap_or_default();
+        let step = TimeDelta::seconds(window.chart_grain().into());
+        let bars = std::iter::successors(Some(window.bar(window.start(cx.now))), |bar| {
+            Some(*bar + step).filter(|next| *next <= cx.now)
+        });
+        let mut series: BTreeMap<DateTime<Utc>, Counts> = bars.map(|bar| (bar, Counts::default())).collect();
+        let (mut total, mut by_project) = (Counts::default(), HashMap::<ProjectId, Counts>::new());
+        for rollup in cx.tenant.rollups(&cx.projects, (window, cx.now), None, Some(Scope::App)).await? {
+            total.merge(&rollup.counts);
+            by_project.entry(rollup.project).or_default().merge(&rollup.counts);
+            series.entry(window.bar(rollup.start)).or_default().merge(&rollup.counts);
+        }
+        let projects = cx.projects.iter().map(|project| ProjectFigures {
+            project: project.name.clone(),
+            figures: by_project.remove(&project.id).unwrap_or_default().into(),
+        });
+        let series = series.into_iter().map(|(start, counts)| Point { start, figures: counts.into() });
+        Ok(Overview { window, total: total.into(), projects: projects.collect(), series: series.collect() })
+    }
+
+    fn summary(overview: &Overview) -> String {
+        let (total, window) = (&overview.total, overview.window);
+        let (spend, net) = (dollars(total.spend_usd), dollars(total.net_all_in_usd));
+        format!("Last {window}: {} requests cost {spend}. Net saving, all in: {net}.", total.requests)
+    }
+}

@@ -1,0 +1,224 @@
+//! Plan reuse: its settings, its gates and its report.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use proxium_engine::ledger::{Counts, PlanReport, Series, settings_for};
+use proxium_engine::plan::{Mode, Pair, Settings};
+use proxium_engine::units::BasisPoints;
+use proxium_gateway::MAX_APPS;
+use proxium_store::Window;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{app, dollars, not_found, room_for_one_more};
+use crate::error::Result;
+use crate::operation::{Access, Context, Operation};
+
+/// Read what plan reuse saved, net of its costs, with each app's settings and each pair's gate.
+/// `net_all_in` is the cautious figure: decide by that one. `advice` says what to do next.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ReadPlanReuse {
+    /// Only this app. Default: all.
+    #[schemars(length(min = 1, max = 64))]
+    pub(super) source: Option<String>,
+    /// Default: 24h.
+    pub(super) window: Option<Window>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Report {
+    pub(crate) project: String,
+    pub(crate) window: Window,
+    pub(crate) instruction_version: u32,
+    pub(crate) recorded_steps: i64,
+    #[serde(flatten)]
+    pub(crate) figures: PlanReport,
+}
+
+impl Operation for ReadPlanReuse {
+    const NAME: &'static str = "read_plan_reuse";
+    const ACCESS: Access = Access::READ;
+    type Output = Report;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Report> {
+        let (source, window) = (app(self.source.as_deref())?, self.window.unwrap_or_default());
+        let (source, project) = (source.as_deref(), &cx.project);
+        let mut rows = cx.tenant.plan_settings(project).await?;
+        rows.retain(|row, _| row == "*" || source.is_none_or(|source| source == row));
+        let mut apps = cx.tenant.apps(project, source).await?;
+        for row in rows.keys().filter(|row| *row != "*") {
+            apps.entry(row.clone()).or_default();
+        }
+        let rollups =
+            cx.tenant.rollups(std::slice::from_ref(project), (window, cx.now), source, None).await?;
+        let mut sums: BTreeMap<Series, Counts> = BTreeMap::new();
+        rollups.into_iter().for_each(|rollup| sums.entry(rollup.series).or_default().merge(&rollup.counts));
+        Ok(Report {
+            project: project.name.clone(),
+            window,
+            instruction_version: project.instruction.version,
+            recorded_steps: cx.tenant.count_recorded_steps(project, source).await?,
+            figures: PlanReport::new(
+                &rows,
+                &apps,
+                &sums,
+                &(window.start(cx.now).timestamp_millis()..cx.now.timestamp_millis()),
+            ),
+        })
+    }
+
+    fn summary(report: &Report) -> String {
+        let totals = &report.figures.totals;
+        let figures = format!(
+            "Project {}, last {}: {} skips with {} regrets, and {} matches in {} samples. Net {}; net, all in {}.",
+            report.project,
+            report.window,
+            totals.skips,
+            totals.regrets,
+            totals.matches,
+            totals.samples,
+            dollars(totals.net.usd),
+            dollars(totals.net_all_in.usd),
+        );
+        report.figures.advice.iter().take(5).fold(figures, |summary, advice| summary + " " + advice)
+    }
+}
+
+/// Set an app's plan reuse mode and thresholds. Start with `shadow`, which only measures; `skip` then
+/// answers planned reads without the model, for pairs whose gate is open. What is left out keeps its
+/// value, and a new row starts from the `*` row.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SetPlanReuse {
+    /// An app, or `*` for every app with no row of its own.
+    #[schemars(length(min = 1, max = 64))]
+    source: String,
+    /// `inherit` removes the row.
+    mode: Option<ModeChange>,
+    /// Samples before a pair's gate can open. Default: 500.
+    #[schemars(range(max = 1_000_000_000))]
+    min_samples: Option<NonZeroU32>,
+    /// The share of samples that must match, in basis points. Default: 9900.
+    min_precision_bp: Option<BasisPoints>,
+    /// The share of the regret window that may be regrets, in basis points. Default: 100.
+    max_regret_bp: Option<BasisPoints>,
+    /// How many of the latest skips are watched for regrets. Default: 200.
+    #[schemars(range(max = 1_000_000))]
+    regret_window: Option<NonZeroU32>,
+    /// The share of answers that must hold a usable plan, in basis points; 0 always asks. Default: 2000.
+    min_fill_bp: Option<BasisPoints>,
+    /// The answers that this share is taken over. Default: 50.
+    #[schemars(range(max = 1_000_000_000))]
+    fill_window: Option<NonZeroU32>,
+    /// Answers until a model that wrote too few plans is asked again. Default: 500.
+    #[schemars(range(max = 1_000_000_000))]
+    fill_retry: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ModeChange {
+    Off,
+    Shadow,
+    Skip,
+    Inherit,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct InForce {
+    source: String,
+    /// The app has no row of its own.
+    inherited: bool,
+    #[serde(flatten)]
+    settings: Settings,
+}
+
+impl SetPlanReuse {
+    fn applied_to(&self, old: Settings) -> Option<Settings> {
+        Some(Settings {
+            mode: match self.mode {
+                None => old.mode,
+                Some(ModeChange::Off) => Mode::Off,
+                Some(ModeChange::Shadow) => Mode::Shadow,
+                Some(ModeChange::Skip) => Mode::Skip,
+                Some(ModeChange::Inherit) => return None,
+            },
+            min_samples: self.min_samples.unwrap_or(old.min_samples),
+            min_precision_bp: self.min_precision_bp.unwrap_or(old.min_precision_bp),
+            max_regret_bp: self.max_regret_bp.unwrap_or(old.max_regret_bp),
+            regret_window: self.regret_window.unwrap_or(old.regret_window),
+            min_fill_bp: self.min_fill_bp.unwrap_or(old.min_fill_bp),
+            fill_window: self.fill_window.unwrap_or(old.fill_window),
+            fill_retry: self.fill_retry.unwrap_or(old.fill_retry),
+        })
+    }
+}
+
+impl Operation for SetPlanReuse {
+    const NAME: &'static str = "set_plan_reuse";
+    const ACCESS: Access = Access::REPLACE;
+    type Output = InForce;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<InForce> {
+        let source = app(Some(&self.source))?.unwrap_or_else(|| "*".to_owned());
+        let mut rows = cx.tenant.plan_settings(&cx.project).await?;
+        let after = self.applied_to(settings_for(&rows, &source));
+        let before = rows.remove(&source);
+        room_for_one_more(rows.len(), MAX_APPS + 1, "source", "rows")?;
+        cx.tenant.set_plan_settings(&cx.project, &source, after.as_ref()).await?;
+        cx.changed(&source, before, after);
+        Ok(InForce {
+            inherited: after.is_none(),
+            settings: after.unwrap_or_else(|| settings_for(&rows, &source)),
+            source,
+        })
+    }
+
+    fn summary(now: &InForce) -> String {
+        let app = if now.source == "*" { "every app with no setting of its own" } else { &now.source };
+        format!(
+            "Plan reuse for {app} is now: {}{}.",
+            now.settings.mode,
+            if now.inherited { ", inherited" } else { "" }
+        )
+    }
+}
+
+/// Send a pair back to shadow with no samples; with no `pair`, all of the app's pairs and fill gates.
+/// Past savings stay in the report.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ResetPlanGates {
+    /// An app, or `*` for all.
+    #[schemars(length(min = 1, max = 64))]
+    source: String,
+    /// As the report spells it, such as `read|contains`.
+    #[schemars(length(min = 1, max = 256))]
+    pair: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Reset {
+    gates_reset: usize,
+}
+
+impl Operation for ResetPlanGates {
+    const NAME: &'static str = "reset_plan_gates";
+    const ACCESS: Access = Access::REPLACE;
+    type Output = Reset;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Reset> {
+        let (source, pair) = (app(Some(&self.source))?, self.pair.map(Pair));
+        let before = cx.tenant.apps(&cx.project, source.as_deref()).await?;
+        let gates_reset = cx.tenant.reset_gates(&cx.project, source.as_deref(), pair.as_ref()).await?;
+        if gates_reset == 0 && pair.is_some() {
+            return Err(not_found("gate of this app", "pair"));
+        }
+        let after = cx.tenant.apps(&cx.project, source.as_deref()).await?;
+        cx.changed(source.as_deref().unwrap_or("*"), before, after);
+        Ok(Reset { gates_reset })
+    }
+
+    fn summary(reset: &Reset) -> String {
+        format!("Gates reset: {}.", reset.gates_reset)
+    }
+}

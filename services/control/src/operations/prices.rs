@@ -1,0 +1,109 @@
+//! A project's own prices.
+
+use proxium_engine::ledger::Price;
+use proxium_engine::units::Money;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Removed, not_found, room_for_one_more};
+use crate::error::Result;
+use crate::operation::{Access, Context, Operation};
+
+const MAX_PRICES: usize = 1000;
+
+/// Set a model's price, in US dollars per million tokens. It wins over the built-in catalogue, and applies
+/// to calls from now on.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SetPrice {
+    #[schemars(length(min = 1, max = 128))]
+    model: String,
+    #[schemars(range(min = 0, max = 1_000_000))]
+    input: f64,
+    #[schemars(range(min = 0, max = 1_000_000))]
+    cache_read: f64,
+    #[schemars(range(min = 0, max = 1_000_000))]
+    cache_write: f64,
+    #[schemars(range(min = 0, max = 1_000_000))]
+    output: f64,
+    /// Default: twice `input`.
+    #[schemars(range(min = 0, max = 1_000_000))]
+    cache_write_1h: Option<f64>,
+}
+
+/// In US dollars per million tokens.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct ModelPrice {
+    pub(crate) model: String,
+    pub(crate) input: f64,
+    pub(crate) cache_read: f64,
+    pub(crate) cache_write: f64,
+    pub(crate) cache_write_1h: f64,
+    pub(crate) output: f64,
+}
+
+impl ModelPrice {
+    pub(super) fn new(model: String, price: &Price) -> Self {
+        Self {
+            model,
+            input: price.input.usd(),
+            cache_read: price.cache_read.usd(),
+            cache_write: price.cache_write.usd(),
+            cache_write_1h: price.cache_write_1h.usd(),
+            output: price.output.usd(),
+        }
+    }
+}
+
+impl Operation for SetPrice {
+    const NAME: &'static str = "set_price";
+    const ACCESS: Access = Access::REPLACE;
+    type Output = ModelPrice;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<ModelPrice> {
+        let model = self.model.to_lowercase();
+        let price = Price {
+            input: Money::from_usd(self.input),
+            cache_read: Money::from_usd(self.cache_read),
+            cache_write: Money::from_usd(self.cache_write),
+            cache_write_1h: Money::from_usd(self.cache_write_1h.unwrap_or(2.0 * self.input)),
+            output: Money::from_usd(self.output),
+        };
+        let mut others = cx.tenant.prices(&cx.project).await?;
+        let before = others.remove(&model).map(|old| ModelPrice::new(model.clone(), &old));
+        room_for_one_more(others.len(), MAX_PRICES, "model", "prices")?;
+        cx.tenant.set_price(&cx.project, &model, &price).await?;
+        let after = ModelPrice::new(model, &price);
+        cx.changed(&after.model, before, &after);
+        Ok(after)
+    }
+
+    fn summary(price: &ModelPrice) -> String {
+        format!("{} costs ${} in and ${} out, per million tokens.", price.model, price.input, price.output)
+    }
+}
+
+/// Delete the project's own price for a model, so that the catalogue's applies again.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct DeletePrice {
+    #[schemars(length(min = 1, max = 128))]
+    model: String,
+}
+
+impl Operation for DeletePrice {
+    const NAME: &'static str = "delete_price";
+    const ACCESS: Access = Access::REPLACE;
+    type Output = Removed;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
+        let model = self.model.to_lowercase();
+        let before =
+            cx.tenant.prices(&cx.project).await?.remove(&model).ok_or_else(|| not_found("price", "model"))?;
+        cx.tenant.delete_price(&cx.project, &model).await?;
+        cx.changed(&model, ModelPrice::new(model.clone(), &before), ());
+        Ok(Removed { removed: model })
+    }
+
+    fn summary(gone: &Removed) -> String {
+        format!("The price of {} is deleted.", gone.removed)
+    }
+}

@@ -1,0 +1,199 @@
+//! Providers.
+
+use proxium_engine::Profile;
+use proxium_engine::wire::Format;
+use proxium_gateway::{address, compile_globs};
+use proxium_store::{Provider, ProviderConfig};
+use schemars::JsonSchema;
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::prices::ModelPrice;
+use super::routes::Route;
+use super::{Removed, not_found, room_for_one_more};
+use crate::error::{Error, Result};
+use crate::operation::{Access, Context, Operation};
+
+const MAX_PROVIDERS: usize = 100;
+
+/// List the project's providers, in the order that they are chosen in, with its routes and its own prices.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ListProviders {}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Providers {
+    pub(crate) providers: Vec<Provider>,
+    pub(crate) routes: Vec<Route>,
+    pub(crate) prices: Vec<ModelPrice>,
+}
+
+impl Operation for ListProviders {
+    const NAME: &'static str = "list_providers";
+    const ACCESS: Access = Access::READ;
+    type Output = Providers;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Providers> {
+        Ok(Providers {
+            providers: cx.tenant.providers(&cx.project).await?,
+            routes: cx
+                .tenant
+                .routes(&cx.project)
+                .await?
+                .into_iter()
+                .map(|(name, targets)| Route { name, targets })
+                .collect(),
+            prices: cx
+                .tenant
+                .prices(&cx.project)
+                .await?
+                .into_iter()
+                .map(|(model, price)| ModelPrice::new(model, &price))
+                .collect(),
+        })
+    }
+
+    fn summary(list: &Providers) -> String {
+        let names: Vec<&str> = list.providers.iter().map(|provider| provider.name.as_str()).collect();
+        format!(
+            "Providers: {}. Routes: {}. Own prices: {}.",
+            names.join(", "),
+            list.routes.len(),
+            list.prices.len()
+        )
+    }
+}
+
+/// Add or change a provider. A call goes to the most recently set provider that speaks its format and
+/// lists its model. What is left out keeps its value.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SetProvider {
+    #[schemars(length(min = 1, max = 64))]
+    name: String,
+    /// Such as `https://host/v1`.
+    #[schemars(length(min = 1, max = 2000))]
+    base_url: String,
+    #[schemars(length(min = 1, max = 3))]
+    formats: Vec<Format>,
+    /// Stored encrypted, and never shown again. It is cleared when `base_url` changes, or by an empty text.
+    #[schemars(length(max = 8192))]
+    api_key: Option<String>,
+    /// Lets an agent's own credential through, when the gateway key comes as `x-proxium-key`.
+    passthrough: Option<bool>,
+    /// Globs such as `claude-*`. Default: all.
+    #[schemars(length(max = 100), inner(length(min = 1, max = 128)))]
+    models: Option<Vec<String>>,
+    /// The server's peculiarities. Default: from the host.
+    profile: Option<Profile>,
+}
+
+impl Operation for SetProvider {
+    const NAME: &'static str = "set_provider";
+    const ACCESS: Access = Access::REPLACE;
+    type Output = Provider;
+
+    async fn run(mut self, cx: &mut Context<'_>) -> Result<Provider> {
+        let name = self.name.to_lowercase();
+        if name.contains(['/', ',']) {
+            return Err(Error::invalid("name", "must not hold `/` or `,`"));
+        }
+        let url = base_url(&self.base_url, cx.control.options.allow_private_upstreams)?;
+        let base_url = url.as_str().trim_end_matches('/').to_owned();
+        if self.api_key.as_ref().is_some_and(|key| !key.is_ascii()) {
+            return Err(Error::invalid("api_key", "must be ASCII; copy it again"));
+        }
+        let mut others = cx.tenant.providers(&cx.project).await?;
+        let before = others.extract_if(.., |provider| provider.name == name).next();
+        room_for_one_more(others.len(), MAX_PROVIDERS, "name", "providers")?;
+
+        let old = before.as_ref().map(|provider| &provider.config);
+        // A key must never follow a provider to another address.
+        let same_place = before.as_ref().filter(|provider| provider.config.base_url == base_url);
+        let models = self.models.or(old.map(|old| old.models.clone())).filter(|models| !models.is_empty());
+        let models = models.unwrap_or_else(|| vec!["*".to_owned()]);
+        compile_globs(&models).map_err(|error| {
+            Error::invalid("models", format!("must be globs such as `claude-*`: {error}"))
+        })?;
+        self.formats.dedup();
+        let of_host = Profile::of_host(url.host_str().unwrap_or_default());
+        let config = ProviderConfig {
+            formats: self.formats,
+            passthrough: self.passthrough.or(old.map(|old| old.passthrough)).unwrap_or(false),
+            models,
+            profile: self.profile.or(same_place.map(|old| old.config.profile)).unwrap_or(of_host),
+            base_url,
+        };
+        let has_api_key = self
+            .api_key
+            .as_ref()
+            .map_or(same_place.is_some_and(|old| old.has_api_key), |key| !key.is_empty());
+        let provider = Provider { name, config, has_api_key };
+        let api_key = self.api_key.filter(|_| has_api_key).map(SecretString::from);
+        cx.tenant.set_provider(&cx.project, &provider, api_key.as_ref()).await?;
+
+        let mut after = serde_json::json!(provider);
+        if api_key.is_some() {
+            after["api_key"] = "(new)".into();
+        }
+        cx.changed(&provider.name, before, after);
+        Ok(provider)
+    }
+
+    fn summary(provider: &Provider) -> String {
+        let key = if provider.has_api_key { "a stored key" } else { "no stored key" };
+        format!("Provider {} is at {}, with {key}.", provider.name, provider.config.base_url)
+    }
+}
+
+fn base_url(written: &str, allow_private: bool) -> Result<Url> {
+    let plain = |url: &Url| {
+        url.username().is_empty()
+            && url.password().is_none()
+            && url.query().is_none()
+            && url.fragment().is_none()
+    };
+    let url = Url::parse(written).ok().filter(|url| matches!(url.scheme(), "http" | "https") && plain(url));
+    let url = url.ok_or_else(|| {
+        Error::invalid("base_url", "must be like https://host/v1, with no password or query")
+    })?;
+    if !allow_private {
+        address::check(&url).map_err(|error| Error::invalid("base_url", format!("is refused: {error}")))?;
+    }
+    Ok(url)
+}
+
+/// Delete a provider and its stored key. A provider that a route uses cannot be deleted.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct DeleteProvider {
+    #[schemars(length(min = 1, max = 64))]
+    name: String,
+}
+
+impl Operation for DeleteProvider {
+    const NAME: &'static str = "delete_provider";
+    const ACCESS: Access = Access::REPLACE;
+    type Output = Removed;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
+        let name = self.name.to_lowercase();
+        let before =
+            cx.tenant.providers(&cx.project).await?.into_iter().find(|provider| provider.name == name);
+        let before = before.ok_or_else(|| not_found("provider", "name"))?;
+        let routes = cx.tenant.routes(&cx.project).await?;
+        if let Some((route, _)) =
+            routes.iter().find(|(_, targets)| targets.iter().any(|target| target.provider == name))
+        {
+            return Err(Error::invalid(
+                "name",
+                format!("is a target of the route {route}; change that route first"),
+            ));
+        }
+        cx.tenant.delete_provider(&cx.project, &name).await?;
+        cx.changed(&name, before, ());
+        Ok(Removed { removed: name })
+    }
+
+    fn summary(gone: &Removed) -> String {
+        format!("Provider {} is deleted.", gone.removed)
+    }
+}

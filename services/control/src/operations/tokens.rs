@@ -1,0 +1,125 @@
+//! Admin tokens, for MCP and the REST API.
+
+use chrono::{DateTime, TimeDelta, Utc};
+use proxium_store::{NewToken, Role, Token, TokenKind};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::members::manageable;
+use super::{Removed, not_found};
+use crate::auth::token;
+use crate::error::{Error, Result};
+use crate::operation::{Access, Context, Operation};
+
+/// List the admin tokens that still work. A viewer sees only their own.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ListTokens {}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Tokens {
+    pub(crate) tokens: Vec<Token>,
+}
+
+impl Operation for ListTokens {
+    const NAME: &'static str = "list_tokens";
+    const ACCESS: Access = Access::READ.of_organisation(Role::Viewer);
+    type Output = Tokens;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Tokens> {
+        let mut tokens = cx.tenant.admin_tokens().await?;
+        tokens.retain(|token| cx.who.role >= Role::Admin || token.member_id == cx.who.member);
+        Ok(Tokens { tokens })
+    }
+
+    fn summary(list: &Tokens) -> String {
+        format!("Admin tokens: {}.", list.tokens.len())
+    }
+}
+
+/// Create an admin token for MCP and the REST API. It acts as you, and can never do more than you can at
+/// that moment. The token is returned this once.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct CreateToken {
+    #[schemars(length(min = 1, max = 64))]
+    name: String,
+    /// Limit it to this project.
+    #[schemars(length(min = 1, max = 64))]
+    only_project: Option<String>,
+    /// Limit it to reading.
+    read_only: Option<bool>,
+    /// Default: 90.
+    #[schemars(range(min = 1, max = 3650))]
+    expires_in_days: Option<u16>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct NewAdminToken {
+    id: Uuid,
+    name: String,
+    token: String,
+    expires_at: DateTime<Utc>,
+}
+
+impl Operation for CreateToken {
+    const NAME: &'static str = "create_token";
+    const ACCESS: Access = Access::ADD.of_organisation(Role::Viewer);
+    type Output = NewAdminToken;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<NewAdminToken> {
+        let only_project =
+            self.only_project.map(|name| Context::find_project(&cx.projects, &name)).transpose();
+        let only_project = only_project
+            .map_err(|_| Error::NotFound("`only_project` names no project of yours".to_owned()))?;
+        let (read_only, expires_at) = (
+            self.read_only.unwrap_or(false),
+            cx.now + TimeDelta::days(self.expires_in_days.unwrap_or(90).into()),
+        );
+        let new = NewToken {
+            member: cx.who.member,
+            kind: TokenKind::Admin,
+            name: &self.name,
+            only_project: only_project.as_ref(),
+            read_only,
+            expires_at,
+        };
+        let (id, token) = token::issue(&cx.control.store, &mut cx.tenant, &new).await?;
+        let only_project = only_project.map(|project| project.name);
+        cx.changed(
+            &self.name,
+            (),
+            json!({"id": id, "only_project": only_project, "read_only": read_only, "expires_at": expires_at}),
+        );
+        Ok(NewAdminToken { id, name: self.name, token, expires_at })
+    }
+
+    fn summary(new: &NewAdminToken) -> String {
+        format!("Token {} is ready. Keep it now: it is not shown again.", new.name)
+    }
+}
+
+/// Revoke an admin token, at once and for good.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct RevokeToken {
+    id: Uuid,
+}
+
+impl Operation for RevokeToken {
+    const NAME: &'static str = "revoke_token";
+    const ACCESS: Access = Access::REPLACE.of_organisation(Role::Viewer);
+    type Output = Removed;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
+        let before = cx.tenant.admin_tokens().await?.into_iter().find(|token| token.id == self.id);
+        let before = before.ok_or_else(|| not_found("token", "id"))?;
+        manageable(cx, before.member_id).await?;
+        cx.tenant.revoke_token(self.id).await?;
+        cx.changed(&before.name, &before, ());
+        Ok(Removed { removed: before.name })
+    }
+
+    fn summary(gone: &Removed) -> String {
+        format!("Token {} is revoked.", gone.removed)
+    }
+}

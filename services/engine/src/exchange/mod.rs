@@ -1,0 +1,209 @@
+//! One call, from the agent's request to its entry in the books.
+
+mod settle;
+mod skip;
+mod upstream;
+
+use std::sync::Arc;
+
+pub use settle::{Outcome, Settlement};
+
+use crate::Profile;
+use crate::journal::{Conversation, Entry, Key, Keyer, Lookup, Recall};
+use crate::ledger::{Books, label};
+use crate::plan::{
+    self, Checked, Expected, Instruction, Mode, Repair, Selection, Settings, Situation, Withheld,
+};
+use crate::wire::{Echo, Format, Request};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    /// A call that the model answers.
+    Answer,
+    /// Counting tokens or compacting: it gets the conversation's edits, and changes no state.
+    Side,
+}
+
+/// Everything from outside that a decision depends on.
+#[derive(Clone, Copy, Debug)]
+pub struct Policy<'a> {
+    pub endpoint: Endpoint,
+    pub settings: Settings,
+    pub instruction: &'a Instruction,
+    pub books: &'a Books,
+    pub profile: Profile,
+    /// The model to ask the provider for.
+    pub model: &'a str,
+    /// Names the provider and model, so that the conversation can stay with them.
+    pub target: &'a str,
+    pub now_ms: i64,
+    /// Fresh randomness, for ids.
+    pub seed: u128,
+}
+
+/// The order of calls:
+///
+/// 1. [`begin`](Self::begin), with what the journal holds for the request's [`Lookup`].
+/// 2. [`skip`](Self::skip). If that gives a reply, the exchange is over.
+/// 3. [`upstream_body`](Self::upstream_body), again for as long as [`repair`](Self::repair) says so.
+/// 4. [`relay`](Self::relay), to carry the answer back.
+/// 5. [`settle`](Self::settle), however the call ended.
+#[derive(Debug)]
+pub struct Exchange {
+    format: Format,
+    endpoint: Endpoint,
+    settings: Settings,
+    profile: Profile,
+    model: String,
+    now_ms: i64,
+    seed: u128,
+    keyer: Keyer,
+    /// The conversation as this request leaves it, if it succeeds.
+    conversation: Conversation,
+    /// The injection and the mode that the provider last saw it with.
+    last_injection: Option<Instruction>,
+    last_mode_on: bool,
+    /// Whether a plan or an edit of Proxium's could be in this conversation.
+    involved: bool,
+    /// How much of the context this request's edits throw out of the prompt cache.
+    rewrites_tokens: u64,
+    /// The answer that this request follows, if it left an entry.
+    predecessor: Option<Key>,
+    checks: Vec<Checked>,
+    /// The call of each entry in `checks`.
+    planned: Vec<Vec<Expected>>,
+    selection: Option<Selection>,
+    may_skip: bool,
+    withheld: Option<Withheld>,
+    /// For each undecided skip: its call, and whether its tool failed.
+    on_trial: Vec<(Expected, bool)>,
+    /// The provider refused a request that holds undecided skips.
+    refused_skips: bool,
+    /// Entries with plans to put back, by turn.
+    restore: Vec<(usize, Arc<Entry>)>,
+    repairs: Vec<Repair>,
+    offers_read: bool,
+    echo: Echo,
+    injected_tokens: u64,
+}
+
+impl Exchange {
+    pub fn begin(request: &Request<'_>, lookup: &Lookup, recall: &Recall, policy: &Policy<'_>) -> Self {
+        let newest = recall.newest(lookup);
+        let last = newest.filter(|(place, _)| *place < lookup.of_last_turn);
+        let mut conversation = newest.map_or_else(
+            || Conversation { id: policy.seed, ..Conversation::default() },
+            |(_, entry)| entry.conversation.clone(),
+        );
+        if last.is_none() {
+            // Some answer that left no entry has judged them.
+            conversation.undecided.clear();
+        }
+        policy.target.clone_into(&mut conversation.target);
+        let restore = lookup.signed_turns.iter().zip(&lookup.signed);
+
+        let mut exchange = Self {
+            format: request.format,
+            endpoint: policy.endpoint,
+            settings: policy.settings,
+            profile: policy.profile,
+            model: policy.model.to_owned(),
+            now_ms: policy.now_ms,
+            seed: policy.seed,
+            keyer: lookup.keyer,
+            involved: conversation.edited
+                || policy.settings.mode != Mode::Off
+                || !policy.books.fills.is_empty(),
+            on_trial: conversation.undecided.iter().map(|skip| skip::on_trial(request, skip)).collect(),
+            last_injection: conversation.injection.clone(),
+            last_mode_on: conversation.mode_on,
+            conversation,
+            rewrites_tokens: 0,
+            predecessor: last.map(|(place, _)| lookup.recent[place]),
+            checks: Vec::new(),
+            planned: Vec::new(),
+            selection: None,
+            may_skip: false,
+            withheld: None,
+            refused_skips: false,
+            restore: restore
+                .filter_map(|(turn, key)| Some((*turn, recall.entries.get(key)?.clone())))
+                .collect(),
+            repairs: Vec::new(),
+            offers_read: request
+                .tools
+                .iter()
+                .any(|tool| tool.loaded && plan::is_read(&tool.name.to_string())),
+            echo: Echo::default(),
+            injected_tokens: 0,
+        };
+        exchange.choose_injection(request, policy, recall.unreadable && newest.is_none());
+        if let Some((_, entry)) = last {
+            exchange.select(request, entry, recall, policy.books);
+        }
+        exchange
+    }
+
+    /// The answer that this request follows, if an entry of its plan is selected. Remember whether that
+    /// was skipped, so that a retry gets the same decision.
+    pub fn selected_after(&self) -> Option<Key> {
+        self.predecessor.filter(|_| self.selection.is_some())
+    }
+
+    fn choose_injection(&mut self, request: &Request<'_>, policy: &Policy<'_>, unreadable: bool) {
+        let asked_for = label(&request.model);
+        let answering = policy.books.model_behind(&asked_for);
+        let mode_on = self.settings.mode != Mode::Off;
+        let fill_allows = policy.books.fills.get(answering).is_none_or(|gate| gate.instructs(&self.settings));
+        let signed = self.kept_thinking(request).any(|(_, signed)| signed);
+        let last_model = self.conversation.last_call.as_ref().map(|call| call.model.as_str());
+        // An alias hides the model, but then the model that last answered is known.
+        let model = if self.model.contains("claude") { &self.model } else { last_model.unwrap_or(answering) };
+        let injection = plan::choose_injection(&Situation {
+            mode: self.settings.mode,
+            present: Some(policy.instruction).filter(|_| mode_on && fill_allows),
+            conversation: Some(&self.conversation).filter(|_| !unreadable),
+            bound: signed && plan::is_bound(model),
+            now_ms: self.now_ms,
+        })
+        .filter(|_| request.tools.iter().any(|tool| tool.can_carry_plan()));
+
+        // A request that drops its tools has lost its cache without any help.
+        if injection != self.conversation.injection
+            && !request.tools.is_empty()
+            && !request.history.turns.is_empty()
+        {
+            self.note_cache_rewrite();
+        }
+        self.conversation.edited |= injection.is_some();
+        self.conversation.injection = injection;
+        self.conversation.mode_on = mode_on && !request.tools.is_empty();
+    }
+
+    /// With no record of the last call, assume the worst: that all of the context was cached.
+    fn note_cache_rewrite(&mut self) {
+        self.rewrites_tokens = match &self.conversation.last_call {
+            Some(call) if call.is_warm(self.now_ms) => call.usage.context(),
+            Some(_) => 0,
+            None => u64::MAX,
+        };
+    }
+
+    fn select(&mut self, request: &Request<'_>, entry: &Entry, recall: &Recall, books: &Books) {
+        let Some((turn, after)) = request.history.turns.last().zip(self.predecessor) else { return };
+        if self.settings.mode == Mode::Off || self.endpoint == Endpoint::Side {
+            return;
+        }
+        (self.checks, self.selection) = plan::select(request, turn, &entry.plans);
+        let call_of = |entry: &plan::Entry| Expected::new(request, &entry.tool, &entry.args);
+        self.planned = self.checks.iter().map(|check| check.entries.iter().map(call_of).collect()).collect();
+        let Some(selection) = &self.selection else { return };
+        let open = books.pairs.get(&selection.pair).is_some_and(|gate| gate.open);
+        let allowed = recall.followed_by_skip.get(&after).copied().unwrap_or(open);
+        if self.settings.mode == Mode::Skip && !selection.pair.never_skips() && (open || allowed) {
+            let first_kept = self.kept_thinking(request).next().map_or(usize::MAX, |(turn, _)| turn);
+            self.withheld = plan::withheld(request, &selection.call.tool, first_kept);
+            self.may_skip = allowed && self.withheld.is_none();
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Answers with the planned call, and calls no model.
+
+use super::{Exchange, Settlement};
+use crate::journal::{CallPlan, Entry, LastCall, UndecidedSkip};
+use crate::ledger::{Counts, Decision, Facts, Metric, Step, Usage};
+use crate::plan::Expected;
+use crate::units::{Money, estimate_tokens};
+use crate::wire::{Reply, Request, SyntheticCall};
+
+impl Exchange {
+    /// The reply and its entry in the books, if this request is skipped.
+    pub fn skip(&self, request: &Request<'_>) -> Option<(Reply, Settlement)> {
+        let selection = self.selection.as_ref().filter(|_| self.may_skip)?;
+        let (after, last_call) = (self.predecessor?, self.conversation.last_call.as_ref()?);
+        let planned = &selection.call;
+
+        let before = self
+            .conversation
+            .undecided
+            .last()
+            .map_or(last_call.usage.context() + last_call.usage.output, |skip| skip.context_tokens);
+        let context = before + estimate_tokens(request.history.turns.last()?.followed_by_chars());
+        let call = SyntheticCall::new(
+            self.format,
+            self.profile,
+            (&planned.tool, &planned.args),
+            context,
+            self.now_ms,
+            self.seed,
+        );
+
+        let mut conversation = self.conversation.clone();
+        // The provider sees nothing of this request, so its view is still the last real call's.
+        conversation.injection.clone_from(&self.last_injection);
+        conversation.mode_on = self.last_mode_on;
+        conversation.edited = true;
+        conversation.undecided.push(UndecidedSkip {
+            after,
+            call_id: call.call_id.clone(),
+            pair: selection.pair.clone(),
+            tool: planned.tool.clone(),
+            args: planned.args.clone(),
+            context_tokens: context + call.output_tokens(),
+            credit: self.cautious_credit(last_call, context, call.output_tokens()),
+        });
+        let tool = planned.tool.to_string();
+        let chain = CallPlan {
+            call_id: call.call_id.clone(),
+            tool: tool.clone(),
+            entries: selection.next.clone(),
+            fresh: false,
+        };
+        let plans = Some(chain).filter(|chain| !chain.entries.is_empty()).into_iter().collect();
+
+        let mut counts = Counts::default();
+        counts.add(if last_call.price.is_some() { Metric::Priced } else { Metric::Unpriced }, 1);
+        let facts = Facts {
+            settings: self.settings,
+            at_ms: self.now_ms,
+            model: last_call.model.clone(),
+            counts,
+            step: Some(Step {
+                after,
+                pair: selection.pair.clone(),
+                decision: Decision::Skip,
+                saved: saved(last_call),
+            }),
+            recorded: self.recorded(
+                |expected| expected.tool == planned.tool && expected.args == planned.args,
+                vec![tool.clone()],
+                last_call.usage,
+            ),
+            ..Facts::default()
+        };
+        let settlement = Settlement {
+            conversation: conversation.id,
+            trace: self.trace(&facts, vec![(tool, Vec::new())]),
+            entry: Some((
+                self.keyer.of_skip(&call.call_id),
+                Entry { conversation, plans, restore: Vec::new() },
+            )),
+            urgent: true,
+            usage: Usage::default(),
+            cost: Some(Money(0)),
+            facts,
+        };
+        Some((call.reply(request), settlement))
+    }
+
+    /// One read of the context as it would be without Proxium, and the call's own output. The results
+    /// that the skipped call would have written to the cache are written by the next call instead.
+    fn cautious_credit(&self, last_call: &LastCall, context: u64, output: u64) -> Money {
+        // The last answer's output is mostly thinking and plan, which are not read again.
+        let read = context.saturating_sub(last_call.injected_tokens + last_call.usage.output);
+        let usage = match last_call.usage.used_cache() || last_call.may_be_cached_silently(self.format) {
+            true => Usage { cache_read: read, output, ..Usage::default() },
+            false => Usage { input: read, output, ..Usage::default() },
+        };
+        last_call.price.map_or(Money(0), |price| price.cost(usage))
+    }
+}
+
+/// A skip is credited with the last real call.
+fn saved(last_call: &LastCall) -> Counts {
+    let mut saved = Counts::default();
+    saved.add(Metric::SavedInputTokens, last_call.usage.uncached());
+    saved.add(Metric::SavedCachedInputTokens, last_call.usage.cache_read);
+    saved.add(Metric::SavedOutputTokens, last_call.usage.output);
+    saved.add(Metric::SavedMoney, last_call.price.map_or(0, |price| price.cost(last_call.usage).0));
+    saved.add(Metric::SavedWaitMs, last_call.duration_ms);
+    saved
+}
+
+/// The skipped call, to compare with the next answer, and whether its tool failed.
+pub(super) fn on_trial(request: &Request<'_>, skip: &UndecidedSkip) -> (Expected, bool) {
+    let results = request.history.turns.iter().rev().flat_map(|turn| &turn.results);
+    let failed = results.filter(|result| result.call_id.is(&skip.call_id)).any(crate::plan::tool_failed);
+    let mut expected = Expected::new(request, &skip.tool.to_string(), &skip.args);
+    expected.tool.clone_from(&skip.tool);
+    (expected, failed)
+}

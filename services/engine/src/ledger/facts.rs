@@ -1,0 +1,91 @@
+//! What one call adds to the books.
+
+use serde::{Deserialize, Serialize};
+
+use super::Counts;
+use crate::journal::Key;
+use crate::plan::{Checked, Entry, Miss, Pair, RecordedStep, Regret, Repair, Settings, Withheld};
+use crate::units::Money;
+
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    /// The thresholds in force when the call was made.
+    pub settings: Settings,
+    pub at_ms: i64,
+    /// The model that answered.
+    pub model: String,
+    /// Sums that count for every attempt, retries too.
+    pub counts: Counts,
+    /// Whether the fill gate counts this answer: it has tool calls, and the mode is on.
+    pub fills: bool,
+    pub step: Option<Step>,
+    pub verdicts: Vec<Verdict>,
+    pub recorded: Option<(Key, RecordedStep)>,
+}
+
+/// What became of a selected entry. It counts once for the answer that it follows.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub after: Key,
+    pub pair: Pair,
+    pub decision: Decision,
+    /// A skip's saving.
+    pub saved: Counts,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "decision", rename_all = "snake_case")]
+pub enum Decision {
+    Sample { miss: Option<Miss>, alone: bool, withheld: Option<Withheld> },
+    Skip,
+}
+
+/// How a skip was judged. It counts once for that skip.
+#[derive(Clone, Debug)]
+pub struct Verdict {
+    pub key: Key,
+    pub pair: Pair,
+    pub regret: Option<Regret>,
+    pub tool_failed: bool,
+    pub credit: Money,
+}
+
+impl Facts {
+    /// The keys of what must count only once, each with whether it is a skip.
+    pub fn claims(&self) -> impl Iterator<Item = (Key, bool)> {
+        let step = self.step.iter().map(|step| (step.after, step.decision == Decision::Skip));
+        step.chain(self.verdicts.iter().map(|verdict| (verdict.key, false)))
+    }
+}
+
+/// One call's part in plan reuse, for people to read. It holds no results.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trace {
+    /// The plans that this request brought results for.
+    pub checks: Vec<Checked>,
+    pub step: Option<TracedStep>,
+    pub verdicts: Vec<TracedVerdict>,
+    pub repairs: Vec<Repair>,
+    pub calls: Vec<TracedCall>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TracedStep {
+    pub pair: Pair,
+    #[serde(flatten)]
+    pub decision: Decision,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TracedVerdict {
+    pub pair: Pair,
+    pub regret: Option<Regret>,
+}
+
+/// A tool that the answer called, and the plan written beside it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TracedCall {
+    pub tool: String,
+    pub plan: Vec<Entry>,
+}

@@ -1,0 +1,159 @@
+//! A plan, read generously from what the model wrote.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Guard;
+use crate::wire::PLAN_ARGUMENT;
+
+const MAX_ENTRIES: usize = 16;
+/// Bounds a journal entry. A plan this long would cost more than any skip saves.
+const MAX_PLAN_BYTES: usize = 64 * 1024;
+
+/// A call written ahead, with the entries that follow its own result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub tool: String,
+    pub args: Value,
+    pub guard: Guard,
+    /// Its place in the plan as written, from 0.
+    pub position: u8,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub next: Vec<Entry>,
+}
+
+impl Entry {
+    /// Roughly the bytes that it takes up in memory.
+    pub(crate) fn weight(&self) -> usize {
+        let operands = self.guard.0.values().chain([&self.args]);
+        1000 + operands.map(|value| value.to_string().len()).sum::<usize>()
+            + self.next.iter().map(Self::weight).sum::<usize>()
+    }
+
+    /// Whether this entry, or one after it, has a guard.
+    pub(crate) fn is_usable(&self) -> bool {
+        !self.guard.is_empty() || self.next.iter().any(Self::is_usable)
+    }
+}
+
+/// The entries that follow the call's own result. A malformed one is dropped with its descendants.
+pub(crate) fn read_plan(json: &str) -> Vec<Entry> {
+    let plan = Some(json)
+        .filter(|json| json.len() <= MAX_PLAN_BYTES)
+        .and_then(|json| serde_json::from_str(json).ok());
+    let written = match plan.map(unquoted) {
+        Some(Value::Array(entries)) => entries,
+        Some(entry @ Value::Object(_)) => vec![entry],
+        _ => return Vec::new(),
+    };
+    // Each entry with its parent's place in this list.
+    let mut read: Vec<(Option<usize>, Entry)> = Vec::new();
+    // A label's latest entry, or `None` if that one was dropped.
+    let mut labels: Vec<(Value, Option<usize>)> = Vec::new();
+    for (position, written) in (0..).zip(written.into_iter().take(MAX_ENTRIES).map(unquoted)) {
+        let parent = match &written["after"] {
+            after if after.is_null() || after == "root" || after == "" => Some(None),
+            after => labels.iter().rfind(|(label, _)| label == after).and_then(|(_, place)| *place).map(Some),
+        };
+        let entry = parent.zip(read_entry(&written, position));
+        labels.push((written["label"].clone(), entry.as_ref().map(|_| read.len())));
+        read.extend(entry);
+    }
+    let mut roots = Vec::new();
+    while let Some((parent, entry)) = read.pop() {
+        parent
+            .and_then(|place| read.get_mut(place))
+            .map_or(&mut roots, |(_, parent)| &mut parent.next)
+            .insert(0, entry);
+    }
+    roots
+}
+
+fn read_entry(written: &Value, position: u8) -> Option<Entry> {
+    let mut args = match unquoted(written["args"].clone()) {
+        Value::Object(args) => args,
+        Value::Null => Map::new(),
+        _ => return None,
+    };
+    // A skip hands these arguments to the agent, which must never see a plan.
+    args.shift_remove(PLAN_ARGUMENT);
+    Some(Entry {
+        tool: written["tool"].as_str().filter(|tool| !tool.is_empty())?.to_owned(),
+        args: Value::Object(args),
+        guard: Guard::read(&unquoted(written["guard"].clone()))?,
+        position,
+        next: Vec::new(),
+    })
+}
+
+/// Some models and servers put nested JSON in a string.
+fn unquoted(value: Value) -> Value {
+    value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn shape(entries: &[Entry]) -> String {
+        entries.iter().map(|entry| format!("{}({})", entry.tool, shape(&entry.next))).collect()
+    }
+
+    fn read(plan: Value) -> Vec<Entry> {
+        read_plan(&plan.to_string())
+    }
+
+    #[test]
+    fn entries_chain_by_label_and_follow_the_root_by_default() {
+        let plan = json!([
+            {"label": "a", "tool": "A"}, {"label": "b", "after": "a", "tool": "B"},
+            {"after": "root", "tool": "C"}, {"after": "b", "tool": "D"}, {"after": "a", "tool": "E"},
+        ]);
+        assert_eq!(shape(&read(plan)), "A(B(D())E())C()");
+    }
+
+    #[test]
+    fn the_plan_and_its_arguments_may_be_json_in_a_string() {
+        let entry = json!({"tool": "read", "args": "{\"path\":\"a\"}", "guard": {"contains": "x", "max_lines": null}});
+        let entries = read(json!(json!([entry]).to_string()));
+        assert_eq!(entries[0].args, json!({"path": "a"}));
+        assert_eq!(json!(entries[0].guard), json!({"contains": ["x"]}));
+    }
+
+    #[test]
+    fn a_malformed_entry_goes_with_its_descendants() {
+        for malformed in [
+            json!({"label": "a"}),
+            json!({"label": "a", "tool": "A", "args": [1]}),
+            json!({"label": "a", "tool": "A", "guard": {"matches": "x"}}),
+            json!({"label": "a", "tool": "A", "guard": {"max_lines": -1}}),
+            json!({"label": "a", "tool": "A", "guard": {"contains": [1]}}),
+            json!({"label": "a", "tool": "A", "after": "a"}),
+            json!({"label": "a", "tool": "A", "after": "c"}),
+            json!(7),
+        ] {
+            let plan = json!([malformed, {"after": "a", "tool": "B"}, {"label": "c", "tool": "C"}]);
+            assert_eq!(shape(&read(plan)), "C()", "{malformed}");
+        }
+    }
+
+    #[test]
+    fn only_sixteen_entries_count() {
+        assert_eq!(read(Value::from(vec![json!({"tool": "A"}); 20])).len(), 16);
+    }
+
+    #[test]
+    fn anything_else_is_no_plan() {
+        for text in ["null", "7", "\"soon\"", "[", "[]", "\"\""] {
+            assert!(read_plan(text).is_empty(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_plan_inside_planned_arguments_is_removed() {
+        let entries = read(json!([{"tool": "A", "args": {"x": 1, "proxium_next": []}}]));
+        assert_eq!(entries[0].args, json!({"x": 1}));
+    }
+}

@@ -1,0 +1,96 @@
+//! Whether an answer holds the call that was planned.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::Display;
+
+use crate::wire::{AnswerCall, Request, ToolName};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Miss {
+    NoCall,
+    OtherTool,
+    OtherArguments,
+}
+
+/// A call, with its tool's schema for the defaults.
+#[derive(Clone, Debug)]
+pub(crate) struct Expected {
+    pub(crate) tool: ToolName,
+    pub(crate) args: Value,
+    pub(crate) schema: Value,
+}
+
+impl Expected {
+    /// A tool that is not on offer keeps the plan's spelling, and has no schema.
+    pub(crate) fn new(request: &Request<'_>, tool: &str, args: &Value) -> Self {
+        let offered = request.offered(tool);
+        let unknown = || ToolName { namespace: String::new(), name: tool.to_owned() };
+        Self {
+            tool: offered.map_or_else(unknown, |tool| tool.name.clone()),
+            args: args.clone(),
+            schema: offered.and_then(|tool| serde_json::from_str(tool.schema.raw()).ok()).unwrap_or_default(),
+        }
+    }
+
+    pub(super) fn fits_schema(&self) -> bool {
+        // Patterns come from outside, so they get the engine that cannot backtrack.
+        let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
+        self.schema.is_null()
+            || options.build(&self.schema).is_ok_and(|validator| validator.is_valid(&self.args))
+    }
+
+    /// The place of this call among `calls`.
+    pub(crate) fn find_in(&self, calls: &[AnswerCall]) -> Result<usize, Miss> {
+        let same_args = |call: &AnswerCall| {
+            let written = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+            serde_json::from_str(written).is_ok_and(|args| same(&args, &self.args, &self.schema))
+        };
+        match calls.iter().position(|call| call.tool == self.tool && same_args(call)) {
+            Some(place) => Ok(place),
+            None if calls.is_empty() => Err(Miss::NoCall),
+            None if calls.iter().any(|call| call.tool == self.tool) => Err(Miss::OtherArguments),
+            None => Err(Miss::OtherTool),
+        }
+    }
+}
+
+/// Equal as JSON values, with key order, nulls and the schema's defaults aside.
+fn same(a: &Value, b: &Value, schema: &Value) -> bool {
+    match (a, b) {
+        (Value::Object(left), Value::Object(right)) => left.keys().chain(right.keys()).all(|key| {
+            let schema = &schema["properties"][key];
+            let [a, b] =
+                [&a[key], &b[key]].map(|value| if value.is_null() { &schema["default"] } else { value });
+            same(a, b, schema)
+        }),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b, &schema["items"]))
+        }
+        (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+        _ => a == b,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn order_nulls_and_defaults_do_not_matter() {
+        let schema = json!({"properties": {"all": {"default": false}, "list": {"items": {"properties": {"n": {"default": 1}}}}}});
+        let planned = json!({"path": "a", "limit": 20, "list": [{}]});
+        assert!(same(
+            &planned,
+            &json!({"list": [{"n": 1}], "limit": 20.0, "path": "a", "all": false, "offset": null}),
+            &schema
+        ));
+        assert!(!same(&planned, &json!({"path": "a", "limit": 20, "list": [{}], "all": true}), &schema));
+        assert!(!same(&planned, &json!({"path": "a", "limit": "20", "list": [{}]}), &schema));
+        assert!(!same(&planned, &json!({"path": "a", "list": [{}]}), &schema));
+    }
+}

@@ -1,0 +1,34 @@
+//! The rules of plan reuse. Nothing here knows a wire format.
+
+mod entry;
+mod gate;
+mod guard;
+mod injection;
+mod instruction;
+mod matching;
+mod output;
+mod pair;
+mod regret;
+mod repair;
+mod select;
+mod settings;
+mod step;
+
+pub use entry::Entry;
+pub(crate) use entry::read_plan;
+pub use gate::{FillGate, PairGate};
+pub use guard::{Guard, GuardKind};
+pub(crate) use injection::{Situation, choose_injection, is_bound};
+pub use instruction::Instruction;
+pub(crate) use matching::Expected;
+pub use matching::Miss;
+pub(crate) use output::tool_failed;
+pub use pair::Pair;
+pub(crate) use pair::is_read;
+pub(crate) use regret::says_nothing;
+pub use regret::{Regret, disowns};
+pub use repair::Repair;
+pub use select::Withheld;
+pub(crate) use select::{Selection, select, withheld};
+pub use settings::{Mode, Settings};
+pub use step::{Checked, RecordedStep};

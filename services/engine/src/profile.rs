@@ -1,0 +1,76 @@
+//! The ways in which servers that speak the same format differ.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray};
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumString,
+    VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Profile {
+    Anthropic,
+    OpenAi,
+    OpenRouter,
+    Gemini,
+    DeepSeek,
+    Kimi,
+    Mistral,
+    #[default]
+    Generic,
+}
+
+impl Profile {
+    pub fn of_host(host: &str) -> Self {
+        const DOMAINS: [(&str, Profile); 10] = [
+            ("anthropic.com", Profile::Anthropic),
+            ("openai.com", Profile::OpenAi),
+            ("chatgpt.com", Profile::OpenAi),
+            ("openrouter.ai", Profile::OpenRouter),
+            ("googleapis.com", Profile::Gemini),
+            ("deepseek.com", Profile::DeepSeek),
+            ("moonshot.ai", Profile::Kimi),
+            ("moonshot.cn", Profile::Kimi),
+            ("kimi.com", Profile::Kimi),
+            ("mistral.ai", Profile::Mistral),
+        ];
+        let within =
+            |domain: &str| host.strip_suffix(domain).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
+        DOMAINS.iter().find(|(domain, _)| within(domain)).map_or(Self::Generic, |(_, profile)| *profile)
+    }
+
+    /// These servers reject an assistant turn that they did not write.
+    pub(crate) fn needs_fold(self) -> bool {
+        matches!(self, Self::Gemini | Self::DeepSeek | Self::Kimi)
+    }
+
+    /// Mistral rejects `stream_options`, and reports usage without being asked.
+    pub(crate) fn accepts_usage_option(self) -> bool {
+        self != Self::Mistral
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_names_its_profile_only_by_whole_labels() {
+        assert_eq!(Profile::of_host("api.anthropic.com"), Profile::Anthropic);
+        assert_eq!(Profile::of_host("openrouter.ai"), Profile::OpenRouter);
+        assert_eq!(Profile::of_host("notopenai.com"), Profile::Generic);
+    }
+}

@@ -1,0 +1,44 @@
+//! Reads a Chat answer, whole or chunk by chunk.
+
+use crate::wire::answer::{Cutter, Ending};
+use crate::wire::json::Json;
+use crate::wire::openai;
+use crate::wire::request::ToolName;
+use crate::wire::splice::Splice;
+
+pub(in crate::wire) fn read_answer(completion: Json<'_>, cutter: &mut Cutter, splice: &mut Splice) {
+    for choice in completion.get("choices").items() {
+        for call in choice.get("message").get("tool_calls").items() {
+            let function = call.get("function").or(call.get("custom"));
+            let tool = ToolName::new(Json::default(), function.get("name"));
+            let cut = cutter.cut_value(&tool, function.get("arguments"), splice);
+            match index_of(choice) {
+                0 => cutter.record(call.get("id").escaped(), tool, cut),
+                _ => cutter.charge(&cut),
+            }
+        }
+    }
+    read_progress(completion, "message", cutter);
+}
+
+pub(super) fn index_of(choice: Json<'_>) -> u64 {
+    choice.get("index").count().unwrap_or(0)
+}
+
+/// Reads everything but the calls. `part` is the member of a choice that holds its text.
+pub(super) fn read_progress(completion: Json<'_>, part: &str, cutter: &mut Cutter) {
+    cutter.identify(completion);
+    let answer = &mut cutter.answer;
+    let first = completion.get("choices").items().find(|choice| index_of(*choice) == 0).unwrap_or_default();
+    answer.text.extend(first.get(part).get("content").text_parts().map(Json::text));
+    // Kimi reports usage inside the choice.
+    answer.usage = openai::usage(completion.get("usage").or(first.get("usage"))).unwrap_or(answer.usage);
+    // Gemini and Ollama end tool calls with `stop`, so the reason says nothing about calls.
+    match first.get("finish_reason").escaped() {
+        _ if completion.get("error").is_set() => answer.ending = openai::failure(completion.get("error")),
+        "" => {}
+        "length" | "content_filter" => answer.ending = Ending::Truncated,
+        "error" => answer.ending = Ending::Failed(500),
+        _ => answer.ending = Ending::Complete,
+    }
+}

@@ -1,0 +1,131 @@
+//! A request's history, as turns: each answer of the model with whatever followed it.
+
+use super::json::Json;
+use super::synthetic::is_synthetic;
+
+#[derive(Debug, Default)]
+pub(crate) struct History<'a> {
+    /// What the user said before the first answer.
+    pub(crate) opening: Vec<Json<'a>>,
+    pub(crate) turns: Vec<Turn<'a>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Turn<'a> {
+    /// The messages or items that make up the answer.
+    pub(super) items: Vec<Json<'a>>,
+    pub(crate) texts: Vec<Json<'a>>,
+    pub(crate) calls: Vec<Call<'a>>,
+    pub(crate) thinking: Vec<Thinking<'a>>,
+    pub(crate) starts_with_thinking: bool,
+    pub(crate) results: Vec<ToolResult<'a>>,
+    /// Everything else that came before the next answer.
+    pub(crate) notes: Vec<Note<'a>>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Call<'a> {
+    pub(crate) id: Json<'a>,
+    pub(super) name: Json<'a>,
+    pub(super) arguments: Json<'a>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Thinking<'a> {
+    pub(super) message: Json<'a>,
+    pub(super) block: Json<'a>,
+    pub(crate) signature: Json<'a>,
+    pub(crate) follows_a_call: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ToolResult<'a> {
+    pub(crate) call_id: Json<'a>,
+    /// The history's message or item that holds the result.
+    pub(super) item: Json<'a>,
+    /// The object that has `content` as a member: a block on Messages, else the item.
+    pub(super) holder: Json<'a>,
+    pub(crate) content: Json<'a>,
+    /// `None` where the format has no error flag.
+    pub(crate) is_error: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    User,
+    /// A system or developer message, which on these formats can say anything.
+    Developer,
+    /// A system message in the middle of a Messages history, which only the agent writes.
+    Agent,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Note<'a> {
+    pub(crate) role: Role,
+    /// Absent for an image, a compaction trigger and the like.
+    pub(crate) text: Json<'a>,
+}
+
+impl<'a> History<'a> {
+    /// The turn that an assistant message or item belongs to.
+    pub(super) fn answer(&mut self, item: Json<'a>) -> &mut Turn<'a> {
+        if self.turns.last().is_none_or(|turn| !turn.results.is_empty() || !turn.notes.is_empty()) {
+            self.turns.push(Turn::default());
+        }
+        let last = self.turns.len() - 1;
+        let turn = &mut self.turns[last];
+        turn.items.push(item);
+        turn
+    }
+
+    pub(super) fn result(&mut self, result: ToolResult<'a>) {
+        if self.turns.is_empty() {
+            self.turns.push(Turn::default());
+        }
+        if let Some(turn) = self.turns.last_mut() {
+            // Where the provider holds the history, results arrive without the answer that asked.
+            if turn.items.is_empty() {
+                turn.calls.push(Call { id: result.call_id, ..Call::default() });
+            }
+            turn.results.push(result);
+        }
+    }
+
+    pub(super) fn note(&mut self, role: Role, text: Json<'a>) {
+        match self.turns.last_mut() {
+            Some(turn) => turn.notes.push(Note { role, text }),
+            None if role == Role::User => self.opening.push(text),
+            None => {}
+        }
+    }
+
+    /// Notes a whole `content`: a string, or each of its parts.
+    pub(super) fn note_content(&mut self, role: Role, content: Json<'a>) {
+        if content.is_filled() && content.is_array() {
+            content.items().for_each(|part| self.note(role, part.get("text")));
+        } else {
+            self.note(role, content);
+        }
+    }
+}
+
+impl<'a> Turn<'a> {
+    /// The call's id, if Proxium wrote this turn.
+    pub(crate) fn skipped_call(&self) -> Option<&'a str> {
+        match self.calls[..] {
+            [call] if self.thinking.is_empty() => Some(call.id.escaped()).filter(|id| is_synthetic(id)),
+            _ => None,
+        }
+    }
+
+    /// One call can have several results.
+    pub(crate) fn results_of(&self, call_id: &str) -> Vec<ToolResult<'a>> {
+        self.results.iter().filter(|result| result.call_id.escaped() == call_id).copied().collect()
+    }
+
+    /// Characters of what followed the answer, as sent. Images do not count.
+    pub(crate) fn followed_by_chars(&self) -> usize {
+        let results = self.results.iter().flat_map(|result| result.content.text_parts());
+        results.chain(self.notes.iter().map(|note| note.text)).map(|text| text.escaped().len()).sum()
+    }
+}

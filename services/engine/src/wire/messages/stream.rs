@@ -1,0 +1,141 @@
+//! Filters a Messages stream.
+
+use std::collections::VecDeque;
+
+use super::answer::{failure, read_answer, read_block, read_progress, tool_of};
+use crate::wire::answer::{Cutter, Ending, Fragments};
+use crate::wire::json::{Doc, Json};
+use crate::wire::relay::{Filter, Flow};
+use crate::wire::splice::Splice;
+use crate::wire::sse::Event;
+
+#[derive(Debug, Default)]
+pub(in crate::wire) struct Stream {
+    held: VecDeque<HeldCall>,
+}
+
+#[derive(Debug)]
+struct HeldCall {
+    index: Option<u64>,
+    start: String,
+    /// The first delta, which will carry all of the arguments.
+    delta: Option<String>,
+    arguments: Fragments,
+    /// The block's other events, its stop among them.
+    rest: String,
+    stopped: bool,
+}
+
+impl Filter for Stream {
+    fn event(&mut self, event: Event<'_>, data: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow {
+        let (kind, index) = (data.get("type").escaped(), data.get("index").count());
+        let mut flow = Flow::More;
+        match kind {
+            "content_block_delta" | "content_block_stop" => {
+                if let Some(call) = self.held.iter_mut().rfind(|call| call.index == index) {
+                    call.take(event, data, kind == "content_block_stop");
+                    self.release_while(|call| call.stopped, cutter, out);
+                    return flow;
+                }
+                read_block(data.get("delta"), &mut cutter.answer);
+            }
+            "content_block_start" => {
+                self.release_while(|call| call.stopped || call.arguments.parses(), cutter, out);
+                if data.get("content_block").get("type").is("tool_use") {
+                    let (start, arguments, rest) = (event.0.to_owned(), Fragments::default(), String::new());
+                    self.held.push_back(HeldCall {
+                        index,
+                        start,
+                        delta: None,
+                        arguments,
+                        rest,
+                        stopped: false,
+                    });
+                    return flow;
+                }
+                read_block(data.get("content_block"), &mut cutter.answer);
+            }
+            "message_start" => {
+                let mut splice = Splice::default();
+                read_answer(data.get("message"), cutter, &mut splice);
+                out.push_str(&event.spliced(splice));
+                return flow;
+            }
+            "message_delta" => {
+                self.release_while(|_| true, cutter, out);
+                read_progress(data.get("delta"), data.get("usage"), &mut cutter.answer);
+            }
+            "message_stop" => {
+                self.release_while(|_| true, cutter, out);
+                if cutter.answer.ending == Ending::Broken {
+                    cutter.answer.ending = Ending::Complete;
+                }
+                flow = Flow::Last;
+            }
+            "error" => {
+                self.abandon(cutter, out);
+                cutter.answer.ending = failure(data.get("error"));
+                flow = Flow::Last;
+            }
+            _ => {}
+        }
+        out.push_str(event.0);
+        flow
+    }
+
+    fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
+        self.held.retain(|call| call.stopped || !call.arguments.would_leak());
+        self.release_while(|_| true, cutter, out);
+    }
+
+    fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+}
+
+impl Stream {
+    fn release_while(&mut self, ready: impl Fn(&HeldCall) -> bool, cutter: &mut Cutter, out: &mut String) {
+        while let Some(call) = self.held.pop_front_if(|call| ready(call)) {
+            call.release(cutter, out);
+        }
+    }
+}
+
+impl HeldCall {
+    fn take(&mut self, event: Event<'_>, data: Json<'_>, stop: bool) {
+        let piece = data.get("delta").get("partial_json");
+        if piece.is_string() {
+            self.arguments.push(piece.escaped());
+            self.delta.get_or_insert_with(|| event.0.to_owned());
+        } else {
+            self.rest.push_str(event.0);
+            self.stopped |= stop;
+        }
+    }
+
+    fn release(self, cutter: &mut Cutter, out: &mut String) {
+        let (start, mut splice) = (Event(&self.start), Splice::default());
+        let data = start.data();
+        let Ok(doc) = Doc::parse(&data) else { return };
+        let block = doc.root().get("content_block");
+        let tool = tool_of(block);
+        // Some servers put the whole input in the start event.
+        let mut cut = cutter.cut_value(&tool, block.get("input"), &mut splice);
+        out.push_str(&start.spliced(splice));
+
+        let text = self.arguments.text();
+        if !self.arguments.is_empty() {
+            cut = cutter.cut(&tool, &text);
+        }
+        if let Some(delta) = &self.delta {
+            let whole =
+                if self.arguments.is_empty() { "\"\"".to_owned() } else { self.arguments.quoted(&cut) };
+            out.push_str(
+                &Event(delta)
+                    .edited(|data, splice| splice.replace(data.get("delta").get("partial_json"), whole)),
+            );
+        }
+        out.push_str(&self.rest);
+        cutter.record(block.get("id").escaped(), tool, cut);
+    }
+}

@@ -1,0 +1,79 @@
+//! Reads a response object, and takes out its echo of the injection.
+
+use super::request::functions;
+use crate::wire::answer::{Cutter, Echo, Ending};
+use crate::wire::json::{Json, quote};
+use crate::wire::request::ToolName;
+use crate::wire::splice::Splice;
+use crate::wire::{PLAN_ARGUMENT, openai};
+
+pub(in crate::wire) fn read_answer(response: Json<'_>, cutter: &mut Cutter, splice: &mut Splice) {
+    cutter.identify(response);
+    hide_tools(response.get("tools"), &cutter.echo, splice);
+    hide_instruction(response.get("instructions"), &cutter.echo, splice);
+    let status = response.get("status").escaped();
+    let finished = !matches!(status, "in_progress" | "queued");
+    let text_is_new = cutter.answer.text.is_empty();
+    for item in response.get("output").items() {
+        read_item(item, finished, cutter, splice);
+        if text_is_new && finished {
+            read_text(item, cutter);
+        }
+    }
+    let answer = &mut cutter.answer;
+    answer.usage = openai::usage(response.get("usage")).unwrap_or(answer.usage);
+    match status {
+        _ if response.get("error").is_set() => answer.ending = openai::failure(response.get("error")),
+        "completed" => answer.ending = Ending::Complete,
+        "incomplete" => answer.ending = Ending::Truncated,
+        "failed" => answer.ending = Ending::Failed(500),
+        _ => {}
+    }
+}
+
+pub(super) fn tool_of(item: Json<'_>) -> ToolName {
+    ToolName::new(item.get("namespace"), item.get("name"))
+}
+
+pub(super) fn read_text(item: Json<'_>, cutter: &mut Cutter) {
+    if item.get("type").is("message") {
+        cutter.answer.text.extend(item.get("content").text_parts().map(Json::text));
+    }
+}
+
+/// Cuts every copy of a call, and records it once, when it is `finished`.
+pub(super) fn read_item(item: Json<'_>, finished: bool, cutter: &mut Cutter, splice: &mut Splice) {
+    hide_tools(item.get("tools"), &cutter.echo, splice);
+    let (kind, id) = (item.get("type").escaped(), item.get("call_id"));
+    if kind != "function_call" && !(kind.ends_with("_call") && id.is_string()) {
+        return;
+    }
+    let tool = tool_of(item);
+    let cut = cutter.cut_value(&tool, item.get("arguments"), splice);
+    if finished && !cutter.answer.calls.iter().any(|call| call.id == id.escaped()) {
+        cutter.record(id.escaped(), tool, cut);
+    }
+}
+
+fn hide_tools(tools: Json<'_>, echo: &Echo, splice: &mut Splice) {
+    if echo.instruction.is_none() {
+        return;
+    }
+    for tool in functions(tools).filter(|tool| !echo.owners.contains(&tool.name)) {
+        splice.remove_key(tool.schema.get("properties"), PLAN_ARGUMENT);
+        splice.remove_where(tool.schema.get("required"), |name| name.is(PLAN_ARGUMENT));
+    }
+}
+
+fn hide_instruction(instructions: Json<'_>, echo: &Echo, splice: &mut Splice) {
+    let Some(instruction) = &echo.instruction else { return };
+    // The echo is a string, or a list of messages.
+    let messages = instructions.items().flat_map(|message| message.get("content").text_parts());
+    for text in messages.chain([instructions]) {
+        match text.text().strip_suffix(instruction.as_str()) {
+            Some("") if text.span() == instructions.span() => splice.replace(text, "null"),
+            Some(own) => splice.replace(text, quote(own.strip_suffix("\n\n").unwrap_or(own))),
+            None => {}
+        }
+    }
+}

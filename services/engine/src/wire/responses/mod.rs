@@ -1,0 +1,11 @@
+//! OpenAI Responses.
+
+mod answer;
+mod reply;
+mod request;
+mod stream;
+
+pub(super) use answer::read_answer;
+pub(super) use reply::reply;
+pub(super) use request::{hide_synthetic_ids, instruct, read};
+pub(super) use stream::Stream;

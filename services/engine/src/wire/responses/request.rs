@@ -1,0 +1,98 @@
+//! Reads and edits a Responses request.
+
+use crate::wire::history::{Call, Role, ToolResult};
+use crate::wire::json::{Json, escape, quote};
+use crate::wire::openai;
+use crate::wire::request::{Request, Tool, ToolName};
+use crate::wire::rewrite::{append_paragraph, first_system_message};
+use crate::wire::splice::Splice;
+use crate::wire::synthetic::is_synthetic;
+
+/// OpenAI answers 400 to any change of a function in these.
+const RESERVED_NAMESPACES: [&str; 3] = ["collaboration", "web", "image_gen"];
+
+pub(in crate::wire) fn read(request: &mut Request<'_>) {
+    let root = request.root;
+    request.tools.extend(functions(root.get("tools")));
+    request.provider_holds_state = root.get("background").is_true()
+        || ["previous_response_id", "conversation"].iter().any(|key| root.get(key).is_filled());
+    request.tool_choice = openai::tool_choice(root.get("tool_choice"));
+
+    let input = root.get("input");
+    if input.is_string() {
+        request.history.note(Role::User, input);
+    }
+    for item in input.items() {
+        // Tools that arrive as an item are loaded, even if they still say `defer_loading`.
+        request.tools.extend(functions(item.get("tools")).map(|tool| Tool { loaded: true, ..tool }));
+        read_item(request, item);
+    }
+}
+
+fn read_item<'a>(request: &mut Request<'a>, item: Json<'a>) {
+    let (history, content, call_id) = (&mut request.history, item.get("content"), item.get("call_id"));
+    match (item.get("type").escaped(), item.get("role").escaped()) {
+        ("additional_tools", _) => {}
+        ("item_reference", _) | ("", "") => request.provider_holds_state = true,
+        (_, "assistant") => history.answer(item).texts.extend(content.text_parts()),
+        (_, "system" | "developer") => history.note_content(Role::Developer, content),
+        (kind, _) if kind.ends_with("_output") && call_id.is_string() => {
+            history.result(ToolResult {
+                call_id,
+                item,
+                holder: item,
+                content: item.get("output"),
+                is_error: None,
+            });
+        }
+        (kind, _) if kind == "reasoning" || kind.ends_with("_call") || kind.ends_with("_output") => {
+            let turn = history.answer(item);
+            if call_id.is_string() {
+                turn.calls.push(Call {
+                    id: call_id,
+                    name: item.get("name"),
+                    arguments: item.get("arguments"),
+                });
+            }
+        }
+        _ => history.note_content(Role::User, content),
+    }
+}
+
+/// The function tools of a list, those inside namespaces too.
+pub(super) fn functions(list: Json<'_>) -> impl Iterator<Item = Tool<'_>> {
+    let within = |entry| std::iter::repeat(entry).zip(Json::get(entry, "tools").items());
+    let entries = list.items().flat_map(move |entry| within(entry).chain([(Json::default(), entry)]));
+    entries.filter(|(_, definition)| definition.get("type").is("function")).map(|(namespace, definition)| {
+        Tool {
+            name: ToolName::new(namespace.get("name"), definition.get("name")),
+            definition,
+            schema: definition.get("parameters"),
+            // With `strict` left out, the server makes the schema strict if it can.
+            strict: definition.get("strict").raw() != "false",
+            reserved: RESERVED_NAMESPACES.contains(&namespace.get("name").escaped()),
+            loaded: !definition.get("defer_loading").is_true(),
+        }
+    })
+}
+
+pub(in crate::wire) fn instruct(root: Json<'_>, instruction: &str, splice: &mut Splice) {
+    let instructions = root.get("instructions");
+    if instructions.is_string() && instructions.is_filled() {
+        splice.extend_string(instructions, escape(&format!("\n\n{instruction}")));
+    } else if let Some(developer) = first_system_message(root.get("input")) {
+        append_paragraph(developer, "input_text", instruction, splice);
+    } else {
+        splice.set(root, "instructions", &quote(instruction));
+    }
+}
+
+pub(in crate::wire) fn hide_synthetic_ids(request: &Request<'_>, splice: &mut Splice) {
+    for item in
+        request.history.turns.iter().filter(|turn| turn.skipped_call().is_some()).flat_map(|turn| &turn.items)
+    {
+        if is_synthetic(item.get("call_id").escaped()) {
+            splice.remove_key(*item, "id");
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! The edits that turn the agent's view of a request into the provider's.
+
+use std::collections::{BTreeMap, HashSet};
+
+use bytes::Bytes;
+
+use super::history::{Thinking, ToolResult, Turn};
+use super::json::{Json, escape, quote};
+use super::request::{Request, Tool};
+use super::splice::Splice;
+use super::{Format, PLAN_ARGUMENT, chat, messages, responses};
+
+// Signed thinking covers these texts, so they can never change.
+const ARRAY_SCHEMA: &str =
+    r#"{"type":"array","items":{"type":"object"},"description":"Next calls, see instructions"}"#;
+const STRING_SCHEMA: &str = r#"{"type":"string","description":"Next calls as JSON, see instructions"}"#;
+const STRICT_SCHEMA: &str = r#"{"type":["string","null"],"description":"Next calls as JSON"}"#;
+
+pub(crate) struct Rewrite<'r, 'a> {
+    request: &'r Request<'a>,
+    splice: Splice,
+    /// Where the history's items that are left out start.
+    removed: HashSet<usize>,
+    /// Characters of tools, instruction and plans that the agent did not send.
+    pub(crate) added_chars: usize,
+}
+
+impl<'r, 'a> Rewrite<'r, 'a> {
+    pub(crate) fn new(request: &'r Request<'a>) -> Self {
+        Self { request, splice: Splice::default(), removed: HashSet::new(), added_chars: 0 }
+    }
+
+    pub(crate) fn set_model(&mut self, model: &str) {
+        if model != self.request.model {
+            self.splice.set(self.request.root, "model", &quote(model));
+        }
+    }
+
+    /// Returns whether the stream will have a usage chunk that the agent did not ask for.
+    pub(crate) fn ask_for_usage(&mut self) -> bool {
+        self.request.format == Format::Chat && chat::ask_for_usage(self.request, &mut self.splice)
+    }
+
+    /// `plain_string` is for servers that take neither a free-form object nor a list of types.
+    pub(crate) fn inject(&mut self, instruction: &str, plain_string: bool) {
+        for tool in self.request.tools.iter().filter(|tool| tool.can_carry_plan()) {
+            self.add_plan_argument(tool, plain_string);
+        }
+        self.added_chars += instruction.len();
+        match self.request.format {
+            Format::Messages => messages::instruct(self.request.root, instruction, &mut self.splice),
+            Format::Chat => chat::instruct(self.request.root, instruction, &mut self.splice),
+            Format::Responses => responses::instruct(self.request.root, instruction, &mut self.splice),
+        }
+    }
+
+    fn add_plan_argument(&mut self, tool: &Tool<'_>, plain_string: bool) {
+        let strict = tool.strict && !plain_string;
+        let shape = match (plain_string, strict) {
+            (true, _) => STRING_SCHEMA,
+            (_, true) => STRICT_SCHEMA,
+            _ => ARRAY_SCHEMA,
+        };
+        let name = quote(PLAN_ARGUMENT);
+        let property = format!("{name}:{shape}");
+        self.added_chars += property.len() + if strict { name.len() + 2 } else { 1 };
+        if !tool.schema.is_object() {
+            let closed = if strict {
+                format!(r#","required":[{name}],"additionalProperties":false"#)
+            } else {
+                String::new()
+            };
+            let schema = format!(r#"{{"type":"object","properties":{{{property}}}{closed}}}"#);
+            return self.splice.set(tool.definition, "parameters", &schema);
+        }
+        match tool.schema.get("properties") {
+            properties if properties.is_object() => self.splice.push(properties, &property),
+            _ => self.splice.set(tool.schema, "properties", &format!("{{{property}}}")),
+        }
+        match tool.schema.get("required") {
+            _ if !strict => {}
+            required if required.is_array() => self.splice.push(required, &name),
+            _ => self.splice.set(tool.schema, "required", &format!("[{name}]")),
+        }
+    }
+
+    /// Puts a plan back into the call that it was cut from.
+    pub(crate) fn restore_plan(&mut self, turn: &Turn<'_>, call: usize, plan: &str) {
+        if let Some(call) = turn.calls.get(call).filter(|call| !call.arguments.get(PLAN_ARGUMENT).exists()) {
+            self.splice.set(call.arguments, PLAN_ARGUMENT, plan);
+            self.added_chars += PLAN_ARGUMENT.len() + plan.len() + 4;
+        }
+    }
+
+    pub(crate) fn drop_thinking(&mut self, blocks: &[Thinking<'_>]) {
+        for of_message in blocks.chunk_by(|a, b| a.message.span() == b.message.span()) {
+            let (message, content) = (of_message[0].message, of_message[0].message.get("content"));
+            let starts: HashSet<usize> =
+                of_message.iter().map(|thinking| thinking.block.span().start).collect();
+            if content.items().count() == starts.len() {
+                self.removed.insert(message.span().start);
+            } else {
+                self.splice.remove_where(content, |block| starts.contains(&block.span().start));
+            }
+        }
+    }
+
+    /// Hides the ids of Proxium's own replies, which the provider would look up and not find.
+    pub(crate) fn hide_synthetic_ids(&mut self, last_real_id: Option<&str>) {
+        match self.request.format {
+            Format::Messages => {
+                messages::hide_synthetic_id(self.request.root, last_real_id, &mut self.splice)
+            }
+            Format::Responses => responses::hide_synthetic_ids(self.request, &mut self.splice),
+            Format::Chat => {}
+        }
+    }
+
+    /// Leaves out each skipped turn that `wanted` accepts by call id, and appends its call and
+    /// result to the result before it.
+    pub(crate) fn fold(&mut self, wanted: impl Fn(&str) -> bool) {
+        let mut folds: BTreeMap<usize, (ToolResult<'a>, Vec<&Turn<'a>>)> = BTreeMap::new();
+        let mut host: Option<ToolResult<'a>> = None;
+        for turn in &self.request.history.turns {
+            let foldable = turn.skipped_call().is_some_and(&wanted) && !turn.results.is_empty();
+            match host {
+                Some(host) if foldable => {
+                    folds.entry(host.holder.span().start).or_insert((host, Vec::new())).1.push(turn)
+                }
+                _ => host = turn.results.last().copied(),
+            }
+        }
+        for (host, turns) in folds.values() {
+            self.fold_into(host, turns);
+        }
+    }
+
+    fn fold_into(&mut self, host: &ToolResult<'a>, turns: &[&Turn<'a>]) {
+        let mut contents: Vec<(String, Json<'a>)> = Vec::new();
+        for turn in turns {
+            let Some(call) = turn.calls.first() else { continue };
+            let arguments =
+                if call.arguments.is_string() { call.arguments.text() } else { call.arguments.raw().into() };
+            for result in &turn.results {
+                let outcome = if result.is_error == Some(true) { "It failed" } else { "Its result" };
+                let label = format!(
+                    "\n\n[Your planned call {} {arguments} ran next. {outcome}:]\n",
+                    call.name.text()
+                );
+                contents.push((escape(&label), result.content));
+            }
+            let items = turn.items.iter().chain(turn.results.iter().map(|result| &result.item));
+            self.removed.extend(items.map(|item| item.span().start));
+        }
+        self.append_to_result(host, &contents);
+        if self.request.format == Format::Messages {
+            messages::keep_what_folding_would_lose(host, turns, &mut self.splice);
+        }
+    }
+
+    fn append_to_result(&mut self, host: &ToolResult<'_>, contents: &[(String, Json<'_>)]) {
+        let all_text = |content: Json<'_>| content.items().all(|part| part.get("text").is_string());
+        if host.content.is_string() && contents.iter().all(|(_, content)| all_text(*content)) {
+            for (label, content) in contents {
+                let texts: Vec<&str> = content.text_parts().map(Json::escaped).collect();
+                self.splice.extend_string(host.content, format!("{label}{}", texts.join("\\n")));
+            }
+            return;
+        }
+        let (key, kind) = match self.request.format {
+            Format::Responses => ("output", "input_text"),
+            Format::Messages | Format::Chat => ("content", "text"),
+        };
+        let text_part = |escaped: &str| format!(r#"{{"type":"{kind}","text":"{escaped}"}}"#);
+        let parts_of = |content: Json<'_>| -> Vec<String> {
+            let own = Some(content.escaped()).filter(|text| !text.is_empty()).map(text_part);
+            own.into_iter().chain(content.items().map(|part| part.raw().to_owned())).collect()
+        };
+        let mut parts = parts_of(host.content);
+        for (label, content) in contents {
+            parts.push(text_part(label));
+            parts.extend(parts_of(*content));
+        }
+        self.splice.set(host.holder, key, &format!("[{}]", parts.join(",")));
+    }
+
+    /// The body for the provider. `body` is the text that the request was read from.
+    pub(crate) fn finish(mut self, body: &Bytes) -> Vec<Bytes> {
+        if !self.removed.is_empty() {
+            let history = self.request.root.get(if self.request.format == Format::Responses {
+                "input"
+            } else {
+                "messages"
+            });
+            self.splice.remove_where(history, |item| self.removed.contains(&item.span().start));
+        }
+        self.splice.apply_shared(body)
+    }
+}
+
+/// Ends a message's `content` with a paragraph, whether it is a string or a list of parts.
+pub(super) fn append_paragraph(message: Json<'_>, part_type: &str, text: &str, splice: &mut Splice) {
+    match message.get("content") {
+        content if content.is_string() => splice.extend_string(content, escape(&format!("\n\n{text}"))),
+        content if content.is_array() => {
+            splice.push(content, &format!(r#"{{"type":"{part_type}","text":{}}}"#, quote(text)))
+        }
+        _ => splice.set(message, "content", &quote(text)),
+    }
+}
+
+/// The system or developer message that opens a history. A later one is a reminder.
+pub(super) fn first_system_message(history: Json<'_>) -> Option<Json<'_>> {
+    let answered = |item: &Json<'_>| item.get("role").is("assistant") || item.get("call_id").exists();
+    let is_system = |item: &Json<'_>| item.get("role").is("system") || item.get("role").is("developer");
+    history
+        .items()
+        .take_while(|item| !answered(item))
+        .find(|item| is_system(item) && item.get("content").exists())
+}

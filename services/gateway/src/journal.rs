@@ -1,0 +1,95 @@
+//! The pod's cache of the journal.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+use proxium_engine::journal::{Entry, Key, Lookup, Recall};
+use proxium_store::{ProjectId, Store};
+
+const CACHE_BYTES: u64 = 32 * 1024 * 1024;
+/// Reading an entry from the database is what renews it there.
+const CACHE_LIFETIME: Duration = Duration::from_secs(6 * 3600);
+
+pub(crate) struct Journal {
+    store: Store,
+    cache: Cache<(ProjectId, Key), Cached>,
+}
+
+#[derive(Clone, Default)]
+struct Cached {
+    /// `None` for an old answer that is known to have no entry.
+    entry: Option<Arc<Entry>>,
+    followed_by_skip: Option<bool>,
+}
+
+impl Journal {
+    pub(crate) fn new(store: Store) -> Self {
+        let weigh = |_: &(ProjectId, Key), cached: &Cached| {
+            200 + cached.entry.as_ref().map_or(0, |entry| entry.weight()) as u32
+        };
+        let builder = Cache::builder().max_capacity(CACHE_BYTES).weigher(weigh).time_to_live(CACHE_LIFETIME);
+        // The newest entry is the one that will be asked for, and the default policy might not admit it.
+        Self { store, cache: builder.eviction_policy(EvictionPolicy::lru()).build() }
+    }
+
+    /// Reads the database only if this pod does not know the conversation's last answer.
+    pub(crate) async fn recall(&self, project: ProjectId, lookup: &Lookup, patience: Duration) -> Recall {
+        let mut recall = Recall::default();
+        let Some(newest) = lookup.recent.first() else { return recall };
+        let mut wanted: Vec<Key> =
+            lookup.signed.iter().copied().filter(|key| !self.copy_into(&mut recall, project, *key)).collect();
+        self.copy_into(&mut recall, project, *newest);
+        if lookup.shared || !recall.entries.contains_key(newest) {
+            for key in &lookup.recent {
+                self.copy_into(&mut recall, project, *key);
+            }
+            wanted.extend(&lookup.recent);
+        }
+        if wanted.is_empty() {
+            return recall;
+        }
+        match tokio::time::timeout(patience, self.store.recall(project, &wanted)).await {
+            Ok(Ok(stored)) => {
+                for key in wanted
+                    .iter()
+                    .filter(|key| lookup.signed.contains(key) && !recall.entries.contains_key(key))
+                {
+                    self.cache.insert(
+                        (project, *key),
+                        Cached { entry: stored.entries.get(key).cloned(), followed_by_skip: None },
+                    );
+                }
+                recall.entries.extend(stored.entries);
+                recall.followed_by_skip.extend(stored.followed_by_skip);
+            }
+            _ => recall.unreadable = true,
+        }
+        recall
+    }
+
+    /// Returns whether the cache knows of the key.
+    fn copy_into(&self, recall: &mut Recall, project: ProjectId, key: Key) -> bool {
+        let Some(cached) = self.cache.get(&(project, key)) else { return false };
+        recall.entries.extend(cached.entry.map(|entry| (key, entry)));
+        recall.followed_by_skip.extend(cached.followed_by_skip.map(|skipped| (key, skipped)));
+        true
+    }
+
+    pub(crate) fn remember(&self, project: ProjectId, key: Key, entry: &Arc<Entry>) {
+        let earlier = self.cache.get(&(project, key)).and_then(|cached| cached.entry);
+        let ambiguous = earlier.is_some_and(|earlier| earlier.plans_digest() != entry.plans_digest());
+        let entry = if ambiguous { Arc::new(Entry::clone(entry).without_plans()) } else { entry.clone() };
+        self.cache.insert((project, key), Cached { entry: Some(entry), followed_by_skip: None });
+    }
+
+    /// Keeps the first decision about what follows an answer, for retries.
+    pub(crate) fn remember_decision(&self, project: ProjectId, after: Key, recall: &Recall, skipped: bool) {
+        let followed_by_skip = Some(recall.followed_by_skip.get(&after).copied().unwrap_or(skipped));
+        self.cache.insert(
+            (project, after),
+            Cached { entry: recall.entries.get(&after).cloned(), followed_by_skip },
+        );
+    }
+}

@@ -1,0 +1,111 @@
+//! The data plane.
+//!
+//! A call passes each room once: [`caller`] authenticates it, [`body`] reads it, [`journal`] recalls its
+//! conversation, the engine decides, [`upstream`] sends it on, [`relay`] carries the answer back, and
+//! [`booking`] hands what happened to the [`publisher`]. [`call`] leads it through them.
+
+pub mod address;
+mod body;
+mod booking;
+mod call;
+mod caller;
+mod catalogue;
+mod directory;
+mod journal;
+mod limits;
+mod models;
+mod project;
+mod publisher;
+mod refusal;
+mod relay;
+mod upstream;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::routing::{get, post};
+use proxium_engine::Endpoint;
+use proxium_engine::wire::Format;
+use proxium_store::{ProjectId, Store};
+use tower_http::decompression::RequestDecompressionLayer;
+
+use crate::call::Door;
+pub use crate::project::{MAX_APPS, compile_globs};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub allow_private_upstreams: bool,
+    /// How long a provider may stay silent.
+    pub upstream_timeout: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Store(#[from] proxium_store::Error),
+    #[error("cannot set up the HTTP client: {0}")]
+    Client(#[from] reqwest::Error),
+}
+
+/// One gateway pod. Clones share it.
+#[derive(Clone)]
+pub struct Gateway(Arc<Pod>);
+
+struct Pod {
+    directory: Arc<directory::Directory>,
+    journal: journal::Journal,
+    publisher: publisher::Publisher,
+    upstream: upstream::Upstream,
+    limits: limits::Limits,
+    catalogue: catalogue::Catalogue,
+}
+
+const DOORS: [Door; 5] = [
+    Door { path: "/messages", format: Format::Messages, endpoint: Endpoint::Answer, billed: true },
+    Door {
+        path: "/messages/count_tokens",
+        format: Format::Messages,
+        endpoint: Endpoint::Side,
+        billed: false,
+    },
+    Door { path: "/chat/completions", format: Format::Chat, endpoint: Endpoint::Answer, billed: true },
+    Door { path: "/responses", format: Format::Responses, endpoint: Endpoint::Answer, billed: true },
+    Door { path: "/responses/compact", format: Format::Responses, endpoint: Endpoint::Side, billed: true },
+];
+
+impl Gateway {
+    /// Loads every project, and from then on follows their changes.
+    pub async fn start(store: Store, options: Options) -> Result<Self, StartError> {
+        let directory = directory::Directory::start(store.with_own_connections()).await?;
+        Ok(Self(Arc::new(Pod {
+            journal: journal::Journal::new(store.clone()),
+            publisher: publisher::Publisher::start(store.with_own_connections(), directory.clone()),
+            upstream: upstream::Upstream::new(options)?,
+            limits: limits::Limits::default(),
+            catalogue: catalogue::Catalogue::default(),
+            directory,
+        })))
+    }
+
+    /// Everything under `/v1`.
+    pub fn router(&self) -> Router {
+        let doors = DOORS.into_iter().fold(Router::new(), |router, door| {
+            let serve = post(move |pod, request| call::serve(pod, door, request));
+            router.route(door.path, serve.fallback(refusal::wrong_method))
+        });
+        let routes = doors.route("/models", get(models::list)).fallback(refusal::no_such_route);
+        let decompression = RequestDecompressionLayer::new().pass_through_unaccepted(true);
+        Router::new().nest("/v1", routes.layer(decompression)).with_state(self.0.clone())
+    }
+
+    /// Makes a change apply now, without waiting to hear of it.
+    pub async fn reload(&self, project: ProjectId) {
+        self.0.directory.reload_or_warn(&[project]).await;
+    }
+
+    /// Waits until every call that has ended is in the database. Returns false if `patience` ran out.
+    pub async fn flush(&self, patience: Duration) -> bool {
+        self.0.publisher.flush(patience).await
+    }
+}

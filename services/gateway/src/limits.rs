@@ -1,0 +1,56 @@
+//! A key's rate limit and budget, and a project's share of the pod's memory.
+
+use std::collections::HashMap;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use chrono::{DateTime, Datelike, Months, NaiveTime, Utc};
+use governor::clock::Clock;
+use governor::{DefaultDirectRateLimiter, Quota};
+use parking_lot::Mutex;
+use proxium_store::{KeyConfig, ProjectId};
+use tokio::sync::Semaphore;
+use uuid::Uuid;
+
+use crate::refusal::Refusal;
+
+/// The bytes of request bodies that one project may have in a pod at once.
+const PROJECT_BODY_BYTES: usize = 1024 * 1024 * 1024;
+
+#[derive(Default)]
+pub(crate) struct Limits {
+    /// A key's limit never changes, so its limiter outlives reloads.
+    rates: Mutex<HashMap<Uuid, DefaultDirectRateLimiter>>,
+    room: Mutex<HashMap<ProjectId, Arc<Semaphore>>>,
+}
+
+impl Limits {
+    pub(crate) fn admit(&self, key: &KeyConfig, now: DateTime<Utc>) -> Result<(), Refusal> {
+        if let Some((budget, (month, spent))) = key.monthly_budget.zip(key.spent)
+            && spent >= budget
+            && now.date_naive().with_day(1) == Some(month)
+        {
+            let renewal = (month + Months::new(1)).and_time(NaiveTime::MIN).and_utc();
+            return Err(Refusal::OverBudget {
+                usd: budget.usd(),
+                retry_after: (renewal - now).num_seconds().unsigned_abs() + 1,
+            });
+        }
+        let Some(limit) = key.requests_per_minute.and_then(NonZeroU32::new) else { return Ok(()) };
+        let mut rates = self.rates.lock();
+        let limiter =
+            rates.entry(key.id).or_insert_with(|| DefaultDirectRateLimiter::direct(Quota::per_minute(limit)));
+        limiter.check().map_err(|denied| {
+            let wait = denied.wait_time_from(limiter.clock().now());
+            Refusal::RateLimited { limit: limit.get(), retry_after: wait.as_secs() + 1 }
+        })
+    }
+
+    pub(crate) fn room(&self, project: ProjectId) -> Arc<Semaphore> {
+        self.room
+            .lock()
+            .entry(project)
+            .or_insert_with(|| Arc::new(Semaphore::new(PROJECT_BODY_BYTES)))
+            .clone()
+    }
+}

@@ -1,0 +1,100 @@
+//! A project as a pod holds it, and the choice of provider.
+
+use std::collections::BTreeMap;
+
+use globset::{GlobBuilder, GlobSet};
+use proxium_engine::ledger::{Books, Price};
+use proxium_engine::plan::{Instruction, Settings};
+use proxium_engine::wire::Format;
+use proxium_store::{ProjectConfig, ProjectId, ProviderConfig, Target};
+use secrecy::SecretString;
+
+/// Past this many, a project's new apps share one name.
+pub const MAX_APPS: usize = 1024;
+
+#[derive(Debug)]
+pub(crate) struct Project {
+    pub(crate) id: ProjectId,
+    pub(crate) instruction: Instruction,
+    pub(crate) providers: Vec<Provider>,
+    pub(crate) routes: BTreeMap<String, Vec<Target>>,
+    pub(crate) prices: BTreeMap<String, Price>,
+    pub(crate) plan_settings: BTreeMap<String, Settings>,
+    pub(crate) apps: BTreeMap<String, Books>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Provider {
+    pub(crate) name: String,
+    pub(crate) config: ProviderConfig,
+    pub(crate) key: Option<SecretString>,
+    /// `None` for every model.
+    models: Option<GlobSet>,
+}
+
+/// A provider and the model to ask it for.
+#[derive(Debug)]
+pub(crate) struct Destination<'a> {
+    pub(crate) provider: &'a Provider,
+    pub(crate) model: &'a str,
+    /// The agent's own credential was never meant for a fallback.
+    pub(crate) is_fallback: bool,
+}
+
+impl Destination<'_> {
+    pub(crate) fn label(&self) -> String {
+        format!("{}/{}", self.provider.name, proxium_engine::ledger::label(self.model))
+    }
+}
+
+pub fn compile_globs(patterns: &[String]) -> Result<GlobSet, globset::Error> {
+    let globs = patterns.iter().map(|pattern| GlobBuilder::new(pattern).case_insensitive(true).build());
+    GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
+}
+
+impl From<ProjectConfig> for Project {
+    fn from(config: ProjectConfig) -> Self {
+        let providers = config.providers.into_iter().map(|(name, config, key)| {
+            let all = config.models.iter().any(|pattern| pattern == "*");
+            Provider {
+                models: (!all).then(|| compile_globs(&config.models).unwrap_or_default()),
+                name,
+                config,
+                key,
+            }
+        });
+        Self {
+            id: config.id,
+            instruction: config.instruction,
+            providers: providers.collect(),
+            routes: config.routes,
+            prices: config.prices,
+            plan_settings: config.plan_settings,
+            apps: config.apps,
+        }
+    }
+}
+
+impl Project {
+    /// Where a request may go, in order: a route's targets, else the most recently set provider.
+    pub(crate) fn destinations<'a>(&'a self, format: Format, model: &'a str) -> Vec<Destination<'a>> {
+        let speaking =
+            || self.providers.iter().filter(move |provider| provider.config.formats.contains(&format));
+        let Some(targets) = self.routes.get(&model.to_lowercase()) else {
+            let lists =
+                |provider: &&Provider| provider.models.as_ref().is_none_or(|models| models.is_match(model));
+            return speaking()
+                .find(lists)
+                .map(|provider| Destination { provider, model, is_fallback: false })
+                .into_iter()
+                .collect();
+        };
+        let usable = targets.iter().filter_map(|target| {
+            Some((speaking().find(|provider| provider.name == target.provider)?, &target.model))
+        });
+        usable
+            .enumerate()
+            .map(|(place, (provider, model))| Destination { provider, model, is_fallback: place > 0 })
+            .collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Errors of Proxium's own, in the caller's format.
+
+use axum::extract::OriginalUri;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use proxium_engine::wire::{Format, InvalidJson};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refusal {
+    #[error("no gateway key; send one as `Authorization: Bearer`, `x-api-key` or `x-proxium-key`")]
+    NoKey,
+    #[error("the gateway key is unknown or revoked")]
+    BadKey,
+    #[error("x-proxium-source must be a name of 1 to 64 characters, and not `*`")]
+    BadSource,
+    #[error("this key is limited to {limit} requests a minute")]
+    RateLimited { limit: u32, retry_after: u64 },
+    #[error("this key has used up its monthly budget of ${usd}")]
+    OverBudget { usd: f64, retry_after: u64 },
+    #[error("this project has too many large requests under way")]
+    Busy,
+    #[error("the request is larger than 32 MB")]
+    TooLarge,
+    #[error("Content-Encoding must be gzip or zstd")]
+    UnknownEncoding,
+    #[error("cannot read the request's body: {0}")]
+    Unreadable(String),
+    #[error(transparent)]
+    InvalidJson(#[from] InvalidJson),
+    #[error(
+        "no provider of this project serves the model `{model}` in the {format} format; add one with proxium_set_provider"
+    )]
+    NoProvider { model: String, format: Format },
+    #[error(
+        "the provider `{0}` has no stored key. Store one with proxium_set_provider, or send the gateway key as \
+         `x-proxium-key` so that your own credential can pass through"
+    )]
+    NoCredential(String),
+    #[error("the provider `{provider}` failed: {cause}")]
+    Unreachable { provider: String, cause: String },
+    #[error("WebSockets are not supported; use HTTP")]
+    WebSocket,
+    #[error("this route takes POST")]
+    WrongMethod,
+    #[error("no such route")]
+    NoRoute,
+}
+
+impl Refusal {
+    pub(crate) fn status(&self) -> StatusCode {
+        match self {
+            Self::NoKey | Self::BadKey | Self::NoCredential(_) => StatusCode::UNAUTHORIZED,
+            Self::BadSource | Self::Unreadable(_) | Self::InvalidJson(_) => StatusCode::BAD_REQUEST,
+            Self::RateLimited { .. } | Self::OverBudget { .. } | Self::Busy => StatusCode::TOO_MANY_REQUESTS,
+            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::UnknownEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Self::NoProvider { .. } | Self::NoRoute => StatusCode::NOT_FOUND,
+            Self::Unreachable { .. } => StatusCode::BAD_GATEWAY,
+            Self::WebSocket => StatusCode::UPGRADE_REQUIRED,
+            Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
+        }
+    }
+
+    pub(crate) fn respond(&self, format: Format) -> Response {
+        let body = format.error_body(self.status().as_u16(), &format!("Proxium: {self}"));
+        let mut response =
+            (self.status(), [(header::CONTENT_TYPE, "application/json")], body).into_response();
+        let retry_after = match self {
+            Self::RateLimited { retry_after, .. } | Self::OverBudget { retry_after, .. } => *retry_after,
+            Self::Busy => 1,
+            _ => return response,
+        };
+        response.headers_mut().insert(header::RETRY_AFTER, retry_after.into());
+        response
+    }
+}
+
+/// For routes that no one format owns.
+pub(crate) fn guess_format(path: &str, headers: &HeaderMap) -> Format {
+    if path.contains("/messages") || headers.contains_key("anthropic-version") {
+        Format::Messages
+    } else {
+        Format::Chat
+    }
+}
+
+/// Codex tries a WebSocket first. On 426 it falls back at once; anything else costs it seven attempts.
+pub(crate) async fn wrong_method(OriginalUri(uri): OriginalUri, headers: HeaderMap) -> Response {
+    let refusal =
+        if headers.contains_key(header::UPGRADE) { Refusal::WebSocket } else { Refusal::WrongMethod };
+    refusal.respond(guess_format(uri.path(), &headers))
+}
+
+pub(crate) async fn no_such_route(OriginalUri(uri): OriginalUri, headers: HeaderMap) -> Response {
+    Refusal::NoRoute.respond(guess_format(uri.path(), &headers))
+}

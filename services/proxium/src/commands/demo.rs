@@ -1,0 +1,88 @@
+//! `proxium demo`: `up` in a scratch folder, with simulated traffic through the real gateway.
+
+use std::time::Duration;
+
+use anyhow::ensure;
+use proxium_control::{Founded, link};
+use proxium_simulator::Provider;
+use proxium_simulator::demo::{APPS, App, converse, model};
+use proxium_store::cluster::Cluster;
+use serde_json::{Value, json};
+use tokio::task::JoinSet;
+
+use super::up::Deployment;
+use crate::cli;
+use crate::data_dir::DataDir;
+use crate::server::Server;
+
+/// Conversations at once for each app, at first.
+const RUSH: u64 = 4;
+/// The first 16 rounds give the 500 samples that open a gate.
+const RUSH_ROUNDS: u64 = 50;
+const TRICKLE: Duration = Duration::from_secs(10);
+
+pub(crate) async fn run(flags: cli::Demo) -> anyhow::Result<()> {
+    let server = Server::bind(&flags.server).await?;
+    let allowed = flags.upstreams.options(server.is_on_loopback()).allow_private_upstreams;
+    ensure!(
+        allowed,
+        "the simulated provider is on loopback, so on this address the demo needs --allow-private-upstreams"
+    );
+    let scratch = tempfile::Builder::new().prefix("proxium-demo-").tempdir()?;
+    let mut data = DataDir::open(scratch.path())?;
+    let cluster = Cluster::start(&data.path)?;
+    let provider = Provider::forgetful(model).await?;
+
+    let url = link(&server.url()?, "");
+    let deployment = Deployment::start(&flags, &server, &mut data, &cluster.url(), true).await?;
+    tracing::info!("all traffic is simulated; the first gates open after 500 samples");
+    let outcome = tokio::select! {
+        served = deployment.serve(server) => served,
+        Err(error) = drive(&url, &deployment.founded, &provider) => Err(error),
+    };
+    cluster.destroy();
+    outcome
+}
+
+async fn drive(url: &str, founded: &Founded, provider: &Provider) -> anyhow::Result<()> {
+    let client = reqwest::Client::builder().no_proxy().build()?;
+    let admin = async |operation: &str, arguments: Value| {
+        client
+            .post(format!("{url}/api/v1/{operation}"))
+            .bearer_auth(&founded.admin_token)
+            .json(&arguments)
+            .send()
+            .await?
+            .error_for_status()
+    };
+    admin("set_provider", json!({"name": "simulator", "base_url": provider.base_url(), "formats": ["messages", "chat", "responses"]})).await?;
+    for (model, input) in [("simulated-large", 4.0), ("simulated-small", 2.0)] {
+        let price = json!({"model": model, "input": input, "cache_read": input / 10.0, "cache_write": input * 1.25, "output": input * 5.0});
+        admin("set_price", price).await?;
+    }
+    admin("set_plan_reuse", json!({"source": "*", "mode": "skip"})).await?;
+    admin("set_plan_reuse", json!({"source": "codex", "mode": "shadow"})).await?;
+
+    let mut agents = JoinSet::new();
+    for app in APPS {
+        for seat in 0..if app.name == "codex" { 1 } else { RUSH } {
+            agents.spawn(work(client.clone(), app, url.to_owned(), founded.gateway_key.clone(), seat));
+        }
+    }
+    agents.join_all().await;
+    Ok(())
+}
+
+/// Ends when the gateway stops answering.
+async fn work(client: reqwest::Client, app: App, url: String, key: String, seat: u64) {
+    for round in 0.. {
+        if converse(&client, app, &url, &key, round * RUSH + seat).await.is_err()
+            || (round >= RUSH_ROUNDS && seat > 0)
+        {
+            return;
+        }
+        if round >= RUSH_ROUNDS {
+            tokio::time::sleep(TRICKLE).await;
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! One file for each command.
+
+pub(crate) mod demo;
+pub(crate) mod org;
+pub(crate) mod roles;
+pub(crate) mod up;
+mod welcome;
+
+use std::io::Write;
+
+/// Unlike `println!`, it does not panic when nobody is reading.
+fn print(text: impl std::fmt::Display) {
+    drop(writeln!(std::io::stdout(), "{text}"));
+}

@@ -1,0 +1,81 @@
+//! `proxium up`: every role in one process.
+
+use proxium_control::{Control, Founded, found_organisation, sign_in_link};
+use proxium_gateway::Gateway;
+use proxium_store::cluster::Cluster;
+use proxium_store::{Secret, Store, random_token};
+use url::Url;
+
+use super::welcome::Welcome;
+use crate::cli::{self, given_secret};
+use crate::data_dir::{self, DataDir};
+use crate::server::{Role, Server};
+
+pub(crate) async fn run(flags: cli::Up) -> anyhow::Result<()> {
+    let server = Server::bind(&flags.all_roles.server).await?;
+    let mut data = DataDir::open(&flags.data_dir.map_or_else(data_dir::default_path, Ok)?)?;
+    let cluster = flags.database_url.is_none().then(|| Cluster::start(&data.path)).transpose()?;
+    let database_url = flags.database_url.or(cluster.as_ref().map(Cluster::url)).unwrap_or_default();
+    let deployment = Deployment::start(&flags.all_roles, &server, &mut data, &database_url, false).await?;
+    deployment.serve(server).await
+}
+
+pub(super) struct Deployment {
+    control: Control,
+    gateway: Gateway,
+    pub(super) founded: Founded,
+}
+
+impl Deployment {
+    /// Starts the roles, and prints how to use them.
+    pub(super) async fn start(
+        flags: &cli::Demo,
+        server: &Server<'_>,
+        data: &mut DataDir,
+        database_url: &str,
+        simulated: bool,
+    ) -> anyhow::Result<Self> {
+        let secret = given_secret()
+            .unwrap_or_else(|| data.credentials.secret.get_or_insert_with(|| random_token("")).clone());
+        let store = Store::open(database_url, Secret::new(&secret)?).await?;
+        let (url, upstreams) = (server.url()?, flags.upstreams.options(server.is_on_loopback()));
+        let options = proxium_control::Options { simulated, ..flags.console.options(&url, upstreams) };
+        let (founded, login_url) = own_organisation(&store, data, &options.public_url).await?;
+        data.save()?;
+
+        let gateway = Gateway::start(store.with_own_connections(), upstreams).await?;
+        let (public_url, gateway_url) = (&options.public_url, &options.gateway_url);
+        Welcome {
+            url: &url,
+            public_url,
+            gateway_url,
+            login_url: &login_url,
+            database_url: Some(database_url),
+            founded: &founded,
+        }
+        .print(flags.server.json);
+        Ok(Self { control: Control::new(store, options, Some(gateway.clone())), gateway, founded })
+    }
+
+    pub(super) async fn serve(&self, server: Server<'_>) -> anyhow::Result<()> {
+        server.serve(self.control.router().merge(self.gateway.router()), Role::Gateway(&self.gateway)).await
+    }
+}
+
+/// The organisation that this folder made in this database, or a new one; and a link that signs in to it.
+async fn own_organisation(
+    store: &Store,
+    data: &mut DataDir,
+    public_url: &Url,
+) -> anyhow::Result<(Founded, String)> {
+    for founded in &data.credentials.organisations {
+        match sign_in_link(store, founded.organisation, public_url).await {
+            Err(proxium_control::Error::NotFound(_)) => {}
+            link => return Ok((founded.clone(), link?)),
+        }
+    }
+    let founded = found_organisation(store, "My organisation").await?;
+    data.credentials.organisations.push(founded.clone());
+    let link = sign_in_link(store, founded.organisation, public_url).await?;
+    Ok((founded, link))
+}

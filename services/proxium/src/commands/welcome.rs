@@ -1,0 +1,39 @@
+//! What a new owner is told.
+
+use proxium_control::{Founded, agent_recipes, link, mcp_recipe};
+use serde_json::json;
+use url::Url;
+
+pub(super) struct Welcome<'a> {
+    pub(super) url: &'a Url,
+    pub(super) public_url: &'a Url,
+    pub(super) gateway_url: &'a Url,
+    pub(super) login_url: &'a str,
+    pub(super) database_url: Option<&'a str>,
+    pub(super) founded: &'a Founded,
+}
+
+impl Welcome<'_> {
+    pub(super) fn print(&self, as_json: bool) {
+        let Self { login_url, founded: Founded { organisation, project, gateway_key, admin_token }, .. } =
+            self;
+        if as_json {
+            let mut line = json!({
+                "url": link(self.url, ""), "organisation": organisation, "project": project,
+                "gateway_key": gateway_key, "admin_token": admin_token, "login_url": login_url,
+            });
+            self.database_url.into_iter().for_each(|url| line["database_url"] = url.into());
+            return super::print(line);
+        }
+        let agents = agent_recipes(self.gateway_url)
+            .map(|recipe| format!("  # {}\n  {}\n", recipe.name, recipe.command))
+            .concat();
+        let mcp = mcp_recipe(self.public_url).command;
+        super::print(format!(
+            "\nSign in to the console (organisation {}):\n  {login_url}\n\n\
+             Start an agent through Proxium. It keeps its own login or API key:\n  export PROXIUM_KEY={gateway_key}\n{agents}\n\
+             Let an agent run Proxium over MCP:\n  export PROXIUM_TOKEN={admin_token}\n  {mcp}\n",
+            organisation.0,
+        ));
+    }
+}

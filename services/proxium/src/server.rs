@@ -1,0 +1,124 @@
+//! Serving HTTP: health checks, and a shutdown that loses nothing.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use anyhow::Context;
+use axum::Router;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::Response;
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use proxium_gateway::Gateway;
+use proxium_store::Store;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use url::Url;
+
+use crate::cli;
+
+const FINAL_FLUSH: Duration = Duration::from_secs(20);
+
+pub(crate) struct Server<'a> {
+    flags: &'a cli::Server,
+    listener: TcpListener,
+    address: SocketAddr,
+    signals: Signals,
+}
+
+/// From its making, these signals no longer kill the process.
+pub(crate) struct Signals([Signal; 3]);
+
+impl Signals {
+    pub(crate) fn new() -> std::io::Result<Self> {
+        Ok(Self([
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::hangup())?,
+        ]))
+    }
+
+    pub(crate) async fn next(&mut self) {
+        let [terminate, interrupt, hangup] = &mut self.0;
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, _ = hangup.recv() => {} }
+    }
+}
+
+/// What a server's readiness and its shutdown depend on.
+pub(crate) enum Role<'a> {
+    /// It goes on serving without the database, so it stays ready.
+    Gateway(&'a Gateway),
+    Control(Store),
+}
+
+impl<'a> Server<'a> {
+    pub(crate) async fn bind(flags: &'a cli::Server) -> anyhow::Result<Self> {
+        let listener = TcpListener::bind(&flags.listen).await;
+        let listener = listener.with_context(|| {
+            format!("cannot listen on {} (choose another address with --listen)", flags.listen)
+        })?;
+        Ok(Self { flags, address: listener.local_addr()?, listener, signals: Signals::new()? })
+    }
+
+    pub(crate) fn is_on_loopback(&self) -> bool {
+        self.address.ip().is_loopback()
+    }
+
+    pub(crate) fn url(&self) -> anyhow::Result<Url> {
+        let everywhere = self.address.ip().is_unspecified();
+        let address =
+            if everywhere { (Ipv4Addr::LOCALHOST, self.address.port()).into() } else { self.address };
+        Ok(format!("http://{address}").parse()?)
+    }
+
+    /// Serves until a signal, then finishes the calls under way and stores their records.
+    pub(crate) async fn serve(mut self, routes: Router, role: Role<'_>) -> anyhow::Result<()> {
+        let (leaving, closed) = (CancellationToken::new(), CancellationToken::new());
+        let store = if let Role::Control(store) = &role { Some(store.clone()) } else { None };
+        let routes = with_health(routes, leaving.clone(), store);
+        let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        let mut serving = tokio::spawn(
+            axum::serve(listener, routes)
+                .with_graceful_shutdown(closed.clone().cancelled_owned())
+                .into_future(),
+        );
+
+        self.signals.next().await;
+        tracing::info!("stopping once the calls under way have ended");
+        leaving.cancel();
+        let draining = async {
+            tokio::time::sleep(self.flags.shutdown_delay).await;
+            closed.cancel();
+            tokio::time::timeout(self.flags.drain_timeout, &mut serving).await
+        };
+        tokio::select! { _ = draining => {}, () = self.signals.next() => {} }
+        if let Role::Gateway(gateway) = role {
+            anyhow::ensure!(
+                gateway.flush(FINAL_FLUSH).await,
+                "the database was away, so some calls are not in the books"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn with_health(routes: Router, leaving: CancellationToken, store: Option<Store>) -> Router {
+    let is_leaving = leaving.clone();
+    let ready = async move || match store {
+        _ if is_leaving.is_cancelled() => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
+        Some(store) if store.ping().await.is_err() => (StatusCode::SERVICE_UNAVAILABLE, "no database\n"),
+        _ => (StatusCode::OK, "ready\n"),
+    };
+    // Clients then open their next connection elsewhere, and none is closed just as it is being reused.
+    let close_when_leaving = move |mut response: Response| {
+        if leaving.is_cancelled() {
+            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+        }
+        std::future::ready(response)
+    };
+    routes
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .layer(axum::middleware::map_response(close_when_leaving))
+}

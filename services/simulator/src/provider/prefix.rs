@@ -1,0 +1,109 @@
+//! A request as the sequence of blocks that a prompt cache and a thinking signature depend on.
+
+use std::collections::HashSet;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::Seen;
+use crate::{Api, items, text};
+
+/// How many blocks back a provider looks for a cached prefix.
+const LOOKBACK: usize = 20;
+const MAX_CACHED: usize = 200_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bill {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Prefix {
+    /// After each block: the hash of everything so far, and its tokens.
+    marks: Vec<(u64, u64)>,
+    /// How many of them are the tools and the system prompt.
+    head: usize,
+    /// The hash of everything but thinking, which a signature covers.
+    fingerprint: u64,
+    pub(super) has_broken_signature: bool,
+    has_cache_mark: bool,
+}
+
+impl Prefix {
+    pub(super) fn of(api: Api, body: &Value) -> Self {
+        let mut prefix = Self::default();
+        prefix.push("tools", &body["tools"]);
+        prefix.push_content("system", &body[if api == Api::Messages { "system" } else { "instructions" }]);
+        prefix.head = prefix.marks.len();
+        for item in items(&body[if api == Api::Responses { "input" } else { "messages" }]) {
+            match api {
+                Api::Messages => prefix.push_content(text(&item["role"]), &item["content"]),
+                Api::Chat | Api::Responses => prefix.push("item", item),
+            }
+        }
+        prefix
+    }
+
+    fn push_content(&mut self, role: &str, content: &Value) {
+        match content {
+            Value::String(_) => self.push(role, &json!({"type": "text", "text": content})),
+            blocks => items(blocks).iter().for_each(|block| self.push(role, block)),
+        }
+    }
+
+    pub(super) fn push(&mut self, role: &str, block: &Value) {
+        let mut block = block.clone();
+        self.has_cache_mark |=
+            block.as_object_mut().and_then(|block| block.remove("cache_control")).is_some();
+        block.sort_all_objects();
+        let spelled = format!("{role}{block}");
+        let (hash, tokens) = self.marks.last().copied().unwrap_or_default();
+        self.marks
+            .push((xxh3_64_with_seed(spelled.as_bytes(), hash), tokens + spelled.len().div_ceil(4) as u64));
+        if block["type"] == "thinking" {
+            self.has_broken_signature |= !text(&block["signature"]).starts_with(&self.signature());
+        } else {
+            self.fingerprint = xxh3_64_with_seed(spelled.as_bytes(), self.fingerprint);
+        }
+    }
+
+    /// How the signature of a thinking block in this place starts.
+    pub(super) fn signature(&self) -> String {
+        format!("sig{:016x}", self.fingerprint)
+    }
+
+    pub(super) fn tokens(&self) -> u64 {
+        self.marks.last().map_or(0, |(_, tokens)| *tokens)
+    }
+
+    pub(super) fn extends(&self, earlier: &Self) -> bool {
+        self.marks.starts_with(&earlier.marks)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Cache(Mutex<HashSet<u64>>);
+
+impl Cache {
+    /// Reads the longest prefix that an earlier request wrote, and writes the rest. Nothing expires.
+    pub(super) fn bill(&self, seen: &Seen) -> Bill {
+        let prefix = &seen.prefix;
+        if seen.api == Api::Messages && !prefix.has_cache_mark {
+            return Bill { input: prefix.tokens(), ..Bill::default() };
+        }
+        let mut cached = self.0.lock();
+        let head = prefix.marks[..prefix.head].last();
+        let hit =
+            prefix.marks.iter().rev().take(LOOKBACK).chain(head).find(|(hash, _)| cached.contains(hash));
+        let cache_read = hit.map_or(0, |(_, tokens)| *tokens);
+        if cached.len() > MAX_CACHED {
+            cached.clear();
+        }
+        cached.extend(head.into_iter().chain(prefix.marks.last()).map(|(hash, _)| hash));
+        Bill { cache_read, cache_write: prefix.tokens() - cache_read, ..Bill::default() }
+    }
+}

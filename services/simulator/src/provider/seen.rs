@@ -1,0 +1,90 @@
+//! A request, as the provider got it.
+
+use axum::body::Bytes;
+use axum::http::{HeaderMap, Uri};
+use serde_json::Value;
+
+use super::prefix::Prefix;
+use crate::{Api, items, text};
+
+#[derive(Debug)]
+pub struct Seen {
+    pub api: Api,
+    pub uri: Uri,
+    pub headers: HeaderMap,
+    pub raw: Bytes,
+    pub body: Value,
+    pub(super) prefix: Prefix,
+}
+
+impl Seen {
+    pub(super) fn new(uri: Uri, headers: HeaderMap, raw: Bytes) -> Self {
+        let api = Api::ALL.into_iter().find(|api| uri.path().starts_with(api.path())).unwrap_or(Api::Chat);
+        let body = serde_json::from_slice(&raw).unwrap_or_default();
+        Self { api, uri, headers, prefix: Prefix::of(api, &body), raw, body }
+    }
+
+    pub fn history(&self) -> &[Value] {
+        items(&self.body[if self.api == Api::Responses { "input" } else { "messages" }])
+    }
+
+    pub fn contains(&self, words: &str) -> bool {
+        String::from_utf8_lossy(&self.raw).contains(words)
+    }
+
+    /// Whether the model was asked for plans.
+    pub fn is_instructed(&self) -> bool {
+        self.contains("# Planning ahead")
+    }
+
+    /// Whether this request starts with all of `earlier`, cache marks aside.
+    pub fn extends(&self, earlier: &Self) -> bool {
+        self.prefix.extends(&earlier.prefix)
+    }
+
+    /// Each tool result's text, oldest first.
+    pub fn results(&self) -> Vec<String> {
+        let texts = |content: &Value| {
+            items(content).iter().map(|part| text(&part["text"])).chain([text(content)]).collect()
+        };
+        self.answers_to_calls().map(|(_, content)| texts(content)).collect()
+    }
+
+    fn blocks(&self) -> impl Iterator<Item = &Value> {
+        self.history().iter().flat_map(|item| {
+            [item].into_iter().chain(items(&item["content"])).chain(items(&item["tool_calls"]))
+        })
+    }
+
+    fn answers_to_calls(&self) -> impl Iterator<Item = (&Value, &Value)> {
+        self.blocks().filter_map(|block| match text(&block["type"]) {
+            "tool_result" => Some((&block["tool_use_id"], &block["content"])),
+            "function_call_output" | "custom_tool_call_output" => Some((&block["call_id"], &block["output"])),
+            _ => (block["role"] == "tool").then(|| (&block["tool_call_id"], &block["content"])),
+        })
+    }
+
+    /// Why a real provider would answer 400.
+    pub(super) fn fault(&self) -> Option<&'static str> {
+        let calls = self.blocks().filter_map(|block| match text(&block["type"]) {
+            "tool_use" | "function" => Some(&block["id"]),
+            "function_call" | "custom_tool_call" => Some(&block["call_id"]),
+            _ => None,
+        });
+        let [mut called, mut answered]: [Vec<&str>; 2] =
+            [calls.map(text).collect(), self.answers_to_calls().map(|(id, _)| text(id)).collect()];
+        called.sort_unstable();
+        answered.sort_unstable();
+        let checks_signatures =
+            !["opus-4", "sonnet-4"].iter().any(|older| text(&self.body["model"]).contains(older));
+        if !self.raw.is_empty() && self.body.is_null() && !self.contains("\\ud") {
+            Some("the body is not JSON")
+        } else if called != answered && self.body["previous_response_id"].is_null() {
+            Some("every tool call needs exactly one result")
+        } else if self.prefix.has_broken_signature && checks_signatures {
+            Some("Invalid `signature` in `thinking` block: it is bound to a different conversation")
+        } else {
+            None
+        }
+    }
+}

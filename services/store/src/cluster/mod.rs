@@ -1,0 +1,133 @@
+//! A Postgres cluster of Proxium's own, run from the machine's binaries: a Unix socket in a private
+//! folder, no TCP, and fsync on.
+
+mod binaries;
+mod place;
+
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use place::Place;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("Postgres 15 or newer is not installed. Install it with `{0}`, or give --database-url.")]
+    NotInstalled(&'static str),
+    #[error("{} holds a Postgres {version} cluster, but that version's programs are not installed", .folder.display())]
+    VersionMissing { folder: PathBuf, version: u32 },
+    #[error("Postgres does not run as root, and this machine has no user `postgres` or `nobody`")]
+    NoUser,
+    #[error("{}: {source}", .path.display())]
+    Io { path: PathBuf, source: std::io::Error },
+    #[error("{program} failed: {output}")]
+    Failed { program: &'static str, output: String },
+}
+
+fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
+    move |source| Error::Io { path: path.to_owned(), source }
+}
+
+/// A running cluster. Dropping it stops the server.
+#[derive(Debug)]
+pub struct Cluster {
+    binaries: PathBuf,
+    place: Place,
+}
+
+impl Cluster {
+    /// Starts the cluster in `data_dir`, making it first if need be. The caller must be that folder's
+    /// only user: a server that a killed process left running is taken over.
+    pub fn start(data_dir: &Path) -> Result<Self, Error> {
+        let place = Place::prepare(data_dir)?;
+        let data = place.data();
+        let version =
+            std::fs::read_to_string(data.join("PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
+        let binaries = binaries::find(version).ok_or_else(|| match version {
+            Some(version) => Error::VersionMissing { folder: data.clone(), version },
+            None => Error::NotInstalled(binaries::install_command()),
+        })?;
+        let cluster = Self { binaries, place };
+        if version.is_none() {
+            cluster.initialise()?;
+        }
+        if UnixStream::connect(cluster.place.sockets.join(".s.PGSQL.5432")).is_err() {
+            cluster.launch()?;
+        }
+        Ok(cluster)
+    }
+
+    /// An address that Proxium and `psql` both take as it is.
+    pub fn url(&self) -> String {
+        let folder = self.place.sockets.as_os_str().as_encoded_bytes();
+        let folder = url::form_urlencoded::byte_serialize(folder)
+            .collect::<String>()
+            .replace('+', "%20")
+            .replace("%2F", "/");
+        format!("postgresql:///postgres?host={folder}&port=5432&user=proxium")
+    }
+
+    /// Stops the server, and deletes the cluster.
+    pub fn destroy(self) {
+        let folders = [self.place.home.clone(), self.place.sockets.clone()];
+        drop(self);
+        folders.iter().for_each(|folder| drop(std::fs::remove_dir_all(folder)));
+    }
+
+    /// Built under another name, so that an interrupted run leaves nothing that looks like a cluster.
+    fn initialise(&self) -> Result<(), Error> {
+        let unfinished = self.place.home.join("unfinished");
+        drop(std::fs::remove_dir_all(&unfinished));
+        self.run("initdb", |command| {
+            command
+                .args(["--username=proxium", "--auth=trust", "--encoding=UTF8", "--locale=C", "--pgdata"])
+                .arg(&unfinished);
+        })?;
+        std::fs::rename(&unfinished, self.place.data()).map_err(at(&unfinished))
+    }
+
+    fn launch(&self) -> Result<(), Error> {
+        let log = self.place.home.join("server.log");
+        // pg_ctl hands its options to a shell, so the folder goes by a variable. The inner quotes are Postgres's.
+        let options = r#"-p 5432 -c listen_addresses= -c jit=off -k "\"$PROXIUM_SOCKETS\"""#;
+        let started = self.run("pg_ctl", |command| {
+            command.args(["start", "--wait", "--silent", "--options", options, "--log"]).arg(&log);
+            command.env("PROXIUM_SOCKETS", &self.place.sockets);
+        });
+        started.map_err(|error| {
+            let log = std::fs::read_to_string(&log).unwrap_or_default();
+            let last_lines: Vec<&str> = log.lines().rev().take(5).collect();
+            let output = last_lines.into_iter().rfold(error.to_string(), |text, line| text + "\n" + line);
+            Error::Failed { program: "postgres", output }
+        })
+    }
+
+    fn run(&self, program: &'static str, arguments: impl FnOnce(&mut Command)) -> Result<(), Error> {
+        let path = self.binaries.join(program);
+        let mut command = Command::new(&path);
+        command.env_clear().env("PATH", "/usr/bin:/bin").env("LC_ALL", "C").env("PGDATA", self.place.data());
+        // Ctrl-C must reach Proxium alone, which still has events to write.
+        command.current_dir("/").stdin(Stdio::null()).process_group(0);
+        if let Some(user) = &self.place.user {
+            command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
+        }
+        arguments(&mut command);
+        let output = command.output().map_err(at(&path))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        Err(Error::Failed { program, output: String::from_utf8_lossy(&output.stderr).trim().to_owned() })
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        let stopped = self.run("pg_ctl", |command| {
+            command.args(["stop", "--wait", "--silent", "--mode=fast"]);
+        });
+        if let Err(error) = stopped {
+            tracing::debug!(%error, "the private Postgres was not stopped");
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Books a batch of calls in one transaction. Doing so twice changes nothing.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use proxium_engine::journal::{Entry, Key};
+use proxium_engine::ledger::{Books, Facts, Usage};
+use proxium_engine::units::Money;
+use serde_json::json;
+use sqlx::PgConnection;
+use sqlx::types::Json;
+use uuid::Uuid;
+
+use super::sums::Sums;
+use super::{announce, journal};
+use crate::{ProjectId, Result, Store};
+
+/// Everything that one call leaves behind.
+#[derive(Debug)]
+pub struct Record {
+    pub project: ProjectId,
+    pub key: Uuid,
+    /// The model's name as the agent wrote it.
+    pub asked_for: String,
+    pub request: RequestLog,
+    pub entry: Option<(Key, Arc<Entry>)>,
+    pub facts: Facts,
+}
+
+#[derive(Debug, Default)]
+pub struct RequestLog {
+    pub id: Uuid,
+    pub started_at: DateTime<Utc>,
+    pub conversation: Uuid,
+    pub source: String,
+    pub endpoint: &'static str,
+    pub provider: String,
+    pub model: String,
+    pub status: u16,
+    pub skipped: bool,
+    pub usage: Usage,
+    pub cost: Option<Money>,
+    pub duration_ms: u64,
+    /// A [`Trace`](proxium_engine::ledger::Trace), as JSON.
+    pub trace: Option<String>,
+}
+
+type Apps = BTreeMap<(Uuid, String), Books>;
+
+impl Store {
+    /// Returns the projects that pods must now load again, and tells the other pods of them.
+    pub async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>> {
+        let mut tx = self.pool.begin().await?;
+        let (before, mut changed) = lock_apps(&mut tx, records).await?;
+        let new = insert_requests(&mut tx, records).await?;
+        let records: Vec<&Record> =
+            records.iter().copied().filter(|record| new.contains(&record.request.id)).collect();
+        let mut claimed = claim(&mut tx, &records).await?;
+
+        let (mut after, mut sums) = (before.clone(), Sums::default());
+        for record in &records {
+            let books = after.entry((record.project.0, record.request.source.clone())).or_default();
+            let is_first = |key: Key| claimed.remove(&(record.project.0, Uuid::from_u128(key.0)));
+            sums.add(record, books.post(&record.asked_for, &record.facts, is_first));
+        }
+        let differing = after
+            .iter()
+            .filter(|(app, books)| before.get(app).is_none_or(|before| !before.decides_like(books)));
+        changed.extend(differing.map(|((project, _), _)| *project));
+        after.retain(|app, books| before.get(app) != Some(books));
+
+        save_gates(&mut tx, after).await?;
+        journal::write(&mut tx, &records).await?;
+        self.record_steps(&mut tx, &records).await?;
+        changed.extend(sums.write(&mut tx).await?);
+        let changed: Vec<Uuid> = changed.into_iter().collect();
+        if !changed.is_empty() {
+            announce(&mut tx, &changed).await?;
+        }
+        tx.commit().await?;
+        Ok(changed.into_iter().map(ProjectId).collect())
+    }
+
+    async fn record_steps(&self, connection: &mut PgConnection, records: &[&Record]) -> Result<()> {
+        let steps = records.iter().filter_map(|record| {
+            let (key, step) = record.facts.recorded.as_ref()?;
+            let sealed = self.secret.seal(record.project, &serde_json::to_vec(step).ok()?);
+            Some((record.project.0, Uuid::from_u128(key.0), record.request.source.clone(), sealed))
+        });
+        let (projects, keys, sources, sealed): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = steps.collect();
+        if !keys.is_empty() {
+            sqlx::query!(
+                "INSERT INTO recorded_steps (project_id, key, source, sealed)
+                 SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::bytea[]) AS s (project, key, source, sealed)
+                 WHERE plan_mode(project, source) <> 'off' ON CONFLICT DO NOTHING",
+                &projects,
+                &keys,
+                &sources,
+                &sealed,
+            )
+            .execute(connection)
+            .await?;
+        }
+        Ok(())
+    }
+}
+
+/// Every pod locks in the same order, and writes an app's other rows only under this lock. Also
+/// returns the projects that have a new app.
+async fn lock_apps(connection: &mut PgConnection, records: &[&Record]) -> Result<(Apps, BTreeSet<Uuid>)> {
+    let apps: BTreeSet<(Uuid, &str)> =
+        records.iter().map(|record| (record.project.0, record.request.source.as_str())).collect();
+    let (projects, names): (Vec<Uuid>, Vec<&str>) = apps.into_iter().collect();
+    let rows = sqlx::query!(
+        r#"INSERT INTO apps AS a (project_id, name) SELECT * FROM unnest($1::uuid[], $2::text[])
+           ON CONFLICT (project_id, name) DO UPDATE SET gates = a.gates
+           RETURNING project_id, name, gates AS "gates: Json<Books>", xmax = 0 AS "new!""#,
+        &projects,
+        &names as _,
+    )
+    .fetch_all(connection)
+    .await?;
+    let with_new_apps = rows.iter().filter(|row| row.new).map(|row| row.project_id).collect();
+    Ok((rows.into_iter().map(|row| ((row.project_id, row.name), row.gates.0)).collect(), with_new_apps))
+}
+
+/// Returns the requests that were not there yet.
+async fn insert_requests(connection: &mut PgConnection, records: &[&Record]) -> Result<HashSet<Uuid>> {
+    let rows = records.iter().map(|Record { project, request, .. }| {
+        json!({
+            "project_id": project, "id": request.id, "started_at": request.started_at, "conversation": request.conversation,
+            "source": request.source, "endpoint": request.endpoint, "provider": request.provider, "model": request.model,
+            "status": request.status, "skipped": request.skipped, "input_tokens": request.usage.uncached(),
+            "cached_input_tokens": request.usage.cache_read, "output_tokens": request.usage.output,
+            "cost": request.cost, "duration_ms": request.duration_ms, "trace": request.trace,
+        })
+    });
+    let inserted = sqlx::query_scalar!(
+        "INSERT INTO requests SELECT * FROM jsonb_populate_recordset(NULL::requests, $1) ON CONFLICT DO NOTHING RETURNING id",
+        rows.collect::<serde_json::Value>(),
+    );
+    Ok(inserted.fetch_all(connection).await?.into_iter().collect())
+}
+
+/// Returns the claims that no earlier attempt has made.
+async fn claim(connection: &mut PgConnection, records: &[&Record]) -> Result<HashSet<(Uuid, Uuid)>> {
+    let claims = records.iter().flat_map(|record| {
+        record.facts.claims().map(|(key, skipped)| (record.project.0, Uuid::from_u128(key.0), skipped))
+    });
+    let (projects, keys, skipped): (Vec<_>, Vec<_>, Vec<_>) = claims.collect();
+    if keys.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let rows = sqlx::query!(
+        "INSERT INTO claims (project_id, key, skipped) SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::boolean[])
+         ON CONFLICT DO NOTHING RETURNING project_id, key",
+        &projects,
+        &keys,
+        &skipped,
+    );
+    Ok(rows.fetch_all(connection).await?.into_iter().map(|row| (row.project_id, row.key)).collect())
+}
+
+async fn save_gates(connection: &mut PgConnection, apps: Apps) -> Result<()> {
+    let ((projects, names), gates): ((Vec<_>, Vec<_>), Vec<_>) =
+        apps.into_iter().map(|(app, books)| (app, Json(books))).collect();
+    if !gates.is_empty() {
+        sqlx::query!(
+            "UPDATE apps SET gates = new.gates FROM unnest($1::uuid[], $2::text[], $3::jsonb[]) AS new (project_id, name, gates)
+             WHERE (apps.project_id, apps.name) = (new.project_id, new.name)",
+            &projects,
+            &names,
+            &gates as _,
+        )
+        .execute(connection)
+        .await?;
+    }
+    Ok(())
+}

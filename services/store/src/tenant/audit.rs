@@ -1,0 +1,68 @@
+//! The audit log. A tenant can add to it, and never change it.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::{Result, Tenant};
+
+#[derive(Debug)]
+pub struct NewAuditEntry<'a> {
+    pub actor: &'a str,
+    pub face: &'a str,
+    pub operation: &'a str,
+    pub project: Option<&'a str>,
+    pub subject: &'a str,
+    pub before: Value,
+    pub after: Value,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct AuditEntry {
+    pub id: Uuid,
+    pub at: DateTime<Utc>,
+    pub actor: String,
+    /// `console`, `mcp`, `api` or `cli`.
+    pub face: String,
+    pub operation: String,
+    pub project: Option<String>,
+    pub subject: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+impl Tenant {
+    pub async fn audit(&mut self, entry: NewAuditEntry<'_>) -> Result<()> {
+        sqlx::query!(
+            "INSERT INTO audit_log (id, org_id, actor, face, operation, project, subject, before, after)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+            Uuid::now_v7(),
+            self.org.0,
+            entry.actor,
+            entry.face,
+            entry.operation,
+            entry.project,
+            entry.subject,
+            entry.before,
+            entry.after,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Newest first, from after `cursor`.
+    pub async fn audit_log(&mut self, cursor: Option<Uuid>, limit: i64) -> Result<Vec<AuditEntry>> {
+        let entries = sqlx::query_as!(
+            AuditEntry,
+            "SELECT id, at, actor, face, operation, project, subject, before, after
+             FROM audit_log WHERE org_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+            self.org.0,
+            cursor.unwrap_or(Uuid::max()),
+            limit,
+        );
+        Ok(entries.fetch_all(&mut *self.tx).await?)
+    }
+}

@@ -1,0 +1,81 @@
+//! Gateway keys. Only their hashes are kept.
+
+use chrono::{DateTime, Utc};
+use proxium_engine::units::Money;
+use schemars::JsonSchema;
+use serde::Serialize;
+use uuid::Uuid;
+
+use crate::{Project, Result, Tenant, digest, random_token};
+
+pub const KEY_PREFIX: &str = "pxk_";
+
+#[derive(Clone, Debug, Default)]
+pub struct KeyLimits {
+    pub source: Option<String>,
+    pub requests_per_minute: Option<i32>,
+    pub monthly_budget: Option<Money>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct GatewayKey {
+    pub id: Uuid,
+    pub name: String,
+    /// The key's last four characters.
+    pub hint: String,
+    pub source: Option<String>,
+    pub requests_per_minute: Option<i32>,
+    pub monthly_budget_usd: Option<f64>,
+    /// In this calendar month, in UTC.
+    pub spent_usd: f64,
+    pub created_at: DateTime<Utc>,
+    pub revoked_at: Option<DateTime<Utc>>,
+}
+
+impl Tenant {
+    /// Returns the key's id, and the key itself.
+    pub async fn create_key(
+        &mut self,
+        project: &Project,
+        name: &str,
+        limits: &KeyLimits,
+    ) -> Result<(Uuid, String)> {
+        let (id, key) = (Uuid::now_v7(), random_token(KEY_PREFIX));
+        sqlx::query!(
+            "INSERT INTO gateway_keys (id, project_id, name, hash, hint, source, requests_per_minute, monthly_budget)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            id,
+            project.id.0,
+            name,
+            &digest(&key)[..],
+            &key[key.len() - 4..],
+            limits.source,
+            limits.requests_per_minute,
+            limits.monthly_budget.map(|budget| budget.0),
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok((id, key))
+    }
+
+    /// Live keys first.
+    pub async fn keys(&mut self, project: &Project) -> Result<Vec<GatewayKey>> {
+        let keys = sqlx::query_as!(
+            GatewayKey,
+            r#"SELECT k.id, k.name, k.hint, k.source, k.requests_per_minute, (k.monthly_budget / 1e9)::float8 AS monthly_budget_usd,
+                      (coalesce(s.spend, 0) / 1e9)::float8 AS "spent_usd!", k.created_at, k.revoked_at
+               FROM gateway_keys k
+               LEFT JOIN key_spend s ON s.key_id = k.id AND s.month = date_trunc('month', now() AT TIME ZONE 'UTC')
+               WHERE k.project_id = $1 ORDER BY k.revoked_at IS NOT NULL, k.id"#,
+            project.id.0,
+        );
+        Ok(keys.fetch_all(&mut *self.tx).await?)
+    }
+
+    pub async fn revoke_key(&mut self, project: &Project, id: Uuid) -> Result<()> {
+        sqlx::query!("UPDATE gateway_keys SET revoked_at = coalesce(revoked_at, now()) WHERE project_id = $1 AND id = $2", project.id.0, id)
+            .execute(&mut *self.tx)
+            .await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! Members, their passwords and their links.
+
+use chrono::{DateTime, Utc};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+use strum::{Display, VariantArray};
+use uuid::Uuid;
+
+use crate::{Result, Tenant, digest, random_token};
+
+/// Each role may do what the ones before it may.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    Viewer,
+    Admin,
+    Owner,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Member {
+    pub id: Uuid,
+    pub email: Option<String>,
+    pub role: Role,
+    /// False until an invitation is accepted.
+    pub has_password: bool,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Clone, Copy, Debug, Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum LinkPurpose {
+    SignIn,
+    /// An invitation or a reset.
+    Password,
+}
+
+impl Tenant {
+    pub async fn members(&mut self) -> Result<Vec<Member>> {
+        let rows = sqlx::query!(
+            r#"SELECT id, email, to_jsonb(role) AS "role!: Json<Role>", password_hash IS NOT NULL AS "has_password!", created_at
+               FROM members WHERE org_id = $1 ORDER BY id"#,
+            self.org.0,
+        )
+        .fetch_all(&mut *self.tx)
+        .await?;
+        let members = rows.into_iter().map(|row| Member {
+            id: row.id,
+            email: row.email,
+            role: row.role.0,
+            has_password: row.has_password,
+            created_at: row.created_at,
+        });
+        Ok(members.collect())
+    }
+
+    pub async fn add_member(&mut self, email: Option<&str>, role: Role) -> Result<Uuid> {
+        let id = Uuid::now_v7();
+        sqlx::query!(
+            "INSERT INTO members (id, org_id, email, role) VALUES ($1, $2, $3, $4)",
+            id,
+            self.org.0,
+            email,
+            role.to_string()
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(id)
+    }
+
+    /// A new owner's links end, since an admin may hold a copy.
+    pub async fn set_role(&mut self, member: Uuid, role: Role) -> Result<()> {
+        sqlx::query!(
+            "WITH links AS (DELETE FROM links WHERE org_id = $1 AND member_id = $2 AND $3 = 'owner')
+             UPDATE members SET role = $3 WHERE org_id = $1 AND id = $2",
+            self.org.0,
+            member,
+            role.to_string()
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Their sessions, tokens and links go too.
+    pub async fn remove_member(&mut self, member: Uuid) -> Result<()> {
+        sqlx::query!("DELETE FROM members WHERE org_id = $1 AND id = $2", self.org.0, member)
+            .execute(&mut *self.tx)
+            .await?;
+        Ok(())
+    }
+
+    /// Also ends the member's sessions, and their links.
+    pub async fn set_password(&mut self, member: Uuid, email: &str, password_hash: &str) -> Result<()> {
+        sqlx::query!(
+            "WITH sessions AS (DELETE FROM tokens WHERE org_id = $1 AND member_id = $2 AND kind = 'session'),
+                  links AS (DELETE FROM links WHERE org_id = $1 AND member_id = $2)
+             UPDATE members SET email = $3, password_hash = $4 WHERE org_id = $1 AND id = $2",
+            self.org.0,
+            member,
+            email,
+            password_hash,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Returns the link's secret. It replaces the member's earlier link for the same purpose.
+    pub async fn create_link(
+        &mut self,
+        member: Uuid,
+        purpose: LinkPurpose,
+        expires_at: DateTime<Utc>,
+    ) -> Result<String> {
+        let link = random_token("");
+        sqlx::query!(
+            "INSERT INTO links (hash, org_id, member_id, purpose, expires_at) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (member_id, purpose) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at",
+            &digest(&link)[..],
+            self.org.0,
+            member,
+            purpose.to_string(),
+            expires_at,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(link)
+    }
+
+    /// Returns whether this call was the one that used the link up.
+    pub async fn use_link(&mut self, link: &str) -> Result<bool> {
+        let deleted =
+            sqlx::query!("DELETE FROM links WHERE org_id = $1 AND hash = $2", self.org.0, &digest(link)[..]);
+        Ok(deleted.execute(&mut *self.tx).await?.rows_affected() == 1)
+    }
+}

@@ -1,0 +1,76 @@
+//! One organisation's data.
+
+mod audit;
+mod keys;
+mod members;
+mod plan_reuse;
+mod prices;
+mod projects;
+mod providers;
+mod requests;
+mod rollups;
+mod routes;
+mod tokens;
+
+use std::sync::Arc;
+
+use sqlx::{PgConnection, Postgres, Transaction};
+
+pub use audit::{AuditEntry, NewAuditEntry};
+pub use keys::{GatewayKey, KEY_PREFIX, KeyLimits};
+pub use members::{LinkPurpose, Member, Role};
+pub use projects::Project;
+pub use providers::{Provider, ProviderConfig};
+pub use requests::{LoggedRequest, RequestFilter, RequestOutcome};
+pub use rollups::Rollup;
+pub use routes::Target;
+pub use tokens::{NewToken, Token, TokenKind};
+
+use crate::{OrgId, Result, Secret, Store};
+
+/// A transaction that can see and change one organisation only. Every query names its tenant, and
+/// row-level security stops one that forgets. Dropping it undoes its changes.
+pub struct Tenant {
+    tx: Transaction<'static, Postgres>,
+    org: OrgId,
+    secret: Arc<Secret>,
+}
+
+impl Store {
+    pub async fn tenant(&self, org: OrgId) -> Result<Tenant> {
+        let mut tx = self.pool.begin().await?;
+        sqlx::query!(
+            "SELECT set_config('role', 'pg_database_owner', true) AS role, set_config('proxium.org', $1, true) AS org",
+            org.0.to_string(),
+        )
+        .fetch_one(&mut *tx)
+        .await?;
+        Ok(Tenant { tx, org, secret: self.secret.clone() })
+    }
+}
+
+impl Tenant {
+    pub async fn create_organisation(&mut self, name: &str) -> Result<()> {
+        sqlx::query!("INSERT INTO organisations (id, name) VALUES ($1, $2)", self.org.0, name)
+            .execute(&mut *self.tx)
+            .await?;
+        Ok(())
+    }
+
+    /// Makes this organisation's changes take turns, so that each sees the one before.
+    pub async fn take_turn(&mut self) -> Result<()> {
+        sqlx::query!("SELECT id FROM organisations WHERE id = $1 FOR NO KEY UPDATE", self.org.0)
+            .fetch_optional(&mut *self.tx)
+            .await?;
+        Ok(())
+    }
+
+    /// The confined connection, for showing that the confinement holds.
+    pub fn connection(&mut self) -> &mut PgConnection {
+        &mut self.tx
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        Ok(self.tx.commit().await?)
+    }
+}

@@ -1,0 +1,50 @@
+//! Projects.
+
+use proxium_engine::plan::Instruction;
+use sqlx::types::Json;
+use uuid::Uuid;
+
+use crate::{ProjectId, Result, Tenant};
+
+/// Proof that a project is the tenant's: only a [`Tenant`] can make one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Project {
+    pub id: ProjectId,
+    pub name: String,
+    pub instruction: Instruction,
+}
+
+impl Tenant {
+    /// Oldest first.
+    pub async fn projects(&mut self) -> Result<Vec<Project>> {
+        let rows = sqlx::query!(
+            r#"SELECT id, name, instruction AS "instruction: Json<Instruction>" FROM projects WHERE org_id = $1 ORDER BY id"#,
+            self.org.0,
+        )
+        .fetch_all(&mut *self.tx)
+        .await?;
+        Ok(rows
+            .into_iter()
+            .map(|row| Project { id: ProjectId(row.id), name: row.name, instruction: row.instruction.0 })
+            .collect())
+    }
+
+    pub async fn create_project(&mut self, name: &str) -> Result<Project> {
+        let project = Project {
+            id: ProjectId(Uuid::now_v7()),
+            name: name.to_owned(),
+            instruction: Instruction::default(),
+        };
+        sqlx::query!(
+            "INSERT INTO projects (id, org_id, name, instruction) VALUES ($1, $2, $3, $4)",
+            project.id.0,
+            self.org.0,
+            name,
+            Json(&project.instruction) as _,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(project)
+    }
+}
