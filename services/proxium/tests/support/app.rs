@@ -1,0 +1,256 @@
+//! One organisation, whose only provider is a scripted one on loopback.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
+
+use proxium_simulator::{Agent, Api, Call, Heard, Move, Provider, Script, Seen};
+use serde_json::{Value, json};
+
+use super::{Deployment, succeed};
+
+pub(crate) fn client() -> reqwest::Client {
+    // Plain HTTP only, so no certificates need loading.
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .redirect(reqwest::redirect::Policy::none())
+        .build()
+        .unwrap()
+}
+
+/// A provider that gives the answers in its queue, and then says "Done.".
+pub(crate) struct Mock {
+    pub(crate) provider: Provider,
+    queue: Arc<Mutex<VecDeque<Script>>>,
+}
+
+impl Mock {
+    pub(crate) async fn new() -> Self {
+        let queue = Arc::<Mutex<VecDeque<Script>>>::default();
+        let next = queue.clone();
+        let provider = Provider::recording(move |_| {
+            next.lock().unwrap().pop_front().unwrap_or(Move::says("Done.").into())
+        });
+        Self { provider: provider.await.unwrap(), queue }
+    }
+
+    pub(crate) fn will(&self, answer: impl Into<Script>) {
+        self.queue.lock().unwrap().push_back(answer.into());
+    }
+
+    pub(crate) fn calls(&self) -> usize {
+        self.provider.seen().len()
+    }
+
+    pub(crate) fn last(&self) -> Arc<Seen> {
+        self.provider.seen().pop().unwrap()
+    }
+
+    /// Asserts that each of the last `count` requests starts with the one before.
+    pub(crate) fn assert_grew(&self, count: usize) {
+        let seen = self.provider.seen();
+        for pair in seen[seen.len() - count..].windows(2) {
+            assert!(pair[1].extends(&pair[0]), "\n{}\ndoes not extend\n{}", pair[1].body, pair[0].body);
+        }
+    }
+}
+
+pub(crate) struct App {
+    pub(crate) url: String,
+    pub(crate) key: String,
+    pub(crate) token: String,
+    pub(crate) login_url: String,
+    pub(crate) organisation: String,
+    pub(crate) mock: Mock,
+    pub(crate) client: reqwest::Client,
+    deployment: Option<Arc<Deployment>>,
+}
+
+impl App {
+    /// Plan reuse is off.
+    pub(crate) async fn new() -> Self {
+        Self::within(Deployment::shared()).await
+    }
+
+    pub(crate) async fn within(deployment: Arc<Deployment>) -> Self {
+        let created = succeed(&mut deployment.command(&[
+            "org",
+            "create",
+            "Test",
+            "--public-url",
+            &deployment.process.get("url"),
+        ]));
+        Self { deployment: Some(deployment), ..Self::of(&serde_json::from_str(&created).unwrap()).await }
+    }
+
+    /// For the credentials that a command printed.
+    pub(crate) async fn of(printed: &Value) -> Self {
+        let [url, key, token, login_url, organisation] =
+            ["url", "gateway_key", "admin_token", "login_url", "organisation"]
+                .map(|field| printed[field].as_str().unwrap().to_owned());
+        let app = Self {
+            url,
+            key,
+            token,
+            login_url,
+            organisation,
+            mock: Mock::new().await,
+            client: client(),
+            deployment: None,
+        };
+        for name in ["anthropic", "openai"] {
+            app.op("delete_provider", json!({"name": name})).await;
+        }
+        app.set_mock(json!({})).await;
+        app
+    }
+
+    pub(crate) async fn in_mode(mode: &str) -> Self {
+        let app = Self::new().await;
+        app.set(json!({"mode": mode})).await;
+        app
+    }
+
+    /// In skip mode, with the gate of `read|contains` open after one sample.
+    pub(crate) async fn skipping() -> Self {
+        let app = Self::new().await;
+        app.open_gate().await;
+        app
+    }
+
+    pub(crate) fn deployment(&self) -> &Deployment {
+        self.deployment.as_ref().unwrap()
+    }
+
+    pub(crate) async fn open_gate(&self) {
+        self.set(json!({"mode": "skip", "min_samples": 1})).await;
+        self.sample(true).await;
+    }
+
+    /// Takes one sample of `read|contains`, in a conversation of its own.
+    pub(crate) async fn sample(&self, matches: bool) {
+        let mut agent = self.planned(Api::Chat).await;
+        assert!(!self.step(&mut agent, read(if matches { "a.rs" } else { "other.rs" })).await.was_skipped());
+        self.report().await;
+    }
+
+    pub(crate) async fn try_op_as(&self, token: &str, name: &str, arguments: Value) -> (u16, Value) {
+        let response = self
+            .client
+            .post(format!("{}/api/v1/{name}", self.url))
+            .bearer_auth(token)
+            .json(&arguments)
+            .send()
+            .await
+            .unwrap();
+        (response.status().as_u16(), response.json().await.unwrap())
+    }
+
+    pub(crate) async fn try_op(&self, name: &str, arguments: Value) -> (u16, Value) {
+        self.try_op_as(&self.token, name, arguments).await
+    }
+
+    pub(crate) async fn op(&self, name: &str, arguments: Value) -> Value {
+        let (status, body) = self.try_op(name, arguments).await;
+        assert_eq!(status, 200, "{name}: {body}");
+        body
+    }
+
+    /// Changes the `*` row, unless the settings name a source.
+    pub(crate) async fn set(&self, settings: Value) {
+        self.op("set_plan_reuse", merged(json!({"source": "*"}), settings)).await;
+    }
+
+    pub(crate) async fn set_mock(&self, changes: Value) {
+        self.add_provider("mock", &self.mock.provider, changes).await;
+    }
+
+    pub(crate) async fn add_provider(&self, name: &str, provider: &Provider, changes: Value) {
+        let provider = json!({"name": name, "base_url": provider.base_url(), "formats": ["messages", "chat", "responses"]});
+        self.op("set_provider", merged(provider, changes)).await;
+    }
+
+    /// Dollars per million: 10 for input, 1 to read the cache, 12.5 to write it, 50 for output.
+    pub(crate) async fn set_price(&self) {
+        self.op(
+            "set_price",
+            json!({"model": "simulated", "input": 10, "cache_read": 1, "cache_write": 12.5, "output": 50}),
+        )
+        .await;
+    }
+
+    pub(crate) async fn report(&self) -> Value {
+        self.op("read_plan_reuse", json!({})).await
+    }
+
+    pub(crate) async fn last_request(&self) -> Value {
+        self.op("list_requests", json!({"limit": 1})).await["requests"][0].take()
+    }
+
+    /// A new conversation, with the tools `read`, `grep` and `run`.
+    pub(crate) fn agent(&self, api: Api) -> Agent {
+        static TASKS: LazyLock<AtomicU64> = LazyLock::new(AtomicU64::default);
+        let mut agent = Agent::new(
+            &self.client,
+            api,
+            &self.url,
+            &self.key,
+            &format!("Task {}.", TASKS.fetch_add(1, Ordering::Relaxed)),
+        );
+        agent.offer("read", &["path", "offset"]);
+        agent.offer("grep", &["pattern"]);
+        agent.offer("run", &["command"]);
+        agent
+    }
+
+    /// The agent asks, and the provider, if it is called, gives `answer`.
+    pub(crate) async fn step(&self, agent: &mut Agent, answer: impl Into<Script>) -> Heard {
+        self.mock.will(answer);
+        let heard = agent.ask().await.unwrap();
+        self.mock.queue.lock().unwrap().clear();
+        heard
+    }
+
+    /// A conversation whose next request selects a read of `a.rs`.
+    pub(crate) async fn planned(&self, api: Api) -> Agent {
+        self.planned_with(api, json!([reading("a.rs")]), "a.rs:1: hit").await
+    }
+
+    pub(crate) async fn planned_with(&self, api: Api, plan: Value, result: &str) -> Agent {
+        let mut agent = self.agent(api);
+        assert_eq!(self.step(&mut agent, grep().planning(plan)).await.status, 200);
+        agent.give(&[result]);
+        agent
+    }
+
+    /// A conversation that has just had that read skipped, and holds its result.
+    pub(crate) async fn skipped(&self, api: Api) -> Agent {
+        let mut agent = self.planned(api).await;
+        assert!(agent.ask().await.unwrap().was_skipped());
+        agent.give(&["the text of a.rs"]);
+        agent
+    }
+}
+
+pub(crate) fn merged(mut base: Value, changes: Value) -> Value {
+    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    base
+}
+
+pub(crate) fn grep() -> Call {
+    Call::new("grep", json!({"pattern": "hit"}))
+}
+
+pub(crate) fn read(path: &str) -> Call {
+    Call::new("read", json!({"path": path}))
+}
+
+/// A plan's entry: read this file, if the result names it.
+pub(crate) fn reading(path: &str) -> Value {
+    json!({"tool": "read", "args": {"path": path}, "guard": {"contains": path}})
+}
+
+pub(crate) fn thinking(calls: impl IntoIterator<Item = Call>) -> Move {
+    Move { thinks: true, ..Move::calls(calls) }
+}
