@@ -117,8 +117,15 @@ async fn answer(
         recall: &recall,
     };
     let mut outcome = Err(Refusal::NoProvider { model: label(&request.model), format: door.format });
-    for destination in &destinations {
-        outcome = call.attempt(destination, booking).await;
+    for (place, destination) in destinations.iter().enumerate() {
+        outcome = match call.attempt(destination, booking).await {
+            Ok(Answered::Streaming(head, body)) if place + 1 < destinations.len() => {
+                relay::begun(body, &destination.provider.name)
+                    .await
+                    .map(|body| Answered::Streaming(head, body))
+            }
+            other => other,
+        };
         let overloaded =
             |status: StatusCode| status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
         match &outcome {

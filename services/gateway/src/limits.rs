@@ -26,10 +26,9 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub(crate) fn admit(&self, key: &KeyConfig, now: DateTime<Utc>) -> Result<(), Refusal> {
-        if let Some((budget, (month, spent))) = key.monthly_budget.zip(key.spent)
-            && spent >= budget
-            && now.date_naive().with_day(1) == Some(month)
-        {
+        let month = now.date_naive().with_day(1).unwrap_or_default();
+        let spent = key.spent.filter(|(latest, _)| *latest == month).unwrap_or_default().1;
+        if let Some(budget) = key.monthly_budget.filter(|budget| spent >= *budget) {
             let renewal = (month + Months::new(1)).and_time(NaiveTime::MIN).and_utc();
             return Err(Refusal::OverBudget {
                 usd: budget.usd(),

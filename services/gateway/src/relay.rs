@@ -7,6 +7,7 @@ use axum::body::Body;
 use axum::http::{StatusCode, header};
 use axum::response::Response;
 use bytes::Bytes;
+use futures_util::StreamExt;
 use http_body_util::{BodyExt, Limited};
 use proxium_engine::wire::{Format, Relay};
 use tokio::time::{Instant, timeout_at};
@@ -35,6 +36,13 @@ pub(crate) async fn read_whole(body: reqwest::Body, provider: &str) -> Result<By
         .await
         .map_err(|error| unreachable(provider, &*error))?
         .to_bytes())
+}
+
+/// Waits for a stream's first bytes. Until then, another provider can still take over.
+pub(crate) async fn begun(body: reqwest::Body, provider: &str) -> Result<reqwest::Body, Refusal> {
+    let mut chunks = body.into_data_stream();
+    let first = chunks.next().await.transpose().map_err(|error| unreachable(provider, &error))?;
+    Ok(reqwest::Body::wrap_stream(futures_util::stream::iter(first.map(Ok)).chain(chunks)))
 }
 
 /// Some servers stream without saying so, and some answer a streaming request in one piece.

@@ -213,16 +213,16 @@ fn without_reminders(mut text: &str) -> &str {
     text
 }
 
-/// Also drops the numbered empty line that Claude Code shows after a file's last line break.
+/// Also drops the numbered empty line that Claude Code shows after a file's last line break. Before a
+/// reminder, that line has lost its separator too.
 fn without_line_numbers(text: &str, separators: &[&str]) -> String {
     let unnumbered = text.lines().map(|line| {
-        let after_digits = line.trim_start_matches(' ').trim_start_matches(|c: char| c.is_ascii_digit());
-        let numbered = after_digits.len() < line.trim_start_matches(' ').len();
-        separators
-            .iter()
-            .find_map(|separator| after_digits.strip_prefix(separator))
-            .filter(|_| numbered)
-            .unwrap_or(line)
+        let indented = line.trim_start_matches(' ');
+        match indented.trim_start_matches(|c: char| c.is_ascii_digit()) {
+            rest if rest.len() == indented.len() => line,
+            "" => "",
+            rest => separators.iter().find_map(|separator| rest.strip_prefix(separator)).unwrap_or(line),
+        }
     });
     unnumbered.collect::<Vec<_>>().join("\n")
 }

@@ -120,6 +120,13 @@ impl Cutter {
         Cut { arguments: Cow::Owned(cut.arguments.into_owned()), plan: cut.plan }
     }
 
+    /// Half a plan cannot be cut. When a stream breaks there, the whole call is, and this returns true.
+    pub(super) fn cuts_whole(&mut self, arguments: &Fragments) -> bool {
+        let would_leak = arguments.escaped.contains(PLAN_ARGUMENT) && !arguments.parses();
+        self.has_cut |= would_leak;
+        would_leak
+    }
+
     /// Counts a plan's cost. Calls of a second choice cost money but are not followed.
     pub(super) fn charge(&mut self, cut: &Cut<'_>) {
         self.answer.plan_chars += cut.plan.as_deref().map_or(0, |plan| plan.chars().count());
@@ -162,11 +169,6 @@ impl Fragments {
 
     pub(super) fn parses(&self) -> bool {
         Doc::parse(&self.text()).is_ok()
-    }
-
-    /// Half a plan cannot be cut. When a stream breaks there, the call is not sent at all.
-    pub(super) fn would_leak(&self) -> bool {
-        self.escaped.contains(PLAN_ARGUMENT) && !self.parses()
     }
 
     /// The JSON string to send in place of the pieces.

@@ -4,14 +4,21 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod access;
+mod accounts;
 mod bad_input;
+mod browser;
+mod console;
 mod credentials;
 mod cut;
 mod gates;
 mod inject;
+mod isolation;
 mod journal;
+mod limits;
 mod mcp;
 mod report;
+mod routes;
 mod running;
 mod select;
 mod shadow;

@@ -3,11 +3,14 @@
 
 mod app;
 mod process;
+mod session;
 
 use std::time::{Duration, Instant};
 
 pub(crate) use app::*;
 pub(crate) use process::*;
+#[allow(unused_imports, reason = "not every test program signs in")]
+pub(crate) use session::*;
 
 /// Waits for something that happens on its own. The deadline only keeps a failure from hanging.
 pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {

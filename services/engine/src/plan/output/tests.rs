@@ -40,6 +40,7 @@ fn claude_codes_read_loses_its_numbers_and_reminders() {
         seen("Read", &[&format!("1\ta\n2\tb\n3\tc\n4\t{reminder}")], OK),
         is("a\nb\nc\n", 3, Some(0), false)
     );
+    assert_eq!(seen("Read", &[&format!("1\t7\n2{reminder}")], OK), is("7\n", 1, Some(0), false));
     assert_eq!(seen("Read", &["     1→a"], OK).0, "a");
     assert_eq!(seen("Read", &["<system-reminder>empty</system-reminder>"], OK), is("", 0, Some(0), false));
     assert_eq!(seen("Read", &["<tool_use_error>bad</tool_use_error>"], FAILED), is("bad", 1, None, false));

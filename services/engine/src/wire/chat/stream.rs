@@ -52,7 +52,7 @@ impl Filter for Stream {
     }
 
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
-        self.calls.retain(|call| !call.arguments.would_leak());
+        self.calls.retain(|call| !cutter.cuts_whole(&call.arguments));
         self.send(None, true, cutter, out);
     }
 

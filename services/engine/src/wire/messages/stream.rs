@@ -84,7 +84,7 @@ impl Filter for Stream {
     }
 
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
-        self.held.retain(|call| call.stopped || !call.arguments.would_leak());
+        self.held.retain(|call| call.stopped || !cutter.cuts_whole(&call.arguments));
         self.release_while(|_| true, cutter, out);
     }
 

@@ -71,7 +71,7 @@ impl Filter for Stream {
     }
 
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
-        self.held.retain(|call| call.done || !call.arguments.would_leak());
+        self.held.retain(|call| call.done || !cutter.cuts_whole(&call.arguments));
         self.release_while(|_| true, cutter, out);
     }
 

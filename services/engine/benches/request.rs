@@ -1,0 +1,87 @@
+//! The engine's whole work on one request of a running conversation: index it, find its plan, select,
+//! inject, and splice. Beside it, parsing and writing the same body with serde_json.
+#![allow(clippy::unwrap_used, reason = "a benchmark fails as a test does")]
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use divan::Bencher;
+use divan::counter::BytesCount;
+use proxium_engine::journal::{Lookup, Recall};
+use proxium_engine::ledger::Books;
+use proxium_engine::plan::{Instruction, Mode, Settings};
+use proxium_engine::wire::{Doc, Format, Request};
+use proxium_engine::{Endpoint, Exchange, Outcome, Policy, Profile};
+use serde_json::{Value, json};
+
+/// With 20 tools, these numbers of results make 400 KB, 1 MB, 2 MB and 4 MB.
+const RESULTS: [usize; 4] = [60, 160, 325, 650];
+
+fn main() {
+    divan::main();
+}
+
+fn call(step: usize, input: Value) -> Value {
+    json!({"type": "tool_use", "id": format!("toolu_{step:020}x"), "name": "Read", "input": input})
+}
+
+fn body(results: usize) -> Bytes {
+    let properties = json!({"file_path": {"type": "string", "description": "A path."}, "offset": {"type": "integer"}, "limit": {"type": "integer"}});
+    let schema = json!({"type": "object", "properties": properties, "required": ["file_path"], "additionalProperties": false});
+    let tool = |n: usize| json!({"name": if n == 0 { "Read".into() } else { format!("Tool{n}") }, "description": "Does a thing. ".repeat(90), "input_schema": schema});
+    let listing: String = (1..=100)
+        .map(|line| format!("{line}\t    let total = parts.iter().map(|p| p.get(\"n\")).sum();\n"))
+        .collect();
+    let mut messages = vec![json!({"role": "user", "content": "Fix the bug."})];
+    for step in 0..results {
+        let call = call(step, json!({"file_path": "src/a.rs"}));
+        let result = json!({"type": "tool_result", "tool_use_id": call["id"], "content": listing});
+        messages.extend([
+            json!({"role": "assistant", "content": [call]}),
+            json!({"role": "user", "content": [result]}),
+        ]);
+    }
+    json!({"model": "m", "system": "Be careful.", "tools": (0..20).map(tool).collect::<Value>(), "messages": messages}).to_string().into()
+}
+
+fn handle(body: &Bytes, recall: &Recall) -> (Exchange, Vec<Bytes>) {
+    let doc = Doc::from_bytes(body).unwrap();
+    let request = Request::read(Format::Messages, &doc).unwrap();
+    let policy = Policy {
+        endpoint: Endpoint::Answer,
+        settings: Settings { mode: Mode::Shadow, ..Settings::default() },
+        instruction: &Instruction::default(),
+        books: Books::EMPTY,
+        profile: Profile::Anthropic,
+        model: "m",
+        target: "",
+        now_ms: 0,
+        seed: 0,
+    };
+    let mut exchange = Exchange::begin(&request, &Lookup::new(&request, "app"), recall, &policy);
+    let upstream = exchange.upstream_body(&request, body);
+    (exchange, upstream)
+}
+
+#[divan::bench(args = RESULTS)]
+fn engine(bencher: Bencher, results: usize) {
+    let (earlier, _) = handle(&body(results - 1), &Recall::default());
+    let plan = json!([{"tool": "Read", "args": {"file_path": "src/b.rs"}, "guard": {"contains": "total"}}]);
+    let mut relay = earlier.relay();
+    relay
+        .whole(json!({"content": [call(results - 1, json!({"proxium_next": plan}))]}).to_string().as_bytes());
+    let (key, entry) =
+        earlier.settle(&Outcome { answer: relay.take_answer(), ..Outcome::default() }).entry.unwrap();
+    let (body, recall) =
+        (body(results), Recall { entries: [(key, Arc::new(entry))].into(), ..Recall::default() });
+    assert!(handle(&body, &recall).0.selected_after().is_some());
+    bencher.counter(BytesCount::of_slice(&body)).bench(|| drop(handle(&body, &recall)));
+}
+
+#[divan::bench(args = RESULTS)]
+fn parse_and_write(bencher: Bencher, results: usize) {
+    let body = body(results);
+    bencher
+        .counter(BytesCount::of_slice(&body))
+        .bench(|| drop(serde_json::to_vec(&serde_json::from_slice::<Value>(&body).unwrap())));
+}

@@ -1,0 +1,244 @@
+//! The console in Chromium.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::{Pid, Uid};
+use proxium_simulator::Api;
+use serde_json::{Value, json};
+use thirtyfour::prelude::*;
+
+use crate::support::*;
+
+struct Browser {
+    driver: WebDriver,
+    /// For the commands that the client does not have.
+    session_url: String,
+    server: Child,
+    _profile: tempfile::TempDir,
+}
+
+impl Browser {
+    async fn start() -> Self {
+        let profile = scratch();
+        let server = Command::new("chromedriver")
+            .arg("--port=0")
+            .env("TMPDIR", profile.path())
+            .stdout(Stdio::piped())
+            .process_group(0)
+            .spawn();
+        let mut server =
+            server.unwrap_or_else(|error| panic!("chromedriver: {error}; `make test` installs it"));
+        let started = BufReader::new(server.stdout.as_mut().unwrap())
+            .lines()
+            .map(Result::unwrap)
+            .find(|line| line.contains("successfully"))
+            .unwrap();
+        let url = format!("http://127.0.0.1:{}", started.trim_end_matches('.').rsplit(' ').next().unwrap());
+
+        let mut capabilities = DesiredCapabilities::chrome();
+        let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --window-size=1300,1400";
+        for flag in flags.split(' ').chain(Uid::effective().is_root().then_some("--no-sandbox")) {
+            capabilities.add_arg(flag).unwrap();
+        }
+        capabilities.set("goog:loggingPrefs", json!({"browser": "WARNING"})).unwrap();
+        let driver = WebDriver::new(&url, capabilities).await.unwrap();
+        driver.clone().leak().unwrap();
+        Self {
+            session_url: format!("{url}/session/{}", driver.session_id()),
+            driver,
+            server,
+            _profile: profile,
+        }
+    }
+
+    /// The page refreshes itself, so an element is looked for again until the action works.
+    async fn click(&self, xpath: &str) {
+        eventually(xpath, async || {
+            async { self.driver.find(By::XPath(xpath)).await?.click().await }.await.is_ok()
+        })
+        .await;
+    }
+
+    async fn press(&self, label: &str) {
+        self.click(&format!("(//a|//button)[normalize-space()='{label}']")).await;
+    }
+
+    /// Types into the open form, or the page's only one.
+    async fn fill(&self, fields: &[(&str, &str)]) {
+        for (name, text) in fields {
+            let field = self.field(name).await;
+            field.clear().await.unwrap();
+            field.send_keys(*text).await.unwrap();
+        }
+    }
+
+    async fn field(&self, name: &str) -> WebElement {
+        self.driver
+            .query(By::Css(format!(":is(form:popover-open, .alone form) [name={name}]")))
+            .first()
+            .await
+            .unwrap()
+    }
+
+    async fn submit(&self) {
+        self.driver
+            .find(By::Css(":is(form:popover-open, .alone form) button.primary"))
+            .await
+            .unwrap()
+            .click()
+            .await
+            .unwrap();
+    }
+
+    /// Waits until the element shows `words`, and returns all that it shows.
+    async fn sees(&self, css: &str, words: &str) -> String {
+        let mut shown = String::new();
+        eventually(&format!("{css} shows {words}"), async || {
+            shown = async { self.driver.find(By::Css(css)).await?.text().await }.await.unwrap_or_default();
+            shown.contains(words)
+        })
+        .await;
+        shown
+    }
+
+    /// Errors and warnings since the last call.
+    async fn complaints(&self) -> Vec<Value> {
+        let log = client()
+            .post(format!("{}/se/log", self.session_url))
+            .json(&json!({"type": "browser"}))
+            .send()
+            .await
+            .unwrap();
+        log.json::<Value>().await.unwrap()["value"].as_array().unwrap().clone()
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        killpg(Pid::from_raw(self.server.id() as i32), Signal::SIGKILL).unwrap();
+        self.server.wait().unwrap();
+    }
+}
+
+#[tokio::test]
+async fn the_next_request_follows_the_switch() {
+    let (app, browser) = (App::new().await, Browser::start().await);
+    app.agent(Api::Chat).send().await.unwrap();
+    browser.driver.goto(&app.login_url).await.unwrap();
+    for (source, mode, instructed) in
+        [("*", "shadow", true), ("default", "off", false), ("default", "skip", true)]
+    {
+        let switch = format!("//*[@aria-label='Plan reuse for {source}']/button[@value='{mode}']");
+        browser.click(&switch).await;
+        browser.driver.query(By::XPath(format!("{switch}[@aria-pressed='true']"))).first().await.unwrap();
+        app.agent(Api::Chat).send().await.unwrap();
+        assert_eq!(app.mock.last().is_instructed(), instructed, "{source} {mode}");
+    }
+    browser.press("Follow *").await;
+    browser.sees("#apps", "follows *").await;
+    browser.sees("#list", "4 in the last 24h").await;
+    assert_eq!(browser.complaints().await, [] as [Value; 0]);
+}
+
+#[tokio::test]
+async fn a_refused_form_keeps_what_was_typed_and_marks_the_wrong_field() {
+    let (app, browser) = (App::new().await, Browser::start().await);
+    browser.driver.goto(&app.login_url).await.unwrap();
+    browser.press("Thresholds").await;
+    browser.fill(&[("min_samples", "42"), ("max_regret_bp", "20000")]).await;
+    browser.submit().await;
+    browser.sees("form:popover-open", "Max regret bp must be a whole number from 0 to 10000.").await;
+    browser.driver.query(By::Css("[name=max_regret_bp][aria-invalid=true]")).first().await.unwrap();
+    assert_eq!(browser.field("min_samples").await.value().await.unwrap().unwrap(), "42");
+    assert_has!(app.report().await, {"settings": []});
+    // The browser notes the refusal's status, which also shows that its log is being read.
+    assert_has!(json!(browser.complaints().await), [{"source": "network"}]);
+
+    browser.fill(&[("max_regret_bp", " 200 ")]).await;
+    browser.submit().await;
+    browser.sees("#notice", "Plan reuse for").await;
+    assert_has!(app.report().await["settings"], [{"mode": "off", "min_samples": 42, "max_regret_bp": 200}]);
+}
+
+#[tokio::test]
+async fn a_new_user_gets_from_sign_up_to_a_first_saving() {
+    let (mut app, browser) = (App::new().await, Browser::start().await);
+    browser.driver.goto(&app.url).await.unwrap();
+    browser.press("Sign up").await;
+    browser
+        .fill(&[
+            ("organisation", "Fresh"),
+            ("email", &format!("{}@example.com", app.organisation)),
+            ("password", PASSWORD),
+        ])
+        .await;
+    browser.submit().await;
+    browser.sees("#first-request", "Waiting").await;
+
+    browser.press("Providers").await;
+    browser.press("New provider").await;
+    browser.fill(&[("name", " Local "), ("base_url", &format!("{}/ ", app.mock.provider.base_url()))]).await;
+    browser.click("//form[@id='new-provider']//input[@value='chat']").await;
+    browser.submit().await;
+    browser.sees("table", "local").await;
+    browser.press("New price").await;
+    browser
+        .fill(&[
+            ("model", "simulated"),
+            ("input", "10"),
+            ("output", "50"),
+            ("cache_read", "1"),
+            ("cache_write", "12.5"),
+        ])
+        .await;
+    browser.submit().await;
+    browser.sees("#prices", "12.5").await;
+
+    browser.press("Connect").await;
+    browser.press("New key").await;
+    browser.fill(&[("name", "laptop")]).await;
+    browser.submit().await;
+    app.key = browser.sees("#secret code", "pxk_").await;
+    app.agent(Api::Chat).send().await.unwrap();
+    browser.sees("#first-request", "Connected").await;
+
+    browser.press("Measure it in shadow").await;
+    browser.press("Thresholds").await;
+    browser.fill(&[("min_samples", "1")]).await;
+    browser.submit().await;
+    browser.sees("#notice", "now: off").await;
+    browser.press("Shadow").await;
+    browser.sees("#notice", "now: shadow").await;
+    app.step(&mut app.planned(Api::Chat).await, read("a.rs")).await;
+    browser.press("Plan reuse").await;
+    browser.sees("#ready", "Ready: set the app to skip").await;
+    browser.press("Skip").await;
+    browser.sees("#notice", "now: skip").await;
+
+    let mut agent = app.agent(Api::Chat);
+    agent.system = "A context that is worth not reading again. ".repeat(2000);
+    app.step(&mut agent, grep().planning(json!([reading("a.rs")]))).await;
+    for _ in 0..2 {
+        agent.give(&["a.rs"]);
+        agent.ask().await.unwrap();
+    }
+    browser.press("Overview").await;
+    browser.sees(".lead", "+$").await;
+    browser.press("Requests").await;
+    browser.sees("#net-all-in b", "+$").await;
+    browser.press("Skipped").await;
+    browser.sees("#list h2", "1 in the last").await;
+    browser.click("//*[@id='list']//td/a").await;
+    assert!(browser.sees(".steps", "Answered from the plan").await.contains("passed: contains"));
+
+    for (page, shows) in [("Keys", "laptop"), ("Members", "you"), ("Audit", "Set plan reuse")] {
+        browser.press(page).await;
+        browser.sees("main table", shows).await;
+    }
+    browser.press("Sign out").await;
+    browser.sees("h1", "Sign in").await;
+    assert_eq!(browser.complaints().await, [] as [Value; 0]);
+}

@@ -1,0 +1,89 @@
+//! Routes, tiers and fallback.
+
+use proxium_simulator::{Agent, Api, End, Raw};
+use serde_json::json;
+
+use crate::support::*;
+
+/// The tier `smart` goes to the app's own mock, then to the one returned.
+async fn routed(app: &App) -> Mock {
+    let backup = Mock::new().await;
+    app.set_mock(json!({"passthrough": true})).await;
+    app.add_provider(
+        "backup",
+        &backup.provider,
+        json!({"passthrough": true, "api_key": "stored", "formats": ["chat"]}),
+    )
+    .await;
+    app.op("set_route", json!({"name": "Smart", "targets": [{"provider": "mock", "model": "first"}, {"provider": "Backup", "model": "second"}]})).await;
+    backup
+}
+
+fn asking_for_smart(app: &App, api: Api) -> Agent {
+    let mut agent = app.agent(api);
+    agent.model = "smart".into();
+    agent.headers = vec![("x-proxium-key", app.key.clone()), ("authorization", "Bearer own".into())];
+    agent
+}
+
+#[tokio::test]
+async fn a_route_falls_back_on_a_429_a_5xx_or_a_broken_connection_without_the_agents_credential() {
+    let app = App::new().await;
+    let backup = routed(&app).await;
+    for failure in [
+        Raw::error(429, "busy"),
+        Raw::error(503, "down"),
+        Raw { end: End::Cut, ..Raw::json(200, "") },
+        Raw { end: End::Cut, ..Raw::events([""; 0]) },
+    ] {
+        assert_eq!(app.step(&mut asking_for_smart(&app, Api::Chat), failure).await.text, "Done.");
+        for (seen, model, credential) in
+            [(app.mock.last(), "first", "Bearer own"), (backup.last(), "second", "Bearer stored")]
+        {
+            assert!(seen.body["model"] == model && seen.headers["authorization"] == credential);
+        }
+        assert_has!(app.last_request().await, {"provider": "backup", "model": "second", "status": 200});
+    }
+}
+
+#[tokio::test]
+async fn a_route_does_not_fall_back_on_a_400_after_the_first_byte_or_into_another_format() {
+    let app = App::new().await;
+    let backup = routed(&app).await;
+    assert_eq!(app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(400, "no")).await.status, 400);
+    assert!(
+        app.step(
+            &mut asking_for_smart(&app, Api::Chat),
+            Raw { end: End::Cut, ..Raw::events([": hello\n\n"]) }
+        )
+        .await
+        .was_cut
+    );
+    assert_eq!(
+        app.step(&mut asking_for_smart(&app, Api::Messages), Raw::error(503, "down")).await.status,
+        503
+    );
+    assert_eq!(backup.calls(), 0);
+    assert_eq!(app.try_op("delete_provider", json!({"name": "backup"})).await.0, 400);
+}
+
+#[tokio::test]
+async fn a_conversation_stays_with_the_target_that_holds_its_cache() {
+    let app = App::new().await;
+    let backup = routed(&app).await;
+    let mut agent = asking_for_smart(&app, Api::Chat);
+    backup.will(grep());
+    app.step(&mut agent, Raw::error(529, "overloaded")).await;
+    agent.give(&["x"]);
+    app.report().await;
+    let pod = app.deployment().pod();
+    for url in [pod.get("url"), app.url.clone()] {
+        agent.url = url;
+        agent.ask().await.unwrap();
+        agent.say("Go on.");
+    }
+    assert!(app.mock.calls() == 1 && backup.last().headers["authorization"] == "Bearer stored");
+    backup.assert_grew(3);
+    asking_for_smart(&app, Api::Chat).send().await.unwrap();
+    assert_eq!(app.mock.calls(), 2);
+}
