@@ -11,7 +11,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::ledger::{Price, Usage};
-use crate::plan::{self, Instruction, Pair};
+use crate::plan::{self, GuardKind, Instruction, Pair};
 use crate::units::Money;
 use crate::wire::{Answer, Format, Request, ToolName, Turn};
 
@@ -72,8 +72,8 @@ pub(crate) struct CallPlan {
     /// The tool whose result the guards will read.
     pub(crate) tool: String,
     pub(crate) entries: Vec<plan::Entry>,
-    /// Written with this call, and not the rest of an earlier chain.
-    pub(crate) fresh: bool,
+    /// For the rest of a chain: the guard kinds of each entry that led here.
+    pub(crate) ancestors: Vec<Vec<GuardKind>>,
 }
 
 /// What Proxium must keep doing to a conversation so that the provider's view only grows.

@@ -5,21 +5,21 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
+use proxium_engine::journal::{Lookup, Recall};
 use proxium_engine::ledger::{Metric, Price, Trace, label};
 use proxium_engine::wire::{Answer, Ending, Relay};
 use proxium_engine::{Exchange, Outcome, Profile, Settlement};
 use proxium_store::{Record, RequestLog};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
+use tracing::Span;
 use uuid::Uuid;
 
-use crate::Pod;
 use crate::call::Door;
 use crate::caller::Caller;
 use crate::project::Destination;
+use crate::{Pod, trace};
 
-/// The most that the database may add to a call, over all its waits. It leaves a margin under 250 ms.
-const DATABASE_PATIENCE: Duration = Duration::from_millis(230);
 const AGENT_HUNG_UP: u16 = 499;
 
 /// Dropping it books the call as one whose agent hung up, with whatever had arrived by then.
@@ -28,8 +28,9 @@ pub(crate) struct Booking {
     pub(crate) caller: Arc<Caller>,
     pub(crate) started_at: DateTime<Utc>,
     started: Instant,
-    /// How much longer this call may wait for the database.
-    pub(crate) patience: Duration,
+    /// How long it has waited for the database.
+    waited: Duration,
+    span: Span,
     /// `None` once it is booked.
     log: Option<RequestLog>,
     asked_for: String,
@@ -39,7 +40,8 @@ pub(crate) struct Booking {
 }
 
 impl Booking {
-    pub(crate) fn open(pod: Arc<Pod>, door: Door, caller: Caller, id: Uuid) -> Self {
+    pub(crate) fn open(pod: Arc<Pod>, door: Door, caller: Caller, id: Uuid, span: Span) -> Self {
+        pod.metrics.open_calls.inc();
         let started_at = Utc::now();
         let log = RequestLog {
             id,
@@ -54,7 +56,8 @@ impl Booking {
             caller: Arc::new(caller),
             started_at,
             started: Instant::now(),
-            patience: DATABASE_PATIENCE,
+            waited: Duration::ZERO,
+            span: if door.billed { span } else { Span::none() },
             log: Some(log).filter(|_| door.billed),
             asked_for: String::new(),
             profile: Profile::default(),
@@ -66,6 +69,14 @@ impl Booking {
     pub(crate) fn asks_for(&mut self, model: &str) {
         self.asked_for = label(model);
         self.log.iter_mut().for_each(|log| log.model.clone_from(&self.asked_for));
+    }
+
+    pub(crate) async fn recall(&mut self, lookup: &Lookup) -> Recall {
+        let asked = Instant::now();
+        let recall = self.pod.journal.recall(self.caller.project.id, lookup, self.pod.database_wait).await;
+        self.waited = asked.elapsed();
+        self.pod.metrics.unreadable_journal.inc_by(recall.unreadable.into());
+        recall
     }
 
     pub(crate) fn goes_to(&mut self, destination: &Destination<'_>) {
@@ -103,9 +114,11 @@ impl Booking {
         self.relay.as_mut().map(Relay::take_answer).unwrap_or_default()
     }
 
-    async fn wait_for(&self, stored: Option<oneshot::Receiver<()>>) {
+    async fn wait_for(&mut self, stored: Option<oneshot::Receiver<()>>) {
         if let Some(stored) = stored {
-            drop(tokio::time::timeout(self.patience, stored).await);
+            let asked = Instant::now();
+            drop(tokio::time::timeout(self.pod.database_wait.saturating_sub(self.waited), stored).await);
+            self.waited += asked.elapsed();
         }
     }
 
@@ -160,12 +173,15 @@ impl Booking {
             entry,
             facts,
         };
+        self.pod.metrics.count(&record.request);
+        trace::end(std::mem::replace(&mut self.span, Span::none()), &record, self.profile);
         self.pod.publisher.publish(record, urgent)
     }
 }
 
 impl Drop for Booking {
     fn drop(&mut self) {
+        self.pod.metrics.end_call(self.waited);
         if self.log.is_some() {
             let answer = self.take_answer();
             // A client may leave as soon as it has the stop reason.

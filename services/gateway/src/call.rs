@@ -13,7 +13,6 @@ use proxium_engine::journal::{Lookup, Recall};
 use proxium_engine::ledger::{Books, label, settings_for};
 use proxium_engine::wire::{Doc, Format, Request};
 use proxium_engine::{Endpoint, Exchange, Policy};
-use tokio::time::Instant;
 use uuid::Uuid;
 
 use crate::body::Unread;
@@ -21,7 +20,9 @@ use crate::booking::Booking;
 use crate::caller::Caller;
 use crate::project::Destination;
 use crate::refusal::Refusal;
-use crate::{Pod, relay};
+use crate::{Pod, relay, trace};
+
+const HUGE_BODY: usize = 8 * 1024 * 1024;
 
 /// A route that takes a conversation.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +50,16 @@ pub(crate) async fn serve(
     let (parts, body) = request.into_parts();
     let body = Unread(body);
     let mut response = match Caller::authenticate(&pod.directory, &parts.headers) {
-        Ok(caller) => respond(&pod, door, &parts, body, Booking::open(pod.clone(), door, caller, id)).await,
+        Ok(caller) => {
+            respond(
+                &pod,
+                door,
+                &parts,
+                body,
+                Booking::open(pod.clone(), door, caller, id, trace::begin(&parts.headers)),
+            )
+            .await
+        }
         Err(refusal) => refusal.respond(door.format),
     };
     if let Ok(id) = HeaderValue::try_from(id.to_string()) {
@@ -94,13 +104,14 @@ async fn answer(
     pod.limits.admit(&caller.key, booking.started_at)?;
     let room = pod.limits.room(project.id);
     let (body, _room) = body.read(&parts.headers, &room).await?;
-    let doc = Doc::from_bytes(&body)?;
+    // Indexing a huge body takes long enough to hold up other tenants' streams on this thread.
+    let index = || Doc::from_bytes(&body);
+    let doc = if body.len() > HUGE_BODY { tokio::task::block_in_place(index) } else { index() }?;
     let request = Request::read(door.format, &doc)?;
     booking.asks_for(&request.model);
 
-    let (lookup, asked) = (Lookup::new(&request, &caller.app), Instant::now());
-    let recall = pod.journal.recall(project.id, &lookup, booking.patience).await;
-    booking.patience = booking.patience.saturating_sub(asked.elapsed());
+    let lookup = Lookup::new(&request, &caller.app);
+    let recall = booking.recall(&lookup).await;
 
     let mut destinations = project.destinations(door.format, &request.model);
     if let Some((_, entry)) = recall.newest(&lookup) {

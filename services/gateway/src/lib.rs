@@ -13,11 +13,13 @@ mod catalogue;
 mod directory;
 mod journal;
 mod limits;
+mod metrics;
 mod models;
 mod project;
 mod publisher;
 mod refusal;
 mod relay;
+mod trace;
 mod upstream;
 
 use std::sync::Arc;
@@ -32,12 +34,17 @@ use tower_http::decompression::RequestDecompressionLayer;
 
 use crate::call::Door;
 pub use crate::project::{MAX_APPS, compile_globs};
+pub use crate::trace::TRACE_TARGET;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     pub allow_private_upstreams: bool,
     /// How long a provider may stay silent.
     pub upstream_timeout: Duration,
+    /// The most that Postgres may add to a call, over all its waits.
+    pub database_wait: Duration,
+    /// The memory for records that wait for Postgres.
+    pub event_buffer_bytes: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +66,8 @@ struct Pod {
     upstream: upstream::Upstream,
     limits: limits::Limits,
     catalogue: catalogue::Catalogue,
+    metrics: metrics::Metrics,
+    database_wait: Duration,
 }
 
 const DOORS: [Door; 5] = [
@@ -78,13 +87,21 @@ impl Gateway {
     /// Loads every project, and from then on follows their changes.
     pub async fn start(store: Store, options: Options) -> Result<Self, StartError> {
         let directory = directory::Directory::start(store.with_own_connections()).await?;
+        let metrics = metrics::Metrics::default();
         Ok(Self(Arc::new(Pod {
             journal: journal::Journal::new(store.clone()),
-            publisher: publisher::Publisher::start(store.with_own_connections(), directory.clone()),
+            publisher: publisher::Publisher::start(
+                store.with_own_connections(),
+                directory.clone(),
+                options.event_buffer_bytes,
+                metrics.dropped_events.clone(),
+            ),
             upstream: upstream::Upstream::new(options)?,
             limits: limits::Limits::default(),
             catalogue: catalogue::Catalogue::default(),
             directory,
+            metrics,
+            database_wait: options.database_wait,
         })))
     }
 
@@ -97,6 +114,11 @@ impl Gateway {
         let routes = doors.route("/models", get(models::list)).fallback(refusal::no_such_route);
         let decompression = RequestDecompressionLayer::new().pass_through_unaccepted(true);
         Router::new().nest("/v1", routes.layer(decompression)).with_state(self.0.clone())
+    }
+
+    /// In the OpenMetrics text format.
+    pub fn metrics(&self) -> String {
+        self.0.metrics.render(self.0.publisher.buffered_bytes()).unwrap_or_default()
     }
 
     /// Makes a change apply now, without waiting to hear of it.

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use prometheus_client::metrics::counter::Counter;
 use proxium_engine::ledger::Metric;
 use proxium_store::{ProjectId, Record, Store};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
@@ -13,7 +14,6 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::directory::Directory;
 
-const BUFFER_BYTES: usize = 64 * 1024 * 1024;
 const MAX_BATCH: usize = 500;
 /// How long a call that nobody waits for may wait for company.
 const LINGER: Duration = Duration::from_millis(100);
@@ -23,6 +23,7 @@ const RETRY: Duration = Duration::from_millis(250);
 pub(crate) struct Publisher {
     jobs: mpsc::UnboundedSender<Job>,
     room: Arc<Semaphore>,
+    buffer_bytes: usize,
     state: Arc<State>,
 }
 
@@ -31,6 +32,14 @@ struct State {
     failing: AtomicBool,
     /// Calls that found the buffer full. They are counted with the project's next call.
     dropped: Mutex<HashMap<ProjectId, u64>>,
+    dropped_total: Counter,
+}
+
+impl State {
+    fn count_drop(&self, project: ProjectId) {
+        *self.dropped.lock().entry(project).or_default() += 1;
+        self.dropped_total.inc();
+    }
 }
 
 struct Job {
@@ -40,22 +49,31 @@ struct Job {
 }
 
 impl Publisher {
-    pub(crate) fn start(store: Store, directory: Arc<Directory>) -> Self {
+    pub(crate) fn start(
+        store: Store,
+        directory: Arc<Directory>,
+        buffer_bytes: usize,
+        dropped_total: Counter,
+    ) -> Self {
         let (jobs, queue) = mpsc::unbounded_channel();
-        let state = Arc::new(State::default());
+        let state = Arc::new(State { dropped_total, ..State::default() });
         tokio::spawn(Writer { store, directory, state: state.clone() }.run(queue));
-        Self { jobs, room: Arc::new(Semaphore::new(BUFFER_BYTES)), state }
+        Self { jobs, room: Arc::new(Semaphore::new(buffer_bytes)), buffer_bytes, state }
     }
 
     /// If it is `urgent`, returns something to wait on. There is no point in waiting during an outage.
     pub(crate) fn publish(&self, record: Record, urgent: bool) -> Option<oneshot::Receiver<()>> {
         let Ok(room) = self.room.clone().try_acquire_many_owned(weight(&record)) else {
-            *self.state.dropped.lock().entry(record.project).or_default() += 1;
+            self.state.count_drop(record.project);
             return None;
         };
         let (done, stored) =
             (urgent && !self.state.failing.load(Ordering::Relaxed)).then(oneshot::channel).unzip();
         self.jobs.send(Job { record: Some((record, room)), done }).ok().and(stored)
+    }
+
+    pub(crate) fn buffered_bytes(&self) -> usize {
+        self.buffer_bytes - self.room.available_permits()
     }
 
     pub(crate) async fn flush(&self, patience: Duration) -> bool {
@@ -104,7 +122,7 @@ impl Writer {
                 for record in records {
                     if let Err(error) = self.write(&[record]).await {
                         tracing::error!(%error, request = %record.request.id, "the database refused a call's record");
-                        *self.state.dropped.lock().entry(record.project).or_default() += 1;
+                        self.state.count_drop(record.project);
                     }
                 }
             }

@@ -7,6 +7,7 @@ use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use proxium_store::{Secret, Store};
+use proxium_worker::{Job, Worker};
 use url::Url;
 
 #[derive(Parser)]
@@ -14,11 +15,22 @@ use url::Url;
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) telemetry: Telemetry,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Telemetry")]
+pub(crate) struct Telemetry {
     /// error, warn, info or debug. Logs go to stderr
-    #[arg(long, env = "PROXIUM_LOG_LEVEL", global = true, default_value = "info")]
+    #[arg(long, env = "PROXIUM_LOG_LEVEL", value_name = "LEVEL", global = true, default_value = "info")]
     pub(crate) log_level: tracing::Level,
-    #[arg(long, env = "PROXIUM_LOG_FORMAT", global = true, default_value = "text")]
+    /// How log lines are written
+    #[arg(long, env = "PROXIUM_LOG_FORMAT", value_name = "FORMAT", global = true, default_value = "text")]
     pub(crate) log_format: LogFormat,
+    /// Send a trace of each call to this collector, by OTLP over HTTP, such as http://collector:4318
+    #[arg(long, env = "PROXIUM_OTLP_ENDPOINT", value_name = "URL", global = true, value_parser = http_url)]
+    pub(crate) otlp_endpoint: Option<Url>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -37,6 +49,10 @@ pub(crate) enum Command {
     Gateway(GatewayRole),
     /// Run the control plane: console, MCP and REST
     Control(ControlRole),
+    /// Run the jobs on their schedule, or one now
+    Worker(WorkerRole),
+    /// Encrypt provider keys again, under PROXIUM_SECRET, during a rotation
+    Reseal(Database),
     /// Bring the database's schema up to date
     Migrate(Database),
     /// Manage organisations
@@ -71,7 +87,11 @@ pub(crate) struct Demo {
     #[command(flatten)]
     pub(crate) upstreams: Upstreams,
     #[command(flatten)]
+    pub(crate) pod: Pod,
+    #[command(flatten)]
     pub(crate) console: Console,
+    #[command(flatten)]
+    pub(crate) jobs: Jobs,
 }
 
 #[derive(Args)]
@@ -82,14 +102,37 @@ pub(crate) struct GatewayRole {
     pub(crate) server: Server,
     #[command(flatten)]
     pub(crate) upstreams: Upstreams,
+    #[command(flatten)]
+    pub(crate) pod: Pod,
 }
 
 #[derive(Args)]
 pub(crate) struct ControlRole {
     #[command(flatten)]
-    pub(crate) role: GatewayRole,
+    pub(crate) database: Database,
+    #[command(flatten)]
+    pub(crate) server: Server,
+    #[command(flatten)]
+    pub(crate) upstreams: Upstreams,
     #[command(flatten)]
     pub(crate) console: Console,
+}
+
+#[derive(Args)]
+pub(crate) struct WorkerRole {
+    #[command(flatten)]
+    pub(crate) database: Database,
+    /// Run `rescore` or `retention` now, and exit
+    #[arg(long, env = "PROXIUM_ONCE", value_name = "JOB", value_parser = job)]
+    pub(crate) once: Option<Job>,
+    /// Serve /healthz and /readyz on this address
+    #[arg(long, env = "PROXIUM_LISTEN", value_name = "ADDR")]
+    pub(crate) listen: Option<String>,
+    /// Once listening, print one JSON object with `url`
+    #[arg(long, env = "PROXIUM_JSON", value_parser = BoolishValueParser::new())]
+    pub(crate) json: bool,
+    #[command(flatten)]
+    pub(crate) jobs: Jobs,
 }
 
 #[derive(Args)]
@@ -123,18 +166,20 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) async fn open(&self) -> anyhow::Result<Store> {
-        let secret = given_secret()
+        let secret = secret(|| None)?
             .context("PROXIUM_SECRET is not set; every role needs the same one, of 32 characters or more")?;
-        Ok(Store::open(&self.database_url, Secret::new(&secret)?).await?)
+        Ok(Store::open(&self.database_url, secret).await?)
     }
 }
 
-/// It has no flag, because other users can read a process's arguments.
-pub(crate) fn given_secret() -> Option<String> {
-    std::env::var("PROXIUM_SECRET").ok().filter(|secret| !secret.is_empty())
+/// Secrets have no flags, because other users can read a process's arguments.
+pub(crate) fn secret(otherwise: impl FnOnce() -> Option<String>) -> anyhow::Result<Option<Secret>> {
+    let [present, previous] = ["PROXIUM_SECRET", "PROXIUM_PREVIOUS_SECRET"]
+        .map(|name| std::env::var(name).ok().filter(|secret| !secret.is_empty()));
+    Ok(present.or_else(otherwise).map(|present| Secret::new(&present, previous.as_deref())).transpose()?)
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Server {
     /// The address to serve on. Port 0 takes a free one
     #[arg(long, env = "PROXIUM_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8790")]
@@ -155,15 +200,51 @@ pub(crate) struct Upstreams {
     /// Allow providers on loopback, private and link-local addresses [default: only for `up` and `demo` on loopback]
     #[arg(long, env = "PROXIUM_ALLOW_PRIVATE_UPSTREAMS", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     allow_private_upstreams: Option<bool>,
-    /// Give up on a provider that is silent this long
-    #[arg(long, env = "PROXIUM_UPSTREAM_TIMEOUT", value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
-    upstream_timeout: Duration,
 }
 
 impl Upstreams {
-    pub(crate) fn options(&self, allow_private_by_default: bool) -> proxium_gateway::Options {
-        let allow_private_upstreams = self.allow_private_upstreams.unwrap_or(allow_private_by_default);
-        proxium_gateway::Options { allow_private_upstreams, upstream_timeout: self.upstream_timeout }
+    pub(crate) fn allows_private(&self, by_default: bool) -> bool {
+        self.allow_private_upstreams.unwrap_or(by_default)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Pod {
+    /// Give up on a provider that is silent this long
+    #[arg(long, env = "PROXIUM_UPSTREAM_TIMEOUT", value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
+    upstream_timeout: Duration,
+    /// The most that Postgres may add to a call. Past it, the call goes on and only its saving is lost
+    #[arg(long, env = "PROXIUM_DATABASE_WAIT", value_name = "SECONDS", default_value = "0.2", value_parser = seconds)]
+    database_wait: Duration,
+    /// The memory for calls' records while Postgres is away. Past it, they are dropped and counted
+    #[arg(long, env = "PROXIUM_EVENT_BUFFER_MB", value_name = "MB", default_value = "64", value_parser = clap::value_parser!(u16).range(1..))]
+    event_buffer_mb: u16,
+    /// Serve Prometheus metrics at /metrics on this address. They need no key, so keep it private
+    #[arg(long, env = "PROXIUM_METRICS_LISTEN", value_name = "ADDR")]
+    pub(crate) metrics_listen: Option<String>,
+}
+
+impl Pod {
+    pub(crate) fn options(&self, allow_private_upstreams: bool) -> proxium_gateway::Options {
+        proxium_gateway::Options {
+            allow_private_upstreams,
+            upstream_timeout: self.upstream_timeout,
+            database_wait: self.database_wait,
+            event_buffer_bytes: usize::from(self.event_buffer_mb) << 20,
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Jobs {
+    /// How long the request log goes back. Reports are not affected
+    #[arg(long, env = "PROXIUM_REQUEST_RETENTION_DAYS", value_name = "DAYS", default_value = "31")]
+    request_retention_days: u16,
+}
+
+impl Jobs {
+    pub(crate) fn worker(&self, store: Store) -> Worker {
+        Worker { store, request_retention_days: self.request_retention_days }
     }
 }
 
@@ -177,13 +258,8 @@ pub(crate) struct Console {
 }
 
 impl Console {
-    pub(crate) fn options(
-        &self,
-        own_url: &Url,
-        upstreams: proxium_gateway::Options,
-    ) -> proxium_control::Options {
+    pub(crate) fn options(&self, own_url: &Url, allow_private_upstreams: bool) -> proxium_control::Options {
         let (public_url, gateway_url) = self.addresses.or(own_url);
-        let allow_private_upstreams = upstreams.allow_private_upstreams;
         proxium_control::Options {
             public_url,
             gateway_url,
@@ -210,6 +286,10 @@ impl Addresses {
         let public_url = self.public_url.as_ref().unwrap_or(own_url);
         (public_url.clone(), self.gateway_url.as_ref().unwrap_or(public_url).clone())
     }
+}
+
+fn job(text: &str) -> anyhow::Result<Job> {
+    text.parse().ok().context("it must be rescore or retention")
 }
 
 fn seconds(text: &str) -> anyhow::Result<Duration> {

@@ -4,39 +4,36 @@ mod cli;
 mod commands;
 mod data_dir;
 mod server;
+mod telemetry;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing_subscriber::EnvFilter;
 
-use crate::cli::{Cli, Command, LogFormat, Org};
+use crate::cli::{Cli, Command, Org};
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let filter = EnvFilter::new(format!("warn,sqlx=error,rmcp=error,proxium={}", cli.log_level));
-    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
-    match cli.log_format {
-        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
-        LogFormat::Json => logs.json().init(),
-    }
-    let outcome = match cli.command {
-        Command::Up(flags) => commands::up::run(flags).await,
-        Command::Demo(flags) => commands::demo::run(flags).await,
-        Command::Gateway(flags) => commands::roles::gateway(flags).await,
-        Command::Control(flags) => commands::roles::control(flags).await,
-        Command::Migrate(flags) => commands::roles::migrate(flags).await,
-        Command::Org(Org::Create(flags)) => commands::org::create(flags).await,
-        Command::Org(Org::SignIn(flags)) => commands::org::sign_in(flags).await,
-    };
-    if let Err(error) = &outcome {
-        // Some errors' own text already ends with their cause.
-        let add = |text: String, cause: String| {
-            if text.ends_with(&cause) { text } else { format!("{text}: {cause}") }
-        };
-        eprintln!("{}", error.chain().map(ToString::to_string).fold("proxium".to_owned(), add));
-    }
-    outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+fn main() -> ExitCode {
+    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    // Some errors' own text already ends with their cause.
+    let add =
+        |text: String, cause: String| if text.ends_with(&cause) { text } else { format!("{text}: {cause}") };
+    eprintln!("{}", error.chain().map(ToString::to_string).fold("proxium".to_owned(), add));
+    ExitCode::FAILURE
+}
+
+fn run(cli: Cli) -> anyhow::Result<()> {
+    let _telemetry = telemetry::start(&cli.telemetry)?;
+    tokio::runtime::Runtime::new()?.block_on(async {
+        match cli.command {
+            Command::Up(flags) => commands::up::run(flags).await,
+            Command::Demo(flags) => commands::demo::run(flags).await,
+            Command::Gateway(flags) => commands::roles::gateway(flags).await,
+            Command::Control(flags) => commands::roles::control(flags).await,
+            Command::Worker(flags) => commands::roles::worker(flags).await,
+            Command::Migrate(flags) => commands::roles::migrate(flags).await,
+            Command::Reseal(flags) => commands::roles::reseal(flags).await,
+            Command::Org(Org::Create(flags)) => commands::org::create(flags).await,
+            Command::Org(Org::SignIn(flags)) => commands::org::sign_in(flags).await,
+        }
+    })
 }

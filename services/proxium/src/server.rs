@@ -49,7 +49,8 @@ impl Signals {
 pub(crate) enum Role<'a> {
     /// It goes on serving without the database, so it stays ready.
     Gateway(&'a Gateway),
-    Control(Store),
+    /// It can do nothing without the database.
+    Dependent(Store),
 }
 
 impl<'a> Server<'a> {
@@ -75,7 +76,7 @@ impl<'a> Server<'a> {
     /// Serves until a signal, then finishes the calls under way and stores their records.
     pub(crate) async fn serve(mut self, routes: Router, role: Role<'_>) -> anyhow::Result<()> {
         let (leaving, closed) = (CancellationToken::new(), CancellationToken::new());
-        let store = if let Role::Control(store) = &role { Some(store.clone()) } else { None };
+        let store = if let Role::Dependent(store) = &role { Some(store.clone()) } else { None };
         let routes = with_health(routes, leaving.clone(), store);
         let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         let mut serving = tokio::spawn(
@@ -101,6 +102,23 @@ impl<'a> Server<'a> {
         }
         Ok(())
     }
+}
+
+/// Starts the metrics' own server, if it was asked for, and returns its address.
+pub(crate) async fn serve_metrics(flags: &cli::Pod, gateway: &Gateway) -> anyhow::Result<Option<String>> {
+    let Some(address) = &flags.metrics_listen else { return Ok(None) };
+    let listener = TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address} (--metrics-listen)"))?;
+    let (url, gateway) = (format!("http://{}/metrics", listener.local_addr()?), gateway.clone());
+    let metrics = async move || {
+        (
+            [(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
+            gateway.metrics(),
+        )
+    };
+    tokio::spawn(axum::serve(listener, Router::new().route("/metrics", get(metrics))).into_future());
+    Ok(Some(url))
 }
 
 fn with_health(routes: Router, leaving: CancellationToken, store: Option<Store>) -> Router {

@@ -1,10 +1,12 @@
 //! All of Proxium's SQL, and the private Postgres cluster.
 //!
 //! A tenant's data is reached through a [`Tenant`], a transaction that row-level security confines to
-//! one organisation. What crosses tenants is on [`Store`]: signing in, and the work of gateway pods.
+//! one organisation. What crosses tenants is on [`Store`]: signing in, and the work of gateway pods
+//! and workers.
 
 pub mod cluster;
 mod ids;
+mod jobs;
 mod pod;
 mod secret;
 mod sign_in;
@@ -19,6 +21,7 @@ use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 
 pub use ids::{OrgId, ProjectId, app_name};
+pub use jobs::{JobLock, Schedule};
 pub use pod::{Change, Changes, KeyConfig, ProjectConfig, Record, RequestLog};
 pub use secret::{Secret, ShortSecret, digest, random_token};
 pub use sign_in::{Account, Credential};

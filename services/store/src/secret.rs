@@ -11,44 +11,69 @@ use crate::ProjectId;
 const NONCE_BYTES: usize = 24;
 
 #[derive(Debug, thiserror::Error)]
-#[error("PROXIUM_SECRET must have 32 characters or more; make one with `openssl rand -hex 32`")]
+#[error(
+    "PROXIUM_SECRET, and any previous one, must have 32 characters or more; make one with `openssl rand -hex 32`"
+)]
 pub struct ShortSecret;
 
+/// New things are signed and sealed under the present secret. During a rotation, the previous one is accepted too.
 #[derive(Debug)]
 pub struct Secret {
+    present: Keys,
+    previous: Option<Keys>,
+}
+
+#[derive(Debug)]
+struct Keys {
     signing: SecretBox<[u8; 32]>,
     sealing: SecretBox<[u8; 32]>,
 }
 
-impl Secret {
-    pub fn new(secret: &str) -> Result<Self, ShortSecret> {
-        if secret.chars().count() < 32 {
-            return Err(ShortSecret);
-        }
+impl Keys {
+    fn new(secret: &str) -> Result<Self, ShortSecret> {
         let derive =
             |purpose: &str| SecretBox::new(Box::new(digest(&format!("proxium {purpose}\0{secret}"))));
-        Ok(Self { signing: derive("signing"), sealing: derive("sealing") })
+        (secret.chars().count() >= 32)
+            .then(|| Self { signing: derive("signing"), sealing: derive("sealing") })
+            .ok_or(ShortSecret)
+    }
+
+    fn cipher(&self) -> XChaCha20Poly1305 {
+        XChaCha20Poly1305::new(self.sealing.expose_secret().into())
+    }
+}
+
+impl Secret {
+    pub fn new(present: &str, previous: Option<&str>) -> Result<Self, ShortSecret> {
+        Ok(Self { present: Keys::new(present)?, previous: previous.map(Keys::new).transpose()? })
+    }
+
+    fn accepted(&self) -> impl Iterator<Item = &Keys> {
+        std::iter::once(&self.present).chain(&self.previous)
     }
 
     pub fn signing_key(&self) -> &[u8] {
-        self.signing.expose_secret()
+        self.present.signing.expose_secret()
+    }
+
+    pub fn verifying_keys(&self) -> impl Iterator<Item = &[u8; 32]> {
+        self.accepted().map(|keys| keys.signing.expose_secret())
     }
 
     /// Encrypts. The result opens only for the same project.
     pub(crate) fn seal(&self, project: ProjectId, plain: &[u8]) -> Vec<u8> {
         let nonce: [u8; NONCE_BYTES] = rand::random();
-        let sealed = self.cipher().encrypt(&nonce.into(), Payload { msg: plain, aad: project.0.as_bytes() });
+        let sealed =
+            self.present.cipher().encrypt(&nonce.into(), Payload { msg: plain, aad: project.0.as_bytes() });
         // Encryption fails only past 256 GB.
         [&nonce[..], &sealed.unwrap_or_default()].concat()
     }
 
     pub(crate) fn open(&self, project: ProjectId, sealed: &[u8]) -> Option<Vec<u8>> {
         let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
-        self.cipher().decrypt(&XNonce::from(*nonce), Payload { msg, aad: project.0.as_bytes() }).ok()
-    }
-
-    fn cipher(&self) -> XChaCha20Poly1305 {
-        XChaCha20Poly1305::new(self.sealing.expose_secret().into())
+        self.accepted().find_map(|keys| {
+            keys.cipher().decrypt(&XNonce::from(*nonce), Payload { msg, aad: project.0.as_bytes() }).ok()
+        })
     }
 }
 
@@ -68,12 +93,13 @@ mod tests {
 
     #[test]
     fn sealed_bytes_open_only_with_the_same_secret_and_project() {
-        let (secret, other) = (Secret::new(&"a".repeat(32)).unwrap(), Secret::new(&"b".repeat(32)).unwrap());
+        let (secret, other) =
+            (Secret::new(&"a".repeat(32), None).unwrap(), Secret::new(&"b".repeat(32), None).unwrap());
         let project = ProjectId(uuid::Uuid::new_v4());
         let sealed = secret.seal(project, b"key");
         assert_eq!(secret.open(project, &sealed).unwrap(), b"key");
         assert_eq!(other.open(project, &sealed), None);
         assert_eq!(secret.open(ProjectId(uuid::Uuid::new_v4()), &sealed), None);
-        assert!(Secret::new(&"a".repeat(31)).is_err());
+        assert!(Secret::new(&"a".repeat(31), None).is_err());
     }
 }

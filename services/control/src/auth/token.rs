@@ -33,8 +33,14 @@ pub(crate) async fn issue(
 }
 
 pub(crate) async fn verify(store: &Store, jwt: &str, kind: TokenKind) -> Result<Credential> {
-    let key = DecodingKey::from_secret(store.secret().signing_key()).map_err(Error::internal)?;
-    let token = jsonwebtoken::decode::<Claims>(jwt, &key, &Validation::new(Algorithm::HS256))
-        .map_err(|_| Error::Unauthenticated)?;
+    let decode = |key: &[u8; 32]| {
+        jsonwebtoken::decode::<Claims>(
+            jwt,
+            &DecodingKey::from_secret(key).ok()?,
+            &Validation::new(Algorithm::HS256),
+        )
+        .ok()
+    };
+    let token = store.secret().verifying_keys().find_map(decode).ok_or(Error::Unauthenticated)?;
     store.credential(token.claims.jti, kind).await?.ok_or(Error::Unauthenticated)
 }

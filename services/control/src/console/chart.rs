@@ -42,7 +42,7 @@ impl Chart {
             width: slot * 0.7,
             height: usd.abs() * scale,
             when: match overview.window {
-                Window::Hour | Window::Day => point.start.moment().chars().skip(11).take(5).collect(),
+                Window::Hour | Window::Day => point.start.moment().chars().take(16).collect(),
                 Window::Week | Window::Month => point.start.day(),
             },
             usd,

@@ -5,6 +5,7 @@ mod assets;
 mod chart;
 mod conversation;
 mod entrance;
+mod instruction;
 mod reports;
 mod settings;
 mod show;
@@ -31,6 +32,7 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::GET, "/requests", get(reports::requests)),
         (Method::GET, "/conversation", get(conversation::page)),
         (Method::GET, "/plan-reuse", get(reports::plan_reuse)),
+        (Method::GET, "/instruction", get(instruction::page)),
         (Method::GET, "/report.csv", get(reports::csv)),
         (Method::GET, "/connect", get(settings::connect)),
         (Method::GET, "/keys", get(settings::keys)),

@@ -88,7 +88,7 @@ impl Report {
             _ if pair.never_skips => "Not a read, so it is only measured".to_owned(),
             _ if pair.can_skip() && settings.mode != Mode::Skip => "Ready: set the app to skip".to_owned(),
             _ if pair.can_skip() => {
-                format!("{} regrets in its last {} skips", pair.recent_regrets, pair.recent_skips)
+                format!("Regrets: {} in its last {} skips", pair.recent_regrets, pair.recent_skips)
             }
             _ if settings.mode == Mode::Off => "The app is off, so no samples arrive".to_owned(),
             (None, _) => format!("Precision is under {}", settings.min_precision_bp.percent()),

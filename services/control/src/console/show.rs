@@ -79,7 +79,7 @@ pub(super) trait Dollars: Copy {
         let sign = if usd < 0.0 { "−" } else { "" };
         match usd.abs() {
             0.0 => "$0".to_owned(),
-            size @ ..1.0 => format!("{sign}${size:.4}"),
+            size @ ..0.1 => format!("{sign}${size:.4}"),
             size @ ..1000.0 => format!("{sign}${size:.2}"),
             size => format!("{sign}${}", (size.round() as i64).grouped()),
         }
@@ -137,7 +137,7 @@ impl Moment for DateTime<Utc> {
 }
 
 pub(super) trait Breakdown {
-    /// `3 other tool, 1 no call`
+    /// `no call (1), other tool (3)`
     fn in_words(&self) -> String;
 }
 
@@ -145,7 +145,7 @@ impl Breakdown for BTreeMap<String, i64> {
     fn in_words(&self) -> String {
         let kinds: Vec<String> = self
             .iter()
-            .map(|(kind, count)| format!("{} {}", count.grouped(), kind.replace('_', " ")))
+            .map(|(kind, count)| format!("{} ({})", kind.replace('_', " "), count.grouped()))
             .collect();
         if kinds.is_empty() { NONE.to_owned() } else { kinds.join(", ") }
     }
@@ -159,7 +159,9 @@ pub(super) trait Sentence {
 impl Sentence for Error {
     fn sentence(&self) -> String {
         let text = match self {
-            Self::Invalid { argument, problem } => format!("{} {problem}", argument.replace('_', " ")),
+            Self::Invalid { argument, problem } => {
+                format!("{} {problem}", argument.replace('_', " ").replace("url", "URL"))
+            }
             other => other.to_string(),
         };
         let mut letters = text.chars().filter(|letter| *letter != '`');

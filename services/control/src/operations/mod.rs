@@ -2,6 +2,7 @@
 
 pub(crate) mod audit;
 pub(crate) mod export;
+pub(crate) mod instruction;
 pub(crate) mod keys;
 pub(crate) mod members;
 pub(crate) mod overview;
@@ -24,6 +25,7 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<plan_reuse::ReadPlanReuse>(),
         Descriptor::of::<plan_reuse::SetPlanReuse>(),
         Descriptor::of::<plan_reuse::ResetPlanGates>(),
+        Descriptor::of::<instruction::ReadInstruction>(),
         Descriptor::of::<overview::ReadOverview>(),
         Descriptor::of::<export::ExportReport>(),
         Descriptor::of::<requests::ListRequests>(),

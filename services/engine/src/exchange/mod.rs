@@ -72,6 +72,7 @@ pub struct Exchange {
     checks: Vec<Checked>,
     /// The call of each entry in `checks`.
     planned: Vec<Vec<Expected>>,
+    interrupted: bool,
     selection: Option<Selection>,
     may_skip: bool,
     withheld: Option<Withheld>,
@@ -122,6 +123,7 @@ impl Exchange {
             predecessor: last.map(|(place, _)| lookup.recent[place]),
             checks: Vec::new(),
             planned: Vec::new(),
+            interrupted: false,
             selection: None,
             may_skip: false,
             withheld: None,
@@ -195,6 +197,8 @@ impl Exchange {
             return;
         }
         (self.checks, self.selection) = plan::select(request, turn, &entry.plans);
+        self.interrupted =
+            !self.checks.is_empty() && self.selection.is_none() && !plan::only_results_follow(turn);
         let call_of = |entry: &plan::Entry| Expected::new(request, &entry.tool, &entry.args);
         self.planned = self.checks.iter().map(|check| check.entries.iter().map(call_of).collect()).collect();
         let Some(selection) = &self.selection else { return };

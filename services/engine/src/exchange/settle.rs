@@ -126,7 +126,7 @@ impl Exchange {
         let verdicts = skips.map(|(place, (skip, (call, tool_failed)))| {
             let repeated = call.find_in(&answer.calls).is_ok().then_some(Regret::Repeated);
             Verdict {
-                key: skip.after.derive("verdict"),
+                after: skip.after,
                 pair: skip.pair.clone(),
                 regret: on_the_last.filter(|_| place + 1 == self.on_trial.len()).or(repeated),
                 tool_failed: *tool_failed,
@@ -158,18 +158,23 @@ impl Exchange {
 
     /// After a match the chain goes on, unless the call brings its own plan.
     fn plans(
-        &mut self,
+        &self,
         answer: &Answer,
         written: Vec<Vec<plan::Entry>>,
         matched: Option<usize>,
     ) -> Vec<CallPlan> {
         let plans = answer.calls.iter().zip(written).enumerate().map(|(place, (call, own))| {
-            let fresh = !own.is_empty();
-            let chain = self.selection.take_if(|_| !fresh && matched == Some(place));
-            let entries = chain.map_or(own, |selection| selection.next);
-            CallPlan { call_id: call.id.clone(), tool: call.tool.to_string(), entries, fresh }
+            if own.is_empty() {
+                return self.selection.as_ref().filter(|_| matched == Some(place))?.chain(&call.id);
+            }
+            Some(CallPlan {
+                call_id: call.id.clone(),
+                tool: call.tool.to_string(),
+                entries: own,
+                ancestors: Vec::new(),
+            })
         });
-        plans.filter(|plan| !plan.entries.is_empty()).collect()
+        plans.flatten().collect()
     }
 
     fn last_call(&self, outcome: &Outcome, model: &str) -> LastCall {
@@ -206,6 +211,9 @@ impl Exchange {
         Some((
             after,
             RecordedStep {
+                version: self.last_injection.as_ref().map(|instruction| instruction.version),
+                interrupted: self.interrupted,
+                regretted: false,
                 checks: self.checks.clone(),
                 taken,
                 next_tools,
@@ -219,7 +227,7 @@ impl Exchange {
             entries: check.entries.clone(),
             verdicts: check.verdicts.clone(),
             result: String::new(),
-            fresh: check.fresh,
+            ancestors: check.ancestors.clone(),
         };
         Trace {
             checks: self.checks.iter().map(without_result).collect(),

@@ -1,7 +1,7 @@
 //! Answers with the planned call, and calls no model.
 
 use super::{Exchange, Settlement};
-use crate::journal::{CallPlan, Entry, LastCall, UndecidedSkip};
+use crate::journal::{Entry, LastCall, UndecidedSkip};
 use crate::ledger::{Counts, Decision, Facts, Metric, Step, Usage};
 use crate::plan::Expected;
 use crate::units::{Money, estimate_tokens};
@@ -44,13 +44,7 @@ impl Exchange {
             credit: self.cautious_credit(last_call, context, call.output_tokens()),
         });
         let tool = planned.tool.to_string();
-        let chain = CallPlan {
-            call_id: call.call_id.clone(),
-            tool: tool.clone(),
-            entries: selection.next.clone(),
-            fresh: false,
-        };
-        let plans = Some(chain).filter(|chain| !chain.entries.is_empty()).into_iter().collect();
+        let plans = selection.chain(&call.call_id).into_iter().collect();
 
         let mut counts = Counts::default();
         counts.add(if last_call.price.is_some() { Metric::Priced } else { Metric::Unpriced }, 1);

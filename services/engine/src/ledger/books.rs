@@ -56,7 +56,7 @@ impl Books {
         let judged = facts
             .verdicts
             .iter()
-            .filter(|verdict| is_first(verdict.key))
+            .filter(|verdict| is_first(verdict.key()))
             .map(|verdict| (&verdict.pair, self.judge(verdict, &facts.settings)));
         let mut by_pair: Vec<(&Pair, Counts)> = judged.collect();
         by_pair.extend(

@@ -43,18 +43,25 @@ pub enum Decision {
 /// How a skip was judged. It counts once for that skip.
 #[derive(Clone, Debug)]
 pub struct Verdict {
-    pub key: Key,
+    /// The answer that the skip followed.
+    pub after: Key,
     pub pair: Pair,
     pub regret: Option<Regret>,
     pub tool_failed: bool,
     pub credit: Money,
 }
 
+impl Verdict {
+    pub(super) fn key(&self) -> Key {
+        self.after.derive("verdict")
+    }
+}
+
 impl Facts {
     /// The keys of what must count only once, each with whether it is a skip.
     pub fn claims(&self) -> impl Iterator<Item = (Key, bool)> {
         let step = self.step.iter().map(|step| (step.after, step.decision == Decision::Skip));
-        step.chain(self.verdicts.iter().map(|verdict| (verdict.key, false)))
+        step.chain(self.verdicts.iter().map(|verdict| (verdict.key(), false)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString, VariantArray};
@@ -19,6 +20,7 @@ use super::output::Output;
     Ord,
     Serialize,
     Deserialize,
+    JsonSchema,
     Display,
     EnumString,
     VariantArray,
@@ -67,6 +69,10 @@ impl Guard {
             parts.insert(kind, operand);
         }
         Some(Self(parts))
+    }
+
+    pub(crate) fn kinds(&self) -> Vec<GuardKind> {
+        self.0.keys().copied().collect()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The text that asks the model for plans.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
@@ -7,7 +8,7 @@ use super::GuardKind;
 
 /// A version of the instruction. Signed thinking covers its text, so what [`Self::text`] returns for
 /// given values can never change.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Instruction {
     pub version: u32,
     pub guards: Vec<GuardKind>,

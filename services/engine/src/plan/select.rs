@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::output::{Output, only_results_follow};
-use super::{Checked, Entry, Expected, Pair};
+use super::{Checked, Entry, Expected, GuardKind, Pair};
 use crate::journal::{CallPlan, same_id};
 use crate::wire::{Request, ToolName, Turn};
 
@@ -15,8 +15,20 @@ const MAX_CHAIN: usize = 8;
 pub(crate) struct Selection {
     pub(crate) call: Expected,
     pub(crate) pair: Pair,
-    /// The entries that follow this one.
-    pub(crate) next: Vec<Entry>,
+    next: Vec<Entry>,
+    ancestors: Vec<Vec<GuardKind>>,
+}
+
+impl Selection {
+    /// The rest of the chain, as the plan of the call that was made for this entry.
+    pub(crate) fn chain(&self, call_id: &str) -> Option<CallPlan> {
+        (!self.next.is_empty()).then(|| CallPlan {
+            call_id: call_id.to_owned(),
+            tool: self.call.tool.to_string(),
+            entries: self.next.clone(),
+            ancestors: self.ancestors.clone(),
+        })
+    }
 }
 
 /// Checks each plan against its own call's result. Exactly one eligible entry is a selection.
@@ -35,23 +47,24 @@ pub(crate) fn select(
         let verdicts: Vec<_> = plan.entries.iter().map(|entry| entry.guard.check(&output)).collect();
         let passed =
             plan.entries.iter().zip(&verdicts).filter(|(_, parts)| parts.values().all(|passed| *passed));
-        eligible.extend(passed.map(|(entry, _)| entry));
+        eligible.extend(passed.map(|(entry, _)| (plan, entry)));
         checks.push(Checked::new(plan, verdicts, &output.text));
     }
     let all_answered = checks.len() == plans.len() && turn.calls.len() <= turn.results.len();
     let selection = match eligible[..] {
-        [entry] if all_answered && !entry.guard.is_empty() && only_results_follow(turn) => {
-            callable(request, entry)
+        [(plan, entry)] if all_answered && !entry.guard.is_empty() && only_results_follow(turn) => {
+            callable(request, plan, entry)
         }
         _ => None,
     };
     (checks, selection)
 }
 
-fn callable(request: &Request<'_>, entry: &Entry) -> Option<Selection> {
+fn callable(request: &Request<'_>, plan: &CallPlan, entry: &Entry) -> Option<Selection> {
     let pair = Pair::new(&request.offered(&entry.tool)?.name.to_string(), &entry.guard);
     let call = Expected::new(request, &entry.tool, &entry.args);
-    call.fits_schema().then(|| Selection { call, pair, next: entry.next.clone() })
+    let ancestors = plan.ancestors.iter().cloned().chain([entry.guard.kinds()]).collect();
+    call.fits_schema().then(|| Selection { call, pair, next: entry.next.clone(), ancestors })
 }
 
 /// Why a skip that its gate allows is sampled instead.

@@ -18,20 +18,28 @@ pub struct Checked {
     /// The start of the result. It is users' source code.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub result: String,
-    /// False where the entries are the rest of a chain, which an earlier step paid for.
-    pub fresh: bool,
+    /// Where the entries are the rest of a chain, the guard kinds of each entry that led here.
+    pub ancestors: Vec<Vec<GuardKind>>,
 }
 
 impl Checked {
     pub(super) fn new(plan: &CallPlan, verdicts: Vec<BTreeMap<GuardKind, bool>>, result: &str) -> Self {
         let result = result.chars().take(MAX_RESULT_CHARS).collect();
-        Self { entries: plan.entries.clone(), verdicts, result, fresh: plan.fresh }
+        Self { entries: plan.entries.clone(), verdicts, result, ancestors: plan.ancestors.clone() }
     }
 }
 
 /// Enough to judge, with no model, how another instruction would have done.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct RecordedStep {
+    /// The instruction that the plans were written under.
+    pub version: Option<u32>,
+    /// The user spoke, so nothing could be selected.
+    pub interrupted: bool,
+    /// It was skipped, and that was regretted. This is learnt later, and stored beside the step.
+    #[serde(skip)]
+    pub regretted: bool,
     pub checks: Vec<Checked>,
     /// For each check and each of its entries, whether the model made that call next.
     pub taken: Vec<Vec<bool>>,

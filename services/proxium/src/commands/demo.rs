@@ -23,7 +23,7 @@ const TRICKLE: Duration = Duration::from_secs(10);
 
 pub(crate) async fn run(flags: cli::Demo) -> anyhow::Result<()> {
     let server = Server::bind(&flags.server).await?;
-    let allowed = flags.upstreams.options(server.is_on_loopback()).allow_private_upstreams;
+    let allowed = flags.upstreams.allows_private(server.is_on_loopback());
     ensure!(
         allowed,
         "the simulated provider is on loopback, so on this address the demo needs --allow-private-upstreams"

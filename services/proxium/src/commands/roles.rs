@@ -1,23 +1,43 @@
-//! `proxium gateway`, `control` and `migrate`: one role each.
+//! The commands of a fleet: one role each.
 
+use anyhow::ensure;
+use axum::Router;
 use proxium_control::{Control, link};
 use proxium_gateway::Gateway;
 use serde_json::json;
 
 use crate::cli;
-use crate::server::{Role, Server};
+use crate::server::{Role, Server, Signals, serve_metrics};
 
 pub(crate) async fn gateway(flags: cli::GatewayRole) -> anyhow::Result<()> {
-    let gateway = Gateway::start(flags.database.open().await?, flags.upstreams.options(false)).await?;
-    let server = ready(&flags.server, "gateway").await?;
-    server.serve(gateway.router(), Role::Gateway(&gateway)).await
+    let options = flags.pod.options(flags.upstreams.allows_private(false));
+    let gateway = Gateway::start(flags.database.open().await?, options).await?;
+    let metrics_url = serve_metrics(&flags.pod, &gateway).await?;
+    ready(&flags.server, "gateway", metrics_url).await?.serve(gateway.router(), Role::Gateway(&gateway)).await
 }
 
 pub(crate) async fn control(flags: cli::ControlRole) -> anyhow::Result<()> {
-    let store = flags.role.database.open().await?;
-    let server = ready(&flags.role.server, "control plane").await?;
-    let options = flags.console.options(&server.url()?, flags.role.upstreams.options(false));
-    server.serve(Control::new(store.clone(), options, None).router(), Role::Control(store)).await
+    let store = flags.database.open().await?;
+    let server = ready(&flags.server, "control plane", None).await?;
+    let options = flags.console.options(&server.url()?, flags.upstreams.allows_private(false));
+    server.serve(Control::new(store.clone(), options, None).router(), Role::Dependent(store)).await
+}
+
+/// A job that is cut short is not marked as run, so stopping needs no care.
+pub(crate) async fn worker(flags: cli::WorkerRole) -> anyhow::Result<()> {
+    let store = flags.database.open().await?;
+    let worker = flags.jobs.worker(store.clone());
+    if let Some(job) = flags.once {
+        return Ok(worker.run_once(job).await?);
+    }
+    let mut signals = Signals::new()?;
+    tokio::spawn(worker.run_on_schedule());
+    let Some(listen) = flags.listen else {
+        signals.next().await;
+        return Ok(());
+    };
+    let flags = cli::Server { listen, json: flags.json, ..cli::Server::default() };
+    ready(&flags, "worker", None).await?.serve(Router::new(), Role::Dependent(store)).await
 }
 
 pub(crate) async fn migrate(flags: cli::Database) -> anyhow::Result<()> {
@@ -26,12 +46,26 @@ pub(crate) async fn migrate(flags: cli::Database) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn ready<'a>(flags: &'a cli::Server, role: &str) -> anyhow::Result<Server<'a>> {
+pub(crate) async fn reseal(flags: cli::Database) -> anyhow::Result<()> {
+    let (resealed, unreadable) = flags.open().await?.reseal().await?;
+    tracing::info!(resealed, "provider keys are encrypted under PROXIUM_SECRET");
+    ensure!(
+        unreadable == 0,
+        "{unreadable} provider keys open under neither PROXIUM_SECRET nor PROXIUM_PREVIOUS_SECRET, and are as they were"
+    );
+    Ok(())
+}
+
+async fn ready<'a>(
+    flags: &'a cli::Server,
+    role: &str,
+    metrics_url: Option<String>,
+) -> anyhow::Result<Server<'a>> {
     let server = Server::bind(flags).await?;
     let url = link(&server.url()?, "");
     tracing::info!(url, "the {role} is ready");
     if flags.json {
-        super::print(json!({"url": url}));
+        super::print(json!({"url": url, "metrics_url": metrics_url}));
     }
     Ok(server)
 }

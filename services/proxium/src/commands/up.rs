@@ -1,15 +1,16 @@
 //! `proxium up`: every role in one process.
 
+use anyhow::Context;
 use proxium_control::{Control, Founded, found_organisation, sign_in_link};
 use proxium_gateway::Gateway;
 use proxium_store::cluster::Cluster;
-use proxium_store::{Secret, Store, random_token};
+use proxium_store::{Store, random_token};
 use url::Url;
 
 use super::welcome::Welcome;
-use crate::cli::{self, given_secret};
+use crate::cli;
 use crate::data_dir::{self, DataDir};
-use crate::server::{Role, Server};
+use crate::server::{Role, Server, serve_metrics};
 
 pub(crate) async fn run(flags: cli::Up) -> anyhow::Result<()> {
     let server = Server::bind(&flags.all_roles.server).await?;
@@ -35,15 +36,17 @@ impl Deployment {
         database_url: &str,
         simulated: bool,
     ) -> anyhow::Result<Self> {
-        let secret = given_secret()
-            .unwrap_or_else(|| data.credentials.secret.get_or_insert_with(|| random_token("")).clone());
-        let store = Store::open(database_url, Secret::new(&secret)?).await?;
-        let (url, upstreams) = (server.url()?, flags.upstreams.options(server.is_on_loopback()));
-        let options = proxium_control::Options { simulated, ..flags.console.options(&url, upstreams) };
+        let secret =
+            cli::secret(|| Some(data.credentials.secret.get_or_insert_with(|| random_token("")).clone()))?;
+        let store = Store::open(database_url, secret.context("there is no secret")?).await?;
+        let (url, allows_private) = (server.url()?, flags.upstreams.allows_private(server.is_on_loopback()));
+        let options = proxium_control::Options { simulated, ..flags.console.options(&url, allows_private) };
         let (founded, login_url) = own_organisation(&store, data, &options.public_url).await?;
         data.save()?;
 
-        let gateway = Gateway::start(store.with_own_connections(), upstreams).await?;
+        let gateway = Gateway::start(store.with_own_connections(), flags.pod.options(allows_private)).await?;
+        serve_metrics(&flags.pod, &gateway).await?;
+        tokio::spawn(flags.jobs.worker(store.clone()).run_on_schedule());
         let (public_url, gateway_url) = (&options.public_url, &options.gateway_url);
         Welcome {
             url: &url,

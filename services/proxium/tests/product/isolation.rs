@@ -22,7 +22,7 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
     fill(&app).await;
     fill(&other).await;
     let url = app.deployment().process.get("database_url");
-    let store = Store::open(&url, Secret::new(SECRET).unwrap()).await.unwrap();
+    let store = Store::open(&url, Secret::new(SECRET, None).unwrap()).await.unwrap();
     let tenant = async || store.tenant(OrgId(app.organisation.parse().unwrap())).await.unwrap();
     let count = async |sql: String| {
         sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql)).fetch_one(tenant().await.connection()).await

@@ -2,12 +2,15 @@
 #![allow(dead_code, reason = "each test program uses its own part")]
 
 mod app;
+mod fleet;
 mod process;
 mod session;
 
 use std::time::{Duration, Instant};
 
 pub(crate) use app::*;
+#[allow(unused_imports, reason = "not every test program runs a fleet")]
+pub(crate) use fleet::*;
 pub(crate) use process::*;
 #[allow(unused_imports, reason = "not every test program signs in")]
 pub(crate) use session::*;

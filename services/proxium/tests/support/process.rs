@@ -24,6 +24,8 @@ pub(crate) fn proxium(arguments: &[&str]) -> Command {
         .env("PROXIUM_JSON", "1")
         .env("PROXIUM_LOG_LEVEL", "debug")
         .stdin(Stdio::null());
+    // Tests share two cores with browsers, and must not lose a plan to a slow moment.
+    command.env("PROXIUM_DATABASE_WAIT", "60");
     command
 }
 

@@ -141,6 +141,11 @@ impl Provider {
         Self::start(Box::new(script), Some(Mutex::default())).await
     }
 
+    /// Keeps and accepts anything, to stand in for a collector of traces.
+    pub async fn collecting() -> io::Result<Self> {
+        Self::recording(|_| Raw { status: 200, ..Raw::default() }.into()).await
+    }
+
     pub async fn forgetful(script: impl Fn(&Seen) -> Script + Send + Sync + 'static) -> io::Result<Self> {
         Self::start(Box::new(script), None).await
     }

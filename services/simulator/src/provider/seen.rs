@@ -77,7 +77,7 @@ impl Seen {
         answered.sort_unstable();
         let checks_signatures =
             !["opus-4", "sonnet-4"].iter().any(|older| text(&self.body["model"]).contains(older));
-        if !self.raw.is_empty() && self.body.is_null() && !self.contains("\\ud") {
+        if self.uri.path().starts_with(self.api.path()) && self.body.is_null() && !self.contains("\\ud") {
             Some("the body is not JSON")
         } else if called != answered && self.body["previous_response_id"].is_null() {
             Some("every tool call needs exactly one result")

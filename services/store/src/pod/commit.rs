@@ -73,6 +73,7 @@ impl Store {
         save_gates(&mut tx, after).await?;
         journal::write(&mut tx, &records).await?;
         self.record_steps(&mut tx, &records).await?;
+        note_regrets(&mut tx, &records).await?;
         changed.extend(sums.write(&mut tx).await?);
         let changed: Vec<Uuid> = changed.into_iter().collect();
         if !changed.is_empty() {
@@ -104,6 +105,22 @@ impl Store {
         }
         Ok(())
     }
+}
+
+async fn note_regrets(connection: &mut PgConnection, records: &[&Record]) -> Result<()> {
+    for record in records {
+        for verdict in record.facts.verdicts.iter().filter(|verdict| verdict.regret.is_some()) {
+            let key = Uuid::from_u128(verdict.after.0);
+            sqlx::query!(
+                "UPDATE recorded_steps SET regretted = true WHERE project_id = $1 AND key = $2",
+                record.project.0,
+                key
+            )
+            .execute(&mut *connection)
+            .await?;
+        }
+    }
+    Ok(())
 }
 
 /// Every pod locks in the same order, and writes an app's other rows only under this lock. Also

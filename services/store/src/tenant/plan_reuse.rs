@@ -2,13 +2,38 @@
 
 use std::collections::BTreeMap;
 
+use chrono::{DateTime, Utc};
 use proxium_engine::ledger::Books;
-use proxium_engine::plan::{Pair, Settings};
+use proxium_engine::plan::{Pair, Scores, Settings};
+use schemars::JsonSchema;
+use serde::Serialize;
 use sqlx::types::Json;
 
 use crate::{Project, Result, Tenant};
 
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Rescoring {
+    pub at: DateTime<Utc>,
+    #[serde(flatten)]
+    pub scores: Scores,
+}
+
 impl Tenant {
+    /// Newest first.
+    pub async fn rescorings(&mut self, project: &Project, limit: i64) -> Result<Vec<Rescoring>> {
+        let rows = sqlx::query!(
+            r#"SELECT at, scores AS "scores: Json<Scores>" FROM rescorings WHERE project_id = $1 ORDER BY at DESC LIMIT $2"#,
+            project.id.0,
+            limit,
+        );
+        Ok(rows
+            .fetch_all(&mut *self.tx)
+            .await?
+            .into_iter()
+            .map(|row| Rescoring { at: row.at, scores: row.scores.0 })
+            .collect())
+    }
+
     /// By app, or `*`.
     pub async fn plan_settings(&mut self, project: &Project) -> Result<BTreeMap<String, Settings>> {
         let rows = sqlx::query!(

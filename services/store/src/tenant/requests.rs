@@ -58,6 +58,11 @@ pub struct RequestFilter<'a> {
     pub limit: i64,
 }
 
+/// The lowest id that a request made at this time can have.
+pub(crate) fn first_id_at(time: DateTime<Utc>) -> Uuid {
+    Builder::from_unix_timestamp_millis(time.timestamp_millis().max(0).unsigned_abs(), &[0; 10]).into_uuid()
+}
+
 impl Tenant {
     /// Newest first. The query is built, so that each filter gets a plan that uses its own index.
     pub async fn requests(
@@ -65,9 +70,7 @@ impl Tenant {
         project: &Project,
         filter: &RequestFilter<'_>,
     ) -> Result<Vec<LoggedRequest>> {
-        let first_id =
-            Builder::from_unix_timestamp_millis(filter.since.timestamp_millis().unsigned_abs(), &[0; 10])
-                .into_uuid();
+        let first_id = first_id_at(filter.since);
         let mut query = QueryBuilder::<Postgres>::new(
             "SELECT *, (cost / 1e9)::float8 AS usd FROM requests WHERE project_id = ",
         );

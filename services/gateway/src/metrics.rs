@@ -1,0 +1,101 @@
+//! Prometheus metrics. Every label has a small, fixed set of values, and none names a tenant.
+
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+use proxium_store::RequestLog;
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+#[derive(Debug)]
+pub(crate) struct Metrics {
+    requests: Family<Labels<2>, Counter>,
+    tokens: Family<Labels<1>, Counter>,
+    duration: Histogram,
+    database_wait: Histogram,
+    pub(crate) open_calls: Gauge,
+    pub(crate) unreadable_journal: Counter,
+    pub(crate) dropped_events: Counter,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self {
+            requests: Family::default(),
+            tokens: Family::default(),
+            duration: Histogram::new(exponential_buckets(0.01, 3.0, 11)),
+            database_wait: Histogram::new([0.001, 0.005, 0.025, 0.1, 0.25, 1.0]),
+            open_calls: Gauge::default(),
+            unreadable_journal: Counter::default(),
+            dropped_events: Counter::default(),
+        }
+    }
+}
+
+impl Metrics {
+    pub(crate) fn count(&self, request: &RequestLog) {
+        let outcome = match request.status {
+            _ if request.skipped => "skipped",
+            ..400 => "answered",
+            429 => "limited",
+            499 => "hung_up",
+            400..500 => "refused",
+            500.. => "failed",
+        };
+        self.requests.get_or_create(&[("endpoint", request.endpoint), ("outcome", outcome)]).inc();
+        for (kind, tokens) in [
+            ("input", request.usage.uncached()),
+            ("cached_input", request.usage.cache_read),
+            ("output", request.usage.output),
+        ] {
+            self.tokens.get_or_create(&[("kind", kind)]).inc_by(tokens);
+        }
+        self.duration.observe(Duration::from_millis(request.duration_ms).as_secs_f64());
+    }
+
+    pub(crate) fn end_call(&self, database_wait: Duration) {
+        self.open_calls.dec();
+        self.database_wait.observe(database_wait.as_secs_f64());
+    }
+
+    pub(crate) fn render(&self, buffered_bytes: usize) -> Result<String, std::fmt::Error> {
+        let gauge = |value: usize| {
+            let gauge = Gauge::<i64>::default();
+            gauge.set(i64::try_from(value).unwrap_or(i64::MAX));
+            gauge
+        };
+        let mut registry = Registry::with_prefix("proxium");
+        registry.register("requests", "Calls that have ended", self.requests.clone());
+        registry.register("tokens", "Tokens that providers billed", self.tokens.clone());
+        registry.register(
+            "request_duration_seconds",
+            "From a call's first byte to its last",
+            self.duration.clone(),
+        );
+        registry.register(
+            "database_wait_seconds",
+            "What Postgres added to a call",
+            self.database_wait.clone(),
+        );
+        registry.register("open_calls", "Calls under way", self.open_calls.clone());
+        registry.register(
+            "unreadable_journal",
+            "Calls that went on without the journal",
+            self.unreadable_journal.clone(),
+        );
+        registry.register("dropped_events", "Calls that could not be booked", self.dropped_events.clone());
+        registry.register("buffered_event_bytes", "Records that wait for Postgres", gauge(buffered_bytes));
+        registry.register(
+            "tasks",
+            "Tasks alive in the process",
+            gauge(tokio::runtime::Handle::current().metrics().num_alive_tasks()),
+        );
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &registry)?;
+        Ok(text)
+    }
+}

@@ -1,0 +1,112 @@
+//! Providers and agents that misbehave, and tenants that take too much.
+
+use std::time::Duration;
+
+use proxium_simulator::{Api, End, Raw};
+use serde_json::json;
+use tokio::io::AsyncWriteExt;
+
+use crate::support::*;
+
+fn open_files(pod: &Process) -> usize {
+    std::fs::read_dir(format!("/proc/{}/fd", pod.id())).unwrap().count()
+}
+
+#[tokio::test]
+async fn bad_providers_and_bad_agents_leave_no_task_connection_or_memory_behind() {
+    let fleet = Fleet::new(1, &["--upstream-timeout", "2"]);
+    let (app, pod) = (fleet.app().await, &fleet.pods[0]);
+    app.set(json!({"mode": "shadow"})).await;
+    fleet.settle(&app).await;
+    let agent = fleet.agent(&app, Api::Messages);
+    let held = format!(
+        "data: {}\n\n",
+        json!({"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use", "name": "x".repeat(500_000)}})
+    );
+    let begin = async |answer: Raw| {
+        app.mock.will(answer);
+        client()
+            .post(format!("{}/v1/messages", agent.url))
+            .bearer_auth(&app.key)
+            .json(&agent.body())
+            .send()
+            .await
+            .unwrap()
+    };
+    let round = async || {
+        drop(begin(Raw { end: End::Hang, ..Raw::events([held.clone()]) }).await);
+        assert!(begin(Raw { end: End::Cut, ..Raw::events([held.clone()]) }).await.bytes().await.is_err());
+        assert_eq!(begin(Raw::events([vec![0xff; 500_000]])).await.bytes().await.unwrap().len(), 500_000);
+    };
+    let quiet = async || {
+        eventually("nothing is open", async || {
+            pod.metric("open_calls").await == 0.0 && app.mock.provider.open_answers() == 0
+        })
+        .await
+    };
+    round().await;
+    quiet().await;
+    let (tasks, files, memory) = (pod.metric("tasks").await, open_files(pod), pod.resident_mb());
+
+    // An agent that does not read: the gateway must not take the 400 MB off the provider's hands.
+    let event = axum::body::Bytes::from(format!(": {}\n\n", "x".repeat(100_000)));
+    let unread = begin(Raw::events(vec![event; 4000])).await;
+    for _ in 0..60 {
+        round().await;
+    }
+    assert!(app.mock.provider.open_answers() > 0 && pod.resident_mb() < memory + 25);
+    drop(unread);
+    // A provider that hangs while its agent waits.
+    assert!(begin(Raw { end: End::Hang, ..Raw::events([": hello\n\n"]) }).await.bytes().await.is_err());
+
+    quiet().await;
+    // Pools may keep a few idle connections, where a leak would leave one for each round.
+    eventually("tasks and connections are gone", async || {
+        pod.metric("tasks").await < tasks + 8.0 && open_files(pod) < files + 8
+    })
+    .await;
+    app.report_of(185).await;
+}
+
+#[tokio::test]
+async fn one_tenants_flood_and_huge_bodies_do_not_starve_another() {
+    let fleet = Fleet::new(1, &[]);
+    let (greedy, modest, pod) = (fleet.app().await, fleet.app().await, &fleet.pods[0]);
+    modest.set(json!({"mode": "shadow"})).await;
+    fleet.settle(&modest).await;
+
+    let agent = fleet.agent(&greedy, Api::Chat);
+    let mut hanging = Vec::new();
+    for _ in 0..200 {
+        greedy.mock.will(Raw { end: End::Hang, ..Raw::events([": hello\n\n"]) });
+        hanging.push(agent.post(Api::Chat.path()).json(&agent.body()).send().await.unwrap());
+    }
+    let mut uploads = Vec::new();
+    for _ in 0..32 {
+        let mut socket = tokio::net::TcpStream::connect(agent.url.replace("http://", "")).await.unwrap();
+        let head = format!(
+            "POST /v1/messages HTTP/1.1\r\nhost: pod\r\nx-api-key: {}\r\ncontent-length: 33554432\r\n\r\n{{",
+            greedy.key
+        );
+        socket.write_all(head.as_bytes()).await.unwrap();
+        uploads.push(socket);
+    }
+    eventually("the uploads are under way", async || pod.metric("open_calls").await == 232.0).await;
+    let refused = agent.send().await.unwrap();
+    assert!(refused.status == 429 && refused.raw.contains("too many large requests"));
+
+    let mut other = fleet.agent(&modest, Api::Messages);
+    for answer in [grep().planning(json!([reading("a.rs")])), read("a.rs")] {
+        assert_eq!(
+            tokio::time::timeout(Duration::from_secs(60), modest.step(&mut other, answer))
+                .await
+                .unwrap()
+                .status,
+            200
+        );
+        other.give(&["a.rs"]);
+    }
+    assert_has!(modest.report_of(2).await, {"matches": 1});
+    drop((uploads, hanging));
+    eventually("the room is free again", async || agent.send().await.unwrap().status == 200).await;
+}
