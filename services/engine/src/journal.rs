@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,6 +16,8 @@ use crate::plan::{self, GuardKind, Instruction, Pair};
 use crate::units::Money;
 use crate::wire::{Answer, Format, Request, ToolName, Turn};
 
+/// For this long, the same request again is a retry. Later it is a rewind or a fork, and its gate decides anew.
+pub const RETRY_WINDOW: Duration = Duration::from_secs(15 * 60);
 /// How many answers back to look when the newest ones left no entry.
 const LOOKBACK: usize = 12;
 /// Where the provider holds the history, results come in any order and any of them may be the first call's.
@@ -84,6 +87,7 @@ pub struct Conversation {
     /// The route target that holds its prompt cache.
     pub target: String,
     pub(crate) injection: Option<Instruction>,
+    pub(crate) instruction_in_history: bool,
     pub(crate) mode_on: bool,
     /// The provider has, at some time, seen something other than what the agent sent.
     pub(crate) edited: bool,
@@ -112,6 +116,8 @@ pub(crate) struct LastCall {
     pub(crate) cache_lifetime_ms: i64,
     /// No real call came before it.
     pub(crate) first: bool,
+    /// This call or an earlier one did.
+    pub(crate) has_used_cache: bool,
 }
 
 impl LastCall {
@@ -119,9 +125,10 @@ impl LastCall {
         self.usage.used_cache() && now_ms - self.ended_ms < self.cache_lifetime_ms
     }
 
-    /// Only Messages always reports cache writes. Elsewhere a first call shows no sign of the cache.
-    pub(crate) fn may_be_cached_silently(&self, format: Format) -> bool {
-        self.first && format != Format::Messages
+    /// Whether the next call would read its context from the cache. Only Messages always reports cache
+    /// writes, so elsewhere a first call shows no sign of the cache.
+    pub(crate) fn expects_cache(&self, format: Format) -> bool {
+        self.has_used_cache || (self.first && format != Format::Messages)
     }
 }
 

@@ -1,11 +1,11 @@
 //! The pod's cache of the journal.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use proxium_engine::journal::{Entry, Key, Lookup, Recall};
+use proxium_engine::journal::{Entry, Key, Lookup, RETRY_WINDOW, Recall};
 use proxium_store::{ProjectId, Store};
 
 const CACHE_BYTES: u64 = 32 * 1024 * 1024;
@@ -21,7 +21,7 @@ pub(crate) struct Journal {
 struct Cached {
     /// `None` for an old answer that is known to have no entry.
     entry: Option<Arc<Entry>>,
-    followed_by_skip: Option<bool>,
+    followed_by_skip: Option<(bool, Instant)>,
 }
 
 impl Journal {
@@ -40,6 +40,7 @@ impl Journal {
         let Some(newest) = lookup.recent.first() else { return recall };
         let mut wanted: Vec<Key> =
             lookup.signed.iter().copied().filter(|key| !self.copy_into(&mut recall, project, *key)).collect();
+        let signed = wanted.len();
         self.copy_into(&mut recall, project, *newest);
         if lookup.shared || !recall.entries.contains_key(newest) {
             for key in &lookup.recent {
@@ -52,14 +53,12 @@ impl Journal {
         }
         match tokio::time::timeout(patience, self.store.recall(project, &wanted)).await {
             Ok(Ok(stored)) => {
-                for key in wanted
-                    .iter()
-                    .filter(|key| lookup.signed.contains(key) && !recall.entries.contains_key(key))
-                {
-                    self.cache.insert(
-                        (project, *key),
-                        Cached { entry: stored.entries.get(key).cloned(), followed_by_skip: None },
-                    );
+                for key in &wanted[..signed] {
+                    let entry = stored.entries.get(key).cloned();
+                    // A recent answer's entry may still be on its way from another pod.
+                    if entry.is_some() || !lookup.recent.contains(key) {
+                        self.cache.insert((project, *key), Cached { entry, followed_by_skip: None });
+                    }
                 }
                 recall.entries.extend(stored.entries);
                 recall.followed_by_skip.extend(stored.followed_by_skip);
@@ -73,7 +72,8 @@ impl Journal {
     fn copy_into(&self, recall: &mut Recall, project: ProjectId, key: Key) -> bool {
         let Some(cached) = self.cache.get(&(project, key)) else { return false };
         recall.entries.extend(cached.entry.map(|entry| (key, entry)));
-        recall.followed_by_skip.extend(cached.followed_by_skip.map(|skipped| (key, skipped)));
+        let lately = cached.followed_by_skip.filter(|(_, at)| at.elapsed() < RETRY_WINDOW);
+        recall.followed_by_skip.extend(lately.map(|(skipped, _)| (key, skipped)));
         true
     }
 
@@ -86,7 +86,8 @@ impl Journal {
 
     /// Keeps the first decision about what follows an answer, for retries.
     pub(crate) fn remember_decision(&self, project: ProjectId, after: Key, recall: &Recall, skipped: bool) {
-        let followed_by_skip = Some(recall.followed_by_skip.get(&after).copied().unwrap_or(skipped));
+        let followed_by_skip =
+            Some((recall.followed_by_skip.get(&after).copied().unwrap_or(skipped), Instant::now()));
         self.cache.insert(
             (project, after),
             Cached { entry: recall.entries.get(&after).cloned(), followed_by_skip },

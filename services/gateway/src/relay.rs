@@ -9,15 +9,13 @@ use axum::response::Response;
 use bytes::Bytes;
 use futures_util::StreamExt;
 use http_body_util::{BodyExt, Limited};
-use proxium_engine::wire::{Format, Relay};
+use proxium_engine::wire::{Format, MAX_ANSWER_BYTES, Relay};
 use tokio::time::{Instant, timeout_at};
 
 use crate::booking::Booking;
 use crate::refusal::Refusal;
 use crate::upstream::{stays_behind, unreachable};
 
-/// The most of an answer that is ever held in memory.
-const MAX_BUFFERED: usize = 64 * 1024 * 1024;
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 
 /// The provider's status and headers, and its body apart.
@@ -31,7 +29,7 @@ pub(crate) fn split(answer: reqwest::Response) -> (Response<()>, reqwest::Body) 
 }
 
 pub(crate) async fn read_whole(body: reqwest::Body, provider: &str) -> Result<Bytes, Refusal> {
-    Ok(Limited::new(body, MAX_BUFFERED)
+    Ok(Limited::new(body, MAX_ANSWER_BYTES)
         .collect()
         .await
         .map_err(|error| unreachable(provider, &*error))?
@@ -56,8 +54,7 @@ pub(crate) fn is_stream(head: &Response<()>, asked_for_stream: bool) -> bool {
 /// The body is made as the agent reads it, so a slow agent slows the provider, and one that hangs up
 /// drops the provider's connection with the [`Booking`].
 pub(crate) fn stream(upstream: reqwest::Body, format: Format, booking: Booking) -> Body {
-    let pump =
-        Pump { upstream, format, booking, booked: false, last_sent: Instant::now(), phase: Phase::Open };
+    let pump = Pump { upstream, format, booking, booked: false, ping_at: None, phase: Phase::Open };
     Body::from_stream(futures_util::stream::unfold(pump, |mut pump| async {
         Some((pump.next().await?, pump))
     }))
@@ -68,7 +65,8 @@ struct Pump {
     format: Format,
     booking: Booking,
     booked: bool,
-    last_sent: Instant,
+    /// Only Proxium's own pings count: a provider's comments do not keep every agent alive.
+    ping_at: Option<Instant>,
     phase: Phase,
 }
 
@@ -105,27 +103,28 @@ impl Pump {
                 }
             }
         }
-        self.last_sent = Instant::now();
         Some(Ok(out.into()))
     }
 
     async fn read(&mut self, out: &mut Vec<u8>) -> Option<()> {
         let relay = self.booking.relay.as_mut()?;
         let frame = if relay.is_holding() {
-            let due = self.last_sent + KEEP_ALIVE;
+            let due = *self.ping_at.get_or_insert_with(|| Instant::now() + KEEP_ALIVE);
             // A provider that never pauses would never let the timer fire.
             let in_time =
                 if Instant::now() < due { timeout_at(due, self.upstream.frame()).await.ok() } else { None };
             let Some(frame) = in_time else {
+                self.ping_at = None;
                 out.extend_from_slice(self.format.keep_alive().as_bytes());
                 return Some(());
             };
             frame
         } else {
+            self.ping_at = None;
             self.upstream.frame().await
         };
         match frame {
-            Some(Ok(frame)) if relay.buffered() < MAX_BUFFERED => {
+            Some(Ok(frame)) if !relay.is_over_limit() => {
                 relay.push(&frame.into_data().unwrap_or_default(), out)
             }
             ended => {

@@ -69,6 +69,8 @@ pub struct Exchange {
     rewrites_tokens: u64,
     /// The answer that this request follows, if it left an entry.
     predecessor: Option<Key>,
+    /// Other conversations may have the same key for theirs.
+    predecessor_is_shared: bool,
     checks: Vec<Checked>,
     /// The call of each entry in `checks`.
     planned: Vec<Vec<Expected>>,
@@ -83,6 +85,8 @@ pub struct Exchange {
     /// Entries with plans to put back, by turn.
     restore: Vec<(usize, Arc<Entry>)>,
     repairs: Vec<Repair>,
+    /// The injection and `rewrites_tokens`, to go back to if dropping the injection does not help.
+    before_schema_repair: (Option<Instruction>, u64),
     offers_read: bool,
     echo: Echo,
     injected_tokens: u64,
@@ -121,6 +125,7 @@ impl Exchange {
             conversation,
             rewrites_tokens: 0,
             predecessor: last.map(|(place, _)| lookup.recent[place]),
+            predecessor_is_shared: lookup.shared,
             checks: Vec::new(),
             planned: Vec::new(),
             interrupted: false,
@@ -132,6 +137,7 @@ impl Exchange {
                 .filter_map(|(turn, key)| Some((*turn, recall.entries.get(key)?.clone())))
                 .collect(),
             repairs: Vec::new(),
+            before_schema_repair: (None, 0),
             offers_read: request
                 .tools
                 .iter()
@@ -150,6 +156,13 @@ impl Exchange {
     /// was skipped, so that a retry gets the same decision.
     pub fn selected_after(&self) -> Option<Key> {
         self.predecessor.filter(|_| self.selection.is_some())
+    }
+
+    /// Under this key, a sample or a skip counts once.
+    fn claim(&self) -> Option<Key> {
+        self.predecessor.map(|key| {
+            if self.predecessor_is_shared { key.derive(&self.conversation.id.to_string()) } else { key }
+        })
     }
 
     fn choose_injection(&mut self, request: &Request<'_>, policy: &Policy<'_>, unreadable: bool) {

@@ -74,8 +74,8 @@ impl Exchange {
         settlement.trace = self.trace(&facts, calls.collect());
         settlement.urgent = self.involved;
 
-        // Agents keep the calls of a stream that was cut.
-        if answered || !answer.calls.is_empty() {
+        // Agents keep what they got of a stream that was cut.
+        if answered || !(answer.calls.is_empty() && answer.signature.is_empty() && answer.text.is_empty()) {
             let plans = self.plans(answer, written, matched);
             let signed = answer.calls.iter().take(answer.signed_calls).enumerate();
             let restore = signed
@@ -138,7 +138,7 @@ impl Exchange {
 
     /// Returns the place of the call that matched.
     fn sample(&self, answer: &Answer, facts: &mut Facts) -> Option<usize> {
-        let (selection, after) = self.selection.as_ref().zip(self.predecessor)?;
+        let (selection, after) = self.selection.as_ref().zip(self.claim())?;
         let found = selection.call.find_in(&answer.calls);
         let decision =
             Decision::Sample { miss: found.err(), alone: answer.calls.len() == 1, withheld: self.withheld };
@@ -178,8 +178,12 @@ impl Exchange {
     }
 
     fn last_call(&self, outcome: &Outcome, model: &str) -> LastCall {
-        let usage = outcome.answer.usage;
-        let before = self.conversation.last_call.as_ref().map_or(0, |call| call.cache_lifetime_ms);
+        let earlier = self.conversation.last_call.as_ref();
+        // A stream that is cut before its usage must not make the context look empty, or the cache cold.
+        let usage = earlier
+            .filter(|_| outcome.answer.usage.context() == 0)
+            .map_or(outcome.answer.usage, |call| call.usage);
+        let before = earlier.map_or(0, |call| call.cache_lifetime_ms);
         let cache_lifetime_ms = match self.format {
             Format::Messages if usage.cache_write_1h > 0 => 60 * MINUTE_MS,
             // A call that writes nothing does not show which lifetime the agent asks for.
@@ -196,7 +200,8 @@ impl Exchange {
             duration_ms: outcome.duration_ms,
             ended_ms: self.now_ms.saturating_add_unsigned(outcome.duration_ms),
             cache_lifetime_ms,
-            first: self.conversation.last_call.is_none(),
+            first: earlier.is_none(),
+            has_used_cache: usage.used_cache() || earlier.is_some_and(|call| call.has_used_cache),
         }
     }
 
@@ -206,7 +211,7 @@ impl Exchange {
         next_tools: Vec<String>,
         usage: Usage,
     ) -> Option<(Key, RecordedStep)> {
-        let after = self.predecessor.filter(|_| !self.checks.is_empty())?;
+        let after = self.claim().filter(|_| !self.checks.is_empty())?;
         let taken = self.planned.iter().map(|entries| entries.iter().map(&came_next).collect()).collect();
         Some((
             after,

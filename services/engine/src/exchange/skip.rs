@@ -11,7 +11,7 @@ impl Exchange {
     /// The reply and its entry in the books, if this request is skipped.
     pub fn skip(&self, request: &Request<'_>) -> Option<(Reply, Settlement)> {
         let selection = self.selection.as_ref().filter(|_| self.may_skip)?;
-        let (after, last_call) = (self.predecessor?, self.conversation.last_call.as_ref()?);
+        let (after, last_call) = (self.claim()?, self.conversation.last_call.as_ref()?);
         let planned = &selection.call;
 
         let before = self
@@ -20,11 +20,13 @@ impl Exchange {
             .last()
             .map_or(last_call.usage.context() + last_call.usage.output, |skip| skip.context_tokens);
         let context = before + estimate_tokens(request.history.turns.last()?.followed_by_chars());
+        // With a provider that reports no usage, the request's size is all that there is to go by.
+        let reported = if last_call.usage.context() == 0 { estimate_tokens(request.size()) } else { context };
         let call = SyntheticCall::new(
             self.format,
             self.profile,
             (&planned.tool, &planned.args),
-            context,
+            reported,
             self.now_ms,
             self.seed,
         );
@@ -47,7 +49,7 @@ impl Exchange {
         let plans = selection.chain(&call.call_id).into_iter().collect();
 
         let mut counts = Counts::default();
-        counts.add(if last_call.price.is_some() { Metric::Priced } else { Metric::Unpriced }, 1);
+        counts.add(Metric::Priced, last_call.price.is_some());
         let facts = Facts {
             settings: self.settings,
             at_ms: self.now_ms,
@@ -86,7 +88,7 @@ impl Exchange {
     fn cautious_credit(&self, last_call: &LastCall, context: u64, output: u64) -> Money {
         // The last answer's output is mostly thinking and plan, which are not read again.
         let read = context.saturating_sub(last_call.injected_tokens + last_call.usage.output);
-        let usage = match last_call.usage.used_cache() || last_call.may_be_cached_silently(self.format) {
+        let usage = match last_call.expects_cache(self.format) {
             true => Usage { cache_read: read, output, ..Usage::default() },
             false => Usage { input: read, output, ..Usage::default() },
         };

@@ -12,14 +12,15 @@ use crate::wire::{Cutter, Echo, Hold, Relay, Request, Rewrite, Thinking};
 impl Exchange {
     /// `body` is the text that `request` was read from.
     pub fn upstream_body(&mut self, request: &Request<'_>, body: &Bytes) -> Vec<Bytes> {
-        let (conversation, turns) = (&self.conversation, &request.history.turns);
         let mut rewrite = Rewrite::new(request);
         rewrite.set_model(&self.model);
 
-        let instruction = conversation.injection.as_ref().map(|instruction| instruction.text());
+        let instruction = self.conversation.injection.as_ref().map(|instruction| instruction.text());
         if let Some(text) = &instruction {
-            rewrite.inject(text, self.profile == Profile::Gemini || self.model.contains("gemini"));
+            let plain_string = self.profile == Profile::Gemini || self.model.contains("gemini");
+            rewrite.inject(text, plain_string, &mut self.conversation.instruction_in_history);
         }
+        let (conversation, turns) = (&self.conversation, &request.history.turns);
         for (turn, entry) in &self.restore {
             entry.restore.iter().for_each(|(call, plan)| rewrite.restore_plan(&turns[*turn], *call, plan));
         }
@@ -51,6 +52,13 @@ impl Exchange {
     pub fn repair(&mut self, request: &Request<'_>, status: u16, error: &[u8]) -> bool {
         let turns = &request.history.turns;
         let chain = turns.iter().rev().take_while(|turn| turn.skipped_call().is_some()).count();
+        let error = String::from_utf8_lossy(error).to_lowercase();
+        if self.repairs.last() == Some(&Repair::Schema) && Repair::Schema.is_named_in(&error) {
+            // The complaint outlived the injection, so it was about something else.
+            (self.conversation.injection, self.rewrites_tokens) =
+                std::mem::take(&mut self.before_schema_repair);
+            self.conversation.refuses_injection = false;
+        }
         let possible = |repair: Repair| {
             !self.repairs.contains(&repair)
                 && match repair {
@@ -62,7 +70,7 @@ impl Exchange {
                     }
                 }
         };
-        let Some(repair) = Repair::choose(status, &String::from_utf8_lossy(error), possible) else {
+        let Some(repair) = Repair::choose(status, &error, possible) else {
             return false;
         };
         match repair {
@@ -73,7 +81,8 @@ impl Exchange {
             }
             Repair::Usage => self.conversation.refuses_usage_option = true,
             Repair::Schema => {
-                (self.conversation.injection, self.conversation.refuses_injection) = (None, true);
+                self.before_schema_repair = (self.conversation.injection.take(), self.rewrites_tokens);
+                self.conversation.refuses_injection = true;
                 // If the last call went without it too, its cache still holds.
                 match self.last_injection.is_some() {
                     true => self.note_cache_rewrite(),

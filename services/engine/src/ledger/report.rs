@@ -72,7 +72,7 @@ pub struct PairReport {
     /// In the window.
     pub skips: i64,
     pub misses: BTreeMap<String, i64>,
-    /// Samples still needed; null if its precision is too low for more samples to help.
+    /// Samples still needed; null while its precision is too low.
     pub samples_needed: Option<u64>,
     /// How long those take at the present rate.
     pub opens_in_seconds: Option<u64>,

@@ -6,6 +6,9 @@ use strum::Display;
 
 use crate::wire::{AnswerCall, Request, ToolName};
 
+const MAX_SCHEMA_BYTES: usize = 16 * 1024;
+const MAX_REFERENCES: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -31,15 +34,16 @@ impl Expected {
         Self {
             tool: offered.map_or_else(unknown, |tool| tool.name.clone()),
             args: args.clone(),
-            schema: offered.and_then(|tool| serde_json::from_str(tool.schema.raw()).ok()).unwrap_or_default(),
+            schema: offered
+                .filter(|tool| tool.schema.is_set())
+                .map_or(Value::Bool(true), |tool| bounded(tool.schema.raw(), args)),
         }
     }
 
     pub(super) fn fits_schema(&self) -> bool {
         // Patterns come from outside, so they get the engine that cannot backtrack.
         let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
-        self.schema.is_null()
-            || options.build(&self.schema).is_ok_and(|validator| validator.is_valid(&self.args))
+        options.build(&self.schema).is_ok_and(|validator| validator.is_valid(&self.args))
     }
 
     /// The place of this call among `calls`.
@@ -55,6 +59,36 @@ impl Expected {
             None => Err(Miss::OtherTool),
         }
     }
+}
+
+/// The schema; or one that nothing fits, if checking could be too much work. References can make a
+/// validator recurse without end, or take a time that is exponential in the arguments' depth.
+fn bounded(schema: &str, args: &Value) -> Value {
+    fn references(schema: &Value) -> usize {
+        match schema {
+            Value::Object(members) => members
+                .iter()
+                .map(|(key, value)| {
+                    usize::from(key.starts_with('$') && key.to_lowercase().ends_with("ref"))
+                        + references(value)
+                })
+                .sum(),
+            other => other.as_array().into_iter().flatten().map(references).sum(),
+        }
+    }
+    fn depth(value: &Value) -> usize {
+        let inner = value
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain(value.as_object().into_iter().flat_map(|members| members.values()));
+        inner.map(|value| 1 + depth(value)).max().unwrap_or(0)
+    }
+    let schema = Some(schema)
+        .filter(|schema| schema.len() <= MAX_SCHEMA_BYTES)
+        .and_then(|schema| serde_json::from_str(schema).ok());
+    let allowed = if depth(args) <= 3 { MAX_REFERENCES } else { 0 };
+    schema.filter(|schema| references(schema) <= allowed).unwrap_or(Value::Bool(false))
 }
 
 /// Equal as JSON values, with key order, nulls and the schema's defaults aside.

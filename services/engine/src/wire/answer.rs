@@ -3,10 +3,14 @@
 use std::borrow::Cow;
 
 use super::PLAN_ARGUMENT;
-use super::json::{Doc, Json, quote, unescape};
+use super::fragments::Fragments;
+use super::json::{Doc, Json, quote};
 use super::request::ToolName;
 use super::splice::Splice;
 use crate::ledger::Usage;
+
+/// The most calls that one answer is followed for.
+pub(super) const MAX_CALLS: usize = 512;
 
 /// What the model said, as far as it has arrived.
 #[derive(Debug, Default)]
@@ -67,6 +71,7 @@ pub(crate) struct Cutter {
     pub(super) echo: Echo,
     /// Whether any plan has been cut yet.
     pub(super) has_cut: bool,
+    pub(super) recorded_bytes: usize,
 }
 
 /// A call's arguments with the plan taken out.
@@ -122,7 +127,7 @@ impl Cutter {
 
     /// Half a plan cannot be cut. When a stream breaks there, the whole call is, and this returns true.
     pub(super) fn cuts_whole(&mut self, arguments: &Fragments) -> bool {
-        let would_leak = arguments.escaped.contains(PLAN_ARGUMENT) && !arguments.parses();
+        let would_leak = arguments.holds_half_a_plan();
         self.has_cut |= would_leak;
         would_leak
     }
@@ -134,8 +139,12 @@ impl Cutter {
 
     pub(super) fn record(&mut self, id: &str, tool: ToolName, cut: Cut<'_>) {
         self.charge(&cut);
-        let arguments = cut.arguments.into_owned();
-        self.answer.calls.push(AnswerCall { id: id.to_owned(), tool, arguments, plan: cut.plan });
+        if self.answer.calls.len() < MAX_CALLS {
+            let arguments = cut.arguments.into_owned();
+            self.recorded_bytes +=
+                id.len() + tool.name.len() + arguments.len() + cut.plan.as_ref().map_or(0, String::len);
+            self.answer.calls.push(AnswerCall { id: id.to_owned(), tool, arguments, plan: cut.plan });
+        }
     }
 
     pub(super) fn identify(&mut self, object: Json<'_>) {
@@ -144,36 +153,6 @@ impl Cutter {
                 *field = object.get(key).text().into_owned();
             }
         }
-    }
-}
-
-/// A call's arguments, arriving in pieces. They stay escaped until the end, because a piece can stop
-/// between the halves of a surrogate pair.
-#[derive(Debug, Default)]
-pub(super) struct Fragments {
-    escaped: String,
-}
-
-impl Fragments {
-    pub(super) fn push(&mut self, escaped: &str) {
-        self.escaped.push_str(escaped);
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.escaped.is_empty()
-    }
-
-    pub(super) fn text(&self) -> Cow<'_, str> {
-        unescape(&self.escaped)
-    }
-
-    pub(super) fn parses(&self) -> bool {
-        Doc::parse(&self.text()).is_ok()
-    }
-
-    /// The JSON string to send in place of the pieces.
-    pub(super) fn quoted(&self, cut: &Cut<'_>) -> String {
-        if cut.changed() { quote(&cut.arguments) } else { format!("\"{}\"", self.escaped) }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod answer;
 mod chat;
+mod fragments;
 mod history;
 mod json;
 mod messages;
@@ -24,7 +25,7 @@ pub(crate) use answer::{Cutter, Echo};
 pub(crate) use history::{Role, Thinking, ToolResult, Turn};
 pub use json::{Doc, InvalidJson};
 pub(crate) use relay::Hold;
-pub use relay::Relay;
+pub use relay::{MAX_ANSWER_BYTES, Relay};
 pub use request::{Request, ToolName};
 
 pub(crate) use rewrite::Rewrite;

@@ -2,11 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::answer::{Answer, Cutter, Ending};
+use super::answer::{Answer, Cutter, Ending, MAX_CALLS};
 use super::json::{Doc, Json};
 use super::splice::Splice;
 use super::sse::{Event, Framer};
 use super::{Format, chat, messages, responses};
+
+/// The most of an answer that is ever held in memory.
+pub const MAX_ANSWER_BYTES: usize = 64 * 1024 * 1024;
 
 /// One format's rules for a stream.
 pub(super) trait Filter: Send + Sync {
@@ -15,6 +18,8 @@ pub(super) trait Filter: Send + Sync {
 
     /// Writes the calls that are still held when the stream stops short.
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String);
+
+    fn calls_kept(&self) -> usize;
 
     fn is_holding(&self) -> bool;
 }
@@ -117,9 +122,11 @@ impl Relay {
         self.sieve.hold != Hold::Nothing && self.sieve.filter.is_holding()
     }
 
-    /// Roughly how much memory the stream takes up.
-    pub fn buffered(&self) -> usize {
-        self.framer.buffered() + self.sieve.held + self.sieve.cutter.answer.text.len()
+    /// Whether the stream needs more memory, or has more calls, than any real answer does. Close it then.
+    pub fn is_over_limit(&self) -> bool {
+        let Sieve { filter, cutter, held, .. } = &self.sieve;
+        let bytes = self.framer.buffered() + held + cutter.answer.text.len() + cutter.recorded_bytes;
+        bytes > MAX_ANSWER_BYTES || filter.calls_kept() > MAX_CALLS
     }
 
     pub fn take_answer(&mut self) -> Answer {
@@ -135,7 +142,9 @@ impl Sieve {
         let doc = Doc::parse(&data).ok();
         let root = doc.as_ref().map(Doc::root).unwrap_or_default();
         let flow = self.filter.event(event, root, &mut self.cutter, &mut self.filtered);
-        if flow != Flow::Hidden && self.hold != Hold::Calls {
+        // An event that is not UTF-8, and that the filter let by, keeps its bytes.
+        let let_by = matches!(text, Cow::Owned(_)) && self.filtered == text;
+        if flow != Flow::Hidden && (self.hold != Hold::Calls || let_by) {
             self.verbatim.extend_from_slice(bytes);
         }
         self.held = if self.filter.is_holding() { self.held + bytes.len() } else { 0 };
@@ -174,8 +183,8 @@ impl Sieve {
         let bytes = match self.hold {
             Hold::InCase if self.filter.is_holding() => return,
             Hold::InCase if self.cutter.has_cut => self.filtered.as_bytes(),
-            Hold::InCase | Hold::Nothing => &self.verbatim,
-            Hold::Calls => self.filtered.as_bytes(),
+            Hold::Calls if self.verbatim.is_empty() => self.filtered.as_bytes(),
+            Hold::Calls | Hold::InCase | Hold::Nothing => &self.verbatim,
         };
         self.kept_back.as_mut().unwrap_or(out).extend_from_slice(bytes);
         self.filtered.clear();

@@ -8,6 +8,8 @@ use super::history::History;
 use super::json::{Doc, InvalidJson, Json};
 use super::{Format, PLAN_ARGUMENT, chat, messages, responses};
 
+const MAX_TOOLS: usize = 10_000;
+
 /// An indexed request. It points into the body, and decodes only what is asked for.
 #[derive(Debug)]
 pub struct Request<'a> {
@@ -49,6 +51,16 @@ impl<'a> Request<'a> {
             Format::Responses => responses::read(&mut request),
         }
         Ok(request)
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.root.span().len()
+    }
+
+    /// Tools past the cap are left as they are.
+    pub(super) fn add_tools(&mut self, tools: impl IntoIterator<Item = Tool<'a>>) {
+        let room = MAX_TOOLS - self.tools.len();
+        self.tools.extend(tools.into_iter().take(room));
     }
 
     /// The tool that a plan means by `name`, if the model could call it now.

@@ -42,7 +42,8 @@ impl<'r, 'a> Rewrite<'r, 'a> {
     }
 
     /// `plain_string` is for servers that take neither a free-form object nor a list of types.
-    pub(crate) fn inject(&mut self, instruction: &str, plain_string: bool) {
+    /// `in_history` is kept from one request to the next: whether the instruction is in a message.
+    pub(crate) fn inject(&mut self, instruction: &str, plain_string: bool, in_history: &mut bool) {
         for tool in self.request.tools.iter().filter(|tool| tool.can_carry_plan()) {
             self.add_plan_argument(tool, plain_string);
         }
@@ -50,7 +51,10 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         match self.request.format {
             Format::Messages => messages::instruct(self.request.root, instruction, &mut self.splice),
             Format::Chat => chat::instruct(self.request.root, instruction, &mut self.splice),
-            Format::Responses => responses::instruct(self.request.root, instruction, &mut self.splice),
+            Format::Responses => {
+                let held = *in_history && self.request.provider_holds_state;
+                *in_history = responses::instruct(self.request.root, instruction, held, &mut self.splice);
+            }
         }
     }
 
@@ -122,7 +126,7 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         let mut folds: BTreeMap<usize, (ToolResult<'a>, Vec<&Turn<'a>>)> = BTreeMap::new();
         let mut host: Option<ToolResult<'a>> = None;
         for turn in &self.request.history.turns {
-            let foldable = turn.skipped_call().is_some_and(&wanted) && !turn.results.is_empty();
+            let foldable = turn.skipped_call().is_some_and(&wanted) && turn.results.len() == 1;
             match host {
                 Some(host) if foldable => {
                     folds.entry(host.holder.span().start).or_insert((host, Vec::new())).1.push(turn)

@@ -1,6 +1,7 @@
 //! Edits to spans of a JSON text. What is not edited goes out byte for byte.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use bytes::Bytes;
@@ -13,6 +14,8 @@ const SHARE_FROM: usize = 16 * 1024;
 #[derive(Debug, Default)]
 pub(crate) struct Splice {
     edits: Vec<(Range<usize>, String)>,
+    /// Where containers that were empty, and have been pushed to, end.
+    filled: HashSet<usize>,
 }
 
 impl Splice {
@@ -36,7 +39,7 @@ impl Splice {
             return;
         }
         let at = container.span().end - 1;
-        let first = !container.is_filled() && !self.edits.iter().any(|(span, _)| span.start == at);
+        let first = !container.is_filled() && self.filled.insert(at);
         self.insert(at, if first { text.to_owned() } else { format!(",{text}") });
     }
 

@@ -249,3 +249,38 @@ fn every_choice_is_cut_and_only_the_first_is_followed() {
         (json!([["a", {"path": "a"}]]), 2, 1)
     );
 }
+
+#[test]
+fn arguments_that_a_server_repeats_are_cut_in_every_copy() {
+    let item = json!({"type": "function_call", "call_id": "a", "name": "read", "arguments": PLANNED});
+    let delta = json!({"type": "response.function_call_arguments.delta", "delta": PLANNED});
+    let events = [
+        json!({"type": "response.output_item.added", "item": item}),
+        delta,
+        json!({"type": "response.output_item.done", "item": item}),
+    ];
+    assert_eq!(calls(&heard(Api::Responses, &events)), json!([["a", {"path": "a"}]]));
+
+    let call = json!({"id": "a", "type": "function", "function": {"name": "read", "arguments": PLANNED}});
+    let again =
+        json!({"choices": [{"index": 0, "message": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]});
+    assert_eq!(calls(&heard(Api::Chat, &[chat(call), again])), json!([["a", {"path": "a"}]]));
+}
+
+#[test]
+fn a_function_call_beside_a_custom_one_is_cut() {
+    let both = json!([{"index": 0, "id": "c", "type": "custom", "custom": {"input": "free"}}, {"index": 1, "id": "a", "function": {"name": "read", "arguments": PLANNED}}]);
+    let heard = heard(Api::Chat, &[json!({"choices": [{"index": 0, "delta": {"tool_calls": both}}]})]);
+    assert!(calls(&heard) == json!([["a", {"path": "a"}]]) && heard.raw.contains("free"));
+}
+
+#[test]
+fn output_and_memory_do_not_multiply_with_the_number_of_calls() {
+    let many: Vec<Value> = (0..5000)
+        .map(|n| json!({"id": n.to_string(), "function": {"name": "read", "arguments": "{}"}}))
+        .collect();
+    let stream = sse(&[json!({"unknown": "x".repeat(50_000), "choices": [{"delta": {"tool_calls": many}}]})]);
+    let (mut relay, mut out) = (relay(Api::Chat, State::On), Vec::new());
+    relay.push(stream.as_bytes(), &mut out);
+    assert!(relay.is_over_limit() && out.len() < stream.len());
+}

@@ -66,6 +66,9 @@ enum Face {
     Console,
 }
 
+/// Who, their token and session, what they may, and the status otherwise.
+type Caller<'a> = (&'a Person, &'a str, Option<&'a Session>, &'a [Needs], u16);
+
 async fn status(
     app: &App,
     face: Face,
@@ -141,8 +144,7 @@ async fn every_operation_gives_each_caller_the_same_answer_through_every_face() 
     let project = json!({"project": app.op("list_projects", json!({})).await["projects"][0]["id"]});
 
     let all = [Reading, ReadingOrganisation, OwnAccount, Changing, ReadingAudit, Administering];
-    // Who, their token and session, what they may, and the status otherwise.
-    let callers: [(&Person, &str, Option<&Session>, &[Needs], u16); 8] = [
+    let callers: [Caller<'_>; 8] = [
         (&owner, &owner.token, Some(&owner.session), &all, 0),
         (&admin, &admin.token, Some(&admin.session), &all, 0),
         (&viewer, &viewer.token, Some(&viewer.session), &[Reading, ReadingOrganisation, OwnAccount], 403),

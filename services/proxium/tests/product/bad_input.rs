@@ -114,3 +114,16 @@ async fn a_missing_unreachable_or_redirecting_provider_is_named() {
         assert_refused(api, post("other"), 404, "serves the model `other`").await;
     }
 }
+
+#[tokio::test]
+async fn a_fold_does_not_multiply_the_request() {
+    let app = App::new().await;
+    app.set_mock(json!({"profile": "deepseek"})).await;
+    let mut agent = app.agent(Api::Chat);
+    for (id, results) in [("first", 1), ("call_Pxm0aaaaaaaaaaaaaaaaaaaa", 500)] {
+        agent.history.push(json!({"role": "assistant", "tool_calls": [{"id": id, "function": {"name": "read", "arguments": "x".repeat(50_000)}}]}));
+        agent.history.extend(vec![json!({"role": "tool", "tool_call_id": id, "content": "x"}); results]);
+    }
+    agent.send().await.unwrap();
+    assert!(app.mock.last().raw.len() < 2 * agent.body().to_string().len());
+}

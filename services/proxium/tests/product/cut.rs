@@ -118,3 +118,35 @@ async fn a_held_call_is_kept_alive_as_each_format_allows() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_providers_comments_do_not_stand_in_for_pings() {
+    let app = App::in_mode("shadow").await;
+    let added = format!(
+        "data: {}\n\n",
+        json!({"type": "response.output_item.added", "item": {"type": "function_call"}})
+    );
+    let mut stream = Raw::events([added]);
+    stream.chunks.extend(std::iter::repeat_n((Duration::from_millis(200), ": working\n\n".into()), 30));
+    assert!(app.step(&mut app.agent(Api::Responses), stream).await.raw.contains("event: ping"));
+}
+
+#[tokio::test]
+async fn a_compacted_window_comes_back_without_the_instruction() {
+    let app = App::in_mode("shadow").await;
+    for content in [json!("Own"), json!([{"type": "input_text", "text": "Own"}])] {
+        let own = json!({"role": "developer", "content": content});
+        let body = merged(
+            app.agent(Api::Responses).body(),
+            json!({"instructions": null, "stream": false, "input": [own]}),
+        );
+        let compact = || app.agent(Api::Responses).post("/v1/responses/compact").json(&body).send();
+        compact().await.unwrap();
+        assert!(app.mock.last().is_instructed());
+        app.mock.will(Raw::json(200, json!({"output": app.mock.last().history()})));
+        assert_eq!(
+            compact().await.unwrap().json::<serde_json::Value>().await.unwrap(),
+            json!({"output": [own]})
+        );
+    }
+}

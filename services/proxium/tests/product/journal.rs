@@ -27,7 +27,7 @@ async fn a_retry_gets_the_same_decision_and_counts_once_but_every_attempt_is_spe
     }
     assert_has!(app.report().await["pairs"], [{"gate": "shadow"}]);
     assert!(retry.send().await.unwrap().was_skipped());
-    assert_has!(app.report().await, {"requests": 8, "unpriced_requests": 8, "samples": 1, "skips": 1, "decided_skips": 1, "regrets": 1});
+    assert_has!(app.report().await, {"requests": 8, "unpriced_requests": 6, "samples": 1, "skips": 1, "decided_skips": 1, "regrets": 1});
 }
 
 #[tokio::test]
@@ -96,4 +96,23 @@ async fn the_calls_of_a_cut_stream_are_journaled_and_the_agent_sees_the_cut() {
     assert_has!(app.last_request().await, {"status": 502});
     agent.give(&["a.rs"]);
     assert!(agent.send().await.unwrap().was_skipped());
+}
+
+#[tokio::test]
+async fn runs_of_the_same_task_with_counter_ids_each_count_and_obey_the_gate() {
+    let app = App::skipping().await;
+    for skips in [true, true, true, false] {
+        let mut agent = app.agent(Api::Chat);
+        agent.history[0]["content"] = json!("The same task.");
+        app.step(
+            &mut agent,
+            Call { id: "functions.grep:0".into(), ..grep().planning(json!([reading("a.rs")])) },
+        )
+        .await;
+        agent.give(&["a.rs"]);
+        assert_eq!(app.step(&mut agent, grep()).await.was_skipped(), skips);
+        agent.give(&["text"]);
+        app.step(&mut agent, read("a.rs")).await;
+    }
+    assert_has!(app.report().await, {"skips": 3, "regrets": 3});
 }

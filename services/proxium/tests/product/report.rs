@@ -199,3 +199,21 @@ async fn turning_an_app_off_deletes_its_recorded_steps() {
     app.set(json!({"mode": "off"})).await;
     assert_has!(app.report().await, {"recorded_steps": 0});
 }
+
+#[tokio::test]
+async fn one_cache_miss_does_not_raise_a_skips_credit_to_the_input_price() {
+    let app = App::skipping().await;
+    app.set_price().await;
+    let mut agent = app.agent(Api::Chat);
+    for (call, bill) in [
+        (grep(), [10_000, 90_000, 0, 0]),
+        (grep().planning(json!([reading("a.rs")])), [100_000, 0, 0, 0]),
+        (grep(), [0; 4]),
+        (grep(), [0; 4]),
+    ] {
+        app.step(&mut agent, billed(Move::calls([call]), bill)).await;
+        agent.give(&["a.rs"]);
+    }
+    // 100,000 + 1 − 385 tokens read, and 5 written.
+    assert_has!(app.report().await["net_all_in"], {"credit_usd": 0.099866});
+}

@@ -137,3 +137,34 @@ async fn a_signature_error_that_proxium_had_no_hand_in_passes_through() {
     assert_eq!(app.step(&mut agent, Raw::error(400, "Invalid `signature`")).await.status, 400);
     assert_eq!(app.mock.calls(), 2);
 }
+
+#[tokio::test]
+async fn a_conversation_whose_first_answer_was_cut_after_its_thinking_keeps_its_injection() {
+    let app = App::in_mode("shadow").await;
+    let mut agent = app.agent(Api::Messages);
+    // The signature is made up, so the provider refuses it. What matters is that it is not refused for a lost injection.
+    let start = json!({"type": "content_block_start", "index": 0, "content_block": {"type": "thinking", "thinking": "", "signature": "cut"}});
+    app.step(
+        &mut agent,
+        Raw::events(
+            [start, json!({"type": "content_block_stop", "index": 0})]
+                .map(|event| format!("data: {event}\n\n")),
+        ),
+    )
+    .await;
+    agent.say("Go on.");
+    agent.send().await.unwrap();
+    assert!(app.mock.provider.seen()[1].is_instructed());
+}
+
+#[tokio::test]
+async fn a_provider_that_holds_the_history_is_not_given_the_instruction_twice() {
+    let app = App::in_mode("shadow").await;
+    let mut agent = app.agent(Api::Responses);
+    agent.extra.insert("instructions".into(), json!(null));
+    agent.history.insert(0, json!({"role": "developer", "content": "Own"}));
+    assert!(instructed(&app, &mut agent, plain()).await);
+    agent.history.drain(..3);
+    agent.extra.insert("previous_response_id".into(), json!("resp_1"));
+    assert!(!instructed(&app, &mut agent, plain()).await && app.mock.last().contains("proxium_next"));
+}

@@ -171,3 +171,23 @@ async fn guards_read_a_result_without_the_agents_wrapper() {
     agent.give(&["Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 1\nOutput:\nnope\n"]);
     assert!(selected(&app, &agent).await.is_some());
 }
+
+#[tokio::test]
+async fn a_schema_that_is_too_much_work_to_check_selects_nothing() {
+    let app = App::in_mode("shadow").await;
+    for (links, selects) in [(3, true), (100, false), (20_000, false)] {
+        let link = |n: usize| {
+            (
+                format!("d{n}"),
+                if n == links {
+                    json!({})
+                } else {
+                    json!({"allOf": [{"$ref": format!("#/$defs/d{}", n + 1)}]})
+                },
+            )
+        };
+        let mut agent = app.planned(Api::Chat).await;
+        agent.tools[0].1 = json!({"$ref": "#/$defs/d0", "$defs": (0..=links).map(link).collect::<Value>()});
+        assert_eq!(selected(&app, &agent).await.is_some(), selects);
+    }
+}

@@ -264,3 +264,35 @@ async fn a_late_fold_leaves_the_skips_that_the_provider_accepted_where_they_are(
     assert!(app.mock.last().extends(&accepted));
     assert_eq!(app.mock.last().results().last().unwrap(), FOLDED);
 }
+
+#[tokio::test]
+async fn an_injection_that_was_not_the_cause_is_put_back() {
+    let app = App::skipping().await;
+    for (complaint, refusals) in
+        [("reasoning_content must be passed back when using tools.", 1), ("messages[3] fails the schema", 2)]
+    {
+        let mut agent = app.skipped(Api::Chat).await;
+        (0..refusals).for_each(|_| app.mock.will(Raw::error(400, complaint)));
+        app.step(&mut agent, grep()).await;
+        assert_stays_folded(&app, &mut agent, FOLDED).await;
+        assert!(app.mock.last().is_instructed());
+    }
+}
+
+#[tokio::test]
+async fn an_answer_with_no_usage_does_not_make_the_context_look_empty() {
+    let app = App::skipping().await;
+    for (earlier, least) in [(0, 100), (100_000, 100_000)] {
+        let mut agent = app.agent(Api::Chat);
+        agent.stream = false;
+        for (input, call) in [(earlier, grep()), (0, grep().planning(json!([reading("a.rs")])))] {
+            app.step(
+                &mut agent,
+                Move { bill: Some(Bill { input, ..Bill::default() }), ..Move::calls([call]) },
+            )
+            .await;
+            agent.give(&["a.rs"]);
+        }
+        assert!(agent.ask().await.unwrap().events[0]["usage"]["prompt_tokens"].as_u64() > Some(least));
+    }
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use proxium_engine::journal::{Entry, Key, Recall};
+use proxium_engine::journal::{Entry, Key, RETRY_WINDOW, Recall};
 use sqlx::PgConnection;
 use uuid::Uuid;
 
@@ -19,10 +19,12 @@ impl Store {
                    UPDATE journal SET used_at = now()
                    WHERE project_id = $1 AND key = ANY($2) AND used_at < now() - interval '1 day')
                SELECT j.key, j.entry, j.ambiguous,
-                      (SELECT skipped FROM claims c WHERE c.project_id = $1 AND c.key = j.key) AS skipped
+                      (SELECT skipped FROM claims c WHERE c.project_id = $1 AND c.key = j.key
+                                                      AND c.created_at > now() - make_interval(secs => $3)) AS skipped
                FROM journal j WHERE j.project_id = $1 AND j.key = ANY($2)"#,
             project.0,
             &keys,
+            RETRY_WINDOW.as_secs_f64(),
         );
         let mut recall = Recall::default();
         for row in rows.fetch_all(&self.pool).await? {

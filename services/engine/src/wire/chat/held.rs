@@ -1,6 +1,7 @@
 //! One call of a Chat stream, gathered from its deltas.
 
-use crate::wire::answer::{Cutter, Fragments};
+use crate::wire::answer::Cutter;
+use crate::wire::fragments::Fragments;
 use crate::wire::json::{Json, escape, quote, unescape};
 use crate::wire::request::ToolName;
 use crate::wire::{PLAN_ARGUMENT, sse};
@@ -15,7 +16,6 @@ pub(super) struct HeldCall {
     pub(super) sent: bool,
     pub(super) arguments: Fragments,
     name: String,
-    nesting: Nesting,
     /// The members of the chunk that began the call, each followed by a comma.
     envelope: String,
     /// Members that Proxium does not know, of the call and of its `function`, each after a comma.
@@ -25,8 +25,14 @@ pub(super) struct HeldCall {
 
 impl HeldCall {
     pub(super) fn new(chunk: Json<'_>, choice: u64, given_index: Option<u64>, index: u64) -> Self {
-        let shared = chunk.children().filter(|member| !member.has_key("choices") && !member.has_key("usage"));
-        let envelope = shared.flat_map(|member| [member.raw_member(), ","]).collect();
+        let shared =
+            chunk.children().take(32).filter(|member| !member.has_key("choices") && !member.has_key("usage"));
+        // Every call repeats these, so only short ones count as the envelope.
+        let envelope = shared
+            .filter(|member| member.member_span().len() <= 256)
+            .take(16)
+            .flat_map(|member| [member.raw_member(), ","])
+            .collect();
         Self { choice, given_index, index, envelope, ..Self::default() }
     }
 
@@ -41,14 +47,8 @@ impl HeldCall {
             self.name.push_str(name);
         }
         match function.get("arguments") {
-            piece if piece.is_string() => {
-                self.arguments.push(piece.escaped());
-                self.nesting.scan(&piece.text());
-            }
-            object if object.is_set() => {
-                self.arguments.push(&escape(object.raw()));
-                self.nesting.scan(object.raw());
-            }
+            piece if piece.is_string() => self.arguments.push(piece.escaped()),
+            object if object.is_set() => self.arguments.push(&escape(object.raw())),
             _ => {}
         }
         self.extras += &unknown_members(delta, &["index", "id", "type", "function"]);
@@ -57,7 +57,7 @@ impl HeldCall {
 
     /// Chat has no event for the end of a call: it is complete when its JSON closes.
     pub(super) fn is_complete(&self) -> bool {
-        self.nesting.closed && !self.name.is_empty()
+        self.sent || (self.arguments.is_closed() && !self.name.is_empty())
     }
 
     pub(super) fn send(&mut self, cutter: &mut Cutter, out: &mut String) {
@@ -113,33 +113,4 @@ fn unknown_members(object: Json<'_>, known: &[&str]) -> String {
         object.is_object() && member.is_set() && !known.iter().any(|key| member.has_key(key))
     };
     object.children().filter(unknown).flat_map(|member| [",", member.raw_member()]).collect()
-}
-
-/// Follows brackets and strings across pieces of JSON, to see where it closes without parsing it again
-/// for every piece.
-#[derive(Debug, Default)]
-struct Nesting {
-    depth: usize,
-    in_string: bool,
-    after_backslash: bool,
-    closed: bool,
-}
-
-impl Nesting {
-    fn scan(&mut self, piece: &str) {
-        for byte in piece.bytes() {
-            match byte {
-                _ if self.after_backslash => self.after_backslash = false,
-                b'\\' => self.after_backslash = self.in_string,
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => {}
-                b'{' | b'[' => self.depth += 1,
-                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
-                _ => {}
-            }
-            if !byte.is_ascii_whitespace() {
-                self.closed = byte == b'}' && self.depth == 0 && !self.in_string;
-            }
-        }
-    }
 }

@@ -11,7 +11,7 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
     let root = request.root;
     let functions =
         root.get("tools").items().map(|tool| tool.get("function")).filter(|function| function.is_object());
-    request.tools.extend(functions.map(|definition| Tool {
+    request.add_tools(functions.map(|definition| Tool {
         name: ToolName::new(Json::default(), definition.get("name")),
         definition,
         schema: definition.get("parameters"),

@@ -2,9 +2,10 @@
 
 use super::answer::{index_of, read_progress};
 use super::held::HeldCall;
-use crate::wire::answer::{Cutter, Ending};
+use crate::wire::answer::{Cutter, Ending, MAX_CALLS};
 use crate::wire::json::Json;
 use crate::wire::relay::{Filter, Flow};
+use crate::wire::request::ToolName;
 use crate::wire::splice::Splice;
 use crate::wire::sse::Event;
 
@@ -33,20 +34,39 @@ impl Filter for Stream {
         }
 
         let (mut splice, mut calls) = (Splice::default(), String::new());
-        let mut finishing = false;
+        let (mut finishing, mut has_custom) = (false, false);
         for choice in choices.items() {
             let (index, delta) = (index_of(choice), choice.get("delta"));
             let deltas = delta.get("tool_calls");
             // Custom tools take free text, so they carry no plan and have no JSON to wait for.
-            if deltas.is_filled() && !deltas.items().any(|call| call.get("custom").is_set()) {
+            let is_custom = |call: Json<'_>| call.get("custom").is_set();
+            deltas
+                .items()
+                .filter(|call| !is_custom(*call))
+                .for_each(|call| self.take(chunk, index, call, &mut calls));
+            if deltas.items().any(is_custom) {
+                splice.remove_where(deltas, |call| !is_custom(call));
+                has_custom = true;
+            } else if deltas.is_filled() {
                 splice.remove_key(delta, "tool_calls");
-                deltas.items().for_each(|call| self.take(chunk, index, call, &mut calls));
+            }
+            // Some servers repeat the whole message in their last chunk.
+            for function in choice.get("message").get("tool_calls").items().map(|call| call.get("function")) {
+                cutter.cut_value(
+                    &ToolName::new(Json::default(), function.get("name")),
+                    function.get("arguments"),
+                    &mut splice,
+                );
             }
             let finished = choice.get("finish_reason").is_filled();
             self.send(Some(index), finished, cutter, &mut calls);
             finishing |= finished;
         }
-        let rest = if splice.is_empty() || says_more(chunk) { event.spliced(splice) } else { "".into() };
+        let rest = if splice.is_empty() || has_custom || says_more(chunk) {
+            event.spliced(splice)
+        } else {
+            "".into()
+        };
         out.extend(if finishing { [&calls, &*rest] } else { [&*rest, &calls] });
         Flow::More
     }
@@ -54,6 +74,10 @@ impl Filter for Stream {
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
         self.calls.retain(|call| !cutter.cuts_whole(&call.arguments));
         self.send(None, true, cutter, out);
+    }
+
+    fn calls_kept(&self) -> usize {
+        self.calls.len()
     }
 
     fn is_holding(&self) -> bool {
@@ -74,6 +98,7 @@ impl Stream {
             }
             (id, known) => id == known,
         };
+        let is_full = self.calls.len() > MAX_CALLS;
         let known = self
             .calls
             .iter()
@@ -81,6 +106,7 @@ impl Stream {
         match known.map(|at| &mut self.calls[at]).filter(|call| continues(call)) {
             Some(call) if call.sent => call.send_late(delta, out),
             Some(call) => call.take(delta),
+            None if is_full => {}
             None => {
                 let used = self.calls.iter().filter(|call| call.choice == choice).map(|call| call.index);
                 let free = used.max().map_or(0, |last| last.saturating_add(1));

@@ -8,7 +8,7 @@ use crate::wire::request::{Request, Tool, ToolChoice, ToolName};
 
 pub(in crate::wire) fn read(request: &mut Request<'_>) {
     let root = request.root;
-    request.tools.extend(root.get("tools").items().filter_map(tool));
+    request.add_tools(root.get("tools").items().filter_map(tool));
     // Tools that the history loads or withdraws, by name.
     let mut loaded: HashMap<&str, bool> = HashMap::new();
     for message in root.get("messages").items() {
@@ -40,7 +40,7 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
                 }
                 kind @ ("tool_addition" | "tool_removal") => {
                     let definition = block.get("tool").get("definition");
-                    request.tools.extend(tool(definition));
+                    request.add_tools(tool(definition));
                     loaded.insert(
                         definition.or(block.get("tool")).get("name").escaped(),
                         kind == "tool_addition",

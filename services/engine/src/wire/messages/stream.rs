@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use super::answer::{failure, read_answer, read_block, read_progress, tool_of};
-use crate::wire::answer::{Cutter, Ending, Fragments};
+use crate::wire::answer::{Cutter, Ending};
+use crate::wire::fragments::Fragments;
 use crate::wire::json::{Doc, Json};
 use crate::wire::relay::{Filter, Flow};
 use crate::wire::splice::Splice;
@@ -40,7 +41,7 @@ impl Filter for Stream {
                 read_block(data.get("delta"), &mut cutter.answer);
             }
             "content_block_start" => {
-                self.release_while(|call| call.stopped || call.arguments.parses(), cutter, out);
+                self.release_while(|call| call.stopped || call.arguments.is_closed(), cutter, out);
                 if data.get("content_block").get("type").is("tool_use") {
                     let (start, arguments, rest) = (event.0.to_owned(), Fragments::default(), String::new());
                     self.held.push_back(HeldCall {
@@ -86,6 +87,10 @@ impl Filter for Stream {
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
         self.held.retain(|call| call.stopped || !cutter.cuts_whole(&call.arguments));
         self.release_while(|_| true, cutter, out);
+    }
+
+    fn calls_kept(&self) -> usize {
+        self.held.len()
     }
 
     fn is_holding(&self) -> bool {

@@ -44,6 +44,10 @@ pub(super) fn read_text(item: Json<'_>, cutter: &mut Cutter) {
 /// Cuts every copy of a call, and records it once, when it is `finished`.
 pub(super) fn read_item(item: Json<'_>, finished: bool, cutter: &mut Cutter, splice: &mut Splice) {
     hide_tools(item.get("tools"), &cutter.echo, splice);
+    // A compacted window repeats the messages that it keeps.
+    if item.get("role").is("developer") || item.get("role").is("system") {
+        hide_instruction(item.get("content"), &cutter.echo, splice);
+    }
     let (kind, id) = (item.get("type").escaped(), item.get("call_id"));
     if kind != "function_call" && !(kind.ends_with("_call") && id.is_string()) {
         return;
@@ -65,15 +69,13 @@ fn hide_tools(tools: Json<'_>, echo: &Echo, splice: &mut Splice) {
     }
 }
 
-fn hide_instruction(instructions: Json<'_>, echo: &Echo, splice: &mut Splice) {
+/// `echoed` is a string, a list of parts, or a list of messages.
+fn hide_instruction(echoed: Json<'_>, echo: &Echo, splice: &mut Splice) {
     let Some(instruction) = &echo.instruction else { return };
-    // The echo is a string, or a list of messages.
-    let messages = instructions.items().flat_map(|message| message.get("content").text_parts());
-    for text in messages.chain([instructions]) {
-        match text.text().strip_suffix(instruction.as_str()) {
-            Some("") if text.span() == instructions.span() => splice.replace(text, "null"),
-            Some(own) => splice.replace(text, quote(own.strip_suffix("\n\n").unwrap_or(own))),
-            None => {}
-        }
+    match echoed.text().strip_suffix(instruction.as_str()) {
+        Some("") => splice.replace(echoed, "null"),
+        Some(own) => splice.replace(echoed, quote(own.strip_suffix("\n\n").unwrap_or(own))),
+        None => splice.remove_where(echoed, |part| part.get("text").text() == *instruction),
     }
+    echoed.items().for_each(|message| hide_instruction(message.get("content"), echo, splice));
 }

@@ -13,7 +13,7 @@ const RESERVED_NAMESPACES: [&str; 3] = ["collaboration", "web", "image_gen"];
 
 pub(in crate::wire) fn read(request: &mut Request<'_>) {
     let root = request.root;
-    request.tools.extend(functions(root.get("tools")));
+    request.add_tools(functions(root.get("tools")));
     request.provider_holds_state = root.get("background").is_true()
         || ["previous_response_id", "conversation"].iter().any(|key| root.get(key).is_filled());
     request.tool_choice = openai::tool_choice(root.get("tool_choice"));
@@ -24,7 +24,7 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
     }
     for item in input.items() {
         // Tools that arrive as an item are loaded, even if they still say `defer_loading`.
-        request.tools.extend(functions(item.get("tools")).map(|tool| Tool { loaded: true, ..tool }));
+        request.add_tools(functions(item.get("tools")).map(|tool| Tool { loaded: true, ..tool }));
         read_item(request, item);
     }
 }
@@ -61,30 +61,45 @@ fn read_item<'a>(request: &mut Request<'a>, item: Json<'a>) {
 
 /// The function tools of a list, those inside namespaces too.
 pub(super) fn functions(list: Json<'_>) -> impl Iterator<Item = Tool<'_>> {
-    let within = |entry| std::iter::repeat(entry).zip(Json::get(entry, "tools").items());
-    let entries = list.items().flat_map(move |entry| within(entry).chain([(Json::default(), entry)]));
+    let entries = list.items().flat_map(|entry| {
+        // Each of its tools gets a copy of a namespace's name. OpenAI allows 64 characters.
+        let namespace = entry.get("name");
+        let inner = entry.get("tools").items().filter(move |_| namespace.escaped().len() <= 256);
+        inner.map(move |tool| (namespace, tool)).chain([(Json::default(), entry)])
+    });
     entries.filter(|(_, definition)| definition.get("type").is("function")).map(|(namespace, definition)| {
         Tool {
-            name: ToolName::new(namespace.get("name"), definition.get("name")),
+            name: ToolName::new(namespace, definition.get("name")),
             definition,
             schema: definition.get("parameters"),
             // With `strict` left out, the server makes the schema strict if it can.
             strict: definition.get("strict").raw() != "false",
-            reserved: RESERVED_NAMESPACES.contains(&namespace.get("name").escaped()),
+            reserved: RESERVED_NAMESPACES.contains(&namespace.escaped()),
             loaded: !definition.get("defer_loading").is_true(),
         }
     })
 }
 
-pub(in crate::wire) fn instruct(root: Json<'_>, instruction: &str, splice: &mut Splice) {
+/// Returns whether the instruction is now part of the history. `in_history` says that it already was,
+/// so that a provider who holds the history has it.
+pub(in crate::wire) fn instruct(
+    root: Json<'_>,
+    instruction: &str,
+    in_history: bool,
+    splice: &mut Splice,
+) -> bool {
     let instructions = root.get("instructions");
     if instructions.is_string() && instructions.is_filled() {
         splice.extend_string(instructions, escape(&format!("\n\n{instruction}")));
     } else if let Some(developer) = first_system_message(root.get("input")) {
         append_paragraph(developer, "input_text", instruction, splice);
+        return true;
+    } else if in_history {
+        return true;
     } else {
         splice.set(root, "instructions", &quote(instruction));
     }
+    false
 }
 
 pub(in crate::wire) fn hide_synthetic_ids(request: &Request<'_>, splice: &mut Splice) {

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use super::answer::{read_answer, read_item, read_text, tool_of};
-use crate::wire::answer::{Cutter, Ending, Fragments};
+use crate::wire::answer::{Cutter, Ending};
+use crate::wire::fragments::Fragments;
 use crate::wire::json::Json;
 use crate::wire::openai;
 use crate::wire::relay::{Filter, Flow};
@@ -75,6 +76,10 @@ impl Filter for Stream {
         self.release_while(|_| true, cutter, out);
     }
 
+    fn calls_kept(&self) -> usize {
+        self.held.len()
+    }
+
     fn is_holding(&self) -> bool {
         !self.held.is_empty()
     }
@@ -104,6 +109,10 @@ impl Stream {
         }
         call.done = kind == "response.output_item.done";
         let is_delta = kind.ends_with(".delta");
+        // Some servers send all of the arguments with the item, and then again as deltas.
+        if is_delta && !call.has_delta && call.arguments.is_closed() {
+            call.arguments = Fragments::default();
+        }
         if is_delta || kind == "response.output_item.added" {
             call.arguments.push(data.get("delta").or(item.get("arguments")).escaped());
         }
