@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs each named need, if it is missing: compiler, postgres, chromium, agents, linters.
+# Installs each named need, if it is missing: compiler, postgres, chromium, agents, linters, deploy.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -34,6 +34,19 @@ install_from_npm() {
   npm ls --prefix "$1" >/dev/null 2>&1 || npm ci --prefix "$1" --no-audit --no-fund >&2
 }
 
+# Installs docker-compose and helm into target/tools, unless both are there or on the PATH.
+install_deploy_tools() {
+  local tools=$PWD/target/tools
+  local PATH=$PATH:$tools/bin
+  if has docker-compose && has helm; then return; fi
+  if ! has micromamba; then
+    echo "Please install docker-compose and helm, or micromamba, which can fetch them from conda-forge." >&2
+    exit 1
+  fi
+  micromamba create --yes --quiet --prefix "$tools" --override-channels --channel conda-forge \
+    docker-compose kubernetes-helm >&2
+}
+
 for need in "$@"; do
   case $need in
     compiler) has cc || install_packages build-essential gcc base-devel gcc ;;
@@ -47,6 +60,7 @@ for need in "$@"; do
       has shellcheck || install_packages shellcheck ShellCheck shellcheck shellcheck
       install_from_npm web
       ;;
+    deploy) install_deploy_tools ;;
     *)
       echo "Unknown need: $need" >&2
       exit 2
