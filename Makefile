@@ -15,10 +15,11 @@ test-agents:
 	cargo test --workspace --locked --test agents
 
 lint:
-	@scripts/install.sh compiler linters
+	@scripts/install.sh compiler linters deploy
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --test agents --locked -- --deny warnings
-	shellcheck .ci/run scripts/*.sh
+	shellcheck .ci/run scripts/*.sh deploy/*.sh
+	deploy/check.sh
 	web/node_modules/.bin/tsc --project web
 
 bench:

@@ -8,10 +8,9 @@ use bytes::Bytes;
 use divan::Bencher;
 use divan::counter::BytesCount;
 use proxium_engine::journal::{Lookup, Recall};
-use proxium_engine::ledger::Books;
-use proxium_engine::plan::{Instruction, Mode, Settings};
+use proxium_engine::plan::{Mode, Settings};
 use proxium_engine::wire::{Doc, Format, Request};
-use proxium_engine::{Endpoint, Exchange, Outcome, Policy, Profile};
+use proxium_engine::{Exchange, Outcome, Policy, prune};
 use serde_json::{Value, json};
 
 /// With 20 tools, these numbers of results make 400 KB, 1 MB, 2 MB and 4 MB.
@@ -44,38 +43,49 @@ fn body(results: usize) -> Bytes {
     json!({"model": "m", "system": "Be careful.", "tools": (0..20).map(tool).collect::<Value>(), "messages": messages}).to_string().into()
 }
 
-fn handle(body: &Bytes, recall: &Recall) -> (Exchange, Vec<Bytes>) {
+fn handle(body: &Bytes, recall: &Recall, pruning: prune::Mode) -> (Exchange, Vec<Bytes>) {
     let doc = Doc::from_bytes(body).unwrap();
     let request = Request::read(Format::Messages, &doc).unwrap();
     let policy = Policy {
-        endpoint: Endpoint::Answer,
         settings: Settings { mode: Mode::Shadow, ..Settings::default() },
-        instruction: &Instruction::default(),
-        books: Books::EMPTY,
-        profile: Profile::Anthropic,
+        pruning: prune::Settings { mode: pruning, ..prune::Settings::default() },
         model: "m",
-        target: "",
-        now_ms: 0,
-        seed: 0,
+        ..Policy::default()
     };
     let mut exchange = Exchange::begin(&request, &Lookup::new(&request, "app"), recall, &policy);
     let upstream = exchange.upstream_body(&request, body);
     (exchange, upstream)
 }
 
+/// The journal after the step that led to this many results. The model plans, and marks every other output.
+fn answer(results: usize, recall: &Recall, pruning: prune::Mode) -> Recall {
+    let (exchange, upstream) = handle(&body(results - 1), recall, pruning);
+    let upstream = String::from_utf8(upstream.concat()).unwrap();
+    let id = upstream.rsplit_once(" · 100 lines").map(|(before, _)| &before[before.len() - 4..]);
+    let text = id.filter(|_| results.is_multiple_of(2)).map(|id| format!("PRUNE: {id}")).unwrap_or_default();
+    let plan = json!([{"tool": "Read", "args": {"file_path": "src/b.rs"}, "guard": {"contains": "total"}}]);
+    let mut relay = exchange.relay();
+    relay.whole(json!({"content": [{"type": "text", "text": text}, call(results - 1, json!({"proxium_next": plan}))]}).to_string().as_bytes());
+    let (key, entry) =
+        exchange.settle(&Outcome { answer: relay.take_answer(), ..Outcome::default() }).entry.unwrap();
+    Recall { entries: [(key, Arc::new(entry))].into(), ..Recall::default() }
+}
+
 #[divan::bench(args = RESULTS)]
 fn engine(bencher: Bencher, results: usize) {
-    let (earlier, _) = handle(&body(results - 1), &Recall::default());
-    let plan = json!([{"tool": "Read", "args": {"file_path": "src/b.rs"}, "guard": {"contains": "total"}}]);
-    let mut relay = earlier.relay();
-    relay
-        .whole(json!({"content": [call(results - 1, json!({"proxium_next": plan}))]}).to_string().as_bytes());
-    let (key, entry) =
-        earlier.settle(&Outcome { answer: relay.take_answer(), ..Outcome::default() }).entry.unwrap();
-    let (body, recall) =
-        (body(results), Recall { entries: [(key, Arc::new(entry))].into(), ..Recall::default() });
-    assert!(handle(&body, &recall).0.selected_after().is_some());
-    bencher.counter(BytesCount::of_slice(&body)).bench(|| drop(handle(&body, &recall)));
+    let (body, recall) = (body(results), answer(results, &Recall::default(), prune::Mode::Off));
+    assert!(handle(&body, &recall, prune::Mode::Off).0.selected_after().is_some());
+    bencher.counter(BytesCount::of_slice(&body)).bench(|| drop(handle(&body, &recall, prune::Mode::Off)));
+}
+
+#[divan::bench]
+fn engine_with_30_marks(bencher: Bencher) {
+    let recall =
+        (1..=RESULTS[0]).fold(Recall::default(), |recall, results| answer(results, &recall, prune::Mode::On));
+    let body = body(RESULTS[0]);
+    let upstream = String::from_utf8(handle(&body, &recall, prune::Mode::On).1.concat()).unwrap();
+    assert_eq!(upstream.matches("[pruned").count(), 30);
+    bencher.counter(BytesCount::of_slice(&body)).bench(|| drop(handle(&body, &recall, prune::Mode::On)));
 }
 
 #[divan::bench(args = RESULTS)]

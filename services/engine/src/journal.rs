@@ -13,8 +13,9 @@ use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::ledger::{Price, Usage};
 use crate::plan::{self, GuardKind, Instruction, Pair};
+use crate::prune::{MarkLine, Pruning};
 use crate::units::Money;
-use crate::wire::{Answer, Format, Request, ToolName, Turn};
+use crate::wire::{Answer, Format, Request, Thinking, ToolName, ToolResult, Turn};
 
 /// For this long, the same request again is a retry. Later it is a rewind or a fork, and its gate decides anew.
 pub const RETRY_WINDOW: Duration = Duration::from_secs(15 * 60);
@@ -36,6 +37,15 @@ impl Key {
         Self(hasher.digest128())
     }
 
+    pub(crate) fn of_thinking(block: &Thinking<'_>) -> Self {
+        Self::of([block.signature.escaped().as_bytes()])
+    }
+
+    /// Enough to tell things apart within one conversation.
+    pub(crate) fn short(self) -> u64 {
+        self.0 as u64
+    }
+
     /// A key for something else about the same answer.
     pub(crate) fn derive(self, purpose: &str) -> Self {
         Self::of([&self.0.to_le_bytes()[..], purpose.as_bytes()])
@@ -47,8 +57,18 @@ impl Key {
 pub struct Entry {
     pub conversation: Conversation,
     pub(crate) plans: Vec<CallPlan>,
-    /// Plans that signed thinking covers, by their call's place in the answer.
-    pub(crate) restore: Vec<(usize, String)>,
+    /// What was cut from the answer, and goes back into the provider's view.
+    pub(crate) restore: Vec<CutArgument>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CutArgument {
+    /// The call's place in the answer.
+    pub(crate) call: usize,
+    /// Its JSON.
+    pub(crate) value: String,
+    /// Otherwise it is a plan.
+    pub(crate) is_marks: bool,
 }
 
 impl Entry {
@@ -61,7 +81,13 @@ impl Entry {
     pub fn weight(&self) -> usize {
         let skips = self.conversation.undecided.len() * 500;
         let plans: usize = self.plans.iter().flat_map(|plan| &plan.entries).map(plan::Entry::weight).sum();
-        600 + skips + plans + self.restore.iter().map(|(_, plan)| plan.len()).sum::<usize>()
+        let restored: usize = self.restore.iter().map(|cut| cut.value.len()).sum();
+        600 + skips + plans + restored + self.conversation.pruning.weight()
+    }
+
+    /// The conversation's marks so far.
+    pub fn marks(&self, app: &str) -> Vec<MarkLine> {
+        self.conversation.pruning.marks(app)
     }
 
     pub fn without_plans(self) -> Self {
@@ -100,6 +126,8 @@ pub struct Conversation {
     pub(crate) last_call: Option<LastCall>,
     /// Skips that no real call has judged yet, oldest first.
     pub(crate) undecided: Vec<UndecidedSkip>,
+    #[serde(skip_serializing_if = "Pruning::is_blank")]
+    pub(crate) pruning: Pruning,
 }
 
 /// The last real model call, which a skip is credited with.
@@ -123,6 +151,11 @@ pub(crate) struct LastCall {
 impl LastCall {
     pub(crate) fn is_warm(&self, now_ms: i64) -> bool {
         self.usage.used_cache() && now_ms - self.ended_ms < self.cache_lifetime_ms
+    }
+
+    /// Like [`Self::is_warm`], where a provider may have cached a call without saying so.
+    pub(crate) fn may_be_cached(&self, format: Format, now_ms: i64) -> bool {
+        self.expects_cache(format) && now_ms - self.ended_ms < self.cache_lifetime_ms
     }
 
     /// Whether the next call would read its context from the cache. Only Messages always reports cache
@@ -229,6 +262,10 @@ impl Keyer {
 
     pub(crate) fn of_skip(self, call_id: &str) -> Key {
         self.of_call(call_id, self.position)
+    }
+
+    pub(crate) fn of_result(self, result: &ToolResult<'_>, position: usize) -> u64 {
+        self.of_call(result.call_id.escaped(), position).short()
     }
 
     fn of_turn(self, turn: &Turn<'_>, position: usize) -> Key {

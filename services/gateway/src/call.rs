@@ -170,11 +170,13 @@ impl Call<'_> {
         let policy = Policy {
             endpoint: door.endpoint,
             settings: settings_for(&project.plan_settings, &self.caller.app),
+            pruning: settings_for(&project.prune_settings, &self.caller.app),
             instruction: &project.instruction,
             books: project.apps.get(&self.caller.app).unwrap_or(Books::EMPTY),
             profile: destination.provider.config.profile,
             model: destination.model,
             target: &destination.label(),
+            files: pod.agent_files.as_ref(),
             now_ms: booking.started_at.timestamp_millis(),
             seed: rand::random(),
         };

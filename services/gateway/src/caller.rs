@@ -9,7 +9,7 @@ use crate::directory::Directory;
 use crate::project::{MAX_APPS, Project};
 use crate::refusal::Refusal;
 
-pub(crate) const KEY_HEADER: &str = "x-proxium-key";
+pub const KEY_HEADER: &str = "x-proxium-key";
 pub(crate) const API_KEY_HEADER: &str = "x-api-key";
 const OVERFLOW_APP: &str = "other";
 
@@ -45,7 +45,8 @@ impl Caller {
         };
         let has_room = project.apps.len() < MAX_APPS
             || project.apps.contains_key(&app)
-            || project.plan_settings.contains_key(&app);
+            || project.plan_settings.contains_key(&app)
+            || project.prune_settings.contains_key(&app);
         Ok(Self { app: if has_room { app } else { OVERFLOW_APP.to_owned() }, key, project })
     }
 }

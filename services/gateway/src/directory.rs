@@ -8,6 +8,7 @@ use parking_lot::RwLock;
 use proxium_store::{Change, Changes, KeyConfig, ProjectId, Store, digest};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use crate::backend::{Backend, Failure};
 use crate::project::Project;
 
 /// A listening connection can die without a sign, so it is replaced this often, with a full reload.
@@ -18,7 +19,7 @@ const LOAD_TIMEOUT: Duration = Duration::from_secs(20);
 type Keys = HashMap<[u8; 32], (Arc<KeyConfig>, Arc<Project>)>;
 
 pub(crate) struct Directory {
-    store: Store,
+    backend: Arc<dyn Backend>,
     /// By the key's hash. Only a key leads to a project.
     keys: RwLock<Keys>,
     /// Loads take turns, so that an older one cannot overwrite a newer.
@@ -26,12 +27,16 @@ pub(crate) struct Directory {
 }
 
 impl Directory {
-    pub(crate) async fn start(store: Store) -> proxium_store::Result<Arc<Self>> {
-        let directory =
-            Arc::new(Self { store, keys: RwLock::default(), loading: tokio::sync::Mutex::default() });
-        let changes = directory.connect().await?;
-        tokio::spawn(directory.clone().follow(changes));
-        Ok(directory)
+    /// It is empty until it is loaded.
+    pub(crate) fn new(backend: Arc<dyn Backend>) -> Arc<Self> {
+        Arc::new(Self { backend, keys: RwLock::default(), loading: tokio::sync::Mutex::default() })
+    }
+
+    /// Loads every project, and from then on follows their changes in `store`.
+    pub(crate) async fn follow(self: &Arc<Self>, store: Store) -> Result<(), Failure> {
+        let changes = self.connect(&store).await?;
+        tokio::spawn(self.clone().keep_following(store, changes));
+        Ok(())
     }
 
     pub(crate) fn find(&self, key: &str) -> Option<(Arc<KeyConfig>, Arc<Project>)> {
@@ -49,16 +54,16 @@ impl Directory {
     }
 
     /// Listens first and loads second, so that no change falls between.
-    async fn connect(&self) -> proxium_store::Result<Changes> {
-        let changes = self.store.changes().await?;
+    async fn connect(&self, store: &Store) -> Result<Changes, Failure> {
+        let changes = store.changes().await?;
         self.load(None).await?;
         Ok(changes)
     }
 
-    async fn load(&self, only: Option<&[ProjectId]>) -> proxium_store::Result<()> {
+    pub(crate) async fn load(&self, only: Option<&[ProjectId]>) -> Result<(), Failure> {
         let _turn = self.loading.lock().await;
         let mut loaded = Keys::new();
-        for mut config in self.store.project_configs(only).await? {
+        for mut config in self.backend.project_configs(only).await? {
             let keys = std::mem::take(&mut config.keys);
             let project = Arc::new(Project::from(config));
             loaded.extend(keys.into_iter().map(|key| (key.hash, (Arc::new(key), project.clone()))));
@@ -69,7 +74,7 @@ impl Directory {
         Ok(())
     }
 
-    async fn follow(self: Arc<Self>, mut changes: Changes) {
+    async fn keep_following(self: Arc<Self>, store: Store, mut changes: Changes) {
         loop {
             let refresh_at = Instant::now() + REFRESH;
             while let Ok(Change::Project(project)) = timeout_at(refresh_at, changes.next()).await {
@@ -79,7 +84,7 @@ impl Directory {
             }
             drop(changes);
             changes = loop {
-                match timeout(LOAD_TIMEOUT, self.connect()).await {
+                match timeout(LOAD_TIMEOUT, self.connect(&store)).await {
                     Ok(Ok(changes)) => break changes,
                     _ => sleep(RETRY).await,
                 }

@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use proxium_engine::journal::{Entry, Key, Lookup, RETRY_WINDOW, Recall};
-use proxium_store::{ProjectId, Store};
+use proxium_store::ProjectId;
+
+use crate::backend::Backend;
 
 const CACHE_BYTES: u64 = 32 * 1024 * 1024;
 /// Reading an entry from the database is what renews it there.
 const CACHE_LIFETIME: Duration = Duration::from_secs(6 * 3600);
 
 pub(crate) struct Journal {
-    store: Store,
+    backend: Arc<dyn Backend>,
     cache: Cache<(ProjectId, Key), Cached>,
 }
 
@@ -25,13 +27,13 @@ struct Cached {
 }
 
 impl Journal {
-    pub(crate) fn new(store: Store) -> Self {
+    pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
         let weigh = |_: &(ProjectId, Key), cached: &Cached| {
             200 + cached.entry.as_ref().map_or(0, |entry| entry.weight()) as u32
         };
         let builder = Cache::builder().max_capacity(CACHE_BYTES).weigher(weigh).time_to_live(CACHE_LIFETIME);
         // The newest entry is the one that will be asked for, and the default policy might not admit it.
-        Self { store, cache: builder.eviction_policy(EvictionPolicy::lru()).build() }
+        Self { backend, cache: builder.eviction_policy(EvictionPolicy::lru()).build() }
     }
 
     /// Reads the database only if this pod does not know the conversation's last answer.
@@ -51,7 +53,7 @@ impl Journal {
         if wanted.is_empty() {
             return recall;
         }
-        match tokio::time::timeout(patience, self.store.recall(project, &wanted)).await {
+        match tokio::time::timeout(patience, self.backend.recall(project, &wanted)).await {
             Ok(Ok(stored)) => {
                 for key in &wanted[..signed] {
                     let entry = stored.entries.get(key).cloned();

@@ -5,6 +5,7 @@
 //! [`booking`] hands what happened to the [`publisher`]. [`call`] leads it through them.
 
 pub mod address;
+mod backend;
 mod body;
 mod booking;
 mod call;
@@ -27,12 +28,14 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::{get, post};
-use proxium_engine::Endpoint;
 use proxium_engine::wire::Format;
+use proxium_engine::{AgentFiles, Endpoint};
 use proxium_store::{ProjectId, Store};
 use tower_http::decompression::RequestDecompressionLayer;
 
+pub use crate::backend::{Backend, Failure};
 use crate::call::Door;
+pub use crate::caller::KEY_HEADER;
 pub use crate::project::{MAX_APPS, compile_globs};
 pub use crate::trace::TRACE_TARGET;
 
@@ -50,7 +53,7 @@ pub struct Options {
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
     #[error(transparent)]
-    Store(#[from] proxium_store::Error),
+    Backend(#[from] Failure),
     #[error("cannot set up the HTTP client: {0}")]
     Client(#[from] reqwest::Error),
 }
@@ -68,6 +71,7 @@ struct Pod {
     catalogue: catalogue::Catalogue,
     metrics: metrics::Metrics,
     database_wait: Duration,
+    agent_files: Option<AgentFiles>,
 }
 
 const DOORS: [Door; 5] = [
@@ -86,12 +90,33 @@ const DOORS: [Door; 5] = [
 impl Gateway {
     /// Loads every project, and from then on follows their changes.
     pub async fn start(store: Store, options: Options) -> Result<Self, StartError> {
-        let directory = directory::Directory::start(store.with_own_connections()).await?;
+        let gateway = Self::new(backend::Postgres::shared(&store), options, None)?;
+        gateway.0.directory.follow(store.with_own_connections()).await?;
+        Ok(gateway)
+    }
+
+    /// A gateway on the agent's own machine.
+    pub async fn start_local(
+        backend: Arc<dyn Backend>,
+        options: Options,
+        files: AgentFiles,
+    ) -> Result<Self, StartError> {
+        let gateway = Self::new(backend, options, Some(files))?;
+        gateway.0.directory.load(None).await?;
+        Ok(gateway)
+    }
+
+    fn new(
+        backend: Arc<dyn Backend>,
+        options: Options,
+        agent_files: Option<AgentFiles>,
+    ) -> Result<Self, StartError> {
+        let directory = directory::Directory::new(backend.clone());
         let metrics = metrics::Metrics::default();
         Ok(Self(Arc::new(Pod {
-            journal: journal::Journal::new(store.clone()),
+            journal: journal::Journal::new(backend.clone()),
             publisher: publisher::Publisher::start(
-                store.with_own_connections(),
+                backend,
                 directory.clone(),
                 options.event_buffer_bytes,
                 metrics.dropped_events.clone(),
@@ -102,6 +127,7 @@ impl Gateway {
             directory,
             metrics,
             database_wait: options.database_wait,
+            agent_files,
         })))
     }
 

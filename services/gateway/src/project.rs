@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use globset::{GlobBuilder, GlobSet};
 use proxium_engine::ledger::{Books, Price};
 use proxium_engine::plan::{Instruction, Settings};
+use proxium_engine::prune;
 use proxium_engine::wire::Format;
 use proxium_store::{ProjectConfig, ProjectId, ProviderConfig, Target};
 use secrecy::SecretString;
@@ -20,6 +21,7 @@ pub(crate) struct Project {
     pub(crate) routes: BTreeMap<String, Vec<Target>>,
     pub(crate) prices: BTreeMap<String, Price>,
     pub(crate) plan_settings: BTreeMap<String, Settings>,
+    pub(crate) prune_settings: BTreeMap<String, prune::Settings>,
     pub(crate) apps: BTreeMap<String, Books>,
 }
 
@@ -70,6 +72,7 @@ impl From<ProjectConfig> for Project {
             routes: config.routes,
             prices: config.prices,
             plan_settings: config.plan_settings,
+            prune_settings: config.prune_settings,
             apps: config.apps,
         }
     }

@@ -8,10 +8,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use proxium_engine::ledger::Metric;
-use proxium_store::{ProjectId, Record, Store};
+use proxium_store::{ProjectId, Record};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use crate::backend::{Backend, Failure};
 use crate::directory::Directory;
 
 const MAX_BATCH: usize = 500;
@@ -50,14 +51,14 @@ struct Job {
 
 impl Publisher {
     pub(crate) fn start(
-        store: Store,
+        backend: Arc<dyn Backend>,
         directory: Arc<Directory>,
         buffer_bytes: usize,
         dropped_total: Counter,
     ) -> Self {
         let (jobs, queue) = mpsc::unbounded_channel();
         let state = Arc::new(State { dropped_total, ..State::default() });
-        tokio::spawn(Writer { store, directory, state: state.clone() }.run(queue));
+        tokio::spawn(Writer { backend, directory, state: state.clone() }.run(queue));
         Self { jobs, room: Arc::new(Semaphore::new(buffer_bytes)), buffer_bytes, state }
     }
 
@@ -97,7 +98,7 @@ fn weight(record: &Record) -> u32 {
 }
 
 struct Writer {
-    store: Store,
+    backend: Arc<dyn Backend>,
     directory: Arc<Directory>,
     state: Arc<State>,
 }
@@ -137,9 +138,9 @@ impl Writer {
     }
 
     /// Tries until the records are stored, or refused for what they hold.
-    async fn write(&self, records: &[&Record]) -> proxium_store::Result<()> {
+    async fn write(&self, records: &[&Record]) -> Result<(), Failure> {
         loop {
-            let cause = match timeout(COMMIT_TIMEOUT, self.store.commit(records)).await {
+            let cause = match timeout(COMMIT_TIMEOUT, self.backend.commit(records)).await {
                 Ok(Ok(changed)) => {
                     if self.state.failing.swap(false, Ordering::Relaxed) {
                         tracing::info!("the database is back");
@@ -150,7 +151,7 @@ impl Writer {
                     }
                     return Ok(());
                 }
-                Ok(Err(error)) if error.is_permanent() => return Err(error),
+                Ok(Err(error)) if error.permanent => return Err(error),
                 Ok(Err(error)) => error.to_string(),
                 Err(elapsed) => elapsed.to_string(),
             };

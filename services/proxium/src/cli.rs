@@ -10,6 +10,10 @@ use proxium_store::{Secret, Store};
 use proxium_worker::{Job, Worker};
 use url::Url;
 
+use crate::commands;
+
+pub(crate) const DEFAULT_ADDRESS: &str = "127.0.0.1:8790";
+
 #[derive(Parser)]
 #[command(name = "proxium", version, about)]
 pub(crate) struct Cli {
@@ -45,6 +49,8 @@ pub(crate) enum Command {
     Up(Up),
     /// Run `up` in a scratch folder, with simulated traffic and no API key
     Demo(Demo),
+    /// Run the router on this machine, with no account and no Postgres
+    Local(commands::local::Flags),
     /// Run a gateway pod
     Gateway(GatewayRole),
     /// Run the control plane: console, MCP and REST
@@ -182,7 +188,7 @@ pub(crate) fn secret(otherwise: impl FnOnce() -> Option<String>) -> anyhow::Resu
 #[derive(Args, Default)]
 pub(crate) struct Server {
     /// The address to serve on. Port 0 takes a free one
-    #[arg(long, env = "PROXIUM_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:8790")]
+    #[arg(long, env = "PROXIUM_LISTEN", value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
     pub(crate) listen: String,
     /// Once ready, print one JSON object with `url`
     #[arg(long, env = "PROXIUM_JSON", value_parser = BoolishValueParser::new())]
@@ -296,7 +302,7 @@ fn seconds(text: &str) -> anyhow::Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse::<f64>()?.min(1e9))?)
 }
 
-fn http_url(text: &str) -> anyhow::Result<Url> {
+pub(crate) fn http_url(text: &str) -> anyhow::Result<Url> {
     Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))

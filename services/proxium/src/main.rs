@@ -13,7 +13,10 @@ use clap::Parser;
 use crate::cli::{Cli, Command, Org};
 
 fn main() -> ExitCode {
-    let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
+    let error = match run(Cli::parse()) {
+        Ok(code) => return code,
+        Err(error) => error,
+    };
     // Some errors' own text already ends with their cause.
     let add =
         |text: String, cause: String| if text.ends_with(&cause) { text } else { format!("{text}: {cause}") };
@@ -21,12 +24,13 @@ fn main() -> ExitCode {
     ExitCode::FAILURE
 }
 
-fn run(cli: Cli) -> anyhow::Result<()> {
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let _telemetry = telemetry::start(&cli.telemetry)?;
     tokio::runtime::Runtime::new()?.block_on(async {
         match cli.command {
             Command::Up(flags) => commands::up::run(flags).await,
             Command::Demo(flags) => commands::demo::run(flags).await,
+            Command::Local(flags) => return commands::local::run(flags).await,
             Command::Gateway(flags) => commands::roles::gateway(flags).await,
             Command::Control(flags) => commands::roles::control(flags).await,
             Command::Worker(flags) => commands::roles::worker(flags).await,
@@ -35,5 +39,6 @@ fn run(cli: Cli) -> anyhow::Result<()> {
             Command::Org(Org::Create(flags)) => commands::org::create(flags).await,
             Command::Org(Org::SignIn(flags)) => commands::org::sign_in(flags).await,
         }
+        .map(|()| ExitCode::SUCCESS)
     })
 }

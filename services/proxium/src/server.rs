@@ -9,6 +9,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use axum::routing::get;
 use axum::serve::ListenerExt;
+use nix::sys::signal::Signal as Number;
 use proxium_gateway::Gateway;
 use proxium_store::Store;
 use tokio::net::TcpListener;
@@ -19,6 +20,7 @@ use url::Url;
 use crate::cli;
 
 const FINAL_FLUSH: Duration = Duration::from_secs(20);
+const PING: Duration = Duration::from_secs(2);
 
 pub(crate) struct Server<'a> {
     flags: &'a cli::Server,
@@ -39,9 +41,13 @@ impl Signals {
         ]))
     }
 
-    pub(crate) async fn next(&mut self) {
+    pub(crate) async fn next(&mut self) -> Number {
         let [terminate, interrupt, hangup] = &mut self.0;
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, _ = hangup.recv() => {} }
+        tokio::select! {
+            _ = terminate.recv() => Number::SIGTERM,
+            _ = interrupt.recv() => Number::SIGINT,
+            _ = hangup.recv() => Number::SIGHUP,
+        }
     }
 }
 
@@ -73,6 +79,15 @@ impl<'a> Server<'a> {
         Ok(format!("http://{address}").parse()?)
     }
 
+    /// Serves for as long as the process runs, and leaves the signals to the caller.
+    pub(crate) fn serve_in_background(self, routes: Router) -> Signals {
+        let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+        tokio::spawn(
+            axum::serve(listener, with_health(routes, CancellationToken::new(), None)).into_future(),
+        );
+        self.signals
+    }
+
     /// Serves until a signal, then finishes the calls under way and stores their records.
     pub(crate) async fn serve(mut self, routes: Router, role: Role<'_>) -> anyhow::Result<()> {
         let (leaving, closed) = (CancellationToken::new(), CancellationToken::new());
@@ -93,7 +108,7 @@ impl<'a> Server<'a> {
             closed.cancel();
             tokio::time::timeout(self.flags.drain_timeout, &mut serving).await
         };
-        tokio::select! { _ = draining => {}, () = self.signals.next() => {} }
+        tokio::select! { _ = draining => {}, _ = self.signals.next() => {} }
         if let Role::Gateway(gateway) = role {
             anyhow::ensure!(
                 gateway.flush(FINAL_FLUSH).await,
@@ -125,7 +140,9 @@ fn with_health(routes: Router, leaving: CancellationToken, store: Option<Store>)
     let is_leaving = leaving.clone();
     let ready = async move || match store {
         _ if is_leaving.is_cancelled() => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
-        Some(store) if store.ping().await.is_err() => (StatusCode::SERVICE_UNAVAILABLE, "no database\n"),
+        Some(store) if !matches!(tokio::time::timeout(PING, store.ping()).await, Ok(Ok(()))) => {
+            (StatusCode::SERVICE_UNAVAILABLE, "no database\n")
+        }
         _ => (StatusCode::OK, "ready\n"),
     };
     // Clients then open their next connection elsewhere, and none is closed just as it is being reused.

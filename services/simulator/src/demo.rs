@@ -1,4 +1,4 @@
-//! The demo's traffic: three made-up agents that search, read, edit and test, and a model that plans.
+//! The demo's traffic: three made-up agents that search, read, edit and test, and a model that plans and prunes.
 
 use std::time::Duration;
 
@@ -70,14 +70,12 @@ pub fn model(seen: &Seen) -> Script {
         ),
     };
     let call = if seen.is_instructed() && !plan.is_null() { call.planning(plan) } else { call };
-    let text = if step % 5 == 3 && dice < 3 { "That read was not needed." } else { "" };
-    Move {
-        text: text.to_owned(),
-        thinks: true,
-        delay: Duration::from_millis(10 + dice / 50),
-        ..Move::calls([call])
-    }
-    .into()
+    let text = match seen.listed().as_slice() {
+        _ if step % 5 == 3 && dice < 3 => "That read was not needed.".to_owned(),
+        [.., tests] if step % 5 == 3 => format!("The tests need no change.\nPRUNE: {tests}"),
+        _ => String::new(),
+    };
+    Move { text, thinks: true, delay: Duration::from_millis(10 + dice / 50), ..Move::calls([call]) }.into()
 }
 
 /// Runs one conversation, and returns how many of its calls were skipped.
@@ -105,7 +103,7 @@ pub async fn converse(
         }
         agent.give(&[&match step % 5 {
             0 => format!("src/part_{}.rs:12: a match", step / 5),
-            1 | 2 => "fn work() { let total = parts.iter().sum(); }\n".repeat(60) + "mod tests;",
+            1 | 2 => "fn work() { let total = parts.iter().sum(); }\n".repeat(240) + "mod tests;",
             3 => "Edited.".to_owned(),
             _ => "test result: ok".to_owned(),
         }]);

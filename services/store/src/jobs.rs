@@ -118,10 +118,12 @@ impl Store {
                    SELECT ctid FROM claims WHERE project_id = $1 AND created_at < now() - make_interval(days => $5 + 1) LIMIT $2)) RETURNING 1),
                calls AS (DELETE FROM requests WHERE ctid = ANY(ARRAY(
                    SELECT ctid FROM requests WHERE project_id = $1 AND id < $6 ORDER BY id LIMIT $2)) RETURNING 1),
+               marks AS (DELETE FROM prune_marks WHERE ctid = ANY(ARRAY(
+                   SELECT ctid FROM prune_marks WHERE project_id = $1 AND called_at < now() - interval '31 days' LIMIT $2)) RETURNING 1),
                minutes AS (DELETE FROM rollups WHERE ctid = ANY(ARRAY(
                    SELECT ctid FROM rollups WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days' LIMIT $2)) RETURNING 1)
                SELECT greatest((SELECT count(*) FROM steps), (SELECT count(*) FROM entries), (SELECT count(*) FROM claimed),
-                               (SELECT count(*) FROM calls), (SELECT count(*) FROM minutes)) AS "most!""#,
+                               (SELECT count(*) FROM calls), (SELECT count(*) FROM marks), (SELECT count(*) FROM minutes)) AS "most!""#,
             project.0,
             BATCH,
             MAX_STEPS,

@@ -6,7 +6,7 @@ use axum::extract::Path;
 use axum::response::IntoResponse;
 use serde_json::Value;
 
-use super::show::Sentence;
+use super::sentence::Sentence;
 use super::visit::Visit;
 use super::{Shown, render};
 use crate::error::Error;

@@ -1,9 +1,9 @@
 //! A bar chart of money over time. It is SVG that the style sheet colours, so it follows the theme.
 
 use askama::Template;
+use proxium_pages::show::{Dollars, Moment};
 use proxium_store::Window;
 
-use super::show::{Dollars, Moment};
 use crate::operations::overview::{Figures, Overview};
 
 #[derive(Template)]

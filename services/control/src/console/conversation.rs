@@ -3,8 +3,8 @@
 use askama::Template;
 use proxium_engine::ledger::Decision;
 use proxium_engine::plan::{Entry, Miss, Regret};
+use proxium_pages::show::{Count, Dollars, Moment};
 
-use super::show::{Count, Dollars, Moment};
 use super::visit::{Frame, Visit};
 use super::{Shown, render};
 use crate::operations::requests::{Conversation, ReadConversation};

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::show::Sentence;
+use super::sentence::Sentence;
 use super::visit::{SESSION_COOKIE, Visit};
 use super::{Shown, render};
 use crate::auth::{password, token};

@@ -2,8 +2,8 @@
 
 use askama::Template;
 use proxium_engine::plan::{Score, Standing, Variant};
+use proxium_pages::show::{Count, Moment};
 
-use super::show::{Count, Moment};
 use super::visit::{Frame, Visit};
 use super::{Shown, render};
 use crate::operations::instruction::{History, ReadInstruction};

@@ -1,30 +1,25 @@
 //! The console face: pages that show operations' output, and forms that call them.
 
 mod action;
-mod assets;
 mod chart;
 mod conversation;
 mod entrance;
 mod instruction;
 mod reports;
+mod sentence;
 mod settings;
-mod show;
 mod visit;
 
 use askama::Template;
 use axum::Router;
-use axum::http::{HeaderValue, Method, header};
+use axum::http::Method;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use tower_http::csrf::CsrfLayer;
-use tower_http::set_header::SetResponseHeaderLayer;
 
-use self::show::Sentence;
+use self::sentence::Sentence;
 use crate::error::Error;
 use crate::{Control, Options};
-
-const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
-    connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
     vec![
@@ -48,7 +43,7 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::GET, "/password/{link}", get(entrance::password_page)),
         (Method::POST, "/password/{link}", post(entrance::set_password)),
         (Method::POST, "/sign-out", post(entrance::sign_out)),
-        (Method::GET, "/static/{file}", get(assets::serve)),
+        (Method::GET, "/static/{file}", get(proxium_pages::assets::serve)),
     ]
 }
 
@@ -65,16 +60,7 @@ pub(crate) fn router(options: &Options) -> Router<Control> {
     let csrf = CsrfLayer::new()
         .add_trusted_origin(options.public_url.origin().ascii_serialization())
         .unwrap_or_default();
-    [
-        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "same-origin"),
-        (header::CACHE_CONTROL, "no-store"),
-    ]
-    .into_iter()
-    .fold(routes.layer(csrf), |router, (name, value)| {
-        router.layer(SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value)))
-    })
+    proxium_pages::with_strict_headers(routes.layer(csrf))
 }
 
 type Shown = Result<Response, Failure>;

@@ -3,18 +3,20 @@
 use askama::Template;
 use axum::http::header;
 use axum::response::IntoResponse;
-use proxium_engine::ledger::PairReport;
+use proxium_engine::ledger::{AppSettings, PairReport};
 use proxium_engine::plan::{Mode, Settings};
+use proxium_engine::prune::{self, PruneReport};
+use proxium_pages::show::{Breakdown, Count, Dollars, Moment, Percent};
 use proxium_store::{RequestOutcome, Window};
 use strum::VariantArray;
 
 use super::chart::Chart;
-use super::show::{Breakdown, Count, Dollars, Moment, Percent};
 use super::visit::{Frame, Visit};
 use super::{Shown, render};
 use crate::operations::export::ExportReport;
 use crate::operations::overview::{Overview, ReadOverview};
 use crate::operations::plan_reuse::{ReadPlanReuse, Report};
+use crate::operations::pruning::ReadPruning;
 use crate::operations::requests::{ListRequests, Requests};
 
 #[derive(Template)]
@@ -39,13 +41,17 @@ pub(super) async fn overview(visit: Visit) -> Shown {
 struct RequestsPage<'a> {
     frame: Frame<'a>,
     report: Report,
+    pruning: PruneReport,
     page: Requests,
 }
 
 pub(super) async fn requests(visit: Visit) -> Shown {
-    let (report, page) =
-        tokio::try_join!(visit.read::<ReadPlanReuse>(&[]), visit.read::<ListRequests>(&[("limit", "25")]))?;
-    render(&RequestsPage { frame: visit.frame().await?, report, page })
+    let (report, pruning, page) = tokio::try_join!(
+        visit.read::<ReadPlanReuse>(&[]),
+        visit.read::<ReadPruning>(&[]),
+        visit.read::<ListRequests>(&[("limit", "25")])
+    )?;
+    render(&RequestsPage { frame: visit.frame().await?, report, pruning: pruning.figures, page })
 }
 
 #[derive(Template)]
@@ -70,11 +76,11 @@ pub(super) async fn csv(visit: Visit) -> Shown {
 
 impl Report {
     fn own_row(&self, source: &str) -> Option<Settings> {
-        self.figures.settings.iter().find(|row| row.source == source).map(|row| row.settings)
+        AppSettings::own_row(&self.figures.settings, source)
     }
 
     fn in_force(&self, source: &str) -> Settings {
-        self.own_row(source).or_else(|| self.own_row("*")).unwrap_or_default()
+        AppSettings::in_force(&self.figures.settings, source)
     }
 
     fn has_waiting_pairs(&self) -> bool {

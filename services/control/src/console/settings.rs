@@ -3,11 +3,11 @@
 use askama::Template;
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
+use proxium_pages::show::{Count, Dollars, Moment};
 use proxium_store::{AuditEntry, Provider, ProviderConfig, Role};
 use serde_json::Value;
 use strum::VariantArray;
 
-use super::show::{Count, Dollars, Moment};
 use super::visit::{Frame, Visit};
 use super::{Shown, render};
 use crate::connect::{Recipe, agent_recipes, mcp_recipe};

@@ -10,8 +10,10 @@ pub(crate) mod plan_reuse;
 pub(crate) mod prices;
 pub(crate) mod projects;
 pub(crate) mod providers;
+pub(crate) mod pruning;
 pub(crate) mod requests;
 pub(crate) mod routes;
+mod settings_rows;
 pub(crate) mod tokens;
 
 use schemars::JsonSchema;
@@ -25,6 +27,8 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<plan_reuse::ReadPlanReuse>(),
         Descriptor::of::<plan_reuse::SetPlanReuse>(),
         Descriptor::of::<plan_reuse::ResetPlanGates>(),
+        Descriptor::of::<pruning::ReadPruning>(),
+        Descriptor::of::<pruning::SetPruning>(),
         Descriptor::of::<instruction::ReadInstruction>(),
         Descriptor::of::<overview::ReadOverview>(),
         Descriptor::of::<export::ExportReport>(),

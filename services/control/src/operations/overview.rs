@@ -48,8 +48,12 @@ pub(crate) struct Figures {
     pub(crate) requests: i64,
     pub(crate) skips: i64,
     pub(crate) spend_usd: Option<f64>,
+    /// Plan reuse's flattering figure.
     pub(crate) net_usd: Option<f64>,
+    /// The sum of the next two.
     pub(crate) net_all_in_usd: Option<f64>,
+    pub(crate) plan_reuse_net_all_in_usd: Option<f64>,
+    pub(crate) pruning_net_all_in_usd: Option<f64>,
 }
 
 impl From<Counts> for Figures {
@@ -59,7 +63,9 @@ impl From<Counts> for Figures {
             skips: counts.get(Metric::Skips),
             spend_usd: counts.usd(counts.money(Metric::Spend)),
             net_usd: counts.usd(counts.net()),
-            net_all_in_usd: counts.usd(counts.net_all_in()),
+            net_all_in_usd: counts.usd(counts.net_all_in() + counts.money(Metric::PruneMoney)),
+            plan_reuse_net_all_in_usd: counts.usd(counts.net_all_in()),
+            pruning_net_all_in_usd: counts.usd(counts.money(Metric::PruneMoney)),
         }
     }
 }

@@ -6,12 +6,12 @@ use std::num::NonZeroU32;
 use proxium_engine::ledger::{Counts, PlanReport, Series, settings_for};
 use proxium_engine::plan::{Mode, Pair, Settings};
 use proxium_engine::units::BasisPoints;
-use proxium_gateway::MAX_APPS;
 use proxium_store::Window;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{app, dollars, not_found, room_for_one_more};
+use super::settings_rows::{InForce, Row};
+use super::{app, dollars, not_found};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -124,15 +124,6 @@ enum ModeChange {
     Inherit,
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct InForce {
-    source: String,
-    /// The app has no row of its own.
-    inherited: bool,
-    #[serde(flatten)]
-    settings: Settings,
-}
-
 impl SetPlanReuse {
     fn applied_to(&self, old: Settings) -> Option<Settings> {
         Some(Settings {
@@ -157,30 +148,17 @@ impl SetPlanReuse {
 impl Operation for SetPlanReuse {
     const NAME: &'static str = "set_plan_reuse";
     const ACCESS: Access = Access::REPLACE;
-    type Output = InForce;
+    type Output = InForce<Settings>;
 
-    async fn run(self, cx: &mut Context<'_>) -> Result<InForce> {
-        let source = app(Some(&self.source))?.unwrap_or_else(|| "*".to_owned());
-        let mut rows = cx.tenant.plan_settings(&cx.project).await?;
-        let after = self.applied_to(settings_for(&rows, &source));
-        let before = rows.remove(&source);
-        room_for_one_more(rows.len(), MAX_APPS + 1, "source", "rows")?;
-        cx.tenant.set_plan_settings(&cx.project, &source, after.as_ref()).await?;
-        cx.changed(&source, before, after);
-        Ok(InForce {
-            inherited: after.is_none(),
-            settings: after.unwrap_or_else(|| settings_for(&rows, &source)),
-            source,
-        })
+    async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
+        let row = Row::new(&self.source, cx.tenant.plan_settings(&cx.project).await?)?;
+        let after = self.applied_to(settings_for(&row.all, &row.source));
+        cx.tenant.set_plan_settings(&cx.project, &row.source, after.as_ref()).await?;
+        Ok(row.changed_to(after, cx))
     }
 
-    fn summary(now: &InForce) -> String {
-        let app = if now.source == "*" { "every app with no setting of its own" } else { &now.source };
-        format!(
-            "Plan reuse for {app} is now: {}{}.",
-            now.settings.mode,
-            if now.inherited { ", inherited" } else { "" }
-        )
+    fn summary(now: &Self::Output) -> String {
+        now.in_words("Plan reuse", now.settings.mode)
     }
 }
 

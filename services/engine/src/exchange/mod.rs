@@ -1,45 +1,23 @@
 //! One call, from the agent's request to its entry in the books.
 
+mod policy;
 mod settle;
 mod skip;
 mod upstream;
 
 use std::sync::Arc;
 
+pub use policy::{AgentFiles, Endpoint, Policy};
 pub use settle::{Outcome, Settlement};
 
 use crate::Profile;
 use crate::journal::{Conversation, Entry, Key, Keyer, Lookup, Recall};
-use crate::ledger::{Books, label};
+use crate::ledger::label;
 use crate::plan::{
     self, Checked, Expected, Instruction, Mode, Repair, Selection, Settings, Situation, Withheld,
 };
+use crate::prune::{self, Circumstances, Pass};
 use crate::wire::{Echo, Format, Request};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Endpoint {
-    /// A call that the model answers.
-    Answer,
-    /// Counting tokens or compacting: it gets the conversation's edits, and changes no state.
-    Side,
-}
-
-/// Everything from outside that a decision depends on.
-#[derive(Clone, Copy, Debug)]
-pub struct Policy<'a> {
-    pub endpoint: Endpoint,
-    pub settings: Settings,
-    pub instruction: &'a Instruction,
-    pub books: &'a Books,
-    pub profile: Profile,
-    /// The model to ask the provider for.
-    pub model: &'a str,
-    /// Names the provider and model, so that the conversation can stay with them.
-    pub target: &'a str,
-    pub now_ms: i64,
-    /// Fresh randomness, for ids.
-    pub seed: u128,
-}
 
 /// The order of calls:
 ///
@@ -90,6 +68,7 @@ pub struct Exchange {
     offers_read: bool,
     echo: Echo,
     injected_tokens: u64,
+    pruning: Pass,
 }
 
 impl Exchange {
@@ -118,6 +97,7 @@ impl Exchange {
             keyer: lookup.keyer,
             involved: conversation.edited
                 || policy.settings.mode != Mode::Off
+                || policy.pruning.mode != prune::Mode::Off
                 || !policy.books.fills.is_empty(),
             on_trial: conversation.undecided.iter().map(|skip| skip::on_trial(request, skip)).collect(),
             last_injection: conversation.injection.clone(),
@@ -144,11 +124,33 @@ impl Exchange {
                 .any(|tool| tool.loaded && plan::is_read(&tool.name.to_string())),
             echo: Echo::default(),
             injected_tokens: 0,
+            pruning: Pass::default(),
         };
-        exchange.choose_injection(request, policy, recall.unreadable && newest.is_none());
+        let unreadable = recall.unreadable && newest.is_none();
+        exchange.pruning.state.clone_from(&exchange.conversation.pruning);
+        let checks = exchange.model_checks_signatures(request, policy);
+        let bound = checks && exchange.kept_thinking(request).any(|(_, signed)| signed);
+        exchange.choose_injection(request, policy, unreadable, bound);
         if let Some((_, entry)) = last {
-            exchange.select(request, entry, recall, policy.books);
+            exchange.select(request, entry, recall, policy);
         }
+        let drops_thinking = policy.pruning.mode == prune::Mode::On && policy.pruning.drop_thinking;
+        let circumstances = Circumstances {
+            settings: policy.pruning,
+            keyer: lookup.keyer,
+            may_change: policy.endpoint == Endpoint::Answer
+                && !request.provider_holds_state
+                && !request.many_choices,
+            bound,
+            wants_argument: drops_thinking
+                && checks
+                && request.format == Format::Messages
+                && (request.history.turns.is_empty() || unreadable),
+            last_call: exchange.conversation.last_call.as_ref(),
+            now_ms: policy.now_ms,
+        };
+        exchange.pruning = Pass::begin(request, std::mem::take(&mut exchange.pruning.state), &circumstances);
+        exchange.conversation.edited |= !exchange.pruning.state.is_unused();
         exchange
     }
 
@@ -165,20 +167,30 @@ impl Exchange {
         })
     }
 
-    fn choose_injection(&mut self, request: &Request<'_>, policy: &Policy<'_>, unreadable: bool) {
+    fn model_checks_signatures(&self, request: &Request<'_>, policy: &Policy<'_>) -> bool {
+        let asked_for = label(&request.model);
+        let last_model = self.conversation.last_call.as_ref().map(|call| call.model.as_str());
+        // An alias hides the model, but then the model that last answered is known.
+        let behind = || last_model.unwrap_or(policy.books.model_behind(&asked_for));
+        plan::is_bound(if self.model.contains("claude") { &self.model } else { behind() })
+    }
+
+    fn choose_injection(
+        &mut self,
+        request: &Request<'_>,
+        policy: &Policy<'_>,
+        unreadable: bool,
+        bound: bool,
+    ) {
         let asked_for = label(&request.model);
         let answering = policy.books.model_behind(&asked_for);
         let mode_on = self.settings.mode != Mode::Off;
         let fill_allows = policy.books.fills.get(answering).is_none_or(|gate| gate.instructs(&self.settings));
-        let signed = self.kept_thinking(request).any(|(_, signed)| signed);
-        let last_model = self.conversation.last_call.as_ref().map(|call| call.model.as_str());
-        // An alias hides the model, but then the model that last answered is known.
-        let model = if self.model.contains("claude") { &self.model } else { last_model.unwrap_or(answering) };
         let injection = plan::choose_injection(&Situation {
             mode: self.settings.mode,
             present: Some(policy.instruction).filter(|_| mode_on && fill_allows),
             conversation: Some(&self.conversation).filter(|_| !unreadable),
-            bound: signed && plan::is_bound(model),
+            bound,
             now_ms: self.now_ms,
         })
         .filter(|_| request.tools.iter().any(|tool| tool.can_carry_plan()));
@@ -204,18 +216,19 @@ impl Exchange {
         };
     }
 
-    fn select(&mut self, request: &Request<'_>, entry: &Entry, recall: &Recall, books: &Books) {
+    fn select(&mut self, request: &Request<'_>, entry: &Entry, recall: &Recall, policy: &Policy<'_>) {
         let Some((turn, after)) = request.history.turns.last().zip(self.predecessor) else { return };
         if self.settings.mode == Mode::Off || self.endpoint == Endpoint::Side {
             return;
         }
-        (self.checks, self.selection) = plan::select(request, turn, &entry.plans);
+        let file_exists = |path: &str| policy.files.is_some_and(|files| files.has(request, path));
+        (self.checks, self.selection) = plan::select(request, turn, &entry.plans, &file_exists);
         self.interrupted =
             !self.checks.is_empty() && self.selection.is_none() && !plan::only_results_follow(turn);
         let call_of = |entry: &plan::Entry| Expected::new(request, &entry.tool, &entry.args);
         self.planned = self.checks.iter().map(|check| check.entries.iter().map(call_of).collect()).collect();
         let Some(selection) = &self.selection else { return };
-        let open = books.pairs.get(&selection.pair).is_some_and(|gate| gate.open);
+        let open = policy.books.pairs.get(&selection.pair).is_some_and(|gate| gate.open);
         let allowed = recall.followed_by_skip.get(&after).copied().unwrap_or(open);
         if self.settings.mode == Mode::Skip && !selection.pair.never_skips() && (open || allowed) {
             let first_kept = self.kept_thinking(request).next().map_or(usize::MAX, |(turn, _)| turn);

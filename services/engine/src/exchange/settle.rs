@@ -1,14 +1,14 @@
 //! Turns the way a call ended into a journal entry and facts for the books.
 
 use super::{Endpoint, Exchange};
-use crate::journal::{CallPlan, Entry, Key, LastCall};
+use crate::journal::{CallPlan, CutArgument, Entry, Key, LastCall};
 use crate::ledger::{
     Counts, Decision, Facts, Metric, Price, Step, Trace, TracedCall, TracedStep, TracedVerdict, Usage,
     Verdict, label,
 };
 use crate::plan::{self, Checked, Expected, Mode, RecordedStep, Regret};
 use crate::units::{Money, estimate_tokens};
-use crate::wire::{Answer, Ending, Format};
+use crate::wire::{Answer, Ending, Format, PLAN_ARGUMENT};
 
 const MINUTE_MS: i64 = 60_000;
 
@@ -54,6 +54,9 @@ impl Exchange {
             return Settlement { facts, ..settlement };
         }
 
+        let last_call = self.conversation.last_call.as_ref();
+        let pruning =
+            std::mem::take(&mut self.pruning).settle(answer, outcome.price, last_call, &mut facts.counts);
         let answered = matches!(answer.ending, Ending::Complete | Ending::Truncated);
         let read = |plan: &Option<String>| {
             plan.as_deref().filter(|_| answer.ending != Ending::Truncated).map(plan::read_plan)
@@ -78,9 +81,13 @@ impl Exchange {
         if answered || !(answer.calls.is_empty() && answer.signature.is_empty() && answer.text.is_empty()) {
             let plans = self.plans(answer, written, matched);
             let signed = answer.calls.iter().take(answer.signed_calls).enumerate();
-            let restore = signed
-                .filter_map(|(place, call)| Some((place, call.plan.clone().filter(|_| self.involved)?)))
-                .collect();
+            let cut = signed.filter(|_| self.involved).flat_map(|(place, call)| {
+                [(&call.marks, true), (&call.plan, false)].into_iter().filter_map(move |(value, is_marks)| {
+                    Some(CutArgument { call: place, value: value.clone()?, is_marks })
+                })
+            });
+            let restore = cut.collect();
+            self.conversation.pruning = pruning;
             self.conversation.undecided.clear();
             self.conversation.last_call = Some(self.last_call(outcome, &facts.model));
             settlement.entry = Some((
@@ -108,7 +115,10 @@ impl Exchange {
         counts.add(Metric::PlanMoney, price.cost(plans).0);
         let injected = answer.usage.prefix(self.injected_tokens);
         counts.add(Metric::InjectedTokens, injected.context());
-        counts.add(Metric::InjectedMoney, price.cost(injected).0);
+        // A plan's own cost is that of its value. The model also had to write the argument's name.
+        let plans_written = answer.calls.iter().filter(|call| call.plan.is_some()).count();
+        let names = Usage { output: estimate_tokens(plans_written * (PLAN_ARGUMENT.len() + 4)), ..Usage::default() };
+        counts.add(Metric::InjectedMoney, price.cost(injected + names).0);
         counts.add(Metric::RewriteMoney, price.cost_of_missing(answer.usage, self.rewrites_tokens).0);
         self.repairs.iter().for_each(|repair| counts.add_kind(Metric::Repairs, repair));
         counts

@@ -21,7 +21,8 @@ impl Exchange {
             .map_or(last_call.usage.context() + last_call.usage.output, |skip| skip.context_tokens);
         let context = before + estimate_tokens(request.history.turns.last()?.followed_by_chars());
         // With a provider that reports no usage, the request's size is all that there is to go by.
-        let reported = if last_call.usage.context() == 0 { estimate_tokens(request.size()) } else { context };
+        let reported =
+            if last_call.usage.context() == 0 { estimate_tokens(request.text().len()) } else { context };
         let call = SyntheticCall::new(
             self.format,
             self.profile,

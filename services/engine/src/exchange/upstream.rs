@@ -7,14 +7,31 @@ use crate::Profile;
 use crate::journal::Key;
 use crate::plan::Repair;
 use crate::units::estimate_tokens;
-use crate::wire::{Cutter, Echo, Hold, Relay, Request, Rewrite, Thinking};
+use crate::wire::{Cutter, Doc, Echo, Hold, Relay, Request, Rewrite, Thinking};
 
 impl Exchange {
     /// `body` is the text that `request` was read from.
     pub fn upstream_body(&mut self, request: &Request<'_>, body: &Bytes) -> Vec<Bytes> {
         let mut rewrite = Rewrite::new(request);
-        rewrite.set_model(&self.model);
+        self.pruning.edit(request, &mut rewrite, self.profile == Profile::Mistral);
+        let folds = self.profile.needs_fold() || self.conversation.fold_except.is_some();
+        if self.pruning.state.is_unused() || !folds {
+            return self.edit_plans(request, rewrite).finish(body);
+        }
+        // Folding moves results, so it starts from a text in which they are pruned already.
+        let pruned = Bytes::from(rewrite.finish(body).concat());
+        let doc = Doc::from_bytes(&pruned).ok();
+        match doc.as_ref().and_then(|doc| Request::read(self.format, doc).ok()) {
+            Some(request) => self.edit_plans(&request, Rewrite::new(&request)).finish(&pruned),
+            None => vec![body.clone()],
+        }
+    }
 
+    fn edit_plans<'r, 'a>(&mut self, request: &Request<'a>, mut rewrite: Rewrite<'r, 'a>) -> Rewrite<'r, 'a> {
+        rewrite.set_model(&self.model);
+        if self.pruning.state.argument {
+            self.pruning.count_argument(rewrite.add_mark_argument());
+        }
         let instruction = self.conversation.injection.as_ref().map(|instruction| instruction.text());
         if let Some(text) = &instruction {
             let plain_string = self.profile == Profile::Gemini || self.model.contains("gemini");
@@ -22,14 +39,10 @@ impl Exchange {
         }
         let (conversation, turns) = (&self.conversation, &request.history.turns);
         for (turn, entry) in &self.restore {
-            entry.restore.iter().for_each(|(call, plan)| rewrite.restore_plan(&turns[*turn], *call, plan));
+            entry.restore.iter().for_each(|cut| rewrite.restore(&turns[*turn], cut));
         }
-        rewrite.drop_thinking(
-            &thinking(request)
-                .take(self.dropped_thinking(request))
-                .map(|(_, block)| block)
-                .collect::<Vec<_>>(),
-        );
+        let dropped = self.thinking(request).filter(|(.., kept)| !kept).map(|(_, block, _)| block);
+        rewrite.drop_blocks(dropped, self.pruning.expects_marks());
         rewrite.hide_synthetic_ids(conversation.last_call.as_ref().map(|call| call.id.as_str()));
         match &conversation.fold_except {
             _ if self.profile.needs_fold() => rewrite.fold(|_| true),
@@ -42,10 +55,14 @@ impl Exchange {
             && !conversation.refuses_usage_option;
         let owners =
             request.tools.iter().filter(|tool| tool.owns_plan_argument()).map(|tool| tool.name.clone());
-        self.echo =
-            Echo { instruction, owners: owners.collect(), usage_chunk: may_ask && rewrite.ask_for_usage() };
+        self.echo = Echo {
+            instruction,
+            owners: owners.collect(),
+            usage_chunk: may_ask && rewrite.ask_for_usage(),
+            marks: self.pruning.expects_marks(),
+        };
         self.injected_tokens = estimate_tokens(rewrite.added_chars);
-        rewrite.finish(body)
+        rewrite
     }
 
     /// Takes note of the provider's refusal. Returns whether to send the request again.
@@ -64,7 +81,7 @@ impl Exchange {
                 && match repair {
                     Repair::Signature => self.involved && self.kept_thinking(request).next().is_some(),
                     Repair::Usage => self.echo.usage_chunk,
-                    Repair::Schema => self.conversation.injection.is_some(),
+                    Repair::Schema => self.conversation.injection.is_some() || self.pruning.state.argument,
                     Repair::Fold => {
                         chain > 0 && !self.profile.needs_fold() && self.conversation.fold_except.is_none()
                     }
@@ -76,13 +93,14 @@ impl Exchange {
         match repair {
             Repair::Signature => {
                 self.conversation.thinking_dropped_through =
-                    thinking(request).last().map(|(_, block)| key_of(&block));
+                    all_thinking(request).last().map(|(_, block)| Key::of_thinking(&block));
                 self.note_cache_rewrite();
             }
             Repair::Usage => self.conversation.refuses_usage_option = true,
             Repair::Schema => {
                 self.before_schema_repair = (self.conversation.injection.take(), self.rewrites_tokens);
                 self.conversation.refuses_injection = true;
+                self.pruning.state.argument = false;
                 // If the last call went without it too, its cache still holds.
                 match self.last_injection.is_some() {
                     true => self.note_cache_rewrite(),
@@ -103,6 +121,7 @@ impl Exchange {
     pub fn relay(&self) -> Relay {
         let hold = match self.conversation.injection {
             Some(_) => Hold::Calls,
+            None if self.pruning.state.argument => Hold::Calls,
             None if self.involved => Hold::InCase,
             None => Hold::Nothing,
         };
@@ -111,28 +130,30 @@ impl Exchange {
 
     /// The thinking blocks that the provider still sees: each one's turn, and whether it is signed.
     pub(super) fn kept_thinking(&self, request: &Request<'_>) -> impl Iterator<Item = (usize, bool)> {
-        thinking(request)
-            .skip(self.dropped_thinking(request))
-            .map(|(turn, block)| (turn, block.signature.is_filled()))
+        self.thinking(request)
+            .filter(|(.., kept)| *kept)
+            .map(|(turn, block, _)| (turn, block.signature.is_filled()))
     }
 
-    /// How many of the history's thinking blocks a repair has left out for good.
-    fn dropped_thinking(&self, request: &Request<'_>) -> usize {
-        let Some(last) = self.conversation.thinking_dropped_through else { return 0 };
-        let places = thinking(request).enumerate().filter(|(_, (_, block))| key_of(block) == last);
-        places.last().map_or(0, |(place, _)| place + 1)
+    /// Each thinking block's turn, and whether it is kept. A repair or a mark leaves blocks out for good.
+    fn thinking<'a>(&self, request: &Request<'a>) -> impl Iterator<Item = (usize, Thinking<'a>, bool)> {
+        let repaired = self.conversation.thinking_dropped_through.and_then(|last| {
+            all_thinking(request).enumerate().filter(|(_, (_, block))| Key::of_thinking(block) == last).last()
+        });
+        let by_marks = &self.pruning.state.dropped_thinking;
+        all_thinking(request).enumerate().map(move |(place, (turn, block))| {
+            let marked =
+                !by_marks.is_empty() && by_marks.binary_search(&Key::of_thinking(&block).short()).is_ok();
+            (turn, block, !marked && repaired.is_none_or(|(last, _)| place > last))
+        })
     }
 }
 
-fn thinking<'a>(request: &Request<'a>) -> impl Iterator<Item = (usize, Thinking<'a>)> {
+fn all_thinking<'a>(request: &Request<'a>) -> impl Iterator<Item = (usize, Thinking<'a>)> {
     request
         .history
         .turns
         .iter()
         .enumerate()
         .flat_map(|(at, turn)| turn.thinking.iter().map(move |block| (at, *block)))
-}
-
-fn key_of(block: &Thinking<'_>) -> Key {
-    Key::of([block.signature.escaped().as_bytes()])
 }

@@ -49,6 +49,18 @@ pub enum Metric {
     SavedWaitMs,
     /// The cautious saving of skips that were judged no regret.
     Credit,
+    /// Calls with pruning on, and those of them that it left alone because they are bound.
+    PruneCalls,
+    PruneBoundCalls,
+    PruneRemovedTokens,
+    /// Pruning's saving and its four costs, in thousandths of an input token.
+    PruneSaved,
+    PruneInventory,
+    PruneMarks,
+    PruneRewrite,
+    PruneRefetch,
+    /// That saving less those costs, in money.
+    PruneMoney,
     /// Calls that a pod could not book, because its buffer was full.
     DroppedEvents,
 }
@@ -99,7 +111,7 @@ impl Counts {
         Money(self.get(Metric::SavedMoney).saturating_sub(self.get(Metric::PlanMoney)))
     }
 
-    /// The cautious credit, less everything that Proxium added to the bill.
+    /// The cautious credit, less everything that plan reuse added to the bill.
     pub fn net_all_in(&self) -> Money {
         let costs = [Metric::PlanMoney, Metric::InjectedMoney, Metric::RewriteMoney];
         Money(

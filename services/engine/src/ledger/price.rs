@@ -39,6 +39,18 @@ impl Usage {
             });
         Self { input, cache_read, cache_write, cache_write_1h, output: 0 }
     }
+
+    /// The last `tokens` of this call's input, as they were billed.
+    pub(crate) fn suffix(self, tokens: u64) -> Self {
+        let before = self.prefix(self.context().saturating_sub(tokens));
+        Self {
+            input: self.input - before.input,
+            cache_read: self.cache_read - before.cache_read,
+            cache_write: self.cache_write - before.cache_write,
+            cache_write_1h: self.cache_write_1h - before.cache_write_1h,
+            output: 0,
+        }
+    }
 }
 
 impl std::ops::Add for Usage {
@@ -66,6 +78,23 @@ pub struct Price {
 }
 
 impl Price {
+    /// The rates in proportion, so that a cost comes out in thousandths of an input token. With no
+    /// price, those that most models have.
+    pub fn relative(price: Option<Self>) -> Self {
+        let rates = price.filter(|price| price.input.0 > 0).map_or([100, 10, 125, 200, 500], |price| {
+            [price.input, price.cache_read, price.cache_write, price.cache_write_1h, price.output]
+                .map(|rate| rate.0.unsigned_abs())
+        });
+        let [input, cache_read, cache_write, cache_write_1h, output] =
+            rates.map(|rate| Money(1_000_000_000).share(rate, rates[0]));
+        Self { input, cache_read, cache_write, cache_write_1h, output }
+    }
+
+    /// What input costs that the cache does not have yet.
+    pub(crate) fn cost_of_new(&self, tokens: u64) -> Money {
+        self.input.max(self.cache_write).share(tokens, 1_000_000)
+    }
+
     pub fn cost(&self, usage: Usage) -> Money {
         [
             (self.input, usage.input),

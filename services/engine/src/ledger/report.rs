@@ -10,14 +10,14 @@ use super::{Books, Counts, Metric, Scope, Series};
 use crate::plan::{Mode, Pair, PairGate, Settings};
 use crate::units::BasisPoints;
 
-/// An app's own row wins over the `*` row. With neither, plan reuse is off.
-pub fn settings_for(rows: &BTreeMap<String, Settings>, app: &str) -> Settings {
+/// An app's own row wins over the `*` row. With neither, the defaults hold, and they say off.
+pub fn settings_for<S: Copy + Default>(rows: &BTreeMap<String, S>, app: &str) -> S {
     rows.get(app).or_else(|| rows.get("*")).copied().unwrap_or_default()
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PlanReport {
-    pub settings: Vec<AppSettings>,
+    pub settings: Vec<AppSettings<Settings>>,
     pub apps: Vec<AppReport>,
     pub banks: Vec<Bank>,
     pub pairs: Vec<PairReport>,
@@ -28,10 +28,24 @@ pub struct PlanReport {
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct AppSettings {
+pub struct AppSettings<S> {
     pub source: String,
     #[serde(flatten)]
-    pub settings: Settings,
+    pub settings: S,
+}
+
+impl<S: Copy + Default> AppSettings<S> {
+    pub(crate) fn list(rows: &BTreeMap<String, S>) -> Vec<Self> {
+        rows.iter().map(|(source, settings)| Self { source: source.clone(), settings: *settings }).collect()
+    }
+
+    pub fn own_row(rows: &[Self], source: &str) -> Option<S> {
+        rows.iter().find(|row| row.source == source).map(|row| row.settings)
+    }
+
+    pub fn in_force(rows: &[Self], source: &str) -> S {
+        Self::own_row(rows, source).or_else(|| Self::own_row(rows, "*")).unwrap_or_default()
+    }
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -233,9 +247,7 @@ impl PlanReport {
             pairs.extend(books.pairs.iter().map(report));
             advice.extend(advise(app, settings.mode, total, &banks[first_bank..], &pairs[first_pair..]));
         }
-        let settings =
-            rows.iter().map(|(source, settings)| AppSettings { source: source.clone(), settings: *settings });
-        Self { settings: settings.collect(), apps, banks, pairs, totals: (&all).into(), advice }
+        Self { settings: AppSettings::list(rows), apps, banks, pairs, totals: (&all).into(), advice }
     }
 }
 

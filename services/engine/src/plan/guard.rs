@@ -80,7 +80,11 @@ impl Guard {
     }
 
     /// Each part's verdict. What cannot be known does not pass.
-    pub(super) fn check(&self, output: &Output) -> BTreeMap<GuardKind, bool> {
+    pub(super) fn check(
+        &self,
+        output: &Output,
+        file_exists: &dyn Fn(&str) -> bool,
+    ) -> BTreeMap<GuardKind, bool> {
         let passes = |kind: GuardKind, operand: &Value| {
             let strings = || operand.as_array().into_iter().flatten().filter_map(Value::as_str);
             match kind {
@@ -93,8 +97,7 @@ impl Guard {
                     !output.partial && operand.as_u64().is_some_and(|most| output.lines() <= most)
                 }
                 GuardKind::MinLines => operand.as_u64().is_some_and(|least| output.lines() >= least),
-                // The gateway cannot see the agent's files.
-                GuardKind::FileExists => false,
+                GuardKind::FileExists => operand.as_str().is_some_and(file_exists),
             }
         };
         self.0.iter().map(|(kind, operand)| (*kind, passes(*kind, operand))).collect()

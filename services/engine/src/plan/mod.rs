@@ -1,5 +1,6 @@
 //! The rules of plan reuse. Nothing here knows a wire format.
 
+mod agents;
 mod entry;
 mod gate;
 mod guard;
@@ -15,6 +16,7 @@ mod select;
 mod settings;
 mod step;
 
+pub(crate) use agents::{command_of, working_folder};
 pub use entry::Entry;
 pub(crate) use entry::read_plan;
 pub use gate::{FillGate, PairGate};
@@ -23,7 +25,7 @@ pub(crate) use injection::{Situation, choose_injection, is_bound};
 pub use instruction::Instruction;
 pub(crate) use matching::Expected;
 pub use matching::Miss;
-pub(crate) use output::{only_results_follow, tool_failed};
+pub(crate) use output::{only_results_follow, tool_failed, without_reminders};
 pub use pair::Pair;
 pub(crate) use pair::is_read;
 pub(crate) use regret::says_nothing;

@@ -36,7 +36,7 @@ impl Repair {
             }
             Self::Usage => says(&["stream_options", "include_usage"]),
             Self::Schema => {
-                says(&["proxium_next", "schema", "is reserved", "tools[", "function_declarations"])
+                says(&["proxium_", "schema", "is reserved", "tools[", "function_declarations"])
                     || points_at_a_tool()
             }
             // The default.

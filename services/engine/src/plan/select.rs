@@ -36,6 +36,7 @@ pub(crate) fn select(
     request: &Request<'_>,
     turn: &Turn<'_>,
     plans: &[CallPlan],
+    file_exists: &dyn Fn(&str) -> bool,
 ) -> (Vec<Checked>, Option<Selection>) {
     let mut checks = Vec::new();
     let mut eligible = Vec::new();
@@ -44,7 +45,8 @@ pub(crate) fn select(
             turn.results.iter().map(|result| result.call_id.escaped()).find(|id| same_id(id, &plan.call_id));
         let Some(id) = id else { continue };
         let output = Output::of(&plan.tool, &turn.results_of(id), turn);
-        let verdicts: Vec<_> = plan.entries.iter().map(|entry| entry.guard.check(&output)).collect();
+        let verdicts: Vec<_> =
+            plan.entries.iter().map(|entry| entry.guard.check(&output, file_exists)).collect();
         let passed =
             plan.entries.iter().zip(&verdicts).filter(|(_, parts)| parts.values().all(|passed| *passed));
         eligible.extend(passed.map(|(entry, _)| (plan, entry)));

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
-use super::PLAN_ARGUMENT;
 use super::fragments::Fragments;
-use super::json::{Doc, Json, quote};
+use super::json::{Doc, Json, escape, quote, unescape};
 use super::request::ToolName;
 use super::splice::Splice;
+use super::stripper::{self, Stripper};
+use super::{MARK_ARGUMENT, PLAN_ARGUMENT};
 use crate::ledger::Usage;
+use crate::prune::Mark;
 
 /// The most calls that one answer is followed for.
 pub(super) const MAX_CALLS: usize = 512;
@@ -17,7 +19,12 @@ pub(super) const MAX_CALLS: usize = 512;
 pub struct Answer {
     pub(crate) id: String,
     pub model: String,
-    pub(crate) text: String,
+    /// As the agent gets it, once the answer has been taken from its relay.
+    pub text: String,
+    /// Where its blocks after the first start. Each can end in marks.
+    pub(super) text_starts: Vec<usize>,
+    pub(crate) marks: Vec<Mark>,
+    pub(crate) mark_chars: usize,
     pub calls: Vec<AnswerCall>,
     /// The first thinking block's signature.
     pub(crate) signature: String,
@@ -39,6 +46,8 @@ pub struct AnswerCall {
     pub arguments: String,
     /// The plan's JSON.
     pub plan: Option<String>,
+    /// The JSON of the argument for marks.
+    pub(crate) marks: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,6 +71,8 @@ pub(crate) struct Echo {
     pub(crate) owners: Vec<ToolName>,
     /// Proxium asked for a usage chunk that the agent did not.
     pub(crate) usage_chunk: bool,
+    /// The text may end in marks.
+    pub(crate) marks: bool,
 }
 
 /// Cuts plans out of calls, and gathers the [`Answer`].
@@ -69,9 +80,11 @@ pub(crate) struct Echo {
 pub(crate) struct Cutter {
     pub(super) answer: Answer,
     pub(super) echo: Echo,
-    /// Whether any plan has been cut yet.
+    /// Whether any plan or mark has been cut yet.
     pub(super) has_cut: bool,
     pub(super) recorded_bytes: usize,
+    /// For the text that is being streamed.
+    pub(super) stripper: Stripper,
 }
 
 /// A call's arguments with the plan taken out.
@@ -79,11 +92,20 @@ pub(crate) struct Cutter {
 pub(super) struct Cut<'a> {
     pub(super) arguments: Cow<'a, str>,
     plan: Option<String>,
+    marks: Option<String>,
 }
 
 impl Cut<'_> {
     pub(super) fn changed(&self) -> bool {
         matches!(self.arguments, Cow::Owned(_))
+    }
+}
+
+impl Answer {
+    pub(super) fn begin_text(&mut self) {
+        if self.text_starts.last().unwrap_or(&0) != &self.text.len() {
+            self.text_starts.push(self.text.len());
+        }
     }
 }
 
@@ -94,17 +116,59 @@ impl Cutter {
 
     /// Arguments that do not parse are left as they are.
     pub(super) fn cut<'a>(&mut self, tool: &ToolName, arguments: &'a str) -> Cut<'a> {
-        let (mut splice, mut plan) = (Splice::default(), None);
+        let (mut splice, mut plan, mut marks) = (Splice::default(), None, None);
         if let Ok(doc) = Doc::parse(arguments)
             && !self.echo.owners.contains(tool)
         {
-            splice.remove_key(doc.root(), PLAN_ARGUMENT);
-            plan = Some(doc.root().get(PLAN_ARGUMENT))
-                .filter(|plan| plan.exists())
-                .map(|plan| plan.raw().to_owned());
+            splice.remove_where(doc.root(), |member| {
+                member.has_key(PLAN_ARGUMENT) || member.has_key(MARK_ARGUMENT)
+            });
+            [plan, marks] = [PLAN_ARGUMENT, MARK_ARGUMENT].map(|name| {
+                Some(doc.root().get(name)).filter(|value| value.exists()).map(|value| value.raw().to_owned())
+            });
         }
-        self.has_cut |= plan.is_some();
-        Cut { arguments: splice.apply(arguments), plan }
+        self.has_cut |= !splice.is_empty();
+        Cut { arguments: splice.apply(arguments), plan, marks }
+    }
+
+    /// Takes the marks off a whole text.
+    pub(super) fn strip(&mut self, text: Json<'_>, splice: &mut Splice) {
+        if self.echo.marks {
+            self.has_cut |= stripper::set_text(text, &stripper::split(text.escaped()).0, splice);
+        }
+    }
+
+    /// Holds back what may be marks in a piece of streamed text. Returns whether that changed it.
+    pub(super) fn strip_piece(&mut self, piece: Json<'_>, splice: &mut Splice) -> bool {
+        let changed =
+            self.echo.marks && stripper::set_text(piece, &self.stripper.push(piece.escaped()), splice);
+        self.has_cut |= changed;
+        changed
+    }
+
+    /// At the end of a streamed text: what was held back and is no mark, escaped.
+    pub(super) fn end_text(&mut self) -> Option<String> {
+        Some(self.stripper.finish().0).filter(|rest| !rest.is_empty())
+    }
+
+    /// The answer, with its marks apart from its text.
+    pub(super) fn take_answer(&mut self) -> Answer {
+        let mut answer = std::mem::take(&mut self.answer);
+        if self.echo.marks {
+            let (all, starts) = (std::mem::take(&mut answer.text), std::mem::take(&mut answer.text_starts));
+            for (start, end) in [0].iter().chain(&starts).zip(starts.iter().chain([&all.len()])) {
+                let block = escape(&all[*start..*end]);
+                let (text, marks) = stripper::split(&block);
+                answer.text.push_str(&unescape(&text));
+                answer.marks.extend(marks);
+            }
+            answer.mark_chars = all.len().saturating_sub(answer.text.len());
+        }
+        for json in answer.calls.iter().filter_map(|call| call.marks.as_deref()) {
+            answer.marks.extend(Mark::all_in_argument(json));
+            answer.mark_chars += MARK_ARGUMENT.len() + json.len() + 4;
+        }
+        answer
     }
 
     /// Cuts a value that is the arguments' object, or a string with its JSON.
@@ -122,7 +186,7 @@ impl Cutter {
                 if value.is_string() { quote(&cut.arguments) } else { cut.arguments.to_string() },
             );
         }
-        Cut { arguments: Cow::Owned(cut.arguments.into_owned()), plan: cut.plan }
+        Cut { arguments: Cow::Owned(cut.arguments.into_owned()), ..cut }
     }
 
     /// Half a plan cannot be cut. When a stream breaks there, the whole call is, and this returns true.
@@ -141,9 +205,17 @@ impl Cutter {
         self.charge(&cut);
         if self.answer.calls.len() < MAX_CALLS {
             let arguments = cut.arguments.into_owned();
-            self.recorded_bytes +=
-                id.len() + tool.name.len() + arguments.len() + cut.plan.as_ref().map_or(0, String::len);
-            self.answer.calls.push(AnswerCall { id: id.to_owned(), tool, arguments, plan: cut.plan });
+            self.recorded_bytes += id.len()
+                + tool.name.len()
+                + arguments.len()
+                + cut.plan.iter().chain(&cut.marks).map(String::len).sum::<usize>();
+            self.answer.calls.push(AnswerCall {
+                id: id.to_owned(),
+                tool,
+                arguments,
+                plan: cut.plan,
+                marks: cut.marks,
+            });
         }
     }
 

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::PLAN_ARGUMENT;
 use super::answer::Cut;
 use super::json::{Doc, quote, unescape};
 
@@ -34,7 +33,7 @@ impl Fragments {
     }
 
     pub(super) fn holds_half_a_plan(&self) -> bool {
-        self.escaped.contains(PLAN_ARGUMENT) && Doc::parse(&self.text()).is_err()
+        super::mentions_an_argument(&self.escaped) && Doc::parse(&self.text()).is_err()
     }
 
     /// The JSON string to send in place of the pieces.

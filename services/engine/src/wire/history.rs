@@ -1,5 +1,7 @@
 //! A request's history, as turns: each answer of the model with whatever followed it.
 
+use std::borrow::Cow;
+
 use super::json::Json;
 use super::synthetic::is_synthetic;
 
@@ -17,6 +19,8 @@ pub(crate) struct Turn<'a> {
     pub(crate) texts: Vec<Json<'a>>,
     pub(crate) calls: Vec<Call<'a>>,
     pub(crate) thinking: Vec<Thinking<'a>>,
+    /// Text blocks with nothing in them, each with its message. Messages refuses them.
+    pub(super) blanks: Vec<(Json<'a>, Json<'a>)>,
     pub(crate) starts_with_thinking: bool,
     pub(crate) results: Vec<ToolResult<'a>>,
     /// Everything else that came before the next answer.
@@ -26,8 +30,15 @@ pub(crate) struct Turn<'a> {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Call<'a> {
     pub(crate) id: Json<'a>,
-    pub(super) name: Json<'a>,
+    pub(crate) name: Json<'a>,
+    /// An object, a string that holds one's JSON, or a custom tool's free text.
     pub(super) arguments: Json<'a>,
+}
+
+impl<'a> Call<'a> {
+    pub(crate) fn arguments_text(&self) -> Cow<'a, str> {
+        if self.arguments.is_string() { self.arguments.text() } else { self.arguments.raw().into() }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +78,11 @@ pub(crate) struct Note<'a> {
 }
 
 impl<'a> History<'a> {
+    /// The first turn that the provider has not been sent: its last answer, which only skips follow.
+    pub(crate) fn first_unseen(&self) -> usize {
+        self.turns.iter().rposition(|turn| turn.skipped_call().is_none()).unwrap_or(0)
+    }
+
     /// The turn that an assistant message or item belongs to.
     pub(super) fn answer(&mut self, item: Json<'a>) -> &mut Turn<'a> {
         if self.turns.last().is_none_or(|turn| !turn.results.is_empty() || !turn.notes.is_empty()) {
@@ -121,6 +137,16 @@ impl<'a> Turn<'a> {
     /// One call can have several results.
     pub(crate) fn results_of(&self, call_id: &str) -> Vec<ToolResult<'a>> {
         self.results.iter().filter(|result| result.call_id.escaped() == call_id).copied().collect()
+    }
+
+    /// Roughly the characters of the answer and of what followed it.
+    pub(crate) fn size(&self) -> usize {
+        self.items.iter().map(|item| item.span().len()).sum::<usize>() + self.followed_by_chars()
+    }
+
+    /// Roughly how many blocks a prompt cache sees in it.
+    pub(crate) fn blocks(&self) -> usize {
+        self.texts.len() + self.calls.len() + self.thinking.len() + self.results.len() + self.notes.len()
     }
 
     /// Characters of what followed the answer, as sent. Images do not count.

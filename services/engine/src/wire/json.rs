@@ -260,6 +260,25 @@ pub(crate) fn unescape(escaped: &str) -> Cow<'_, str> {
     Cow::Owned(String::from_utf8_lossy(&bytes).into_owned())
 }
 
+/// The lines of a JSON string's content, each with its line break and whether it has one.
+pub(crate) fn escaped_lines(mut rest: &str) -> impl Iterator<Item = (&str, bool)> {
+    std::iter::from_fn(move || {
+        let (bytes, mut from) = (rest.as_bytes(), 0);
+        let end = loop {
+            let Some(found) = bytes.get(from..).and_then(|rest| memchr::memchr(b'\\', rest)) else {
+                break None;
+            };
+            from += found + 2;
+            if bytes.get(from - 1) == Some(&b'n') {
+                break Some(from);
+            }
+        };
+        let (line, after) = rest.split_at(end.unwrap_or(rest.len()));
+        rest = after;
+        (!line.is_empty()).then_some((line, end.is_some()))
+    })
+}
+
 /// `text` as a JSON string.
 pub(crate) fn quote(text: &str) -> String {
     serde_json::Value::from(text).to_string()

@@ -13,7 +13,9 @@ mod responses;
 mod rewrite;
 mod splice;
 mod sse;
+mod stripper;
 mod synthetic;
+mod tool_output;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,7 +24,7 @@ use strum::{Display, EnumString, VariantArray};
 
 pub use answer::{Answer, AnswerCall, Ending};
 pub(crate) use answer::{Cutter, Echo};
-pub(crate) use history::{Role, Thinking, ToolResult, Turn};
+pub(crate) use history::{Call, Role, Thinking, ToolResult, Turn};
 pub use json::{Doc, InvalidJson};
 pub(crate) use relay::Hold;
 pub use relay::{MAX_ANSWER_BYTES, Relay};
@@ -31,9 +33,17 @@ pub use request::{Request, ToolName};
 pub(crate) use rewrite::Rewrite;
 pub use synthetic::Reply;
 pub(crate) use synthetic::SyntheticCall;
+pub(crate) use tool_output::{MESSAGE_TOKENS, ToolOutput};
 
 /// The tool argument that carries a plan.
 pub const PLAN_ARGUMENT: &str = "proxium_next";
+/// The tool argument that carries marks, for models whose text between calls does not arrive.
+const MARK_ARGUMENT: &str = "proxium_prune";
+
+/// Whether a text may hold either argument.
+fn mentions_an_argument(text: &str) -> bool {
+    text.contains(PLAN_ARGUMENT) || text.contains(MARK_ARGUMENT)
+}
 
 #[derive(
     Clone,

@@ -1,4 +1,4 @@
-//! Carries an answer from the provider to the agent, with the plans cut out.
+//! Carries an answer from the provider to the agent, with the plans and marks cut out.
 
 use std::borrow::Cow;
 
@@ -37,7 +37,7 @@ pub(super) enum Flow {
 pub(crate) enum Hold {
     /// No plan can be in it. It is only read.
     Nothing,
-    /// A plan is unlikely. Calls are held, then sent byte for byte unless one did hold a plan.
+    /// A plan is unlikely. Calls are held, then sent byte for byte unless one did hold a plan, or the text a mark.
     InCase,
     /// Calls are held, and sent whole.
     Calls,
@@ -125,12 +125,16 @@ impl Relay {
     /// Whether the stream needs more memory, or has more calls, than any real answer does. Close it then.
     pub fn is_over_limit(&self) -> bool {
         let Sieve { filter, cutter, held, .. } = &self.sieve;
-        let bytes = self.framer.buffered() + held + cutter.answer.text.len() + cutter.recorded_bytes;
+        let bytes = self.framer.buffered()
+            + held
+            + cutter.answer.text.len()
+            + cutter.recorded_bytes
+            + cutter.stripper.held_bytes();
         bytes > MAX_ANSWER_BYTES || filter.calls_kept() > MAX_CALLS
     }
 
     pub fn take_answer(&mut self) -> Answer {
-        std::mem::take(&mut self.sieve.cutter.answer)
+        self.sieve.cutter.take_answer()
     }
 }
 
@@ -158,7 +162,7 @@ impl Sieve {
     fn last_bytes(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
         let text = String::from_utf8_lossy(bytes);
         let whole = Doc::parse(&Event(&text).data()).is_ok();
-        let risky = self.filter.is_holding() || text.contains(super::PLAN_ARGUMENT);
+        let risky = self.filter.is_holding() || super::mentions_an_argument(&text);
         if whole && risky && self.hold == Hold::Calls {
             // What is written for it may be followed by more.
             self.event(format!("{}\n\n", text.trim_end()).as_bytes(), out);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::json::{Doc, InvalidJson, Json};
-use super::{Format, PLAN_ARGUMENT, chat, messages, responses};
+use super::{Format, MARK_ARGUMENT, PLAN_ARGUMENT, chat, messages, responses};
 
 const MAX_TOOLS: usize = 10_000;
 
@@ -53,8 +53,13 @@ impl<'a> Request<'a> {
         Ok(request)
     }
 
-    pub(crate) fn size(&self) -> usize {
-        self.root.span().len()
+    /// The whole request, as it was sent.
+    pub(crate) fn text(&self) -> &'a str {
+        self.root.raw()
+    }
+
+    pub(super) fn history_list(&self) -> Json<'a> {
+        self.root.get(if self.format == Format::Responses { "input" } else { "messages" })
     }
 
     /// Tools past the cap are left as they are.
@@ -122,9 +127,11 @@ pub(crate) struct Tool<'a> {
 }
 
 impl Tool<'_> {
-    /// Whether the tool has an argument of its own with the plan's name.
+    /// Whether the tool has an argument of its own with the name of one of Proxium's.
     pub(crate) fn owns_plan_argument(&self) -> bool {
-        self.schema.get("properties").get(PLAN_ARGUMENT).exists()
+        let is_taken =
+            |property: Json<'_>| property.has_key(PLAN_ARGUMENT) || property.has_key(MARK_ARGUMENT);
+        self.schema.get("properties").children().any(is_taken)
     }
 
     pub(crate) fn can_carry_plan(&self) -> bool {

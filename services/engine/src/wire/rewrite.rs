@@ -8,17 +8,19 @@ use super::history::{Thinking, ToolResult, Turn};
 use super::json::{Json, escape, quote};
 use super::request::{Request, Tool};
 use super::splice::Splice;
-use super::{Format, PLAN_ARGUMENT, chat, messages, responses};
+use super::{Format, MARK_ARGUMENT, PLAN_ARGUMENT, chat, messages, responses};
+use crate::journal::CutArgument;
 
 // Signed thinking covers these texts, so they can never change.
 const ARRAY_SCHEMA: &str =
     r#"{"type":"array","items":{"type":"object"},"description":"Next calls, see instructions"}"#;
 const STRING_SCHEMA: &str = r#"{"type":"string","description":"Next calls as JSON, see instructions"}"#;
 const STRICT_SCHEMA: &str = r#"{"type":["string","null"],"description":"Next calls as JSON"}"#;
+const MARK_SCHEMA: &str = r#"{"type":"string","description":"PRUNE or KEEP lines, once outputs have ids"}"#;
 
 pub(crate) struct Rewrite<'r, 'a> {
-    request: &'r Request<'a>,
-    splice: Splice,
+    pub(super) request: &'r Request<'a>,
+    pub(super) splice: Splice,
     /// Where the history's items that are left out start.
     removed: HashSet<usize>,
     /// Characters of tools, instruction and plans that the agent did not send.
@@ -88,19 +90,33 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         }
     }
 
-    /// Puts a plan back into the call that it was cut from.
-    pub(crate) fn restore_plan(&mut self, turn: &Turn<'_>, call: usize, plan: &str) {
-        if let Some(call) = turn.calls.get(call).filter(|call| !call.arguments.get(PLAN_ARGUMENT).exists()) {
-            self.splice.set(call.arguments, PLAN_ARGUMENT, plan);
-            self.added_chars += PLAN_ARGUMENT.len() + plan.len() + 4;
+    /// Returns the characters that it adds. Call it before [`Self::inject`], whose argument must be last.
+    pub(crate) fn add_mark_argument(&mut self) -> usize {
+        let property = format!("\"{MARK_ARGUMENT}\":{MARK_SCHEMA}");
+        let open = self.request.tools.iter().filter(|tool| tool.can_carry_plan());
+        let lists =
+            open.map(|tool| tool.schema.get("properties")).filter(|properties| properties.is_object());
+        lists.map(|properties| self.splice.push(properties, &property)).count() * (property.len() + 1)
+    }
+
+    /// Puts a plan or marks back into the call that they were cut from.
+    pub(crate) fn restore(&mut self, turn: &Turn<'_>, cut: &CutArgument) {
+        let name = if cut.is_marks { MARK_ARGUMENT } else { PLAN_ARGUMENT };
+        if let Some(call) = turn.calls.get(cut.call).filter(|call| !call.arguments.get(name).exists()) {
+            self.splice.set(call.arguments, name, &cut.value);
+            self.added_chars += name.len() + cut.value.len() + 4;
         }
     }
 
-    pub(crate) fn drop_thinking(&mut self, blocks: &[Thinking<'_>]) {
-        for of_message in blocks.chunk_by(|a, b| a.message.span() == b.message.span()) {
-            let (message, content) = (of_message[0].message, of_message[0].message.get("content"));
-            let starts: HashSet<usize> =
-                of_message.iter().map(|thinking| thinking.block.span().start).collect();
+    /// With `blanks`, also the text blocks that stripping marks may have left empty.
+    pub(crate) fn drop_blocks(&mut self, thinking: impl Iterator<Item = Thinking<'a>>, blanks: bool) {
+        let blanks = self.request.history.turns.iter().filter(|_| blanks).flat_map(|turn| &turn.blanks);
+        let mut blocks: Vec<_> =
+            thinking.map(|thinking| (thinking.message, thinking.block)).chain(blanks.copied()).collect();
+        blocks.sort_by_key(|(_, block)| block.span().start);
+        for of_message in blocks.chunk_by(|a, b| a.0.span() == b.0.span()) {
+            let (message, content) = (of_message[0].0, of_message[0].0.get("content"));
+            let starts: HashSet<usize> = of_message.iter().map(|(_, block)| block.span().start).collect();
             if content.items().count() == starts.len() {
                 self.removed.insert(message.span().start);
             } else {
@@ -143,8 +159,7 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         let mut contents: Vec<(String, Json<'a>)> = Vec::new();
         for turn in turns {
             let Some(call) = turn.calls.first() else { continue };
-            let arguments =
-                if call.arguments.is_string() { call.arguments.text() } else { call.arguments.raw().into() };
+            let arguments = call.arguments_text();
             for result in &turn.results {
                 let outcome = if result.is_error == Some(true) { "It failed" } else { "Its result" };
                 let label = format!(
@@ -191,11 +206,7 @@ impl<'r, 'a> Rewrite<'r, 'a> {
     /// The body for the provider. `body` is the text that the request was read from.
     pub(crate) fn finish(mut self, body: &Bytes) -> Vec<Bytes> {
         if !self.removed.is_empty() {
-            let history = self.request.root.get(if self.request.format == Format::Responses {
-                "input"
-            } else {
-                "messages"
-            });
+            let history = self.request.history_list();
             self.splice.remove_where(history, |item| self.removed.contains(&item.span().start));
         }
         self.splice.apply_shared(body)

@@ -33,6 +33,13 @@ impl Splice {
         }
     }
 
+    /// Replaces what is between a string's quotes with already escaped text.
+    pub(crate) fn replace_content(&mut self, string: Json<'_>, escaped: String) {
+        if string.is_string() {
+            self.edits.push((string.span().start + 1..string.span().end - 1, escaped));
+        }
+    }
+
     /// Adds a last member or item.
     pub(crate) fn push(&mut self, container: Json<'_>, text: &str) {
         if !container.is_object() && !container.is_array() {

@@ -1,15 +1,16 @@
 //! The cut, on streams as providers really send them.
 #![allow(clippy::unwrap_used, reason = "a test's helpers fail as the test does")]
 
+mod marks;
 mod odd;
 mod properties;
 
 use bytes::Bytes;
 use proxium_engine::journal::{Lookup, Recall};
 use proxium_engine::ledger::Books;
-use proxium_engine::plan::{Instruction, Mode, Settings};
+use proxium_engine::plan::{Mode, Settings};
 use proxium_engine::wire::{Answer, Doc, Format, Relay, Request};
-use proxium_engine::{Endpoint, Exchange, Policy, Profile};
+use proxium_engine::{Exchange, Policy, prune};
 use proxium_simulator::Api;
 use serde_json::Value;
 
@@ -19,6 +20,8 @@ enum State {
     /// Off, for an app that has been on.
     GoneOff,
     On,
+    /// Only pruning is on.
+    Pruning,
 }
 
 /// What the provider gets for `body`, and the relay for its answer.
@@ -29,18 +32,17 @@ fn begin(api: Api, state: State, body: &str) -> (Vec<u8>, Relay) {
     let mut books = Books::default();
     books.fills.extend((state == State::GoneOff).then(Default::default));
     let policy = Policy {
-        endpoint: Endpoint::Answer,
         settings: Settings {
             mode: if state == State::On { Mode::Shadow } else { Mode::Off },
             ..Settings::default()
         },
-        instruction: &Instruction::default(),
+        pruning: prune::Settings {
+            mode: if state == State::Pruning { prune::Mode::On } else { prune::Mode::Off },
+            ..prune::Settings::default()
+        },
         books: &books,
-        profile: Profile::Generic,
         model: &request.model,
-        target: "",
-        now_ms: 0,
-        seed: 0,
+        ..Policy::default()
     };
     let mut exchange = Exchange::begin(&request, &Lookup::new(&request, "app"), &Recall::default(), &policy);
     (exchange.upstream_body(&request, &Bytes::from(body.to_owned())).concat(), exchange.relay())

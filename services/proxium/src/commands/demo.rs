@@ -62,6 +62,7 @@ async fn drive(url: &str, founded: &Founded, provider: &Provider) -> anyhow::Res
     }
     admin("set_plan_reuse", json!({"source": "*", "mode": "skip"})).await?;
     admin("set_plan_reuse", json!({"source": "codex", "mode": "shadow"})).await?;
+    admin("set_pruning", json!({"source": "*", "mode": "on"})).await?;
 
     let mut agents = JoinSet::new();
     for app in APPS {

@@ -28,12 +28,12 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     let invitation = json!({"email": format!("{unique}@example.com"), "role": "viewer"});
     let made = async |operation: &str, arguments: Value, field: &str| json!({field: app.op(operation, arguments).await[field]});
     match name {
-        "read_plan_reuse" | "read_instruction" | "read_overview" | "export_report" | "list_requests"
-        | "list_providers" | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
+        "read_plan_reuse" | "read_pruning" | "read_instruction" | "read_overview" | "export_report"
+        | "list_requests" | "list_providers" | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
         "read_conversation" => (Needs::Reading, json!({"id": app.last_request().await["conversation"]})),
         "list_members" | "list_tokens" => (Needs::ReadingOrganisation, json!({})),
         "list_audit" => (Needs::ReadingAudit, json!({})),
-        "set_plan_reuse" | "reset_plan_gates" => (Needs::Changing, json!({"source": "a"})),
+        "set_plan_reuse" | "set_pruning" | "reset_plan_gates" => (Needs::Changing, json!({"source": "a"})),
         "set_provider" => (Needs::Changing, provider),
         "delete_provider" => (Needs::Changing, made("set_provider", provider, "name").await),
         "set_route" => (Needs::Changing, route),

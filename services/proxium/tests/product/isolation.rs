@@ -14,6 +14,9 @@ async fn fill(app: &App) {
     app.set_price().await;
     app.op("set_route", json!({"name": "r", "targets": ["mock/m"]})).await;
     app.open_gate().await;
+    app.set_pruning(json!({"mode": "on"})).await;
+    app.pruned(Api::Chat).await;
+    app.report().await;
 }
 
 #[tokio::test]

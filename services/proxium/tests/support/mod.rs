@@ -4,6 +4,7 @@
 mod app;
 mod fleet;
 mod process;
+mod pruning;
 mod session;
 
 use std::time::{Duration, Instant};
@@ -12,6 +13,8 @@ pub(crate) use app::*;
 #[allow(unused_imports, reason = "not every test program runs a fleet")]
 pub(crate) use fleet::*;
 pub(crate) use process::*;
+#[allow(unused_imports, reason = "not every test program prunes")]
+pub(crate) use pruning::*;
 #[allow(unused_imports, reason = "not every test program signs in")]
 pub(crate) use session::*;
 
@@ -27,7 +30,7 @@ pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool)
 /// Asserts that `actual` holds at least what the JSON literal says.
 macro_rules! assert_has {
     ($actual:expr, $($expected:tt)+) => {{
-        let (actual, expected) = (&$actual, serde_json::json!($($expected)+));
+        let (actual, expected) = (&$actual.clone(), serde_json::json!($($expected)+));
         assert!($crate::support::holds(actual, &expected), "\nexpected at least: {expected}\n but got: {actual}");
     }};
 }

@@ -37,6 +37,13 @@ impl Seen {
         self.contains("# Planning ahead")
     }
 
+    /// The ids in the inventories, oldest first.
+    pub fn listed(&self) -> Vec<String> {
+        let history = Value::from(self.history()).to_string();
+        let lines = history.split("\\n- ").filter_map(|line| line.split_once(" · "));
+        lines.map(|(id, _)| id.to_owned()).filter(|id| id.chars().all(char::is_alphanumeric)).collect()
+    }
+
     /// Whether this request starts with all of `earlier`, cache marks aside.
     pub fn extends(&self, earlier: &Self) -> bool {
         self.prefix.extends(&earlier.prefix)
@@ -75,12 +82,18 @@ impl Seen {
             [calls.map(text).collect(), self.answers_to_calls().map(|(id, _)| text(id)).collect()];
         called.sort_unstable();
         answered.sort_unstable();
+        // A custom tool can report more than once.
+        answered.dedup_by(|a, b| a == b && self.api == Api::Responses);
         let checks_signatures =
             !["opus-4", "sonnet-4"].iter().any(|older| text(&self.body["model"]).contains(older));
         if self.uri.path().starts_with(self.api.path()) && self.body.is_null() && !self.contains("\\ud") {
             Some("the body is not JSON")
         } else if called != answered && self.body["previous_response_id"].is_null() {
             Some("every tool call needs exactly one result")
+        } else if self.api == Api::Messages
+            && self.blocks().any(|block| block["type"] == "text" && text(&block["text"]).trim().is_empty())
+        {
+            Some("text content blocks must contain non-whitespace text")
         } else if self.prefix.has_broken_signature && checks_signatures {
             Some("Invalid `signature` in `thinking` block: it is bound to a different conversation")
         } else {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use chrono::NaiveDate;
 use proxium_engine::ledger::{Books, Price};
 use proxium_engine::plan::{Instruction, Settings};
+use proxium_engine::prune;
 use proxium_engine::units::Money;
 use secrecy::SecretString;
 use serde::Deserialize;
@@ -23,6 +24,7 @@ pub struct ProjectConfig {
     pub routes: BTreeMap<String, Vec<Target>>,
     pub prices: BTreeMap<String, Price>,
     pub plan_settings: BTreeMap<String, Settings>,
+    pub prune_settings: BTreeMap<String, prune::Settings>,
     pub apps: BTreeMap<String, Books>,
 }
 
@@ -54,6 +56,7 @@ impl Store {
                  (SELECT jsonb_object_agg(name, targets) FROM routes WHERE project_id = p.id) AS "routes: Json<BTreeMap<String, Vec<Target>>>",
                  (SELECT jsonb_object_agg(model, price) FROM prices WHERE project_id = p.id) AS "prices: Json<BTreeMap<String, Price>>",
                  (SELECT jsonb_object_agg(source, settings) FROM plan_settings WHERE project_id = p.id) AS "rows: Json<BTreeMap<String, Settings>>",
+                 (SELECT jsonb_object_agg(source, settings) FROM prune_settings WHERE project_id = p.id) AS "pruning: Json<BTreeMap<String, prune::Settings>>",
                  (SELECT jsonb_object_agg(name, gates) FROM apps WHERE project_id = p.id) AS "apps: Json<BTreeMap<String, Books>>"
                FROM projects p WHERE $1::uuid[] IS NULL OR p.id = ANY($1)"#,
             only.as_deref(),
@@ -74,6 +77,7 @@ impl Store {
                 routes: row.routes.unwrap_or_default().0,
                 prices: row.prices.unwrap_or_default().0,
                 plan_settings: row.rows.unwrap_or_default().0,
+                prune_settings: row.pruning.unwrap_or_default().0,
                 apps: row.apps.unwrap_or_default().0,
             }
         });

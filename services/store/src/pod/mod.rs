@@ -4,6 +4,7 @@ mod changes;
 mod commit;
 mod config;
 mod journal;
+mod marks;
 mod sums;
 
 pub(crate) use changes::announce;

@@ -7,6 +7,7 @@ mod plan_reuse;
 mod prices;
 mod projects;
 mod providers;
+mod pruning;
 mod requests;
 mod rollups;
 mod routes;

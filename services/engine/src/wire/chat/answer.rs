@@ -8,6 +8,7 @@ use crate::wire::splice::Splice;
 
 pub(in crate::wire) fn read_answer(completion: Json<'_>, cutter: &mut Cutter, splice: &mut Splice) {
     for choice in completion.get("choices").items() {
+        choice.get("message").get("content").text_parts().for_each(|text| cutter.strip(text, splice));
         for call in choice.get("message").get("tool_calls").items() {
             let function = call.get("function").or(call.get("custom"));
             let tool = ToolName::new(Json::default(), function.get("name"));

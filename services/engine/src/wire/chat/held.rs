@@ -4,7 +4,7 @@ use crate::wire::answer::Cutter;
 use crate::wire::fragments::Fragments;
 use crate::wire::json::{Json, escape, quote, unescape};
 use crate::wire::request::ToolName;
-use crate::wire::{PLAN_ARGUMENT, sse};
+use crate::wire::{mentions_an_argument, sse};
 
 #[derive(Debug, Default)]
 pub(super) struct HeldCall {
@@ -25,15 +25,7 @@ pub(super) struct HeldCall {
 
 impl HeldCall {
     pub(super) fn new(chunk: Json<'_>, choice: u64, given_index: Option<u64>, index: u64) -> Self {
-        let shared =
-            chunk.children().take(32).filter(|member| !member.has_key("choices") && !member.has_key("usage"));
-        // Every call repeats these, so only short ones count as the envelope.
-        let envelope = shared
-            .filter(|member| member.member_span().len() <= 256)
-            .take(16)
-            .flat_map(|member| [member.raw_member(), ","])
-            .collect();
-        Self { choice, given_index, index, envelope, ..Self::default() }
+        Self { choice, given_index, index, envelope: envelope(chunk), ..Self::default() }
     }
 
     pub(super) fn take(&mut self, delta: Json<'_>) {
@@ -89,7 +81,7 @@ impl HeldCall {
     pub(super) fn send_trailing(&mut self, out: &mut String) {
         let trailing = std::mem::take(&mut self.arguments);
         let text = trailing.text();
-        if !text.trim().is_empty() && !text.contains(PLAN_ARGUMENT) {
+        if !text.trim().is_empty() && !mentions_an_argument(&text) {
             self.write("", &format!(r#""arguments":{}"#, quote(&text)), out);
         }
     }
@@ -99,13 +91,27 @@ impl HeldCall {
             (std::mem::take(&mut self.extras), std::mem::take(&mut self.function_extras));
         let call =
             format!(r#"{{"index":{}{head},"function":{{{function}{function_extras}}}{extras}}}"#, self.index);
-        let choice =
-            format!(r#"{{"index":{},"delta":{{"tool_calls":[{call}]}},"finish_reason":null}}"#, self.choice);
-        // A line break in JSON is only white space, but it would end the event's data.
-        out.push_str(&sse::unnamed(
-            format!(r#"{{{}"choices":[{choice}]}}"#, self.envelope).replace('\n', " "),
-        ));
+        out.push_str(&chunk(&self.envelope, self.choice, &format!(r#""tool_calls":[{call}]"#)));
     }
+}
+
+/// The members that every chunk repeats, each followed by a comma. Only short ones count.
+pub(super) fn envelope(chunk: Json<'_>) -> String {
+    let shared =
+        chunk.children().take(32).filter(|member| !member.has_key("choices") && !member.has_key("usage"));
+    shared
+        .filter(|member| member.member_span().len() <= 256)
+        .take(16)
+        .flat_map(|member| [member.raw_member(), ","])
+        .collect()
+}
+
+/// An event whose delta has these members.
+pub(super) fn chunk(envelope: &str, choice: u64, delta: &str) -> String {
+    let data =
+        format!(r#"{{{envelope}"choices":[{{"index":{choice},"delta":{{{delta}}},"finish_reason":null}}]}}"#);
+    // A line break in JSON is only white space, but it would end the event's data.
+    sse::unnamed(data.replace('\n', " "))
 }
 
 fn unknown_members(object: Json<'_>, known: &[&str]) -> String {

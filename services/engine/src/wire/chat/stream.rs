@@ -1,7 +1,7 @@
 //! Filters a Chat stream.
 
 use super::answer::{index_of, read_progress};
-use super::held::HeldCall;
+use super::held::{self, HeldCall};
 use crate::wire::answer::{Cutter, Ending, MAX_CALLS};
 use crate::wire::json::Json;
 use crate::wire::relay::{Filter, Flow};
@@ -13,11 +13,14 @@ use crate::wire::sse::Event;
 pub(in crate::wire) struct Stream {
     /// Every call so far, sent ones too, because late deltas must find theirs.
     calls: Vec<HeldCall>,
+    /// For a chunk with the text that was held back.
+    envelope: String,
 }
 
 impl Filter for Stream {
     fn event(&mut self, event: Event<'_>, chunk: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow {
         if !chunk.exists() && event.data().trim() == "[DONE]" {
+            self.end_text(cutter, out);
             self.send(None, true, cutter, out);
             if cutter.answer.ending == Ending::Broken {
                 cutter.answer.ending = Ending::Complete;
@@ -58,7 +61,11 @@ impl Filter for Stream {
                     &mut splice,
                 );
             }
+            cutter.strip(choice.get("message").get("content"), &mut splice);
             let finished = choice.get("finish_reason").is_filled();
+            if index == 0 && cutter.echo.marks {
+                self.strip(chunk, (delta.get("content"), finished), cutter, &mut splice, &mut calls);
+            }
             self.send(Some(index), finished, cutter, &mut calls);
             finishing |= finished;
         }
@@ -72,6 +79,7 @@ impl Filter for Stream {
     }
 
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
+        self.end_text(cutter, out);
         self.calls.retain(|call| !cutter.cuts_whole(&call.arguments));
         self.send(None, true, cutter, out);
     }
@@ -86,6 +94,30 @@ impl Filter for Stream {
 }
 
 impl Stream {
+    fn strip(
+        &mut self,
+        chunk: Json<'_>,
+        (piece, finished): (Json<'_>, bool),
+        cutter: &mut Cutter,
+        splice: &mut Splice,
+        out: &mut String,
+    ) {
+        if cutter.strip_piece(piece, splice) && self.envelope.is_empty() {
+            self.envelope = held::envelope(chunk);
+        }
+        if finished && piece.is_string() {
+            cutter.end_text().into_iter().for_each(|rest| splice.extend_string(piece, rest));
+        } else if finished {
+            self.end_text(cutter, out);
+        }
+    }
+
+    fn end_text(&self, cutter: &mut Cutter, out: &mut String) {
+        out.extend(
+            cutter.end_text().map(|rest| held::chunk(&self.envelope, 0, &format!(r#""content":"{rest}""#))),
+        );
+    }
+
     fn take(&mut self, chunk: Json<'_>, choice: u64, delta: Json<'_>, out: &mut String) {
         let (given, id) = (delta.get("index").count(), delta.get("id").escaped());
         let names_a_tool = delta.get("function").get("name").is_filled();

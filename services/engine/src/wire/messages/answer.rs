@@ -14,6 +14,7 @@ pub(in crate::wire) fn read_answer(message: Json<'_>, cutter: &mut Cutter, splic
             let cut = cutter.cut_value(&tool, block.get("input"), splice);
             cutter.record(block.get("id").escaped(), tool, cut);
         } else {
+            cutter.strip(block.get("text"), splice);
             read_block(block, &mut cutter.answer);
         }
     }
@@ -30,7 +31,12 @@ pub(super) fn tool_of(block: Json<'_>) -> ToolName {
 /// Reads a block that is no call, or a delta of one.
 pub(super) fn read_block(block: Json<'_>, answer: &mut Answer) {
     match block.get("type").escaped() {
-        "text" | "text_delta" => answer.text.push_str(&block.get("text").text()),
+        kind @ ("text" | "text_delta") => {
+            if kind == "text" {
+                answer.begin_text();
+            }
+            answer.text.push_str(&block.get("text").text());
+        }
         "thinking" | "redacted_thinking" | "signature_delta" => {
             answer.signed_calls = answer.calls.len();
             if answer.signature.is_empty() {

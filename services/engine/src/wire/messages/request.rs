@@ -90,6 +90,7 @@ fn read_answer<'a>(history: &mut History<'a>, message: Json<'a>, content: Json<'
                     arguments: block.get("input"),
                 });
             }
+            "text" if is_blank(block.get("text")) => turn.blanks.push((message, block)),
             "thinking" | "redacted_thinking" => {
                 turn.starts_with_thinking |= position == 0;
                 let signature = block.get("signature").or(block.get("data"));
@@ -103,4 +104,8 @@ fn read_answer<'a>(history: &mut History<'a>, message: Json<'a>, content: Json<'
             _ => {}
         }
     }
+}
+
+fn is_blank(text: Json<'_>) -> bool {
+    text.escaped().len() < 64 && text.text().trim().is_empty()
 }

@@ -8,11 +8,13 @@ use crate::wire::fragments::Fragments;
 use crate::wire::json::{Doc, Json};
 use crate::wire::relay::{Filter, Flow};
 use crate::wire::splice::Splice;
-use crate::wire::sse::Event;
+use crate::wire::sse::{self, Event};
 
 #[derive(Debug, Default)]
 pub(in crate::wire) struct Stream {
     held: VecDeque<HeldCall>,
+    /// The block whose text is being streamed.
+    text_index: u64,
 }
 
 #[derive(Debug)]
@@ -38,9 +40,13 @@ impl Filter for Stream {
                     self.release_while(|call| call.stopped, cutter, out);
                     return flow;
                 }
-                read_block(data.get("delta"), &mut cutter.answer);
+                if kind == "content_block_delta" {
+                    return self.pass(event, (index, data.get("delta")), cutter, out);
+                }
+                self.end_text(cutter, out);
             }
             "content_block_start" => {
+                self.end_text(cutter, out);
                 self.release_while(|call| call.stopped || call.arguments.is_closed(), cutter, out);
                 if data.get("content_block").get("type").is("tool_use") {
                     let (start, arguments, rest) = (event.0.to_owned(), Fragments::default(), String::new());
@@ -54,7 +60,7 @@ impl Filter for Stream {
                     });
                     return flow;
                 }
-                read_block(data.get("content_block"), &mut cutter.answer);
+                return self.pass(event, (index, data.get("content_block")), cutter, out);
             }
             "message_start" => {
                 let mut splice = Splice::default();
@@ -63,10 +69,12 @@ impl Filter for Stream {
                 return flow;
             }
             "message_delta" => {
+                self.end_text(cutter, out);
                 self.release_while(|_| true, cutter, out);
                 read_progress(data.get("delta"), data.get("usage"), &mut cutter.answer);
             }
             "message_stop" => {
+                self.end_text(cutter, out);
                 self.release_while(|_| true, cutter, out);
                 if cutter.answer.ending == Ending::Broken {
                     cutter.answer.ending = Ending::Complete;
@@ -85,6 +93,7 @@ impl Filter for Stream {
     }
 
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
+        self.end_text(cutter, out);
         self.held.retain(|call| call.stopped || !cutter.cuts_whole(&call.arguments));
         self.release_while(|_| true, cutter, out);
     }
@@ -99,6 +108,31 @@ impl Filter for Stream {
 }
 
 impl Stream {
+    /// Sends on the start or a delta of a block that is no call.
+    fn pass(
+        &mut self,
+        event: Event<'_>,
+        (index, block): (Option<u64>, Json<'_>),
+        cutter: &mut Cutter,
+        out: &mut String,
+    ) -> Flow {
+        let mut splice = Splice::default();
+        read_block(block, &mut cutter.answer);
+        if cutter.strip_piece(block.get("text"), &mut splice) {
+            self.text_index = index.unwrap_or(0);
+        }
+        out.push_str(&event.spliced(splice));
+        Flow::More
+    }
+
+    fn end_text(&self, cutter: &mut Cutter, out: &mut String) {
+        if let Some(rest) = cutter.end_text() {
+            let (index, delta) = (self.text_index, format!(r#"{{"type":"text_delta","text":"{rest}"}}"#));
+            let data = format!(r#"{{"type":"content_block_delta","index":{index},"delta":{delta}}}"#);
+            out.push_str(&sse::named("content_block_delta", data));
+        }
+    }
+
     fn release_while(&mut self, ready: impl Fn(&HeldCall) -> bool, cutter: &mut Cutter, out: &mut String) {
         while let Some(call) = self.held.pop_front_if(|call| ready(call)) {
             call.release(cutter, out);

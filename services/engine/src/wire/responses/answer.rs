@@ -37,7 +37,10 @@ pub(super) fn tool_of(item: Json<'_>) -> ToolName {
 
 pub(super) fn read_text(item: Json<'_>, cutter: &mut Cutter) {
     if item.get("type").is("message") {
-        cutter.answer.text.extend(item.get("content").text_parts().map(Json::text));
+        for text in item.get("content").text_parts() {
+            cutter.answer.begin_text();
+            cutter.answer.text.push_str(&text.text());
+        }
     }
 }
 
@@ -47,6 +50,9 @@ pub(super) fn read_item(item: Json<'_>, finished: bool, cutter: &mut Cutter, spl
     // A compacted window repeats the messages that it keeps.
     if item.get("role").is("developer") || item.get("role").is("system") {
         hide_instruction(item.get("content"), &cutter.echo, splice);
+    }
+    if item.get("role").is("assistant") {
+        item.get("content").text_parts().for_each(|text| cutter.strip(text, splice));
     }
     let (kind, id) = (item.get("type").escaped(), item.get("call_id"));
     if kind != "function_call" && !(kind.ends_with("_call") && id.is_string()) {

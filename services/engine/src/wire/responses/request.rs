@@ -51,7 +51,7 @@ fn read_item<'a>(request: &mut Request<'a>, item: Json<'a>) {
                 turn.calls.push(Call {
                     id: call_id,
                     name: item.get("name"),
-                    arguments: item.get("arguments"),
+                    arguments: item.get("arguments").or(item.get("input")),
                 });
             }
         }

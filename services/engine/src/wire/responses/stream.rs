@@ -17,6 +17,8 @@ pub(in crate::wire) struct Stream {
     held: VecDeque<HeldCall>,
     /// Merging deltas leaves gaps in `sequence_number`, so events are numbered again.
     next_number: Option<u64>,
+    /// A delta that text was held back from, to carry that text if it is no mark.
+    text_delta: String,
 }
 
 #[derive(Debug, Default)]
@@ -45,7 +47,18 @@ impl Filter for Stream {
 
         let mut splice = Splice::default();
         let last = matches!(kind, "response.completed" | "response.incomplete" | "response.failed" | "error");
+        if kind == "response.output_text.delta" {
+            if cutter.strip_piece(data.get("delta"), &mut splice) {
+                event.0.clone_into(&mut self.text_delta);
+            }
+        } else if last || kind.ends_with(".done") {
+            self.end_text(cutter, out);
+        }
         match kind {
+            "response.output_text.done" => cutter.strip(data.get("text"), &mut splice),
+            "response.content_part.done" if data.get("part").get("type").is("output_text") => {
+                cutter.strip(data.get("part").get("text"), &mut splice);
+            }
             "response.completed" | "response.incomplete" => self.release_while(|_| true, cutter, out),
             _ if last => self.abandon(cutter, out),
             _ => {}
@@ -72,6 +85,7 @@ impl Filter for Stream {
     }
 
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
+        self.end_text(cutter, out);
         self.held.retain(|call| call.done || !cutter.cuts_whole(&call.arguments));
         self.release_while(|_| true, cutter, out);
     }
@@ -86,6 +100,14 @@ impl Filter for Stream {
 }
 
 impl Stream {
+    fn end_text(&mut self, cutter: &mut Cutter, out: &mut String) {
+        let Some(rest) = cutter.end_text() else { return };
+        out.push_str(&Event(&std::mem::take(&mut self.text_delta)).edited(|data, splice| {
+            splice.replace_content(data.get("delta"), rest);
+            self.renumber(data, splice);
+        }));
+    }
+
     fn hold(&mut self, event: Event<'_>, data: Json<'_>, kind: &str) {
         let item = data.get("item");
         let (item_id, output_index) =

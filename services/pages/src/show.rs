@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use proxium_engine::units::BasisPoints;
 
-use crate::error::Error;
-
 const NONE: &str = "–";
 
-pub(super) trait Count: Copy {
+pub trait Count: Copy {
     fn value(self) -> i64;
 
     /// `1,234,567`
@@ -71,7 +69,7 @@ impl Count for u64 {
     }
 }
 
-pub(super) trait Dollars: Copy {
+pub trait Dollars: Copy {
     fn amount(self) -> Option<f64>;
 
     fn dollars(self) -> String {
@@ -111,7 +109,7 @@ impl Dollars for Option<f64> {
     }
 }
 
-pub(super) trait Percent: Copy + Into<Option<BasisPoints>> {
+pub trait Percent: Copy + Into<Option<BasisPoints>> {
     /// Rounded down, like the share itself.
     fn percent(self) -> String {
         self.into().map_or_else(|| NONE.to_owned(), |share| format!("{}%", f64::from(share.0 / 10) / 10.0))
@@ -121,7 +119,7 @@ pub(super) trait Percent: Copy + Into<Option<BasisPoints>> {
 impl Percent for BasisPoints {}
 impl Percent for Option<BasisPoints> {}
 
-pub(super) trait Moment {
+pub trait Moment {
     fn day(&self) -> String;
     fn moment(&self) -> String;
 }
@@ -136,7 +134,7 @@ impl Moment for DateTime<Utc> {
     }
 }
 
-pub(super) trait Breakdown {
+pub trait Breakdown {
     /// `no call (1), other tool (3)`
     fn in_words(&self) -> String;
 }
@@ -148,24 +146,6 @@ impl Breakdown for BTreeMap<String, i64> {
             .map(|(kind, count)| format!("{} ({})", kind.replace('_', " "), count.grouped()))
             .collect();
         if kinds.is_empty() { NONE.to_owned() } else { kinds.join(", ") }
-    }
-}
-
-pub(super) trait Sentence {
-    fn sentence(&self) -> String;
-}
-
-/// An argument's name reads as its field's label does.
-impl Sentence for Error {
-    fn sentence(&self) -> String {
-        let text = match self {
-            Self::Invalid { argument, problem } => {
-                format!("{} {problem}", argument.replace('_', " ").replace("url", "URL"))
-            }
-            other => other.to_string(),
-        };
-        let mut letters = text.chars().filter(|letter| *letter != '`');
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
     }
 }
 

@@ -1,0 +1,124 @@
+//! Pruning: its settings and its ledger.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use proxium_engine::ledger::{Counts, Scope, settings_for};
+use proxium_engine::prune::{Mode, PruneReport, Settings};
+use proxium_store::Window;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::settings_rows::{InForce, Row};
+use super::{app, dollars};
+use crate::error::Result;
+use crate::operation::{Access, Context, Operation};
+
+/// Read what pruning saved and cost, in equivalent input tokens, with each app's settings and the latest
+/// marks. `net_all_in` is the figure to decide by. `advice` says where it loses money.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ReadPruning {
+    /// Only this app. Default: all.
+    #[schemars(length(min = 1, max = 64))]
+    source: Option<String>,
+    /// Default: 24h.
+    window: Option<Window>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Ledger {
+    project: String,
+    window: Window,
+    #[serde(flatten)]
+    pub(crate) figures: PruneReport,
+}
+
+impl Operation for ReadPruning {
+    const NAME: &'static str = "read_pruning";
+    const ACCESS: Access = Access::READ;
+    type Output = Ledger;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Ledger> {
+        let (source, window) = (app(self.source.as_deref())?, self.window.unwrap_or_default());
+        let (source, project) = (source.as_deref(), &cx.project);
+        let mut rows = cx.tenant.prune_settings(project).await?;
+        rows.retain(|row, _| row == "*" || source.is_none_or(|source| source == row));
+        let apps = cx.tenant.apps(project, source).await?.into_keys().chain(rows.keys().cloned());
+        let mut sums: BTreeMap<String, Counts> =
+            apps.filter(|app| app != "*").map(|app| (app, Counts::default())).collect();
+        for rollup in cx
+            .tenant
+            .rollups(std::slice::from_ref(project), (window, cx.now), source, Some(Scope::App))
+            .await?
+        {
+            sums.entry(rollup.series.app).or_default().merge(&rollup.counts);
+        }
+        let marks = cx.tenant.marks(project, source, window.start(cx.now)).await?;
+        Ok(Ledger { project: project.name.clone(), window, figures: PruneReport::new(&rows, &sums, marks) })
+    }
+
+    fn summary(Ledger { project, window, figures }: &Ledger) -> String {
+        let (totals, usd) = (&figures.totals, dollars(figures.totals.net_all_in_usd));
+        let figure = format!(
+            "Project {project}, last {window}: pruning saved {} equivalent input tokens. Net {}; net, all in {} ({usd}).",
+            totals.saved, totals.net, totals.net_all_in,
+        );
+        figures.advice.iter().take(5).fold(figure, |summary, advice| summary + " " + advice)
+    }
+}
+
+/// Let an app's model drop tool outputs that it has finished with. It pays on long, exploratory runs.
+/// What is left out keeps its value, and a new row starts from the `*` row.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct SetPruning {
+    /// An app, or `*` for every app with no row of its own.
+    #[schemars(length(min = 1, max = 64))]
+    source: String,
+    /// `inherit` removes the row.
+    mode: Option<ModeChange>,
+    /// Outputs of this many characters or more can be pruned. Default: 2000.
+    #[schemars(range(max = 1_000_000_000))]
+    min_output_chars: Option<NonZeroU32>,
+    /// Also prune conversations with signed thinking, which then lose the thinking after each edit. Default: false.
+    drop_thinking: Option<bool>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ModeChange {
+    Off,
+    On,
+    Inherit,
+}
+
+impl SetPruning {
+    fn applied_to(&self, old: Settings) -> Option<Settings> {
+        Some(Settings {
+            mode: match self.mode {
+                None => old.mode,
+                Some(ModeChange::Off) => Mode::Off,
+                Some(ModeChange::On) => Mode::On,
+                Some(ModeChange::Inherit) => return None,
+            },
+            min_output_chars: self.min_output_chars.unwrap_or(old.min_output_chars),
+            drop_thinking: self.drop_thinking.unwrap_or(old.drop_thinking),
+        })
+    }
+}
+
+impl Operation for SetPruning {
+    const NAME: &'static str = "set_pruning";
+    const ACCESS: Access = Access::REPLACE;
+    type Output = InForce<Settings>;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
+        let row = Row::new(&self.source, cx.tenant.prune_settings(&cx.project).await?)?;
+        let after = self.applied_to(settings_for(&row.all, &row.source));
+        cx.tenant.set_prune_settings(&cx.project, &row.source, after.as_ref()).await?;
+        Ok(row.changed_to(after, cx))
+    }
+
+    fn summary(now: &Self::Output) -> String {
+        now.in_words("Pruning", now.settings.mode)
+    }
+}

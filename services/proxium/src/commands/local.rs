@@ -1,0 +1,182 @@
+//! `proxium local`: the router on this machine, alone or around one run of an agent.
+
+use std::ffi::OsString;
+use std::num::NonZeroU32;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use clap::builder::BoolishValueParser;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use proxium_engine::units::BasisPoints;
+use proxium_engine::{plan, prune};
+use proxium_local::{LocalRouter, Options, agent_command};
+use serde_json::json;
+use url::Url;
+
+use super::print;
+use crate::cli::{self, http_url};
+use crate::server::{Role, Server, Signals};
+
+#[derive(Args)]
+pub(crate) struct Flags {
+    /// A loopback address to serve on [default: 127.0.0.1:8790; with an agent, a free port]
+    #[arg(long, env = "PROXIUM_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
+    /// Holds the gates, the journal and the figures [default: the user's state folder]
+    #[arg(long, env = "PROXIUM_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// A base URL such as https://host/v1, for all three formats [default: Anthropic or OpenAI, by the format]
+    #[arg(long, env = "PROXIUM_UPSTREAM", value_name = "URL", value_parser = http_url)]
+    upstream: Option<Url>,
+    /// Once ready, print one JSON object with `url`
+    #[arg(long, env = "PROXIUM_JSON", value_parser = BoolishValueParser::new())]
+    json: bool,
+    #[command(flatten)]
+    plan_reuse: PlanReuse,
+    #[command(flatten)]
+    pruning: Pruning,
+    /// An agent to start, already pointed at the router, such as: -- claude
+    #[arg(last = true, value_name = "AGENT")]
+    agent: Vec<OsString>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Plan reuse")]
+struct PlanReuse {
+    /// off, shadow or skip
+    #[arg(long, env = "PROXIUM_PLAN_REUSE", value_name = "MODE", default_value = "shadow", value_parser = mode)]
+    plan_reuse: plan::Mode,
+    /// Samples before a pair's gate can open
+    #[arg(long, env = "PROXIUM_MIN_SAMPLES", value_name = "COUNT", default_value_t = plan::Settings::default().min_samples)]
+    min_samples: NonZeroU32,
+    /// The share of samples that must match, in basis points
+    #[arg(long, env = "PROXIUM_MIN_PRECISION_BP", value_name = "BP", default_value_t = plan::Settings::default().min_precision_bp.0, value_parser = basis_points())]
+    min_precision_bp: u16,
+    /// The share of the regret window that may be regrets, in basis points
+    #[arg(long, env = "PROXIUM_MAX_REGRET_BP", value_name = "BP", default_value_t = plan::Settings::default().max_regret_bp.0, value_parser = basis_points())]
+    max_regret_bp: u16,
+    /// How many of the latest skips are watched for regrets
+    #[arg(long, env = "PROXIUM_REGRET_WINDOW", value_name = "COUNT", default_value_t = plan::Settings::default().regret_window)]
+    regret_window: NonZeroU32,
+    /// The share of answers that must hold a usable plan, in basis points
+    #[arg(long, env = "PROXIUM_MIN_FILL_BP", value_name = "BP", default_value_t = plan::Settings::default().min_fill_bp.0, value_parser = basis_points())]
+    min_fill_bp: u16,
+    /// The answers that this share is taken over
+    #[arg(long, env = "PROXIUM_FILL_WINDOW", value_name = "COUNT", default_value_t = plan::Settings::default().fill_window)]
+    fill_window: NonZeroU32,
+    /// Answers until a model that wrote too few plans is asked again
+    #[arg(long, env = "PROXIUM_FILL_RETRY", value_name = "COUNT", default_value_t = plan::Settings::default().fill_retry)]
+    fill_retry: NonZeroU32,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Pruning")]
+struct Pruning {
+    /// Let the model drop outputs that it has finished with
+    #[arg(long, env = "PROXIUM_PRUNE", value_parser = BoolishValueParser::new())]
+    prune: bool,
+    /// Outputs of this many characters or more can be pruned
+    #[arg(long, env = "PROXIUM_MIN_OUTPUT_CHARS", value_name = "COUNT", default_value_t = prune::Settings::default().min_output_chars)]
+    min_output_chars: NonZeroU32,
+    /// Also prune conversations with signed thinking, which then lose the thinking after each edit
+    #[arg(long, env = "PROXIUM_DROP_THINKING", value_parser = BoolishValueParser::new())]
+    drop_thinking: bool,
+}
+
+fn mode(text: &str) -> anyhow::Result<plan::Mode> {
+    serde_json::from_value(text.to_lowercase().into()).ok().context("it must be off, shadow or skip")
+}
+
+fn basis_points() -> clap::builder::RangedI64ValueParser<u16> {
+    clap::value_parser!(u16).range(0..=10_000)
+}
+
+impl Flags {
+    fn options(&self) -> anyhow::Result<Options> {
+        let own_folder = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("proxium"));
+        let (plans, pruning) = (&self.plan_reuse, &self.pruning);
+        Ok(Options {
+            state_dir: self
+                .state_dir
+                .clone()
+                .or_else(own_folder)
+                .context("there is no home folder; give --state-dir")?,
+            anthropic_url: self.upstream("ANTHROPIC_BASE_URL", "/v1", "https://api.anthropic.com")?,
+            openai_url: self.upstream("OPENAI_BASE_URL", "", "https://api.openai.com/v1")?,
+            plan_reuse: plan::Settings {
+                mode: plans.plan_reuse,
+                min_samples: plans.min_samples,
+                min_precision_bp: BasisPoints(plans.min_precision_bp),
+                max_regret_bp: BasisPoints(plans.max_regret_bp),
+                regret_window: plans.regret_window,
+                min_fill_bp: BasisPoints(plans.min_fill_bp),
+                fill_window: plans.fill_window,
+                fill_retry: plans.fill_retry,
+            },
+            pruning: prune::Settings {
+                mode: if pruning.prune { prune::Mode::On } else { prune::Mode::Off },
+                min_output_chars: pruning.min_output_chars,
+                drop_thinking: pruning.drop_thinking,
+            },
+            agent_folder: std::env::current_dir().ok().filter(|_| !self.agent.is_empty()),
+        })
+    }
+
+    /// An agent's credential is meant for the address in its variable, so that is where its calls still go.
+    fn upstream(&self, variable: &str, path: &str, default: &str) -> anyhow::Result<Url> {
+        let own = std::env::var(variable).ok().filter(|url| !url.is_empty() && !self.agent.is_empty());
+        let url = || http_url(&format!("{}{path}", own.as_deref().unwrap_or(default).trim_end_matches('/')));
+        self.upstream.clone().map_or_else(url, Ok).with_context(|| format!("{variable} is no URL"))
+    }
+}
+
+pub(crate) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
+    let default_address = if flags.agent.is_empty() { cli::DEFAULT_ADDRESS } else { "127.0.0.1:0" };
+    let serving = cli::Server {
+        listen: flags.listen.clone().unwrap_or_else(|| default_address.to_owned()),
+        drain_timeout: std::time::Duration::from_secs(600),
+        ..cli::Server::default()
+    };
+    let server = Server::bind(&serving).await?;
+    ensure!(server.is_on_loopback(), "the local router has no keys, so --listen must be a loopback address");
+    let (router, url) = (LocalRouter::start(flags.options()?).await?, server.url()?);
+    let root = url.as_str().trim_end_matches('/');
+    if flags.json {
+        print(json!({"url": root}));
+    }
+    let Some((program, arguments)) = flags.agent.split_first() else {
+        if !flags.json {
+            print(format_args!("Proxium is on {root}, with its figures there. Point an agent at it:"));
+            print(format_args!("  ANTHROPIC_BASE_URL={root} claude\n  any other: the base URL {root}/v1"));
+        }
+        return server
+            .serve(router.routes(), Role::Gateway(&router.gateway))
+            .await
+            .map(|()| ExitCode::SUCCESS);
+    };
+    let signals = server.serve_in_background(router.routes());
+    let agent = tokio::process::Command::from(agent_command(program, arguments, &url)).spawn();
+    let code = wait(agent.with_context(|| format!("cannot start {}", program.display()))?, signals).await?;
+    eprintln!("{}", router.summary().await);
+    Ok(code)
+}
+
+/// The terminal sends Ctrl-C to the agent too, and the agent decides what it means.
+async fn wait(mut agent: tokio::process::Child, mut signals: Signals) -> anyhow::Result<ExitCode> {
+    let status = loop {
+        tokio::select! {
+            status = agent.wait() => break status?,
+            signal = signals.next() => {
+                if let Some(id) = agent.id().filter(|_| signal != Signal::SIGINT) {
+                    kill(Pid::from_raw(id.cast_signed()), signal)?;
+                }
+            }
+        }
+    };
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
+}
