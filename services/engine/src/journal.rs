@@ -12,7 +12,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::ledger::{Price, Usage};
-use crate::plan::{self, GuardKind, Instruction, Pair};
+use crate::plan::{self, GuardKind, Injection, Pair};
 use crate::prune::{MarkLine, Pruning};
 use crate::units::Money;
 use crate::wire::{Answer, Format, Request, Thinking, ToolName, ToolResult, Turn};
@@ -69,6 +69,8 @@ pub(crate) struct CutArgument {
     pub(crate) value: String,
     /// Otherwise it is a plan.
     pub(crate) is_marks: bool,
+    /// Signed thinking covers it, so it goes back whether or not plans are kept.
+    pub(crate) signed: bool,
 }
 
 impl Entry {
@@ -112,7 +114,7 @@ pub struct Conversation {
     pub id: u128,
     /// The route target that holds its prompt cache.
     pub target: String,
-    pub(crate) injection: Option<Instruction>,
+    pub(crate) injection: Option<Injection>,
     pub(crate) instruction_in_history: bool,
     pub(crate) mode_on: bool,
     /// The provider has, at some time, seen something other than what the agent sent.
@@ -169,10 +171,9 @@ impl LastCall {
 pub(crate) struct UndecidedSkip {
     /// The answer that the skip followed.
     pub(crate) after: Key,
-    pub(crate) call_id: String,
     pub(crate) pair: Pair,
-    pub(crate) tool: ToolName,
-    pub(crate) args: Value,
+    /// Each with its id and arguments.
+    pub(crate) calls: Vec<(String, ToolName, Value)>,
     /// The context's estimated size, with the skipped call in it.
     pub(crate) context_tokens: u64,
     /// The cautious saving, which counts once the skip is judged no regret.
@@ -185,13 +186,13 @@ pub struct Lookup {
     /// The history's answers, newest first. Only the first one found is used.
     pub recent: Vec<Key>,
     /// Answers whose plans may have to be put back.
-    pub signed: Vec<Key>,
+    pub restored: Vec<Key>,
     /// The newest key may also belong to another conversation, so a cached copy of it is not enough.
     pub shared: bool,
     /// How many of `recent` stand for the history's last answer.
     pub(crate) of_last_turn: usize,
-    /// Each of `signed`'s turn.
-    pub(crate) signed_turns: Vec<usize>,
+    /// Each of `restored`'s turn.
+    pub(crate) restored_turns: Vec<usize>,
     pub(crate) keyer: Keyer,
 }
 
@@ -214,13 +215,24 @@ impl Lookup {
         }
         let earlier = turns.iter().enumerate().rev().skip(1).take(LOOKBACK);
         lookup.recent.extend(earlier.map(|(position, turn)| keyer.of_turn(turn, position)));
-        let signed = turns
-            .iter()
-            .enumerate()
-            .filter(|(_, turn)| turn.thinking.iter().any(|block| block.follows_a_call));
-        (lookup.signed_turns, lookup.signed) =
-            signed.map(|(position, turn)| (position, keyer.of_turn(turn, position))).unzip();
+        lookup.restore_where(request, |turn| turn.thinking.iter().any(|block| block.follows_a_call));
         lookup
+    }
+
+    /// A conversation that keeps its plans needs the entry of every answer. Returns whether this is one.
+    pub fn widen(&mut self, request: &Request<'_>, recall: &Recall) -> bool {
+        let injection = recall.newest(self).and_then(|(_, entry)| entry.conversation.injection.as_ref());
+        let keeps_plans = injection.is_some_and(|injection| injection.keep_plans);
+        if keeps_plans {
+            self.restore_where(request, |turn| !turn.calls.is_empty() && turn.skipped_call().is_none());
+        }
+        keeps_plans
+    }
+
+    fn restore_where(&mut self, request: &Request<'_>, wanted: impl Fn(&Turn<'_>) -> bool) {
+        let turns = request.history.turns.iter().enumerate().filter(|(_, turn)| wanted(turn));
+        (self.restored_turns, self.restored) =
+            turns.map(|(position, turn)| (position, self.keyer.of_turn(turn, position))).unzip();
     }
 }
 

@@ -73,8 +73,12 @@ impl Booking {
 
     pub(crate) async fn recall(&mut self, lookup: &Lookup) -> Recall {
         let asked = Instant::now();
-        let recall = self.pod.journal.recall(self.caller.project.id, lookup, self.pod.database_wait).await;
-        self.waited = asked.elapsed();
+        let recall = self
+            .pod
+            .journal
+            .recall(self.caller.project.id, lookup, self.pod.database_wait.saturating_sub(self.waited))
+            .await;
+        self.waited += asked.elapsed();
         self.pod.metrics.unreadable_journal.inc_by(recall.unreadable.into());
         recall
     }

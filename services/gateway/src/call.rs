@@ -110,8 +110,11 @@ async fn answer(
     let request = Request::read(door.format, &doc)?;
     booking.asks_for(&request.model);
 
-    let lookup = Lookup::new(&request, &caller.app);
-    let recall = booking.recall(&lookup).await;
+    let mut lookup = Lookup::new(&request, &caller.app);
+    let mut recall = booking.recall(&lookup).await;
+    if lookup.widen(&request, &recall) {
+        recall.entries.extend(booking.recall(&lookup).await.entries);
+    }
 
     let mut destinations = project.destinations(door.format, &request.model);
     if let Some((_, entry)) = recall.newest(&lookup) {

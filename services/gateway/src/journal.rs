@@ -40,9 +40,13 @@ impl Journal {
     pub(crate) async fn recall(&self, project: ProjectId, lookup: &Lookup, patience: Duration) -> Recall {
         let mut recall = Recall::default();
         let Some(newest) = lookup.recent.first() else { return recall };
-        let mut wanted: Vec<Key> =
-            lookup.signed.iter().copied().filter(|key| !self.copy_into(&mut recall, project, *key)).collect();
-        let signed = wanted.len();
+        let mut wanted: Vec<Key> = lookup
+            .restored
+            .iter()
+            .copied()
+            .filter(|key| !self.copy_into(&mut recall, project, *key))
+            .collect();
+        let restored = wanted.len();
         self.copy_into(&mut recall, project, *newest);
         if lookup.shared || !recall.entries.contains_key(newest) {
             for key in &lookup.recent {
@@ -55,7 +59,7 @@ impl Journal {
         }
         match tokio::time::timeout(patience, self.backend.recall(project, &wanted)).await {
             Ok(Ok(stored)) => {
-                for key in &wanted[..signed] {
+                for key in &wanted[..restored] {
                     let entry = stored.entries.get(key).cloned();
                     // A recent answer's entry may still be on its way from another pod.
                     if entry.is_some() || !lookup.recent.contains(key) {

@@ -10,7 +10,6 @@ mod body;
 mod booking;
 mod call;
 mod caller;
-mod catalogue;
 mod directory;
 mod journal;
 mod limits;
@@ -68,7 +67,7 @@ struct Pod {
     publisher: publisher::Publisher,
     upstream: upstream::Upstream,
     limits: limits::Limits,
-    catalogue: catalogue::Catalogue,
+    catalogue: proxium_prices::Catalogue,
     metrics: metrics::Metrics,
     database_wait: Duration,
     agent_files: Option<AgentFiles>,
@@ -123,7 +122,7 @@ impl Gateway {
             ),
             upstream: upstream::Upstream::new(options)?,
             limits: limits::Limits::default(),
-            catalogue: catalogue::Catalogue::default(),
+            catalogue: proxium_prices::Catalogue::default(),
             directory,
             metrics,
             database_wait: options.database_wait,

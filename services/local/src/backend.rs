@@ -70,7 +70,7 @@ fn provider(base_url: &Url, formats: &[Format]) -> (String, ProviderConfig) {
 #[async_trait]
 impl Backend for Local {
     async fn project_configs(&self, _: Option<&[ProjectId]>) -> Result<Vec<ProjectConfig>, Failure> {
-        let apps = self.with_state(|state| state.apps())?;
+        let apps = self.with_state(|state| state.apps(&self.options.plan_reuse))?;
         self.loaded.lock().clone_from(&apps);
         let providers = [
             provider(&self.options.anthropic_url, &[Format::Messages]),
@@ -105,7 +105,7 @@ impl Backend for Local {
         let added = self.with_state(|state| state.commit(records))?;
         self.own.lock().merge(&added);
         // The calls are booked, so a failure from here on must not make the gateway book them again.
-        let now = self.with_state(|state| state.apps()).unwrap_or_default();
+        let now = self.with_state(|state| state.apps(&self.options.plan_reuse)).unwrap_or_default();
         let loaded = self.loaded.lock();
         let changed =
             now.iter().any(|(app, books)| loaded.get(app).is_none_or(|old| !old.decides_like(books)));

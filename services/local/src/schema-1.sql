@@ -5,7 +5,8 @@ CREATE INDEX journal_by_use ON journal (used_at);
 CREATE TABLE claims (key BLOB PRIMARY KEY, skipped INTEGER NOT NULL, created_at INTEGER NOT NULL);
 CREATE INDEX claims_by_age ON claims (created_at);
 
-CREATE TABLE apps (name TEXT PRIMARY KEY, gates TEXT NOT NULL, first_call_ms INTEGER NOT NULL);
+-- Routers with other --wide and --keep-plans flags can run at the same time, so each style has its own gates.
+CREATE TABLE apps (name TEXT, style TEXT, gates TEXT NOT NULL, first_call_ms INTEGER NOT NULL, PRIMARY KEY (name, style));
 CREATE TABLE sums (app TEXT, scope TEXT, name TEXT, counts TEXT NOT NULL, PRIMARY KEY (app, scope, name));
 
 CREATE TABLE marks (conversation BLOB PRIMARY KEY, marks TEXT NOT NULL, called_ms INTEGER NOT NULL);

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use proxium_engine::journal::{Entry, Key, RETRY_WINDOW, Recall};
 use proxium_engine::ledger::{Books, Counts, Scope, Series};
+use proxium_engine::plan::Settings;
 use proxium_engine::prune::MarkLine;
 use proxium_store::Record;
 use rusqlite::types::FromSqlError;
@@ -79,11 +80,12 @@ impl State {
         Ok(added)
     }
 
-    pub(crate) fn apps(&self) -> Result<BTreeMap<String, Books>> {
-        self.0
-            .prepare_cached("SELECT name, gates FROM apps")?
-            .query_map([], |row| Ok((row.get(0)?, json(row, 1)?)))?
-            .collect()
+    /// Every app, with its gates in the style of these settings.
+    pub(crate) fn apps(&self, settings: &Settings) -> Result<BTreeMap<String, Books>> {
+        let mut all = self.0.prepare_cached(
+            "SELECT name, coalesce(max(gates) FILTER (WHERE style = ?1), '{}') FROM apps GROUP BY name",
+        )?;
+        all.query_map([text(&settings.style())], |row| Ok((row.get(0)?, json(row, 1)?)))?.collect()
     }
 
     /// For the gates of every app.
@@ -135,20 +137,20 @@ fn prepare(mut connection: Connection) -> Result<std::result::Result<Connection,
 
 /// Advances the app's gates and sums. Returns what that added to its total.
 fn post(tx: &Transaction<'_>, Record { request, facts, asked_for, .. }: &Record) -> Result<Counts> {
-    let app = &request.source;
+    let (app, style) = (&request.source, text(&facts.settings.style()));
     let mut won = Vec::new();
     for (key, skipped) in facts.claims() {
         let claim = "INSERT OR IGNORE INTO claims VALUES (?1, ?2, unixepoch())";
         won.extend((tx.execute(claim, params![key.0.to_be_bytes(), skipped])? == 1).then_some(key));
     }
     let mut books: Books = tx
-        .query_row("SELECT gates FROM apps WHERE name = ?1", [app], |row| json(row, 0))
+        .query_row("SELECT gates FROM apps WHERE (name, style) = (?1, ?2)", [app, &style], |row| json(row, 0))
         .optional()?
         .unwrap_or_default();
     let mut posted = books.post(asked_for, facts, |key| won.contains(&key));
     tx.execute(
-        "INSERT INTO apps VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET gates = excluded.gates",
-        params![app, text(&books), request.started_at.timestamp_millis()],
+        "INSERT INTO apps VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET gates = excluded.gates",
+        params![app, style, text(&books), request.started_at.timestamp_millis()],
     )?;
     for ((scope, name), counts) in &posted {
         let (scope, find) =

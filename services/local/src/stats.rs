@@ -61,7 +61,14 @@ async fn reports(router: &LocalRouter) -> Shown<(Report, PruneReport)> {
     router.flush().await;
     let (local, now_ms) = (&router.local, chrono::Utc::now().timestamp_millis());
     let (apps, sums, marks, since_ms) = local
-        .with_state(|state| Ok((state.apps()?, state.sums()?, state.marks()?, state.first_call_ms()?)))
+        .with_state(|state| {
+            Ok((
+                state.apps(&local.options.plan_reuse)?,
+                state.sums()?,
+                state.marks()?,
+                state.first_call_ms()?,
+            ))
+        })
         .map_err(failed)?;
     let figures = PlanReport::new(
         &for_every_app(local.options.plan_reuse),

@@ -51,6 +51,8 @@ pub(crate) enum Command {
     Demo(Demo),
     /// Run the router on this machine, with no account and no Postgres
     Local(commands::local::Flags),
+    /// Estimate the most that could be saved on recorded runs, offline
+    Replay(commands::replay::Flags),
     /// Run a gateway pod
     Gateway(GatewayRole),
     /// Run the control plane: console, MCP and REST

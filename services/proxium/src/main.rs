@@ -31,6 +31,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Up(flags) => commands::up::run(flags).await,
             Command::Demo(flags) => commands::demo::run(flags).await,
             Command::Local(flags) => return commands::local::run(flags).await,
+            Command::Replay(flags) => commands::replay::run(flags),
             Command::Gateway(flags) => commands::roles::gateway(flags).await,
             Command::Control(flags) => commands::roles::control(flags).await,
             Command::Worker(flags) => commands::roles::worker(flags).await,

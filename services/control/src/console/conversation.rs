@@ -24,9 +24,12 @@ pub(super) async fn page(visit: Visit) -> Shown {
 
 impl Page<'_> {
     fn call(entry: &Entry) -> String {
-        let arguments = entry.args.to_string();
-        let more = if arguments.chars().count() > MAX_ARGUMENT_CHARS { "…" } else { "" };
-        format!("{} {}{more}", entry.tool, arguments.chars().take(MAX_ARGUMENT_CHARS).collect::<String>())
+        let calls = entry.calls().map(|call| {
+            let arguments = call.args.to_string();
+            let more = if arguments.chars().count() > MAX_ARGUMENT_CHARS { "…" } else { "" };
+            format!("{} {}{more}", call.tool, arguments.chars().take(MAX_ARGUMENT_CHARS).collect::<String>())
+        });
+        calls.collect::<Vec<_>>().join(" and ")
     }
 
     /// A plan's entries in order, each with whether it follows another entry.

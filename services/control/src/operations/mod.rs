@@ -91,7 +91,7 @@ fn dollars(usd: Option<f64>) -> String {
 
 /// Cuts rows that were fetched with one to spare down to `limit`. Returns the last if there are more.
 fn cut_page<T>(rows: &mut Vec<T>, limit: u16) -> Option<&T> {
-    let more = rows.len() > limit.into();
+    let more = rows.len() > usize::from(limit);
     rows.truncate(limit.into());
     rows.last().filter(|_| more)
 }

@@ -113,6 +113,10 @@ pub(crate) struct SetPlanReuse {
     /// Answers until a model that wrote too few plans is asked again. Default: 500.
     #[schemars(range(max = 1_000_000_000))]
     fill_retry: Option<NonZeroU32>,
+    /// Also plan proven shell reads, groups of reads, and arguments from the result. Codex needs it. A change resets the gates. Default: false.
+    wide: Option<bool>,
+    /// Show the model its earlier plans, which costs input and sways its samples. A change resets the gates. Default: false.
+    keep_plans: Option<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -141,6 +145,8 @@ impl SetPlanReuse {
             min_fill_bp: self.min_fill_bp.unwrap_or(old.min_fill_bp),
             fill_window: self.fill_window.unwrap_or(old.fill_window),
             fill_retry: self.fill_retry.unwrap_or(old.fill_retry),
+            wide: self.wide.unwrap_or(old.wide),
+            keep_plans: self.keep_plans.unwrap_or(old.keep_plans),
         })
     }
 }
@@ -154,6 +160,12 @@ impl Operation for SetPlanReuse {
         let row = Row::new(&self.source, cx.tenant.plan_settings(&cx.project).await?)?;
         let after = self.applied_to(settings_for(&row.all, &row.source));
         cx.tenant.set_plan_settings(&cx.project, &row.source, after.as_ref()).await?;
+        let rows = cx.tenant.plan_settings(&cx.project).await?;
+        for app in cx.tenant.apps(&cx.project, None).await?.keys() {
+            if settings_for(&rows, app).style() != settings_for(&row.all, app).style() {
+                cx.tenant.reset_gates(&cx.project, Some(app), None).await?;
+            }
+        }
         Ok(row.changed_to(after, cx))
     }
 

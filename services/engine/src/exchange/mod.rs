@@ -14,7 +14,7 @@ use crate::Profile;
 use crate::journal::{Conversation, Entry, Key, Keyer, Lookup, Recall};
 use crate::ledger::label;
 use crate::plan::{
-    self, Checked, Expected, Instruction, Mode, Repair, Selection, Settings, Situation, Withheld,
+    self, Checked, Expected, Injection, Mode, Repair, Selection, Settings, Situation, Withheld,
 };
 use crate::prune::{self, Circumstances, Pass};
 use crate::wire::{Echo, Format, Request};
@@ -39,7 +39,7 @@ pub struct Exchange {
     /// The conversation as this request leaves it, if it succeeds.
     conversation: Conversation,
     /// The injection and the mode that the provider last saw it with.
-    last_injection: Option<Instruction>,
+    last_injection: Option<Injection>,
     last_mode_on: bool,
     /// Whether a plan or an edit of Proxium's could be in this conversation.
     involved: bool,
@@ -50,21 +50,21 @@ pub struct Exchange {
     /// Other conversations may have the same key for theirs.
     predecessor_is_shared: bool,
     checks: Vec<Checked>,
-    /// The call of each entry in `checks`.
-    planned: Vec<Vec<Expected>>,
+    /// The calls of each entry in `checks`.
+    planned: Vec<Vec<Vec<Expected>>>,
     interrupted: bool,
     selection: Option<Selection>,
     may_skip: bool,
     withheld: Option<Withheld>,
     /// For each undecided skip: its call, and whether its tool failed.
-    on_trial: Vec<(Expected, bool)>,
+    on_trial: Vec<(Vec<Expected>, bool)>,
     /// The provider refused a request that holds undecided skips.
     refused_skips: bool,
     /// Entries with plans to put back, by turn.
     restore: Vec<(usize, Arc<Entry>)>,
     repairs: Vec<Repair>,
     /// The injection and `rewrites_tokens`, to go back to if dropping the injection does not help.
-    before_schema_repair: (Option<Instruction>, u64),
+    before_schema_repair: (Option<Injection>, u64),
     offers_read: bool,
     echo: Echo,
     injected_tokens: u64,
@@ -84,7 +84,7 @@ impl Exchange {
             conversation.undecided.clear();
         }
         policy.target.clone_into(&mut conversation.target);
-        let restore = lookup.signed_turns.iter().zip(&lookup.signed);
+        let restore = lookup.restored_turns.iter().zip(&lookup.restored);
 
         let mut exchange = Self {
             format: request.format,
@@ -118,10 +118,7 @@ impl Exchange {
                 .collect(),
             repairs: Vec::new(),
             before_schema_repair: (None, 0),
-            offers_read: request
-                .tools
-                .iter()
-                .any(|tool| tool.loaded && plan::is_read(&tool.name.to_string())),
+            offers_read: offers_read(request, policy.settings.wide),
             echo: Echo::default(),
             injected_tokens: 0,
             pruning: Pass::default(),
@@ -186,25 +183,30 @@ impl Exchange {
         let answering = policy.books.model_behind(&asked_for);
         let mode_on = self.settings.mode != Mode::Off;
         let fill_allows = policy.books.fills.get(answering).is_none_or(|gate| gate.instructs(&self.settings));
+        let (wide, keep_plans) = self.settings.style();
+        let present = Injection { instruction: policy.instruction.clone(), wide, keep_plans };
         let injection = plan::choose_injection(&Situation {
             mode: self.settings.mode,
-            present: Some(policy.instruction).filter(|_| mode_on && fill_allows),
+            present: Some(&present).filter(|_| mode_on && fill_allows),
             conversation: Some(&self.conversation).filter(|_| !unreadable),
             bound,
             now_ms: self.now_ms,
         })
-        .filter(|_| request.tools.iter().any(|tool| tool.can_carry_plan()));
+        .filter(|injection| {
+            (injection.wide && request.takes_scripts)
+                || request.tools.iter().any(|tool| tool.can_carry_plan())
+        });
 
         // A request that drops its tools has lost its cache without any help.
         if injection != self.conversation.injection
-            && !request.tools.is_empty()
+            && request.has_tools()
             && !request.history.turns.is_empty()
         {
             self.note_cache_rewrite();
         }
         self.conversation.edited |= injection.is_some();
         self.conversation.injection = injection;
-        self.conversation.mode_on = mode_on && !request.tools.is_empty();
+        self.conversation.mode_on = mode_on && request.has_tools();
     }
 
     /// With no record of the last call, assume the worst: that all of the context was cached.
@@ -218,22 +220,32 @@ impl Exchange {
 
     fn select(&mut self, request: &Request<'_>, entry: &Entry, recall: &Recall, policy: &Policy<'_>) {
         let Some((turn, after)) = request.history.turns.last().zip(self.predecessor) else { return };
-        if self.settings.mode == Mode::Off || self.endpoint == Endpoint::Side {
+        // A model that sees its plans keeps them more often, so its samples are no evidence for one that does not.
+        let is_swayed = !self.settings.keep_plans
+            && self.last_injection.as_ref().is_some_and(|injection| injection.keep_plans);
+        if self.settings.mode == Mode::Off || self.endpoint == Endpoint::Side || is_swayed {
             return;
         }
         let file_exists = |path: &str| policy.files.is_some_and(|files| files.has(request, path));
-        (self.checks, self.selection) = plan::select(request, turn, &entry.plans, &file_exists);
+        (self.checks, self.selection) =
+            plan::select(request, turn, &entry.plans, self.settings.wide, &file_exists);
         self.interrupted =
             !self.checks.is_empty() && self.selection.is_none() && !plan::only_results_follow(turn);
-        let call_of = |entry: &plan::Entry| Expected::new(request, &entry.tool, &entry.args);
+        let call_of = |entry: &plan::Entry| Expected::all_of(request, entry);
         self.planned = self.checks.iter().map(|check| check.entries.iter().map(call_of).collect()).collect();
         let Some(selection) = &self.selection else { return };
         let open = policy.books.pairs.get(&selection.pair).is_some_and(|gate| gate.open);
         let allowed = recall.followed_by_skip.get(&after).copied().unwrap_or(open);
-        if self.settings.mode == Mode::Skip && !selection.pair.never_skips() && (open || allowed) {
+        if self.settings.mode == Mode::Skip && selection.only_reads && (open || allowed) {
             let first_kept = self.kept_thinking(request).next().map_or(usize::MAX, |(turn, _)| turn);
-            self.withheld = plan::withheld(request, &selection.call.tool, first_kept);
+            self.withheld = plan::withheld(request, &selection.calls, first_kept);
             self.may_skip = allowed && self.withheld.is_none();
         }
     }
+}
+
+fn offers_read(request: &Request<'_>, wide: bool) -> bool {
+    let reads = |tool: String| plan::is_read_tool(&tool) || (wide && plan::shell_argument(&tool).is_some());
+    (wide && request.takes_scripts)
+        || request.tools.iter().any(|tool| tool.loaded && reads(tool.name.to_string()))
 }

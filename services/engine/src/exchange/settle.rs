@@ -59,7 +59,9 @@ impl Exchange {
             std::mem::take(&mut self.pruning).settle(answer, outcome.price, last_call, &mut facts.counts);
         let answered = matches!(answer.ending, Ending::Complete | Ending::Truncated);
         let read = |plan: &Option<String>| {
-            plan.as_deref().filter(|_| answer.ending != Ending::Truncated).map(plan::read_plan)
+            plan.as_deref()
+                .filter(|_| answer.ending != Ending::Truncated)
+                .map(|plan| plan::read_plan(plan, self.settings.wide))
         };
         let written: Vec<Vec<plan::Entry>> =
             answer.calls.iter().map(|call| read(&call.plan).unwrap_or_default()).collect();
@@ -80,13 +82,7 @@ impl Exchange {
         // Agents keep what they got of a stream that was cut.
         if answered || !(answer.calls.is_empty() && answer.signature.is_empty() && answer.text.is_empty()) {
             let plans = self.plans(answer, written, matched);
-            let signed = answer.calls.iter().take(answer.signed_calls).enumerate();
-            let cut = signed.filter(|_| self.involved).flat_map(|(place, call)| {
-                [(&call.marks, true), (&call.plan, false)].into_iter().filter_map(move |(value, is_marks)| {
-                    Some(CutArgument { call: place, value: value.clone()?, is_marks })
-                })
-            });
-            let restore = cut.collect();
+            let restore = self.cut_arguments(answer);
             self.conversation.pruning = pruning;
             self.conversation.undecided.clear();
             self.conversation.last_call = Some(self.last_call(outcome, &facts.model));
@@ -96,6 +92,21 @@ impl Exchange {
             ));
         }
         Settlement { facts, ..settlement }
+    }
+
+    fn cut_arguments(&self, answer: &Answer) -> Vec<CutArgument> {
+        let keeps_plans = self.conversation.injection.as_ref().is_some_and(|injection| injection.keep_plans);
+        let cut = answer.calls.iter().enumerate().flat_map(|(place, call)| {
+            [(&call.marks, true), (&call.plan, false)].into_iter().filter_map(move |(value, is_marks)| {
+                Some(CutArgument {
+                    call: place,
+                    value: value.clone()?,
+                    is_marks,
+                    signed: place < answer.signed_calls,
+                })
+            })
+        });
+        cut.filter(|cut| self.involved && (cut.signed || (keeps_plans && !cut.is_marks))).collect()
     }
 
     /// What the call cost, and Proxium's part in that.
@@ -113,11 +124,20 @@ impl Exchange {
         let plans = Usage { output: estimate_tokens(answer.plan_chars), ..Usage::default() };
         counts.add(Metric::PlanTokens, plans.output);
         counts.add(Metric::PlanMoney, price.cost(plans).0);
-        let injected = answer.usage.prefix(self.injected_tokens);
+        // What it has grown by since the last call is a plan that was put back, among the new input.
+        let before = self
+            .conversation
+            .last_call
+            .as_ref()
+            .map(|call| call.injected_tokens)
+            .filter(|tokens| *tokens > 0);
+        let grown = self.injected_tokens.saturating_sub(before.unwrap_or(u64::MAX));
+        let injected = answer.usage.prefix(self.injected_tokens - grown) + answer.usage.suffix(grown);
         counts.add(Metric::InjectedTokens, injected.context());
         // A plan's own cost is that of its value. The model also had to write the argument's name.
         let plans_written = answer.calls.iter().filter(|call| call.plan.is_some()).count();
-        let names = Usage { output: estimate_tokens(plans_written * (PLAN_ARGUMENT.len() + 4)), ..Usage::default() };
+        let names =
+            Usage { output: estimate_tokens(plans_written * (PLAN_ARGUMENT.len() + 4)), ..Usage::default() };
         counts.add(Metric::InjectedMoney, price.cost(injected + names).0);
         counts.add(Metric::RewriteMoney, price.cost_of_missing(answer.usage, self.rewrites_tokens).0);
         self.repairs.iter().for_each(|repair| counts.add_kind(Metric::Repairs, repair));
@@ -133,8 +153,9 @@ impl Exchange {
             Ending::Complete | Ending::Truncated => plan::disowns(&answer.text).then_some(Regret::Disowned),
         };
         let skips = self.conversation.undecided.iter().zip(&self.on_trial).enumerate();
-        let verdicts = skips.map(|(place, (skip, (call, tool_failed)))| {
-            let repeated = call.find_in(&answer.calls).is_ok().then_some(Regret::Repeated);
+        let verdicts = skips.map(|(place, (skip, (calls, tool_failed)))| {
+            let repeated =
+                calls.iter().any(|call| call.find_in(&answer.calls).is_ok()).then_some(Regret::Repeated);
             Verdict {
                 after: skip.after,
                 pair: skip.pair.clone(),
@@ -149,9 +170,12 @@ impl Exchange {
     /// Returns the place of the call that matched.
     fn sample(&self, answer: &Answer, facts: &mut Facts) -> Option<usize> {
         let (selection, after) = self.selection.as_ref().zip(self.claim())?;
-        let found = selection.call.find_in(&answer.calls);
-        let decision =
-            Decision::Sample { miss: found.err(), alone: answer.calls.len() == 1, withheld: self.withheld };
+        let found = Expected::find_all(&selection.calls, &answer.calls);
+        let decision = Decision::Sample {
+            miss: found.err(),
+            alone: answer.calls.len() <= selection.calls.len(),
+            withheld: self.withheld,
+        };
         facts.step = Some(Step { after, pair: selection.pair.clone(), decision, saved: Counts::default() });
         found.ok()
     }
@@ -222,11 +246,16 @@ impl Exchange {
         usage: Usage,
     ) -> Option<(Key, RecordedStep)> {
         let after = self.claim().filter(|_| !self.checks.is_empty())?;
-        let taken = self.planned.iter().map(|entries| entries.iter().map(&came_next).collect()).collect();
+        let taken = self
+            .planned
+            .iter()
+            .map(|entries| entries.iter().map(|calls| calls.iter().all(&came_next)).collect())
+            .collect();
         Some((
             after,
             RecordedStep {
-                version: self.last_injection.as_ref().map(|instruction| instruction.version),
+                version: self.last_injection.as_ref().map(|injection| injection.instruction.version),
+                wide: self.settings.wide,
                 interrupted: self.interrupted,
                 regretted: false,
                 checks: self.checks.clone(),

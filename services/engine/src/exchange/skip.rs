@@ -5,14 +5,13 @@ use crate::journal::{Entry, LastCall, UndecidedSkip};
 use crate::ledger::{Counts, Decision, Facts, Metric, Step, Usage};
 use crate::plan::Expected;
 use crate::units::{Money, estimate_tokens};
-use crate::wire::{Reply, Request, SyntheticCall};
+use crate::wire::{Reply, Request, SyntheticAnswer, SyntheticCall};
 
 impl Exchange {
     /// The reply and its entry in the books, if this request is skipped.
     pub fn skip(&self, request: &Request<'_>) -> Option<(Reply, Settlement)> {
         let selection = self.selection.as_ref().filter(|_| self.may_skip)?;
         let (after, last_call) = (self.claim()?, self.conversation.last_call.as_ref()?);
-        let planned = &selection.call;
 
         let before = self
             .conversation
@@ -23,14 +22,18 @@ impl Exchange {
         // With a provider that reports no usage, the request's size is all that there is to go by.
         let reported =
             if last_call.usage.context() == 0 { estimate_tokens(request.text().len()) } else { context };
-        let call = SyntheticCall::new(
-            self.format,
-            self.profile,
-            (&planned.tool, &planned.args),
-            reported,
-            self.now_ms,
-            self.seed,
-        );
+        let calls = selection.calls.iter().zip(0..).map(|(planned, place)| {
+            SyntheticCall::new(
+                self.format,
+                self.profile,
+                &planned.tool,
+                &planned.args,
+                self.seed.wrapping_add(place),
+            )
+        });
+        let answer =
+            SyntheticAnswer { calls: calls.collect(), context_tokens: reported, now_ms: self.now_ms };
+        let (first, last) = (answer.calls.first()?, answer.calls.last()?);
 
         let mut conversation = self.conversation.clone();
         // The provider sees nothing of this request, so its view is still the last real call's.
@@ -39,15 +42,17 @@ impl Exchange {
         conversation.edited = true;
         conversation.undecided.push(UndecidedSkip {
             after,
-            call_id: call.call_id.clone(),
             pair: selection.pair.clone(),
-            tool: planned.tool.clone(),
-            args: planned.args.clone(),
-            context_tokens: context + call.output_tokens(),
-            credit: self.cautious_credit(last_call, context, call.output_tokens()),
+            calls: answer
+                .calls
+                .iter()
+                .map(|call| (call.call_id.clone(), call.tool.clone(), call.arguments.clone()))
+                .collect(),
+            context_tokens: context + answer.output_tokens(),
+            credit: self.cautious_credit(last_call, context, answer.output_tokens()),
         });
-        let tool = planned.tool.to_string();
-        let plans = selection.chain(&call.call_id).into_iter().collect();
+        let tools: Vec<String> = answer.calls.iter().map(|call| call.tool.to_string()).collect();
+        let plans = selection.chain(&last.call_id).into_iter().collect();
 
         let mut counts = Counts::default();
         counts.add(Metric::Priced, last_call.price.is_some());
@@ -63,17 +68,22 @@ impl Exchange {
                 saved: saved(last_call),
             }),
             recorded: self.recorded(
-                |expected| expected.tool == planned.tool && expected.args == planned.args,
-                vec![tool.clone()],
+                |expected| {
+                    selection
+                        .calls
+                        .iter()
+                        .any(|planned| expected.tool == planned.tool && expected.args == planned.args)
+                },
+                tools.clone(),
                 last_call.usage,
             ),
             ..Facts::default()
         };
         let settlement = Settlement {
             conversation: conversation.id,
-            trace: self.trace(&facts, vec![(tool, Vec::new())]),
+            trace: self.trace(&facts, tools.into_iter().map(|tool| (tool, Vec::new())).collect()),
             entry: Some((
-                self.keyer.of_skip(&call.call_id),
+                self.keyer.of_skip(&first.call_id),
                 Entry { conversation, plans, restore: Vec::new() },
             )),
             urgent: true,
@@ -81,7 +91,7 @@ impl Exchange {
             cost: Some(Money(0)),
             facts,
         };
-        Some((call.reply(request), settlement))
+        Some((answer.reply(request), settlement))
     }
 
     /// One read of the context as it would be without Proxium, and the call's own output. The results
@@ -108,11 +118,13 @@ fn saved(last_call: &LastCall) -> Counts {
     saved
 }
 
-/// The skipped call, to compare with the next answer, and whether its tool failed.
-pub(super) fn on_trial(request: &Request<'_>, skip: &UndecidedSkip) -> (Expected, bool) {
+/// The skipped calls, to compare with the next answer, and whether a tool of theirs failed.
+pub(super) fn on_trial(request: &Request<'_>, skip: &UndecidedSkip) -> (Vec<Expected>, bool) {
     let results = request.history.turns.iter().rev().flat_map(|turn| &turn.results);
-    let failed = results.filter(|result| result.call_id.is(&skip.call_id)).any(crate::plan::tool_failed);
-    let mut expected = Expected::new(request, &skip.tool.to_string(), &skip.args);
-    expected.tool.clone_from(&skip.tool);
-    (expected, failed)
+    let mut own = results.filter(|result| skip.calls.iter().any(|(id, ..)| result.call_id.is(id)));
+    let calls = skip.calls.iter().map(|(_, tool, args)| Expected {
+        tool: tool.clone(),
+        ..Expected::new(request, &tool.to_string(), args)
+    });
+    (calls.collect(), own.any(crate::plan::tool_failed))
 }

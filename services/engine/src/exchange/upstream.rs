@@ -38,8 +38,13 @@ impl Exchange {
             rewrite.inject(text, plain_string, &mut self.conversation.instruction_in_history);
         }
         let (conversation, turns) = (&self.conversation, &request.history.turns);
+        let keeps_plans = conversation.injection.as_ref().is_some_and(|injection| injection.keep_plans);
         for (turn, entry) in &self.restore {
-            entry.restore.iter().for_each(|cut| rewrite.restore(&turns[*turn], cut));
+            entry
+                .restore
+                .iter()
+                .filter(|cut| cut.signed || keeps_plans)
+                .for_each(|cut| rewrite.restore(&turns[*turn], cut));
         }
         let dropped = self.thinking(request).filter(|(.., kept)| !kept).map(|(_, block, _)| block);
         rewrite.drop_blocks(dropped, self.pruning.expects_marks());

@@ -30,7 +30,7 @@ impl Usage {
     }
 
     /// The first `tokens` of this call's input, as they were billed: reads come first, then writes.
-    pub(crate) fn prefix(self, mut tokens: u64) -> Self {
+    pub fn prefix(self, mut tokens: u64) -> Self {
         let [cache_read, cache_write_1h, cache_write, input] =
             [self.cache_read, self.cache_write_1h, self.cache_write, self.input].map(|available| {
                 let taken = available.min(tokens);
@@ -108,7 +108,7 @@ impl Price {
     }
 
     /// What it cost that the first `tokens` of this call's input were not all read from the cache.
-    pub(crate) fn cost_of_missing(&self, usage: Usage, tokens: u64) -> Money {
+    pub fn cost_of_missing(&self, usage: Usage, tokens: u64) -> Money {
         let billed = usage.prefix(tokens);
         let if_cached = Usage { cache_read: billed.context(), ..Usage::default() };
         Money((self.cost(billed).0 - self.cost(if_cached).0).max(0))

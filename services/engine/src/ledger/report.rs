@@ -81,6 +81,8 @@ pub struct PairReport {
     pub samples: u64,
     pub matches: u64,
     pub precision_bp: Option<BasisPoints>,
+    /// The model saw its own plans (`keep_plans`), which makes it likelier to keep them.
+    pub swayed: bool,
     pub recent_skips: u64,
     pub recent_regrets: u64,
     /// In the window.
@@ -278,6 +280,7 @@ impl PairReport {
             samples: gate.samples,
             matches: gate.matches,
             precision_bp: gate.precision(),
+            swayed: settings.keep_plans,
             recent_skips,
             recent_regrets,
             skips: sum.get(Metric::Skips),
@@ -300,7 +303,7 @@ fn advise(app: &str, mode: Mode, total: &Counts, banks: &[Bank], pairs: &[PairRe
     }
     if total.get(Metric::InstructedAnswers) > 0 && total.get(Metric::OfferedRead) == 0 {
         advice.push(format!(
-            "{app} offers no read tool, so nothing can skip and plan reuse only costs money. Turn it off."
+            "{app} offers no read tool, so nothing can skip and plan reuse only costs money. If it has a shell, turn on wide plans; otherwise turn it off."
         ));
     }
     advice.extend(banks.iter().filter_map(|bank| {

@@ -1,20 +1,36 @@
 //! A plan, read generously from what the model wrote.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Guard;
-use crate::wire::PLAN_ARGUMENT;
+use super::named::asks_for_any;
+use super::{Guard, MAX_CHAIN, Named};
+use crate::wire::{MARK_ARGUMENT, PLAN_ARGUMENT, SCRIPT_TOOL, without_plan_lines};
 
 const MAX_ENTRIES: usize = 16;
 /// Bounds a journal entry. A plan this long would cost more than any skip saves.
 const MAX_PLAN_BYTES: usize = 64 * 1024;
 
-/// A call written ahead, with the entries that follow its own result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Planned {
+    pub tool: String,
+    /// An object, or a script's text.
+    pub args: Value,
+}
+
+/// A step written ahead, with the entries that follow its own result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    pub tool: String,
-    pub args: Value,
+    #[serde(flatten)]
+    pub call: Planned,
+    /// The other calls of a group.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<Planned>,
+    /// It was written with arguments from the result.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from: bool,
     pub guard: Guard,
     /// Its place in the plan as written, from 0.
     pub position: u8,
@@ -23,9 +39,26 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn calls(&self) -> impl Iterator<Item = &Planned> {
+        std::iter::once(&self.call).chain(&self.others)
+    }
+
+    /// Takes the arguments that it asks for from the result, where that names exactly one.
+    pub(super) fn fill(&mut self, named: &Named<'_>, folder: Option<&Path>) {
+        for call in std::iter::once(&mut self.call).chain(&mut self.others) {
+            if let Some(args) = named.fill(&call.args, folder) {
+                call.args = args;
+            }
+        }
+    }
+
+    pub(super) fn lacks_arguments(&self) -> bool {
+        self.from && self.calls().any(|call| asks_for_any(&call.args))
+    }
+
     /// Roughly the bytes that it takes up in memory.
     pub(crate) fn weight(&self) -> usize {
-        let operands = self.guard.0.values().chain([&self.args]);
+        let operands = self.guard.0.values().chain(self.calls().map(|call| &call.args));
         1000 + operands.map(|value| value.to_string().len()).sum::<usize>()
             + self.next.iter().map(Self::weight).sum::<usize>()
     }
@@ -37,7 +70,7 @@ impl Entry {
 }
 
 /// The entries that follow the call's own result. A malformed one is dropped with its descendants.
-pub(crate) fn read_plan(json: &str) -> Vec<Entry> {
+pub fn read_plan(json: &str, wide: bool) -> Vec<Entry> {
     let plan = Some(json)
         .filter(|json| json.len() <= MAX_PLAN_BYTES)
         .and_then(|json| serde_json::from_str(json).ok());
@@ -55,7 +88,7 @@ pub(crate) fn read_plan(json: &str) -> Vec<Entry> {
             after if after.is_null() || after == "root" || after == "" => Some(None),
             after => labels.iter().rfind(|(label, _)| label == after).and_then(|(_, place)| *place).map(Some),
         };
-        let entry = parent.zip(read_entry(&written, position));
+        let entry = parent.zip(read_entry(&written, position, wide));
         labels.push((written["label"].clone(), entry.as_ref().map(|_| read.len())));
         read.extend(entry);
     }
@@ -69,21 +102,35 @@ pub(crate) fn read_plan(json: &str) -> Vec<Entry> {
     roots
 }
 
-fn read_entry(written: &Value, position: u8) -> Option<Entry> {
-    let mut args = match unquoted(written["args"].clone()) {
-        Value::Object(args) => args,
-        Value::Null => Map::new(),
-        _ => return None,
+fn read_entry(written: &Value, position: u8, wide: bool) -> Option<Entry> {
+    let calls: Vec<Planned> = match unquoted(written["calls"].clone()) {
+        Value::Array(calls) if wide && calls.len() <= MAX_CHAIN => {
+            calls.iter().map(read_call).collect::<Option<_>>()?
+        }
+        _ => vec![read_call(written)?],
     };
-    // A skip hands these arguments to the agent, which must never see a plan.
-    args.shift_remove(PLAN_ARGUMENT);
+    let (call, others) = calls.split_first()?;
     Some(Entry {
-        tool: written["tool"].as_str().filter(|tool| !tool.is_empty())?.to_owned(),
-        args: Value::Object(args),
+        call: call.clone(),
+        others: others.to_vec(),
+        from: wide && calls.iter().any(|call| asks_for_any(&call.args)),
         guard: Guard::read(&unquoted(written["guard"].clone()))?,
         position,
         next: Vec::new(),
     })
+}
+
+/// A skip hands these arguments to the agent, which must never see a plan or a mark.
+fn read_call(written: &Value) -> Option<Planned> {
+    let tool = written["tool"].as_str().filter(|tool| !tool.is_empty())?;
+    let args = unquoted(written["args"].clone());
+    let script = [&args, &args["input"], &args["code"], &args["script"]].into_iter().find_map(Value::as_str);
+    if let Some(script) = script.filter(|_| tool.trim_start_matches("functions.") == SCRIPT_TOOL) {
+        return Some(Planned { tool: SCRIPT_TOOL.to_owned(), args: without_plan_lines(script).0.into() });
+    }
+    let mut args = if args.is_null() { Map::new() } else { args.as_object()?.clone() };
+    args.retain(|name, _| name != PLAN_ARGUMENT && name != MARK_ARGUMENT);
+    Some(Planned { tool: tool.to_owned(), args: args.into() })
 }
 
 /// Some models and servers put nested JSON in a string.
@@ -98,11 +145,11 @@ mod tests {
     use super::*;
 
     fn shape(entries: &[Entry]) -> String {
-        entries.iter().map(|entry| format!("{}({})", entry.tool, shape(&entry.next))).collect()
+        entries.iter().map(|entry| format!("{}({})", entry.call.tool, shape(&entry.next))).collect()
     }
 
     fn read(plan: Value) -> Vec<Entry> {
-        read_plan(&plan.to_string())
+        read_plan(&plan.to_string(), false)
     }
 
     #[test]
@@ -118,7 +165,7 @@ mod tests {
     fn the_plan_and_its_arguments_may_be_json_in_a_string() {
         let entry = json!({"tool": "read", "args": "{\"path\":\"a\"}", "guard": {"contains": "x", "max_lines": null}});
         let entries = read(json!(json!([entry]).to_string()));
-        assert_eq!(entries[0].args, json!({"path": "a"}));
+        assert_eq!(entries[0].call.args, json!({"path": "a"}));
         assert_eq!(json!(entries[0].guard), json!({"contains": ["x"]}));
     }
 
@@ -147,13 +194,13 @@ mod tests {
     #[test]
     fn anything_else_is_no_plan() {
         for text in ["null", "7", "\"soon\"", "[", "[]", "\"\""] {
-            assert!(read_plan(text).is_empty(), "{text}");
+            assert!(read_plan(text, true).is_empty(), "{text}");
         }
     }
 
     #[test]
     fn a_plan_inside_planned_arguments_is_removed() {
         let entries = read(json!([{"tool": "A", "args": {"x": 1, "proxium_next": []}}]));
-        assert_eq!(entries[0].args, json!({"x": 1}));
+        assert_eq!(entries[0].call.args, json!({"x": 1}));
     }
 }

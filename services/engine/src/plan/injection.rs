@@ -1,20 +1,20 @@
 //! Which injection a running conversation gets. Changing it rewrites the prompt cache, and on current
 //! Claude models it invalidates every signed thinking block.
 
-use super::{Instruction, Mode};
+use super::{Injection, Mode};
 use crate::journal::Conversation;
 
 pub(crate) struct Situation<'a> {
     pub(crate) mode: Mode,
     /// What a new conversation would get.
-    pub(crate) present: Option<&'a Instruction>,
+    pub(crate) present: Option<&'a Injection>,
     /// `None` if the journal could not be read.
     pub(crate) conversation: Option<&'a Conversation>,
     pub(crate) bound: bool,
     pub(crate) now_ms: i64,
 }
 
-pub(crate) fn choose_injection(situation: &Situation<'_>) -> Option<Instruction> {
+pub(crate) fn choose_injection(situation: &Situation<'_>) -> Option<Injection> {
     let Some(conversation) = situation.conversation else { return situation.present.cloned() };
     let warm = conversation.last_call.as_ref().is_some_and(|call| call.is_warm(situation.now_ms));
     if situation.bound {
@@ -30,7 +30,7 @@ pub(crate) fn choose_injection(situation: &Situation<'_>) -> Option<Instruction>
 
 /// Whether `model` checks signed thinking against everything before it. Only Claude Opus 5 and older
 /// are known not to.
-pub(crate) fn is_bound(model: &str) -> bool {
+pub fn is_bound(model: &str) -> bool {
     let Some((_, name)) = model.split_once("claude") else { return true };
     // A version's parts have one or two digits; a date has eight.
     let numbers = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| part.len() <= 2);

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::Display;
 
-use crate::wire::{AnswerCall, Request, ToolName};
+use super::{Entry, commands_in_script};
+use crate::wire::{AnswerCall, Request, SCRIPT_TOOL, ToolName};
 
 const MAX_SCHEMA_BYTES: usize = 16 * 1024;
 const MAX_REFERENCES: usize = 8;
@@ -40,6 +41,34 @@ impl Expected {
         }
     }
 
+    /// In Codex's code mode, commands that were planned as calls become one script that prints them.
+    pub(crate) fn all_of(request: &Request<'_>, entry: &Entry) -> Vec<Self> {
+        let is_nested = |tool: &str| {
+            tool.trim_start_matches("tools.") == "exec_command" && request.offered(tool).is_none()
+        };
+        if request.takes_scripts && entry.calls().all(|call| is_nested(&call.tool)) {
+            let script: String = entry
+                .calls()
+                .map(|call| format!("text(await tools.exec_command({}));\n", call.args))
+                .collect();
+            return vec![Self::new(request, SCRIPT_TOOL, &script.into())];
+        }
+        entry.calls().map(|call| Self::new(request, &call.tool, &call.args)).collect()
+    }
+
+    pub(super) fn is_on_offer(&self, request: &Request<'_>) -> bool {
+        if self.args.is_string() {
+            request.takes_scripts
+        } else {
+            request.offered(&self.tool.to_string()).is_some()
+        }
+    }
+
+    /// The place of the last of `expected` among `calls`, if they hold every one.
+    pub(crate) fn find_all(expected: &[Self], calls: &[AnswerCall]) -> Result<usize, Miss> {
+        expected.iter().try_fold(0, |_, call| call.find_in(calls))
+    }
+
     pub(super) fn fits_schema(&self) -> bool {
         // Patterns come from outside, so they get the engine that cannot backtrack.
         let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
@@ -49,6 +78,9 @@ impl Expected {
     /// The place of this call among `calls`.
     pub(crate) fn find_in(&self, calls: &[AnswerCall]) -> Result<usize, Miss> {
         let same_args = |call: &AnswerCall| {
+            if let Some(script) = self.args.as_str() {
+                return same_script(script, &call.arguments);
+            }
             let written = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
             serde_json::from_str(written).is_ok_and(|args| same(&args, &self.args, &self.schema))
         };
@@ -89,6 +121,13 @@ fn bounded(schema: &str, args: &Value) -> Value {
         .and_then(|schema| serde_json::from_str(schema).ok());
     let allowed = if depth(args) <= 3 { MAX_REFERENCES } else { 0 };
     schema.filter(|schema| references(schema) <= allowed).unwrap_or(Value::Bool(false))
+}
+
+/// The same text, or nothing but the same commands.
+fn same_script(a: &str, b: &str) -> bool {
+    let commands = |script| commands_in_script(script).map(Value::Array);
+    a.trim() == b.trim()
+        || commands(a).is_some_and(|a| commands(b).is_some_and(|b| same(&a, &b, &Value::Null)))
 }
 
 /// Equal as JSON values, with key order, nulls and the schema's defaults aside.

@@ -170,6 +170,12 @@ impl Output {
     }
 }
 
+/// A recorded result without its wrappers, and whether part of it is missing.
+pub fn own_output(tool: &str, result: &str) -> (String, bool) {
+    let output = Output::unwrap(tool, &[result], None);
+    (output.text, output.partial)
+}
+
 /// Whether nothing but results and the agent's routine reminders follows the answer.
 pub(crate) fn only_results_follow(turn: &Turn<'_>) -> bool {
     turn.notes.iter().all(|note| {

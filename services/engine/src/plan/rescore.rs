@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Entry, GuardKind, Instruction, RecordedStep, is_read};
+use super::{Entry, GuardKind, Instruction, Planned, RecordedStep, is_read_tool, proven_read};
 use crate::units::{BasisPoints, estimate_tokens};
 
 const MIN_CUT: BasisPoints = BasisPoints(1000);
@@ -154,11 +154,9 @@ impl Sieve {
             let parts = entry.guard.0.iter().filter(|(kind, _)| self.keeps_part(**kind));
             let guard: serde_json::Value =
                 parts.map(|(kind, operand)| (kind.to_string(), operand.clone())).collect();
-            json!({"label": "a", "after": "root", "tool": entry.tool, "args": entry.args, "guard": guard})
-                .to_string()
-                .chars()
-                .count()
-                + 1
+            let spelled = json!({"label": "a", "after": "root", "tool": entry.call.tool, "args": entry.call.args, "guard": guard});
+            let others = entry.others.iter().map(|call| json!(call));
+            others.chain([spelled]).map(|json| json.to_string().chars().count() + 1).sum::<usize>()
         };
         entries
             .iter()
@@ -179,6 +177,7 @@ impl Replay {
             }
             for ((entry, verdicts), taken) in check.entries.iter().zip(&check.verdicts).zip(taken) {
                 if sieve.keeps(entry)
+                    && !entry.lacks_arguments()
                     && verdicts.iter().all(|(kind, passed)| *passed || !sieve.keeps_part(*kind))
                 {
                     eligible.push((entry, *taken));
@@ -188,12 +187,15 @@ impl Replay {
         let selected = eligible
             .first()
             .filter(|(entry, _)| eligible.len() == 1 && !entry.guard.is_empty() && !step.interrupted);
+        let reads = |call: &Planned| {
+            is_read_tool(&call.tool) || (step.wide && proven_read(&call.tool, &call.args).is_some())
+        };
         let right = selected.filter(|(_, taken)| *taken && !step.regretted);
         Self {
             plan_tokens: estimate_tokens(chars),
             selects: selected.is_some(),
             right: right.is_some(),
-            skips: right.is_some_and(|(entry, _)| is_read(&entry.tool)),
+            skips: right.is_some_and(|(entry, _)| entry.calls().all(reads)),
         }
     }
 }
@@ -207,13 +209,13 @@ mod tests {
 
     /// A step at which the model read `a`. Guard parts pass unless they are `failing`.
     fn step(plan: Value, failing: &[GuardKind]) -> RecordedStep {
-        let entries = read_plan(&plan.to_string());
+        let entries = read_plan(&plan.to_string(), false);
         let verdicts = entries.iter().map(|entry| {
             entry.guard.kinds().into_iter().map(|kind| (kind, !failing.contains(&kind))).collect()
         });
         RecordedStep {
             version: Some(1),
-            taken: vec![entries.iter().map(|entry| entry.args["path"] == "a").collect()],
+            taken: vec![entries.iter().map(|entry| entry.call.args["path"] == "a").collect()],
             checks: vec![Checked {
                 verdicts: verdicts.collect(),
                 entries,

@@ -4,27 +4,31 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::output::{Output, only_results_follow};
-use super::{Checked, Entry, Expected, GuardKind, Pair};
+use super::pair::{GROUP, PROVEN};
+use super::{Checked, Entry, Expected, GuardKind, Named, Pair, is_read_tool, proven_read, working_folder};
 use crate::journal::{CallPlan, same_id};
-use crate::wire::{Request, ToolName, Turn};
+use crate::wire::{Request, Turn};
 
-/// A longer chain could carry the next call past the provider's cache lookback of 20 blocks.
-const MAX_CHAIN: usize = 8;
+/// Skipped calls in a row. More could carry the next call past the provider's cache lookback of 20 blocks.
+pub const MAX_CHAIN: usize = 8;
 
 #[derive(Debug)]
 pub(crate) struct Selection {
-    pub(crate) call: Expected,
+    /// More than one for a group.
+    pub(crate) calls: Vec<Expected>,
     pub(crate) pair: Pair,
+    pub(crate) only_reads: bool,
     next: Vec<Entry>,
     ancestors: Vec<Vec<GuardKind>>,
 }
 
 impl Selection {
-    /// The rest of the chain, as the plan of the call that was made for this entry.
+    /// The rest of the chain, as the plan of the last call that was made for this entry.
     pub(crate) fn chain(&self, call_id: &str) -> Option<CallPlan> {
-        (!self.next.is_empty()).then(|| CallPlan {
+        let last = self.calls.last().filter(|_| !self.next.is_empty())?;
+        Some(CallPlan {
             call_id: call_id.to_owned(),
-            tool: self.call.tool.to_string(),
+            tool: last.tool.to_string(),
             entries: self.next.clone(),
             ancestors: self.ancestors.clone(),
         })
@@ -36,37 +40,58 @@ pub(crate) fn select(
     request: &Request<'_>,
     turn: &Turn<'_>,
     plans: &[CallPlan],
+    wide: bool,
     file_exists: &dyn Fn(&str) -> bool,
 ) -> (Vec<Checked>, Option<Selection>) {
-    let mut checks = Vec::new();
-    let mut eligible = Vec::new();
-    for plan in plans {
-        let id =
-            turn.results.iter().map(|result| result.call_id.escaped()).find(|id| same_id(id, &plan.call_id));
-        let Some(id) = id else { continue };
-        let output = Output::of(&plan.tool, &turn.results_of(id), turn);
-        let verdicts: Vec<_> =
-            plan.entries.iter().map(|entry| entry.guard.check(&output, file_exists)).collect();
-        let passed =
-            plan.entries.iter().zip(&verdicts).filter(|(_, parts)| parts.values().all(|passed| *passed));
-        eligible.extend(passed.map(|(entry, _)| (plan, entry)));
-        checks.push(Checked::new(plan, verdicts, &output.text));
-    }
+    let check = |plan: &CallPlan| {
+        let id = turn
+            .results
+            .iter()
+            .map(|result| result.call_id.escaped())
+            .find(|id| same_id(id, &plan.call_id))?;
+        let (output, mut entries) =
+            (Output::of(&plan.tool, &turn.results_of(id), turn), plan.entries.clone());
+        // The part that was cut off could name another file.
+        if wide && !output.partial && entries.iter().any(|entry| entry.from) {
+            let (named, folder) = (Named::in_text(&output.text), working_folder(request));
+            entries.iter_mut().for_each(|entry| entry.fill(&named, folder.as_deref()));
+        }
+        let verdicts = entries.iter().map(|entry| entry.guard.check(&output, file_exists)).collect();
+        Some(Checked::new(plan, entries, verdicts, &output.text))
+    };
+    let checks: Vec<Checked> = plans.iter().filter_map(check).collect();
+    let eligible: Vec<(&Checked, &Entry)> = checks
+        .iter()
+        .flat_map(|check| {
+            check.entries.iter().zip(&check.verdicts).map(move |(entry, parts)| (check, entry, parts))
+        })
+        .filter(|(_, entry, parts)| !entry.lacks_arguments() && parts.values().all(|passed| *passed))
+        .map(|(check, entry, _)| (check, entry))
+        .collect();
     let all_answered = checks.len() == plans.len() && turn.calls.len() <= turn.results.len();
     let selection = match eligible[..] {
-        [(plan, entry)] if all_answered && !entry.guard.is_empty() && only_results_follow(turn) => {
-            callable(request, plan, entry)
+        [(check, entry)] if all_answered && !entry.guard.is_empty() && only_results_follow(turn) => {
+            callable(request, check, entry, wide)
         }
         _ => None,
     };
     (checks, selection)
 }
 
-fn callable(request: &Request<'_>, plan: &CallPlan, entry: &Entry) -> Option<Selection> {
-    let pair = Pair::new(&request.offered(&entry.tool)?.name.to_string(), &entry.guard);
-    let call = Expected::new(request, &entry.tool, &entry.args);
-    let ancestors = plan.ancestors.iter().cloned().chain([entry.guard.kinds()]).collect();
-    call.fits_schema().then(|| Selection { call, pair, next: entry.next.clone(), ancestors })
+fn callable(request: &Request<'_>, check: &Checked, entry: &Entry, wide: bool) -> Option<Selection> {
+    let calls = Expected::all_of(request, entry);
+    if !calls.iter().all(|call| call.is_on_offer(request) && call.fits_schema()) {
+        return None;
+    }
+    let is_proven = |call: &Expected| wide && proven_read(&call.tool.to_string(), &call.args).is_some();
+    let only_reads = calls.iter().all(|call| is_read_tool(&call.tool.to_string()) || is_proven(call));
+    let tool = match calls[0].tool.to_string() {
+        _ if !entry.others.is_empty() => GROUP.to_owned(),
+        shell if only_reads && !is_read_tool(&shell) => shell + PROVEN,
+        tool => tool,
+    };
+    let ancestors = check.ancestors.iter().cloned().chain([entry.guard.kinds()]).collect();
+    Some(Selection { calls, pair: Pair::new(&tool, entry), only_reads, next: entry.next.clone(), ancestors })
 }
 
 /// Why a skip that its gate allows is sampled instead.
@@ -85,7 +110,7 @@ pub enum Withheld {
 /// `first_kept_thinking` is the first turn whose thinking the provider still sees.
 pub(crate) fn withheld(
     request: &Request<'_>,
-    tool: &ToolName,
+    calls: &[Expected],
     first_kept_thinking: usize,
 ) -> Option<Withheld> {
     let turns = &request.history.turns;
@@ -97,14 +122,21 @@ pub(crate) fn withheld(
             .map_or(0, |at| at + 1);
         start >= first_kept_thinking && turns.get(start).is_some_and(|turn| turn.starts_with_thinking)
     };
-    let chain = turns.iter().rev().take_while(|turn| turn.skipped_call().is_some()).count();
+    let chain: usize = turns
+        .iter()
+        .rev()
+        .take_while(|turn| turn.skipped_call().is_some())
+        .map(|turn| turn.calls.len())
+        .sum();
+    let is_allowed = calls.iter().all(|call| request.tool_choice.allows(&call.tool))
+        && (calls.len() == 1 || !request.one_call_only);
     [
-        (!request.tool_choice.allows(tool), Withheld::ToolChoice),
+        (!is_allowed, Withheld::ToolChoice),
         (request.many_choices, Withheld::ManyChoices),
         (request.provider_holds_state, Withheld::ProviderState),
         (request.safeguards, Withheld::Safeguards),
         (request.manual_thinking && !opens_with_thinking(), Withheld::ManualThinking),
-        (chain >= MAX_CHAIN, Withheld::ChainLimit),
+        (chain + calls.len() > MAX_CHAIN, Withheld::ChainLimit),
     ]
     .into_iter()
     .find_map(|(applies, reason)| applies.then_some(reason))

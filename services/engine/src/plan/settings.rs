@@ -32,6 +32,8 @@ pub struct Settings {
     pub min_fill_bp: BasisPoints,
     pub fill_window: NonZeroU32,
     pub fill_retry: NonZeroU32,
+    pub wide: bool,
+    pub keep_plans: bool,
 }
 
 impl Default for Settings {
@@ -46,6 +48,15 @@ impl Default for Settings {
             min_fill_bp: BasisPoints(2000),
             fill_window: count(50),
             fill_retry: count(500),
+            wide: false,
+            keep_plans: false,
         }
+    }
+}
+
+impl Settings {
+    /// What a gate's samples depend on. Those taken in one style say nothing of another.
+    pub fn style(&self) -> (bool, bool) {
+        (self.wide, self.keep_plans)
     }
 }

@@ -23,9 +23,14 @@ pub struct Checked {
 }
 
 impl Checked {
-    pub(super) fn new(plan: &CallPlan, verdicts: Vec<BTreeMap<GuardKind, bool>>, result: &str) -> Self {
+    pub(super) fn new(
+        plan: &CallPlan,
+        entries: Vec<Entry>,
+        verdicts: Vec<BTreeMap<GuardKind, bool>>,
+        result: &str,
+    ) -> Self {
         let result = result.chars().take(MAX_RESULT_CHARS).collect();
-        Self { entries: plan.entries.clone(), verdicts, result, ancestors: plan.ancestors.clone() }
+        Self { entries, verdicts, result, ancestors: plan.ancestors.clone() }
     }
 }
 
@@ -35,6 +40,7 @@ impl Checked {
 pub struct RecordedStep {
     /// The instruction that the plans were written under.
     pub version: Option<u32>,
+    pub wide: bool,
     /// The user spoke, so nothing could be selected.
     pub interrupted: bool,
     /// It was skipped, and that was regretted. This is learnt later, and stored beside the step.

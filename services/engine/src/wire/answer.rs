@@ -7,7 +7,7 @@ use super::json::{Doc, Json, escape, quote, unescape};
 use super::request::ToolName;
 use super::splice::Splice;
 use super::stripper::{self, Stripper};
-use super::{MARK_ARGUMENT, PLAN_ARGUMENT};
+use super::{MARK_ARGUMENT, PLAN_ARGUMENT, without_plan_lines};
 use crate::ledger::Usage;
 use crate::prune::Mark;
 
@@ -42,7 +42,7 @@ pub struct Answer {
 pub struct AnswerCall {
     pub id: String,
     pub(crate) tool: ToolName,
-    /// The arguments' JSON, less the plan.
+    /// The arguments' JSON, or a script, less the plan.
     pub arguments: String,
     /// The plan's JSON.
     pub plan: Option<String>,
@@ -126,6 +126,10 @@ impl Cutter {
             [plan, marks] = [PLAN_ARGUMENT, MARK_ARGUMENT].map(|name| {
                 Some(doc.root().get(name)).filter(|value| value.exists()).map(|value| value.raw().to_owned())
             });
+        } else if tool.takes_a_script() {
+            let (script, plan) = without_plan_lines(arguments);
+            self.has_cut |= plan.is_some();
+            return Cut { arguments: script, plan: plan.map(str::to_owned), marks };
         }
         self.has_cut |= !splice.is_empty();
         Cut { arguments: splice.apply(arguments), plan, marks }

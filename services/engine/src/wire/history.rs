@@ -126,12 +126,11 @@ impl<'a> History<'a> {
 }
 
 impl<'a> Turn<'a> {
-    /// The call's id, if Proxium wrote this turn.
+    /// Its first call's id, if Proxium wrote this turn.
     pub(crate) fn skipped_call(&self) -> Option<&'a str> {
-        match self.calls[..] {
-            [call] if self.thinking.is_empty() => Some(call.id.escaped()).filter(|id| is_synthetic(id)),
-            _ => None,
-        }
+        let is_own =
+            self.thinking.is_empty() && self.calls.iter().all(|call| is_synthetic(call.id.escaped()));
+        Some(self.calls.first().filter(|_| is_own)?.id.escaped())
     }
 
     /// One call can have several results.

@@ -67,7 +67,7 @@ impl<'a> Doc<'a> {
         Ok(Self { text, nodes })
     }
 
-    pub(crate) fn root(&self) -> Json<'_> {
+    pub fn root(&self) -> Json<'_> {
         Json { text: self.text, nodes: &self.nodes }
     }
 }
@@ -130,18 +130,18 @@ impl<'a> Indexer<'a> {
 
 /// A value in a [`Doc`], or the absence of one, so that lookups chain.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Json<'a> {
+pub struct Json<'a> {
     text: &'a str,
     nodes: &'a [Node],
 }
 
 impl<'a> Json<'a> {
-    pub(crate) fn exists(self) -> bool {
+    pub fn exists(self) -> bool {
         !self.nodes.is_empty()
     }
 
     /// Present and not `null`.
-    pub(crate) fn is_set(self) -> bool {
+    pub fn is_set(self) -> bool {
         !matches!(self.first_byte(), None | Some(b'n'))
     }
 
@@ -154,7 +154,7 @@ impl<'a> Json<'a> {
         }
     }
 
-    pub(crate) fn is_object(self) -> bool {
+    pub fn is_object(self) -> bool {
         self.first_byte() == Some(b'{')
     }
 
@@ -162,21 +162,21 @@ impl<'a> Json<'a> {
         self.first_byte() == Some(b'[')
     }
 
-    pub(crate) fn is_string(self) -> bool {
+    pub fn is_string(self) -> bool {
         self.first_byte() == Some(b'"')
     }
 
-    pub(crate) fn is_true(self) -> bool {
+    pub fn is_true(self) -> bool {
         self.first_byte() == Some(b't')
     }
 
     /// Whether this is the string `word`, which must need no escapes.
-    pub(crate) fn is(self, word: &str) -> bool {
+    pub fn is(self, word: &str) -> bool {
         self.is_string() && self.escaped() == word
     }
 
     /// This value if it is set, else `other`.
-    pub(crate) fn or(self, other: Self) -> Self {
+    pub fn or(self, other: Self) -> Self {
         if self.is_set() { self } else { other }
     }
 
@@ -194,7 +194,7 @@ impl<'a> Json<'a> {
     }
 
     /// The value's text as it was sent.
-    pub(crate) fn raw(self) -> &'a str {
+    pub fn raw(self) -> &'a str {
         &self.text[self.span()]
     }
 
@@ -204,16 +204,16 @@ impl<'a> Json<'a> {
     }
 
     /// A string's content with its escapes in place; empty for anything else.
-    pub(crate) fn escaped(self) -> &'a str {
+    pub fn escaped(self) -> &'a str {
         self.raw().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default()
     }
 
     /// A string's content; empty for anything else.
-    pub(crate) fn text(self) -> Cow<'a, str> {
+    pub fn text(self) -> Cow<'a, str> {
         unescape(self.escaped())
     }
 
-    pub(crate) fn count(self) -> Option<u64> {
+    pub fn count(self) -> Option<u64> {
         self.raw().parse().ok()
     }
 
@@ -236,17 +236,17 @@ impl<'a> Json<'a> {
     }
 
     /// An array's items; nothing for anything else.
-    pub(crate) fn items(self) -> impl Iterator<Item = Self> + use<'a> {
+    pub fn items(self) -> impl Iterator<Item = Self> + use<'a> {
         if self.is_array() { self } else { Self::default() }.children()
     }
 
     /// Of repeated keys the last wins, as in the parsers on both sides.
-    pub(crate) fn get(self, name: &str) -> Self {
+    pub fn get(self, name: &str) -> Self {
         self.children().filter(|child| child.has_key(name)).last().unwrap_or_default()
     }
 
     /// The strings of a `content`, which is one string or a list of parts.
-    pub(crate) fn text_parts(self) -> impl Iterator<Item = Self> + use<'a> {
+    pub fn text_parts(self) -> impl Iterator<Item = Self> + use<'a> {
         std::iter::once(self).chain(self.items().map(|part| part.get("text"))).filter(|text| text.is_string())
     }
 }

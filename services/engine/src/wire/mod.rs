@@ -11,6 +11,7 @@ mod relay;
 mod request;
 mod responses;
 mod rewrite;
+mod script;
 mod splice;
 mod sse;
 mod stripper;
@@ -25,20 +26,20 @@ use strum::{Display, EnumString, VariantArray};
 pub use answer::{Answer, AnswerCall, Ending};
 pub(crate) use answer::{Cutter, Echo};
 pub(crate) use history::{Call, Role, Thinking, ToolResult, Turn};
-pub use json::{Doc, InvalidJson};
+pub use json::{Doc, InvalidJson, Json};
 pub(crate) use relay::Hold;
 pub use relay::{MAX_ANSWER_BYTES, Relay};
 pub use request::{Request, ToolName};
-
-pub(crate) use rewrite::Rewrite;
+pub(crate) use rewrite::{PLAN_PROPERTY_CHARS, Rewrite};
+pub(crate) use script::{SCRIPT_TOOL, without_plan_lines};
 pub use synthetic::Reply;
-pub(crate) use synthetic::SyntheticCall;
+pub(crate) use synthetic::{SyntheticAnswer, SyntheticCall};
 pub(crate) use tool_output::{MESSAGE_TOKENS, ToolOutput};
 
 /// The tool argument that carries a plan.
 pub const PLAN_ARGUMENT: &str = "proxium_next";
 /// The tool argument that carries marks, for models whose text between calls does not arrive.
-const MARK_ARGUMENT: &str = "proxium_prune";
+pub(crate) const MARK_ARGUMENT: &str = "proxium_prune";
 
 /// Whether a text may hold either argument.
 fn mentions_an_argument(text: &str) -> bool {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::json::{Doc, InvalidJson, Json};
-use super::{Format, MARK_ARGUMENT, PLAN_ARGUMENT, chat, messages, responses};
+use super::{Format, MARK_ARGUMENT, PLAN_ARGUMENT, SCRIPT_TOOL, chat, messages, responses};
 
 const MAX_TOOLS: usize = 10_000;
 
@@ -20,6 +20,9 @@ pub struct Request<'a> {
     pub(crate) tools: Vec<Tool<'a>>,
     pub(crate) history: History<'a>,
     pub(crate) tool_choice: ToolChoice,
+    pub(crate) one_call_only: bool,
+    /// The tool of Codex's code mode is on offer.
+    pub(crate) takes_scripts: bool,
     pub(crate) many_choices: bool,
     pub(crate) provider_holds_state: bool,
     pub(crate) safeguards: bool,
@@ -40,6 +43,9 @@ impl<'a> Request<'a> {
             tools: Vec::new(),
             history: History::default(),
             tool_choice: ToolChoice::Any,
+            one_call_only: root.get("parallel_tool_calls").raw() == "false"
+                || root.get("tool_choice").get("disable_parallel_tool_use").is_true(),
+            takes_scripts: false,
             many_choices: false,
             provider_holds_state: false,
             safeguards: root.get("safeguards").is_set(),
@@ -51,6 +57,10 @@ impl<'a> Request<'a> {
             Format::Responses => responses::read(&mut request),
         }
         Ok(request)
+    }
+
+    pub(crate) fn has_tools(&self) -> bool {
+        self.takes_scripts || !self.tools.is_empty()
     }
 
     /// The whole request, as it was sent.
@@ -91,6 +101,10 @@ impl ToolName {
         // Codex keeps its own tools in `functions`, and calls them with or without that namespace.
         let namespace = if namespace.is("functions") { String::new() } else { namespace.text().into_owned() };
         Self { namespace, name: name.text().into_owned() }
+    }
+
+    pub(super) fn takes_a_script(&self) -> bool {
+        self.namespace.is_empty() && self.name == SCRIPT_TOOL
     }
 
     fn is_spelled(&self, spelling: &str) -> bool {

@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::history::{Thinking, ToolResult, Turn};
 use super::json::{Json, escape, quote};
 use super::request::{Request, Tool};
+use super::script::{PLAN_COMMENT, SCRIPT_TOOL};
 use super::splice::Splice;
 use super::{Format, MARK_ARGUMENT, PLAN_ARGUMENT, chat, messages, responses};
 use crate::journal::CutArgument;
@@ -16,6 +17,7 @@ const ARRAY_SCHEMA: &str =
     r#"{"type":"array","items":{"type":"object"},"description":"Next calls, see instructions"}"#;
 const STRING_SCHEMA: &str = r#"{"type":"string","description":"Next calls as JSON, see instructions"}"#;
 const STRICT_SCHEMA: &str = r#"{"type":["string","null"],"description":"Next calls as JSON"}"#;
+pub(crate) const PLAN_PROPERTY_CHARS: usize = PLAN_ARGUMENT.len() + ARRAY_SCHEMA.len() + 4;
 const MARK_SCHEMA: &str = r#"{"type":"string","description":"PRUNE or KEEP lines, once outputs have ids"}"#;
 
 pub(crate) struct Rewrite<'r, 'a> {
@@ -102,10 +104,24 @@ impl<'r, 'a> Rewrite<'r, 'a> {
     /// Puts a plan or marks back into the call that they were cut from.
     pub(crate) fn restore(&mut self, turn: &Turn<'_>, cut: &CutArgument) {
         let name = if cut.is_marks { MARK_ARGUMENT } else { PLAN_ARGUMENT };
-        if let Some(call) = turn.calls.get(cut.call).filter(|call| !call.arguments.get(name).exists()) {
-            self.splice.set(call.arguments, name, &cut.value);
-            self.added_chars += name.len() + cut.value.len() + 4;
+        let Some(call) = turn.calls.get(cut.call) else { return };
+        let (arguments, written) = (call.arguments, call.arguments.escaped().trim_end());
+        match written.strip_suffix('}').filter(|_| written.starts_with('{')) {
+            _ if arguments.get(name).exists() => return,
+            _ if !arguments.is_string() => self.splice.set(arguments, name, &cut.value),
+            Some(open) => {
+                let comma = if open[1..].trim().is_empty() { "" } else { "," };
+                self.splice.insert(
+                    arguments.span().start + 1 + open.len(),
+                    escape(&format!("{comma}\"{name}\":{}", cut.value)),
+                );
+            }
+            None if call.name.is(SCRIPT_TOOL) => {
+                self.splice.extend_string(arguments, escape(&format!("\n{PLAN_COMMENT} {}", cut.value)))
+            }
+            None => return,
         }
+        self.added_chars += name.len() + cut.value.len() + 4;
     }
 
     /// With `blanks`, also the text blocks that stripping marks may have left empty.
@@ -142,7 +158,7 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         let mut folds: BTreeMap<usize, (ToolResult<'a>, Vec<&Turn<'a>>)> = BTreeMap::new();
         let mut host: Option<ToolResult<'a>> = None;
         for turn in &self.request.history.turns {
-            let foldable = turn.skipped_call().is_some_and(&wanted) && turn.results.len() == 1;
+            let foldable = turn.skipped_call().is_some_and(&wanted) && turn.results.len() == turn.calls.len();
             match host {
                 Some(host) if foldable => {
                     folds.entry(host.holder.span().start).or_insert((host, Vec::new())).1.push(turn)
@@ -158,9 +174,10 @@ impl<'r, 'a> Rewrite<'r, 'a> {
     fn fold_into(&mut self, host: &ToolResult<'a>, turns: &[&Turn<'a>]) {
         let mut contents: Vec<(String, Json<'a>)> = Vec::new();
         for turn in turns {
-            let Some(call) = turn.calls.first() else { continue };
-            let arguments = call.arguments_text();
             for result in &turn.results {
+                let call = turn.calls.iter().find(|call| call.id.escaped() == result.call_id.escaped());
+                let Some(call) = call.or(turn.calls.first()) else { continue };
+                let arguments = call.arguments_text();
                 let outcome = if result.is_error == Some(true) { "It failed" } else { "Its result" };
                 let label = format!(
                     "\n\n[Your planned call {} {arguments} ran next. {outcome}:]\n",

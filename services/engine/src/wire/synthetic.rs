@@ -22,13 +22,19 @@ pub struct Reply {
 }
 
 #[derive(Debug)]
+pub(crate) struct SyntheticAnswer<'a> {
+    pub(crate) calls: Vec<SyntheticCall<'a>>,
+    /// Reported as cached input. Zero would stop the agents' auto-compaction.
+    pub(crate) context_tokens: u64,
+    pub(crate) now_ms: i64,
+}
+
+#[derive(Debug)]
 pub(crate) struct SyntheticCall<'a> {
     pub(crate) call_id: String,
-    pub(super) tool: &'a ToolName,
-    pub(super) arguments: &'a Value,
-    /// Reported as cached input. Zero would stop the agents' auto-compaction.
-    pub(super) context_tokens: u64,
-    pub(super) unix_seconds: i64,
+    pub(crate) tool: &'a ToolName,
+    /// An object, or a script's text.
+    pub(crate) arguments: &'a Value,
     stem: String,
 }
 
@@ -36,9 +42,8 @@ impl<'a> SyntheticCall<'a> {
     pub(crate) fn new(
         format: Format,
         profile: Profile,
-        (tool, arguments): (&'a ToolName, &'a Value),
-        context_tokens: u64,
-        now_ms: i64,
+        tool: &'a ToolName,
+        arguments: &'a Value,
         mut seed: u128,
     ) -> Self {
         let mut stem = MARK.to_owned();
@@ -51,15 +56,26 @@ impl<'a> SyntheticCall<'a> {
             Format::Messages => format!("toolu_{stem}"),
             Format::Chat | Format::Responses => format!("call_{stem}"),
         };
-        Self { call_id, tool, arguments, context_tokens, unix_seconds: now_ms / 1000, stem }
+        Self { call_id, tool, arguments, stem }
     }
 
     pub(super) fn id(&self, prefix: &str) -> String {
         format!("{prefix}{}", self.stem)
     }
+}
+
+impl SyntheticAnswer<'_> {
+    pub(super) fn id(&self, prefix: &str) -> String {
+        self.calls.first().map(|call| call.id(prefix)).unwrap_or_default()
+    }
 
     pub(crate) fn output_tokens(&self) -> u64 {
-        estimate_tokens(self.tool.name.len() + self.arguments.to_string().chars().count())
+        estimate_tokens(
+            self.calls
+                .iter()
+                .map(|call| call.tool.name.len() + call.arguments.to_string().chars().count())
+                .sum(),
+        )
     }
 
     pub(crate) fn reply(&self, request: &Request<'_>) -> Reply {

@@ -71,6 +71,12 @@ struct PlanReuse {
     /// Answers until a model that wrote too few plans is asked again
     #[arg(long, env = "PROXIUM_FILL_RETRY", value_name = "COUNT", default_value_t = plan::Settings::default().fill_retry)]
     fill_retry: NonZeroU32,
+    /// Also plan proven shell reads, groups of reads, and arguments from the result
+    #[arg(long, env = "PROXIUM_WIDE", value_parser = BoolishValueParser::new())]
+    wide: bool,
+    /// Show the model its earlier plans, which costs input and sways its samples
+    #[arg(long, env = "PROXIUM_KEEP_PLANS", value_parser = BoolishValueParser::new())]
+    keep_plans: bool,
 }
 
 #[derive(Args)]
@@ -116,6 +122,8 @@ impl Flags {
                 min_fill_bp: BasisPoints(plans.min_fill_bp),
                 fill_window: plans.fill_window,
                 fill_retry: plans.fill_retry,
+                wide: plans.wide,
+                keep_plans: plans.keep_plans,
             },
             pruning: prune::Settings {
                 mode: if pruning.prune { prune::Mode::On } else { prune::Mode::Off },

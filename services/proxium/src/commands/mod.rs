@@ -3,6 +3,7 @@
 pub(crate) mod demo;
 pub(crate) mod local;
 pub(crate) mod org;
+pub(crate) mod replay;
 pub(crate) mod roles;
 pub(crate) mod up;
 mod welcome;

@@ -4,6 +4,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod local;
+mod wide;
 mod workplace;
 
 use std::sync::Arc;

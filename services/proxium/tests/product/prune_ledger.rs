@@ -64,7 +64,10 @@ async fn prunings_net_is_within_five_percent_of_the_bill_for_early_late_and_no_m
                 assert!((claimed / truth - 1.0).abs() < 0.05, "{api:?}, {name}: {claimed} for {truth}");
             }
             assert_eq!(ledger["advice"].to_string().contains("loses money"), truth < 0.0);
-            assert!(ledger["marks"].to_string().contains(r#""applied":true"#) == (name != "none"), "{ledger}");
+            assert!(
+                ledger["marks"].to_string().contains(r#""applied":true"#) == (name != "none"),
+                "{ledger}"
+            );
             assert!(name == "late" || (truth > 0.0) == (name == "early"));
         }
     }

@@ -66,10 +66,10 @@ async fn the_figures_equal_a_case_worked_out_on_paper() {
         "net_all_in": {
             // One skip with no regret reads 10,100 + 200 − 385 tokens and writes 5: 10,165. Half the matches were alone.
             "credit_usd": 0.0050825,
-            // 385 tokens, written twice and read six times.
-            "injected_usd": 0.011935,
+            // 385 tokens, written twice and read six times; and 4 of output for each of four arguments' names.
+            "injected_usd": 0.012735,
             "cache_rewrite_usd": 0,
-            "usd": -0.0102525,
+            "usd": -0.0110525,
         },
     });
     let requests = app.op("list_requests", json!({})).await["requests"].take();

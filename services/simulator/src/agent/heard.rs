@@ -66,6 +66,7 @@ impl Heard {
             "tool_use" => (&part["id"], &part["name"], part["input"].clone()),
             "function" => (&part["id"], &part["function"]["name"], parsed(&part["function"]["arguments"])),
             "function_call" => (&part["call_id"], &part["name"], parsed(&part["arguments"])),
+            "custom_tool_call" => (&part["call_id"], &part["name"], part["input"].clone()),
             _ => return self.text += text(&part["text"]),
         };
         self.calls.push(Call { id: text(id).to_owned(), name: text(name).to_owned(), args });

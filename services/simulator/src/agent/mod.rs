@@ -66,7 +66,11 @@ impl Agent {
         let given = pairs.map(|(call, result)| match self.api {
             Api::Messages => json!({"type": "tool_result", "tool_use_id": call.id, "content": result}),
             Api::Chat => json!({"role": "tool", "tool_call_id": call.id, "content": result}),
-            Api::Responses => json!({"type": "function_call_output", "call_id": call.id, "output": result}),
+            Api::Responses => {
+                let kind =
+                    if call.name == "exec" { "custom_tool_call_output" } else { "function_call_output" };
+                json!({"type": kind, "call_id": call.id, "output": result})
+            }
         });
         match self.api {
             Api::Messages => self.history.push(json!({"role": "user", "content": given.collect::<Value>()})),

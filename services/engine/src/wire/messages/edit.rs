@@ -37,7 +37,9 @@ pub(in crate::wire) fn keep_what_folding_would_lose(
     if let Some(mark) = mark.filter(|_| !host.holder.get("cache_control").is_set()) {
         splice.set(host.holder, "cache_control", mark.raw());
     }
-    for block in results().flat_map(|result| result.item.get("content").items()) {
+    let mut messages: Vec<Json<'_>> = results().map(|result| result.item).collect();
+    messages.dedup_by_key(|message| message.span());
+    for block in messages.iter().flat_map(|message| message.get("content").items()) {
         if !block.get("type").is("tool_result") {
             splice.push(host.item.get("content"), block.raw());
         }

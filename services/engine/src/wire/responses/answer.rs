@@ -35,6 +35,11 @@ pub(super) fn tool_of(item: Json<'_>) -> ToolName {
     ToolName::new(item.get("namespace"), item.get("name"))
 }
 
+/// Other custom tools take free text, which carries no plan.
+pub(super) fn arguments_of<'a>(holder: Json<'a>, tool: &ToolName) -> Json<'a> {
+    holder.get("arguments").or(if tool.takes_a_script() { holder.get("input") } else { Json::default() })
+}
+
 pub(super) fn read_text(item: Json<'_>, cutter: &mut Cutter) {
     if item.get("type").is("message") {
         for text in item.get("content").text_parts() {
@@ -59,7 +64,7 @@ pub(super) fn read_item(item: Json<'_>, finished: bool, cutter: &mut Cutter, spl
         return;
     }
     let tool = tool_of(item);
-    let cut = cutter.cut_value(&tool, item.get("arguments"), splice);
+    let cut = cutter.cut_value(&tool, arguments_of(item, &tool), splice);
     if finished && !cutter.answer.calls.iter().any(|call| call.id == id.escaped()) {
         cutter.record(id.escaped(), tool, cut);
     }

@@ -4,52 +4,52 @@ use serde_json::{Value, json};
 
 use crate::wire::request::Request;
 use crate::wire::sse;
-use crate::wire::synthetic::SyntheticCall;
+use crate::wire::synthetic::{SyntheticAnswer, SyntheticCall};
 
-pub(in crate::wire) fn reply(request: &Request<'_>, call: &SyntheticCall<'_>) -> String {
-    let (item_id, arguments) = (call.id("fc_"), call.arguments.to_string());
-    let item = |status: &str, arguments: &str| {
-        let mut item = json!({
-            "type": "function_call", "id": item_id, "call_id": call.call_id,
-            "name": call.tool.name, "arguments": arguments, "status": status,
-        });
-        if !call.tool.namespace.is_empty() {
-            item["namespace"] = json!(call.tool.namespace);
-        }
-        item
-    };
+pub(in crate::wire) fn reply(request: &Request<'_>, answer: &SyntheticAnswer<'_>) -> String {
     let response = |status: &str, output: Value, usage: Value| {
         json!({
-            "id": call.id("resp_"), "object": "response", "created_at": call.unix_seconds, "status": status,
+            "id": answer.id("resp_"), "object": "response", "created_at": answer.now_ms / 1000, "status": status,
             "error": null, "incomplete_details": null, "model": request.model, "output": output,
             "parallel_tool_calls": true, "tool_choice": "auto", "tools": [], "usage": usage,
         })
     };
     let usage = json!({
-        "input_tokens": call.context_tokens,
-        "input_tokens_details": {"cached_tokens": call.context_tokens},
-        "output_tokens": call.output_tokens(),
+        "input_tokens": answer.context_tokens,
+        "input_tokens_details": {"cached_tokens": answer.context_tokens},
+        "output_tokens": answer.output_tokens(),
         "output_tokens_details": {"reasoning_tokens": 0},
-        "total_tokens": call.context_tokens + call.output_tokens(),
+        "total_tokens": answer.context_tokens + answer.output_tokens(),
     });
-    let completed = response("completed", json!([item("completed", &arguments)]), usage);
+    let completed =
+        response("completed", answer.calls.iter().map(|call| item(call, "completed")).collect(), usage);
     if !request.stream {
         return completed.to_string();
     }
     // Codex needs only two of these events, but opencode needs them all.
     let started = response("in_progress", json!([]), Value::Null);
-    let events = [
-        ("created", json!({"response": started})),
-        ("in_progress", json!({"response": started})),
-        ("output_item.added", json!({"output_index": 0, "item": item("in_progress", "")})),
-        ("function_call_arguments.delta", json!({"item_id": item_id, "output_index": 0, "delta": arguments})),
-        (
-            "function_call_arguments.done",
-            json!({"item_id": item_id, "output_index": 0, "name": call.tool.name, "arguments": arguments}),
-        ),
-        ("output_item.done", json!({"output_index": 0, "item": item("completed", &arguments)})),
-        ("completed", json!({"response": completed})),
+    let mut events = vec![
+        ("created".to_owned(), json!({"response": started})),
+        ("in_progress".to_owned(), json!({"response": started})),
     ];
+    for (index, call) in answer.calls.iter().enumerate() {
+        let (done, (kind, key)) = (item(call, "completed"), spelling(call));
+        let mut added = item(call, "in_progress");
+        added[key] = json!("");
+        events.extend([
+            ("output_item.added".to_owned(), json!({"output_index": index, "item": added})),
+            (
+                format!("{kind}_{key}.delta"),
+                json!({"item_id": done["id"], "output_index": index, "delta": done[key]}),
+            ),
+            (
+                format!("{kind}_{key}.done"),
+                json!({"item_id": done["id"], "output_index": index, "name": call.tool.name, key: done[key]}),
+            ),
+            ("output_item.done".to_owned(), json!({"output_index": index, "item": done})),
+        ]);
+    }
+    events.push(("completed".to_owned(), json!({"response": completed})));
     let numbered = events.into_iter().enumerate().map(|(number, (name, mut event))| {
         let name = format!("response.{name}");
         event["type"] = json!(name);
@@ -57,4 +57,22 @@ pub(in crate::wire) fn reply(request: &Request<'_>, call: &SyntheticCall<'_>) ->
         sse::named(&name, event)
     });
     numbered.collect()
+}
+
+/// The item's type, and its member for the arguments.
+fn spelling(call: &SyntheticCall<'_>) -> (&'static str, &'static str) {
+    if call.arguments.is_string() { ("custom_tool_call", "input") } else { ("function_call", "arguments") }
+}
+
+fn item(call: &SyntheticCall<'_>, status: &str) -> Value {
+    let (kind, key) = spelling(call);
+    let (id, text) = match call.arguments.as_str() {
+        Some(script) => (call.id("ctc_"), script.to_owned()),
+        None => (call.id("fc_"), call.arguments.to_string()),
+    };
+    let mut item = json!({"type": kind, "id": id, "call_id": call.call_id, "name": call.tool.name, key: text, "status": status});
+    if !call.tool.namespace.is_empty() {
+        item["namespace"] = json!(call.tool.namespace);
+    }
+    item
 }

@@ -2,11 +2,11 @@
 
 use crate::wire::history::{Call, Role, ToolResult};
 use crate::wire::json::{Json, escape, quote};
-use crate::wire::openai;
 use crate::wire::request::{Request, Tool, ToolName};
 use crate::wire::rewrite::{append_paragraph, first_system_message};
 use crate::wire::splice::Splice;
 use crate::wire::synthetic::is_synthetic;
+use crate::wire::{SCRIPT_TOOL, openai};
 
 /// OpenAI answers 400 to any change of a function in these.
 const RESERVED_NAMESPACES: [&str; 3] = ["collaboration", "web", "image_gen"];
@@ -14,6 +14,7 @@ const RESERVED_NAMESPACES: [&str; 3] = ["collaboration", "web", "image_gen"];
 pub(in crate::wire) fn read(request: &mut Request<'_>) {
     let root = request.root;
     request.add_tools(functions(root.get("tools")));
+    request.takes_scripts = has_script_tool(root.get("tools"));
     request.provider_holds_state = root.get("background").is_true()
         || ["previous_response_id", "conversation"].iter().any(|key| root.get(key).is_filled());
     request.tool_choice = openai::tool_choice(root.get("tool_choice"));
@@ -32,7 +33,7 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
 fn read_item<'a>(request: &mut Request<'a>, item: Json<'a>) {
     let (history, content, call_id) = (&mut request.history, item.get("content"), item.get("call_id"));
     match (item.get("type").escaped(), item.get("role").escaped()) {
-        ("additional_tools", _) => {}
+        ("additional_tools", _) => request.takes_scripts |= has_script_tool(item.get("tools")),
         ("item_reference", _) | ("", "") => request.provider_holds_state = true,
         (_, "assistant") => history.answer(item).texts.extend(content.text_parts()),
         (_, "system" | "developer") => history.note_content(Role::Developer, content),
@@ -57,6 +58,14 @@ fn read_item<'a>(request: &mut Request<'a>, item: Json<'a>) {
         }
         _ => history.note_content(Role::User, content),
     }
+}
+
+fn has_script_tool(list: Json<'_>) -> bool {
+    let own = list
+        .items()
+        .filter(|entry| entry.get("name").is("functions"))
+        .flat_map(|entry| entry.get("tools").items());
+    own.chain(list.items()).any(|tool| tool.get("type").is("custom") && tool.get("name").is(SCRIPT_TOOL))
 }
 
 /// The function tools of a list, those inside namespaces too.

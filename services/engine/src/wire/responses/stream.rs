@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::answer::{read_answer, read_item, read_text, tool_of};
+use super::answer::{arguments_of, read_answer, read_item, read_text, tool_of};
 use crate::wire::answer::{Cutter, Ending};
 use crate::wire::fragments::Fragments;
 use crate::wire::json::Json;
@@ -37,7 +37,16 @@ impl Filter for Stream {
     fn event(&mut self, event: Event<'_>, data: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow {
         let (kind, item) = (data.get("type").escaped(), data.get("item"));
         let of_item = kind.starts_with("response.output_item.");
-        if kind.starts_with("response.function_call_arguments.")
+        let is_script = of_item && item.get("type").is("custom_tool_call") && tool_of(item).takes_a_script();
+        let of_script = kind.starts_with("response.custom_tool_call_input.")
+            && self.held.iter().any(|call| {
+                call.tool.takes_a_script()
+                    && !call.done
+                    && call.output_index == data.get("output_index").count()
+            });
+        if is_script
+            || of_script
+            || kind.starts_with("response.function_call_arguments.")
             || (of_item && item.get("type").is("function_call"))
         {
             self.hold(event, data, kind);
@@ -136,7 +145,7 @@ impl Stream {
             call.arguments = Fragments::default();
         }
         if is_delta || kind == "response.output_item.added" {
-            call.arguments.push(data.get("delta").or(item.get("arguments")).escaped());
+            call.arguments.push(data.get("delta").or(arguments_of(item, &call.tool)).escaped());
         }
         if !is_delta || !std::mem::replace(&mut call.has_delta, true) {
             call.events.push(event.0.to_owned());
@@ -168,16 +177,16 @@ impl HeldCall {
     fn cut(&self, data: Json<'_>, cutter: &mut Cutter, splice: &mut Splice) {
         let item = data.get("item");
         match data.get("type").escaped() {
-            "response.function_call_arguments.delta" => {
+            "response.function_call_arguments.delta" | "response.custom_tool_call_input.delta" => {
                 let text = self.arguments.text();
                 splice.replace(data.get("delta"), self.arguments.quoted(&cutter.cut(&self.tool, &text)));
             }
             // Its arguments, if it had any, were the first piece of what the delta now carries.
-            "response.output_item.added" if self.has_delta && item.get("arguments").is_filled() => {
-                splice.replace(item.get("arguments"), "\"\"");
+            "response.output_item.added" if self.has_delta && arguments_of(item, &self.tool).is_filled() => {
+                splice.replace(arguments_of(item, &self.tool), "\"\"");
             }
             kind if item.exists() => read_item(item, kind == "response.output_item.done", cutter, splice),
-            _ => drop(cutter.cut_value(&self.tool, data.get("arguments"), splice)),
+            _ => drop(cutter.cut_value(&self.tool, arguments_of(data, &self.tool), splice)),
         }
     }
 }

@@ -11,7 +11,7 @@ use proxium_engine::units::Money;
 /// Some rates rise with the context's size, always at a multiple of this.
 const TIER_TOKENS: u64 = 8000;
 
-pub(crate) struct Catalogue(Cache<(Profile, String, u64), Option<Price>>);
+pub struct Catalogue(Cache<(Profile, String, u64), Option<Price>>);
 
 impl Default for Catalogue {
     fn default() -> Self {
@@ -22,7 +22,7 @@ impl Default for Catalogue {
 
 impl Catalogue {
     /// The rates for a call with this much input. An unknown model has none, and is never taken as free.
-    pub(crate) fn price(&self, profile: Profile, model: &str, context_tokens: u64) -> Option<Price> {
+    pub fn price(&self, profile: Profile, model: &str, context_tokens: u64) -> Option<Price> {
         let tokens = context_tokens.max(1).next_multiple_of(TIER_TOKENS);
         self.0.get_with((profile, model.to_owned(), tokens), || rates(profile, model, tokens as f64))
     }
