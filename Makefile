@@ -17,11 +17,12 @@ test-agents:
 lint:
 	@scripts/install.sh compiler linters deploy
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --test agents --locked -- --deny warnings
+	cargo clippy --workspace --all-targets --test agents --bench peers --locked -- --deny warnings
 	shellcheck .ci/run scripts/*.sh deploy/*.sh
 	deploy/check.sh
 	web/node_modules/.bin/tsc --project web
 
 bench:
 	@scripts/install.sh compiler postgres
-	cargo bench --workspace --locked --bench '*'
+	cargo bench --workspace --locked --bench request --bench reading --bench control --bench eager
+	scripts/bench-peers.sh

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs each named need, if it is missing: compiler, postgres, chromium, agents, linters, deploy.
+# Installs each named need, if it is missing: compiler, postgres, chromium, agents, linters, deploy, peers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -29,9 +29,10 @@ install_packages() {
 }
 
 # Installs the pinned packages of a folder, unless they are there.
+# `npm ci` would refuse a lock file that lacks some other platform's optional binary.
 install_from_npm() {
   has npm || install_packages "nodejs npm" "nodejs npm" "nodejs npm" node
-  npm ls --prefix "$1" >/dev/null 2>&1 || npm ci --prefix "$1" --no-audit --no-fund >&2
+  npm ls --prefix "$1" >/dev/null 2>&1 || npm install --no-save --prefix "$1" --no-audit --no-fund >&2
 }
 
 # Installs docker-compose and helm into target/tools, unless both are there or on the PATH.
@@ -61,6 +62,12 @@ for need in "$@"; do
       install_from_npm web
       ;;
     deploy) install_deploy_tools ;;
+    peers)
+      PATH=$PATH:/usr/sbin has nginx || install_packages nginx-light nginx nginx nginx
+      PATH=$PATH:/usr/sbin has ip || install_packages iproute2 iproute iproute2 iproute2mac
+      [ -d target/peers ] || python3 -m venv target/peers
+      target/peers/bin/pip install --quiet --disable-pip-version-check tensorzero==2026.6.0 >&2
+      ;;
     *)
       echo "Unknown need: $need" >&2
       exit 2

@@ -1,12 +1,6 @@
 //! The whole product, from outside: idle memory, how soon pods follow a change, rescoring, and the
 //! console on a large database.
-#![allow(
-    clippy::unwrap_used,
-    clippy::panic,
-    unused_imports,
-    unused_macros,
-    reason = "it uses the tests' helpers"
-)]
+#![allow(clippy::unwrap_used, clippy::panic, reason = "it uses the tests' helpers")]
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -21,6 +15,7 @@ use crate::support::*;
 
 #[tokio::main]
 async fn main() {
+    local_router().await;
     let deployment = Arc::new(Deployment::new());
     tokio::time::sleep(Duration::from_secs(2)).await;
     println!("idle `up`, fresh: {} MB", deployment.process.resident_mb());
@@ -44,6 +39,21 @@ async fn timed(runs: usize, mut work: impl AsyncFnMut()) -> (Duration, Duration)
     }
     times.sort();
     (times[runs / 2], times[runs - 1])
+}
+
+async fn local_router() {
+    let (dir, mut routers) = (scratch(), Vec::new());
+    let start = || {
+        Process::start(
+            proxium(&["local", "--upstream", "http://127.0.0.1:9/v1", "--state-dir"]).arg(dir.path()),
+        )
+    };
+    let (median, slowest) = timed(11, async || routers.push(start())).await;
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    println!(
+        "`local` is ready in: median {median:.1?}, slowest {slowest:.1?}; idle: {} MB",
+        routers[0].resident_mb()
+    );
 }
 
 async fn revocation(app: &App) {

@@ -53,6 +53,11 @@ pub(crate) enum Command {
     Local(commands::local::Flags),
     /// Estimate the most that could be saved on recorded runs, offline
     Replay(commands::replay::Flags),
+    /// Run the `plan` MCP server, which starts a program's tool calls while it is being written
+    Eager(commands::eager::Flags),
+    /// Serve the simulator's tools over MCP, on stdio
+    #[command(hide = true)]
+    SimulatedTools,
     /// Run a gateway pod
     Gateway(GatewayRole),
     /// Run the control plane: console, MCP and REST

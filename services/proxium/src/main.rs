@@ -26,12 +26,17 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let _telemetry = telemetry::start(&cli.telemetry)?;
-    tokio::runtime::Runtime::new()?.block_on(async {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let code = runtime.block_on(async {
         match cli.command {
             Command::Up(flags) => commands::up::run(flags).await,
             Command::Demo(flags) => commands::demo::run(flags).await,
             Command::Local(flags) => return commands::local::run(flags).await,
             Command::Replay(flags) => commands::replay::run(flags),
+            Command::Eager(flags) => commands::eager::run(flags).await,
+            Command::SimulatedTools => {
+                Ok(proxium_simulator::planner::example_toolbox().serve_stdio().await?)
+            }
             Command::Gateway(flags) => commands::roles::gateway(flags).await,
             Command::Control(flags) => commands::roles::control(flags).await,
             Command::Worker(flags) => commands::roles::worker(flags).await,
@@ -41,5 +46,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Org(Org::SignIn(flags)) => commands::org::sign_in(flags).await,
         }
         .map(|()| ExitCode::SUCCESS)
-    })
+    });
+    // A read of standard input cannot be cancelled, so it is not waited for.
+    runtime.shutdown_timeout(std::time::Duration::from_millis(500));
+    code
 }

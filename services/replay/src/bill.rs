@@ -5,13 +5,15 @@
 
 use proxium_engine::ledger::{Price, Usage};
 use proxium_engine::plan::Injection;
-use proxium_engine::prune::{self, Sizes};
+use proxium_engine::prune::{self, CACHE_LOOKBACK, Sizes, Waiting, first_that_pays};
 use proxium_engine::units::{Money, estimate_tokens};
 
 use crate::{Run, Step};
 
 /// An entry's label, guard and punctuation.
 const ENTRY_CHARS: usize = 100;
+/// The ids and tags around a call and its result, which pruning leaves.
+const FRAMING_TOKENS: u64 = 40;
 /// No tokenizer makes tool output denser than this. It bounds a size that is read from the context's growth.
 const MIN_CHARS_PER_TOKEN: f64 = 2.5;
 
@@ -28,19 +30,24 @@ pub(crate) struct Features<'a> {
 }
 
 /// The end of a request that reached the provider.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct End {
     recorded: u64,
     /// Where that point lies in the provider's view now.
     now: u64,
+    /// The blocks before it.
+    blocks: usize,
+    /// Something before it has been edited since, so the cache has no such prefix.
+    is_stale: bool,
 }
 
 #[derive(Default)]
 struct View {
     injected: u64,
     ends: Vec<End>,
-    /// Tokens that the last real call's marks remove.
-    marked: u64,
+    blocks: usize,
+    /// Marks that are not applied: the request that first showed their outputs, and the tokens that they remove.
+    waiting: Vec<(usize, u64)>,
     /// The outputs that the next real call will be the first to see.
     unseen: Vec<(u64, Sizes)>,
     has_listed: bool,
@@ -59,8 +66,9 @@ pub(crate) fn each_step(run: &Run, prices: &[Price], features: Features<'_>) -> 
         }
         let usage = match features.plans.is_some_and(|(_, skips)| skips[at]) {
             true => view.skip(step),
-            false => view.call(step, writes),
+            false => view.call(step, writes, price),
         };
+        view.blocks += 1 + 2 * step.calls.len() + usize::from(!step.user.is_empty());
         if let Some(next) = run.steps.get(at + 1).filter(|_| features.pruning) {
             view.unseen.extend(large_outputs(step, next));
         }
@@ -77,19 +85,15 @@ impl View {
     }
 
     /// `writes` shows how the run's provider bills new input.
-    fn call(&mut self, step: &Step, writes: Usage) -> Usage {
+    fn call(&mut self, step: &Step, writes: Usage, price: &Price) -> Usage {
         let usage = step.usage;
         let recorded_hit = usage.cache_read.min(self.cached_before_skips.take().unwrap_or(u64::MAX));
-        let mut cached = self.place_of(recorded_hit);
-        let marked = std::mem::take(&mut self.marked);
-        if marked > 0 {
-            cached = cached.min(self.ends.iter().rev().nth(1).map_or(0, |end| end.now));
-            self.ends.last_mut().into_iter().for_each(|end| end.now = end.now.saturating_sub(marked));
-        }
+        self.blocks += usize::from(!self.unseen.is_empty());
+        let cached = self.place_of(recorded_hit).min(self.apply_marks(price, recorded_hit > 0));
         let (listed, marks) = self.list();
-        let before = self.ends.last().copied().unwrap_or(End { recorded: 0, now: self.injected });
+        let before = self.ends.last().copied().unwrap_or(End { now: self.injected, ..End::default() });
         let sent = (before.now + usage.context() + listed).saturating_sub(before.recorded);
-        self.ends.push(End { recorded: usage.context(), now: sent });
+        self.ends.push(End { recorded: usage.context(), now: sent, blocks: self.blocks, is_stale: false });
 
         let cache_read = cached.min(sent);
         let new = sent - cache_read;
@@ -107,25 +111,53 @@ impl View {
         }
     }
 
+    /// Applies the marks that the gateway would. Returns how much of the cache survives that.
+    fn apply_marks(&mut self, price: &Price, is_warm: bool) -> u64 {
+        let Some((head, last)) =
+            self.ends.first().zip(self.ends.last()).map(|(first, last)| (first.now, last.now))
+        else {
+            return u64::MAX;
+        };
+        let in_reach = self.ends.partition_point(|end| self.blocks - end.blocks >= CACHE_LOOKBACK);
+        let survives =
+            |request: usize| Some(self.ends.get(in_reach..request)?.iter().rfind(|end| !end.is_stale)?.now);
+        let marks = self.waiting.iter().map(|&(request, removed_tokens)| Waiting {
+            removed_tokens,
+            following_tokens: last.saturating_sub(survives(request).unwrap_or(head)),
+            fresh: request + 1 == self.ends.len() && survives(request).is_some(),
+        });
+        let Some(first) = first_that_pays(&marks.collect::<Vec<_>>(), price, is_warm) else {
+            return u64::MAX;
+        };
+        let cached = survives(self.waiting[first].0).unwrap_or(head);
+        for (request, removed) in self.waiting.drain(first..) {
+            for end in &mut self.ends[request..] {
+                (end.now, end.is_stale) = (end.now.saturating_sub(removed), true);
+            }
+        }
+        cached
+    }
+
     /// Where a point of the recorded context lies in the provider's view.
     fn place_of(&self, recorded: u64) -> u64 {
         let after = self.ends.partition_point(|end| end.recorded <= recorded);
-        let start =
-            End { recorded: 0, now: if self.ends.is_empty() || recorded == 0 { 0 } else { self.injected } };
+        let start = End {
+            now: if self.ends.is_empty() || recorded == 0 { 0 } else { self.injected },
+            ..End::default()
+        };
         let before = after.checked_sub(1).map_or(start, |at| self.ends[at]);
         (before.now + recorded.saturating_sub(before.recorded))
             .min(self.ends.get(after).map_or(u64::MAX, |end| end.now))
     }
 
     /// Lists the unseen outputs, and has the model mark them all. Returns the tokens of the inventory and of the marks.
-    /// A mark on an output that was only just seen applies at once, so none of them waits.
     fn list(&mut self) -> (u64, u64) {
         let Some((_, first)) = self.unseen.first() else { return (0, 0) };
         let legend = if std::mem::replace(&mut self.has_listed, true) { 0 } else { first.legend };
         let (mut listed, mut marks) = (legend + first.heading, 0);
         for (tokens, sizes) in self.unseen.drain(..) {
             (listed, marks) = (listed + sizes.line, marks + sizes.mark);
-            self.marked += tokens.saturating_sub(sizes.placeholder);
+            self.waiting.push((self.ends.len(), tokens.saturating_sub(sizes.placeholder)));
         }
         (listed, marks)
     }
@@ -133,7 +165,8 @@ impl View {
 
 /// Each large output's tokens: its share of what the context grew by.
 fn large_outputs(step: &Step, next: &Step) -> impl Iterator<Item = (u64, Sizes)> {
-    let grown = next.usage.context().saturating_sub(step.usage.context() + step.output_tokens());
+    let kept = step.output_tokens() + FRAMING_TOKENS * step.calls.len() as u64;
+    let grown = next.usage.context().saturating_sub(step.usage.context() + kept);
     let chars = step.user.len() + step.calls.iter().map(|call| call.result.len()).sum::<usize>();
     let per_char = (grown as f64 / chars.max(1) as f64).min(1.0 / MIN_CHARS_PER_TOKEN);
     let large = step

@@ -4,11 +4,14 @@
 
 mod agent;
 pub mod demo;
+pub mod planner;
 mod provider;
+mod toolbox;
 
 pub use agent::{Agent, Heard};
 pub use provider::{Bill, End, Move, Provider, Raw, Script, Seen};
 use serde_json::Value;
+pub use toolbox::Toolbox;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {

@@ -7,6 +7,8 @@ use super::{Entry, is_read_tool};
 use crate::ledger::label;
 
 pub(super) const GROUP: &str = "group";
+/// A group that is not all reads. Its samples must not open the gate of those that are.
+pub(super) const MIXED_GROUP: &str = "group:mixed";
 /// After a shell tool's name, for commands that are proven to only read.
 pub(super) const PROVEN: &str = ":read";
 

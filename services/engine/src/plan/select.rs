@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use strum::Display;
 
 use super::output::{Output, only_results_follow};
-use super::pair::{GROUP, PROVEN};
+use super::pair::{GROUP, MIXED_GROUP, PROVEN};
 use super::{Checked, Entry, Expected, GuardKind, Named, Pair, is_read_tool, proven_read, working_folder};
 use crate::journal::{CallPlan, same_id};
 use crate::wire::{Request, Turn};
@@ -86,7 +86,7 @@ fn callable(request: &Request<'_>, check: &Checked, entry: &Entry, wide: bool) -
     let is_proven = |call: &Expected| wide && proven_read(&call.tool.to_string(), &call.args).is_some();
     let only_reads = calls.iter().all(|call| is_read_tool(&call.tool.to_string()) || is_proven(call));
     let tool = match calls[0].tool.to_string() {
-        _ if !entry.others.is_empty() => GROUP.to_owned(),
+        _ if !entry.others.is_empty() => if only_reads { GROUP } else { MIXED_GROUP }.to_owned(),
         shell if only_reads && !is_read_tool(&shell) => shell + PROVEN,
         tool => tool,
     };

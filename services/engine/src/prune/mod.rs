@@ -14,4 +14,4 @@ pub(crate) use pass::{Circumstances, Pass};
 pub use settings::{Mode, Settings};
 pub(crate) use state::Pruning;
 pub use texts::Sizes;
-pub use timing::{Waiting, first_that_pays};
+pub use timing::{CACHE_LOOKBACK, Waiting, first_that_pays};

@@ -3,16 +3,13 @@
 use std::collections::HashMap;
 
 use super::state::{Listed, MAX_LISTED, Marked, Stage};
-use super::timing::{Waiting, first_that_pays};
+use super::timing::{CACHE_LOOKBACK, Waiting, first_that_pays};
 use super::{Mode, Pruning, Settings, texts};
 use crate::journal::{Key, Keyer, LastCall};
 use crate::ledger::Price;
 use crate::plan::{command_of, without_reminders};
 use crate::units::estimate_tokens;
-use crate::wire::{MESSAGE_TOKENS, Request, Rewrite, ToolOutput};
-
-/// Providers look this many blocks back for a cached prefix. An earlier edit rewrites the whole history.
-const CACHE_LOOKBACK: usize = 20;
+use crate::wire::{MESSAGE_TOKENS, Request, Rewrite, ToolOutput, Turn};
 
 pub(crate) struct Circumstances<'a> {
     pub(crate) settings: Settings,
@@ -71,8 +68,9 @@ impl Pass {
         let mut pass = Self { listed_before: state.outputs.len(), state, on, held_back, ..Self::default() };
         if given.wants_argument {
             pass.state.argument = true;
-        } else if !on && !given.bound {
-            pass.state.argument = false;
+        } else if !on && !given.bound && std::mem::take(&mut pass.state.argument) {
+            let warm = given.last_call.filter(|call| call.may_be_cached(request.format, given.now_ms));
+            pass.rewrites_tokens = warm.map_or(0, |call| call.usage.context());
         }
         pass.locate(request, given.keyer);
         if given.may_change && on && !held_back {
@@ -141,13 +139,13 @@ impl Pass {
         if waiting.is_empty() {
             return;
         }
-        let following = self.cached_tokens_from_each_turn(request);
+        let (following, all) = self.cached_tokens_from_each_turn(request);
         let marks: Vec<Waiting> = waiting
             .iter()
             .map(|(_, turn, listed, mark)| Waiting {
                 removed_tokens: mark.removed_tokens,
-                following_tokens: following[*turn],
-                fresh: listed.turn == self.state.turns,
+                following_tokens: following[*turn].unwrap_or(all),
+                fresh: listed.turn == self.state.turns && following[*turn].is_some(),
             })
             .collect();
         let warm = given.last_call.filter(|call| call.may_be_cached(request.format, given.now_ms));
@@ -168,24 +166,38 @@ impl Pass {
         }
     }
 
-    /// For each turn, the cached tokens that an edit in it would throw away.
-    fn cached_tokens_from_each_turn(&self, request: &Request<'_>) -> Vec<u64> {
+    /// For each turn, the cached tokens that an edit in it would throw away, unless that is all of them; and all.
+    ///
+    /// The cache holds only what ended an earlier request. So an edit also loses the turns before it, back to the
+    /// last that ended a request and has not been edited since.
+    fn cached_tokens_from_each_turn(&self, request: &Request<'_>) -> (Vec<Option<u64>>, u64) {
         let turns = &request.history.turns;
         let mut tokens: Vec<u64> = turns.iter().map(|turn| estimate_tokens(turn.size())).collect();
+        let mut blocks: Vec<usize> = turns.iter().map(Turn::blocks).collect();
+        let mut is_cached: Vec<bool> =
+            turns.iter().skip(1).map(|next| next.skipped_call().is_none()).chain([false]).collect();
         for (listed, place) in self.state.outputs.iter().zip(&self.places) {
-            if let Some((mark, place)) = listed.applied().zip(*place) {
+            let Some(place) = place else { continue };
+            blocks[place.turn] = turns[place.turn].blocks() + 1;
+            if let Some(mark) = listed.applied() {
                 tokens[place.turn] = tokens[place.turn].saturating_sub(mark.removed_tokens);
+                is_cached[place.turn] = false;
             }
         }
         tokens[request.history.first_unseen()..].fill(0);
         let opening: usize = request.history.opening.iter().map(|text| text.escaped().len()).sum();
-        let all = estimate_tokens(opening) + tokens.iter().sum::<u64>();
-        let (mut blocks, mut sum) = (0, 0);
-        for (turn, tokens) in turns.iter().zip(&mut tokens).rev() {
-            (blocks, sum) = (blocks + turn.blocks(), sum + *tokens);
-            *tokens = if blocks < CACHE_LOOKBACK { sum } else { all };
-        }
-        tokens
+        // The request may yet get an inventory, which is one more block.
+        let whole = (tokens.iter().sum::<u64>(), blocks.iter().sum::<usize>() + 1);
+        let (mut left, mut lost) = (whole, whole);
+        let following = (0..turns.len()).map(|at| {
+            let own = (lost.1 < CACHE_LOOKBACK).then_some(lost.0);
+            left = (left.0 - tokens[at], left.1 - blocks[at]);
+            if is_cached[at] {
+                lost = left;
+            }
+            own
+        });
+        (following.collect(), estimate_tokens(opening) + whole.0)
     }
 
     fn list_unseen(&mut self, request: &Request<'_>, given: &Circumstances<'_>) {

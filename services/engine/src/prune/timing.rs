@@ -5,13 +5,16 @@ use crate::ledger::{Price, Usage};
 /// The calls that an edit is expected to benefit.
 const HORIZON: u64 = 10;
 
+/// Providers look this many blocks back for a cached prefix. Past that, an edit rewrites the whole history.
+pub const CACHE_LOOKBACK: usize = 20;
+
 /// A mark that is not applied yet.
 #[derive(Clone, Copy, Debug)]
 pub struct Waiting {
     pub removed_tokens: u64,
     /// The cached tokens that an edit of this output throws away, its own among them.
     pub following_tokens: u64,
-    /// It is on an output that the model had only just seen.
+    /// It is on an output that the model had only just seen, and a cached prefix is within the lookback.
     pub fresh: bool,
 }
 

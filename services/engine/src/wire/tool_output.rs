@@ -7,7 +7,7 @@ use super::json::{Json, escape, escaped_lines, quote, unescape};
 use super::{Format, Rewrite};
 
 /// What a provider counts for a message or block, beyond its text.
-pub(crate) const MESSAGE_TOKENS: u64 = 8;
+pub(crate) const MESSAGE_TOKENS: u64 = 9;
 
 /// One call id can have several results, and each of them several parts.
 #[derive(Clone, Copy)]

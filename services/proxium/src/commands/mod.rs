@@ -1,6 +1,7 @@
 //! One file for each command.
 
 pub(crate) mod demo;
+pub(crate) mod eager;
 pub(crate) mod local;
 pub(crate) mod org;
 pub(crate) mod replay;

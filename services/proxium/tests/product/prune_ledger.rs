@@ -7,12 +7,14 @@ use crate::support::*;
 
 const STEPS: usize = 24;
 
+type Model = fn(&Seen) -> Move;
+
 /// Runs one conversation in which every `every`th result is large. Returns both reports.
 async fn run(
     api: Api,
     (operation, mode): (&str, &str),
     every: usize,
-    model: fn(&Seen) -> Move,
+    model: Model,
 ) -> (Value, Value) {
     let app = App::new().await;
     app.set_price().await;
@@ -49,7 +51,7 @@ fn usd(figure: &Value) -> f64 {
 
 #[tokio::test]
 async fn prunings_net_is_within_five_percent_of_the_bill_for_early_late_and_no_marks() {
-    let models: [(&str, fn(&Seen) -> Move); 3] = [
+    let models: [(&str, Model); 3] = [
         ("early", |seen| marking_after(0, seen)),
         ("late", |seen| marking_after(3, seen)),
         ("none", next_read),
@@ -124,4 +126,29 @@ async fn the_overview_adds_prunings_net_to_plan_reuses() {
         parts.iter().all(|part| *part != 0.0)
             && (usd(&total["net_all_in_usd"]) - parts[0] - parts[1]).abs() < 1e-9
     );
+}
+
+#[tokio::test]
+async fn marks_on_every_step_never_push_the_cached_prefix_out_of_the_lookback() {
+    let marking = |seen: &Seen| Move {
+        text: seen.listed().pop().map(|id| format!("PRUNE: {id}")).unwrap_or_default(),
+        ..next_read(seen)
+    };
+    for api in Api::ALL {
+        let app = App::pruning().await;
+        let provider = Provider::forgetful(move |seen| marking(seen).into()).await.unwrap();
+        app.add_provider("mock", &provider, json!({})).await;
+        let mut agent = app.agent(api);
+        agent.say(&"A long task. ".repeat(20_000));
+        for _ in 0..STEPS {
+            agent.ask().await.unwrap();
+            agent.give(&[&listing("big", 200)]);
+        }
+        // One rewrite of the task alone would cost 75,000.
+        let ledger = app.ledger().await;
+        assert!(
+            usd(&ledger["cache_rewrite_cost"]) < 30_000.0 && usd(&ledger["net_all_in"]) > 50_000.0,
+            "{ledger}"
+        );
+    }
 }

@@ -74,7 +74,7 @@ fn opencode() -> String {
                "parts": [{"type": "tool", "tool": tool, "state": {"input": input, "output": output}}, {"type": "step-finish", "tokens": tokens}]})
     });
     let task = json!({"info": {"role": "user"}, "parts": [{"type": "text", "text": "Fix src/a.rs"}]});
-    format!("{:#}", json!({"info": {}, "messages": [task].into_iter().chain(answers).collect::<Value>()}))
+    format!("{:#}", json!({"info": {}, "messages": std::iter::once(task).chain(answers).collect::<Value>()}))
 }
 
 fn codex() -> String {

@@ -104,7 +104,10 @@ async fn a_group_needs_every_call_to_match_and_to_be_a_read_and_parallel_calls_t
     assert!(!app.step(&mut agent, Move::calls(reads.clone())).await.was_skipped());
     let mut mixed = planned(&app, Api::Chat, &entry(&[read("a.rs"), bash("rm b.rs")]), "hit").await;
     assert!(!mixed.ask().await.unwrap().was_skipped());
-    assert_has!(app.report().await, {"withheld": {"tool_choice": 1}, "pairs": [{"pair": "group|min_lines", "gate": "open"}]});
+    assert_has!(app.report().await, {"withheld": {"tool_choice": 1}, "skips": 0});
+    let pairs = app.report().await["pairs"].as_array().unwrap().clone();
+    let samples = |name: &str| &pairs.iter().find(|pair| pair["pair"] == name).unwrap()["samples"];
+    assert_eq!(samples("group:mixed|min_lines"), 1);
 }
 
 #[tokio::test]

@@ -1,7 +1,8 @@
 //! Real processes on a real Postgres. Only the model is scripted.
-#![allow(dead_code, reason = "each test program uses its own part")]
+#![allow(dead_code, unused_imports, unused_macros, reason = "each test program uses its own part")]
 
 mod app;
+mod eager;
 mod fleet;
 mod process;
 mod pruning;
@@ -10,12 +11,10 @@ mod session;
 use std::time::{Duration, Instant};
 
 pub(crate) use app::*;
-#[allow(unused_imports, reason = "not every test program runs a fleet")]
+pub(crate) use eager::*;
 pub(crate) use fleet::*;
 pub(crate) use process::*;
-#[allow(unused_imports, reason = "not every test program prunes")]
 pub(crate) use pruning::*;
-#[allow(unused_imports, reason = "not every test program signs in")]
 pub(crate) use session::*;
 
 /// Waits for something that happens on its own. The deadline only keeps a failure from hanging.

@@ -42,6 +42,9 @@ impl Prefix {
         for item in items(&body[if api == Api::Responses { "input" } else { "messages" }]) {
             match api {
                 Api::Messages => prefix.push_content(text(&item["role"]), &item["content"]),
+                Api::Responses if item["type"] == "message" => {
+                    prefix.push_content(text(&item["role"]), &item["content"])
+                }
                 Api::Chat | Api::Responses => prefix.push("item", item),
             }
         }

@@ -64,6 +64,7 @@ const GIT: Flags = (
 );
 const FIND: &str = "-a -and -depth -empty -iname -ipath -iregex -L -ls -maxdepth -mindepth -mmin -mtime -name -newer -not \
     -o -or -path -perm -print -print0 -printf -prune -regex -size -type";
+const JQ_LOOPS: &str = "def import include range recurse repeat until while";
 
 /// Prints by line number or between patterns, and nothing else.
 static SED_PRINTS: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -74,11 +75,7 @@ static SED_PRINTS: LazyLock<Option<Regex>> = LazyLock::new(|| {
 pub(super) fn only_reads(words: &[String]) -> bool {
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let is_flag = |word: &&str| word.starts_with('-');
-    // These never end, or are no file.
-    if words
-        .iter()
-        .any(|word| (word.starts_with("/dev/") && *word != "/dev/null") || word.starts_with("/proc/"))
-    {
+    if words.iter().any(|word| is_no_file(word)) {
         return false;
     }
     match words[..] {
@@ -92,6 +89,15 @@ pub(super) fn only_reads(words: &[String]) -> bool {
         }),
         // Its second operand is where it writes.
         ["uniq", ref rest @ ..] => rest.iter().all(|word| is_listed("-c -d -i -u", word)),
+        // Its language can loop for ever, and load modules.
+        ["jq", ref rest @ ..]
+            if rest
+                .iter()
+                .flat_map(|word| word.split(|c: char| !c.is_alphanumeric() && c != '.'))
+                .any(|name| is_listed(JQ_LOOPS, name)) =>
+        {
+            false
+        }
         // An old spelling of `-f` is `+1f`.
         ["tail", ref rest @ ..]
             if rest.iter().any(|word| word.starts_with('+') && word.parse::<u64>().is_err()) =>
@@ -109,6 +115,13 @@ pub(super) fn only_reads(words: &[String]) -> bool {
     }
 }
 
+/// Devices and the kernel's files may never end.
+fn is_no_file(word: &str) -> bool {
+    let mut parts = word.split('/').filter(|part| !["", ".", ".."].contains(part));
+    let from_root = word.starts_with('/') || word.starts_with("../");
+    from_root && word != "/dev/null" && parts.next().is_some_and(|first| ["dev", "proc"].contains(&first))
+}
+
 fn git_only_reads(mut words: &[&str]) -> bool {
     while let ["--no-pager", rest @ ..] | ["-C", _, rest @ ..] = words {
         words = rest;
@@ -121,7 +134,8 @@ fn git_only_reads(mut words: &[&str]) -> bool {
         // A format with %G runs gpg, and grep's -O a pager, which can hide behind a flag that takes no value there.
         [command, rest @ ..] => {
             let runs = |word: &&str| {
-                word.contains("%G") || (*command == "grep" && word.starts_with('-') && word.contains('O'))
+                ["%G", "%+G", "%-G", "% G"].iter().any(|signature| word.contains(signature))
+                    || (*command == "grep" && word.starts_with('-') && word.contains('O'))
             };
             is_listed(GIT_READS, command) && allows(&GIT, rest) && !rest.iter().any(runs)
         }

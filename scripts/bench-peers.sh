@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Measures Proxium beside nginx and TensorZero, in a network namespace that has only loopback.
+# Arguments name the parts to run: cost, skip, streams, soak.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/install.sh compiler postgres peers
+cargo bench --workspace --locked --bench peers --no-run
+
+export PEERS_PYTHON=$PWD/target/peers/bin/python PATH=$PATH:/usr/sbin
+ulimit -n 16384
+as_user=()
+[ "$(id -u)" = 0 ] || as_user=(--map-current-user --keep-caps)
+exec unshare --net "${as_user[@]}" \
+  sh -c 'ip link set lo up && exec cargo bench --workspace --frozen --bench peers -- "$@"' sh "$@"

@@ -1,0 +1,173 @@
+//! Carries out what an execution asks for, and times it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio_util::sync::CancellationToken;
+
+use crate::fence::Fence;
+use crate::planner::Text;
+use crate::tools::Tools;
+use crate::{Answer, CallId, Command, Execution};
+
+pub(crate) const CANCELLED: &str = "the plan was cancelled";
+
+/// Counted from the start of the plan.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Timing {
+    pub(crate) started: Option<Duration>,
+    pub(crate) ended: Option<Duration>,
+}
+
+impl Timing {
+    pub(crate) fn length(self) -> Duration {
+        self.ended.zip(self.started).map(|(ended, started)| ended.saturating_sub(started)).unwrap_or_default()
+    }
+}
+
+/// A side effect as it happened.
+pub(crate) struct Effect {
+    pub(crate) tool: String,
+    pub(crate) answer: Answer,
+    pub(crate) length: Duration,
+}
+
+/// Why there is no program to run.
+pub(crate) enum Unwritten {
+    /// The planner can do better.
+    Faulty(String),
+    Failed(String),
+}
+
+pub(crate) struct Driver<'d> {
+    pub(crate) execution: Execution,
+    tools: Arc<Tools>,
+    cancel: &'d CancellationToken,
+    began: Instant,
+    /// If given, side effects are not made, and these stand in for them.
+    recorded: Option<&'d [Effect]>,
+    running: JoinSet<(CallId, Answer)>,
+    handles: HashMap<CallId, AbortHandle>,
+    timings: Arc<Mutex<HashMap<CallId, Timing>>>,
+}
+
+impl<'d> Driver<'d> {
+    pub(crate) fn new(
+        execution: Execution,
+        tools: Arc<Tools>,
+        cancel: &'d CancellationToken,
+        began: Instant,
+    ) -> Self {
+        let (running, handles, timings) = Default::default();
+        Self { execution, tools, cancel, began, recorded: None, running, handles, timings }
+    }
+
+    pub(crate) fn replaying(self, effects: &'d [Effect]) -> Self {
+        Self { recorded: Some(effects), ..self }
+    }
+
+    pub(crate) fn timing(&self, id: CallId) -> Timing {
+        self.timings.lock().get(&id).copied().unwrap_or_default()
+    }
+
+    /// Feeds the planner's answer in, until the program is whole.
+    pub(crate) async fn write(&mut self, mut text: Text) -> Result<(), Unwritten> {
+        let mut fence = Fence::default();
+        while !fence.is_closed() {
+            self.obey();
+            tokio::select! {
+                piece = text.next() => match piece {
+                    Some(piece) => self.execution.write(&fence.read(&piece.map_err(Unwritten::Failed)?)).map_err(Unwritten::Faulty)?,
+                    None => {
+                        fence.end();
+                        break;
+                    }
+                },
+                () = self.hear() => {}
+            }
+            if self.cancel.is_cancelled() {
+                return Err(Unwritten::Failed(CANCELLED.to_owned()));
+            }
+        }
+        if !fence.is_closed() {
+            return Err(Unwritten::Faulty("the answer has no whole fenced js block".to_owned()));
+        }
+        // The rest is read to its end, so that a gateway in between sees the answer's usage.
+        tokio::spawn(text.take_while(|piece| std::future::ready(piece.is_ok())).count());
+        Ok(())
+    }
+
+    pub(crate) async fn run(&mut self) {
+        loop {
+            self.obey();
+            if self.execution.result().is_some() {
+                return;
+            }
+            self.hear().await;
+        }
+    }
+
+    /// Waits for answers, or for the plan to be cancelled.
+    async fn hear(&mut self) {
+        tokio::select! {
+            biased;
+            () = self.cancel.cancelled() => self.execution.abandon(CANCELLED.to_owned()),
+            Some(first) = self.running.join_next() => {
+                let ended = std::iter::once(first).chain(std::iter::from_fn(|| self.running.try_join_next()));
+                self.execution.answer(ended.flatten());
+            }
+        }
+    }
+
+    fn obey(&mut self) {
+        let commands = self.execution.commands();
+        // A call that is cancelled in the same breath must not reach its server.
+        let is_cancelled = |id: CallId| {
+            commands.iter().any(|command| matches!(command, Command::Cancel(other) if *other == id))
+        };
+        for command in &commands {
+            let (id, request) = match command {
+                Command::Start(id, _) if is_cancelled(*id) => continue,
+                Command::Start(id, request) => (*id, request.clone()),
+                Command::Cancel(id) => {
+                    self.handles.remove(id).iter().for_each(AbortHandle::abort);
+                    self.timings.lock().entry(*id).or_default().ended = Some(self.began.elapsed());
+                    continue;
+                }
+            };
+            let is_effect = !self.execution.broker.calls[id].flags.side_effect_free;
+            let recorded = match self.recorded.filter(|_| is_effect).map(|effects| effects.get(request.epoch))
+            {
+                Some(Some(effect)) if effect.tool == request.tool => {
+                    Some((effect.answer.clone(), effect.length))
+                }
+                Some(_) => {
+                    self.execution.abandon(
+                        "the program took another path, because its reads now give other results".to_owned(),
+                    );
+                    continue;
+                }
+                None => None,
+            };
+            let (tools, timings, began) = (self.tools.clone(), self.timings.clone(), self.began);
+            let call = async move {
+                let started = || timings.lock().entry(id).or_default().started = Some(began.elapsed());
+                let answer = match recorded {
+                    Some((answer, length)) => {
+                        started();
+                        tokio::time::sleep(length).await;
+                        answer
+                    }
+                    None => tools.call(&request, started).await,
+                };
+                timings.lock().entry(id).or_default().ended = Some(began.elapsed());
+                (id, answer)
+            };
+            self.handles.insert(id, self.running.spawn(call));
+        }
+    }
+}

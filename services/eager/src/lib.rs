@@ -1,0 +1,106 @@
+//! Eager plans: a model writes a program over tools, and each call starts as soon as that is safe.
+//!
+//! The finished program runs unchanged, line by line. A scout runs ahead of it, also while it is being written, and
+//! guesses its calls. A broker between them starts the guesses that are safe, and hands their results over.
+
+mod analysis;
+mod broker;
+mod config;
+mod driver;
+mod execution;
+mod fence;
+mod mcp;
+mod pages;
+mod plan;
+mod planner;
+mod registry;
+mod report;
+mod sandbox;
+mod scout;
+mod tools;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use axum::Router;
+use parking_lot::Mutex;
+use rmcp::ServiceExt;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use url::Url;
+
+pub use crate::analysis::{Admission, Class, Decision};
+pub use crate::broker::{CallId, Command, Request};
+pub use crate::config::{Config, ConfigError};
+pub use crate::execution::{Execution, Schedule, Step};
+use crate::plan::Run;
+use crate::planner::Planner;
+pub use crate::registry::{Answer, Flags, Registry};
+use crate::tools::Tools;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+pub struct Options {
+    /// Where the pages are served.
+    pub url: Url,
+    pub schedule: Schedule,
+    /// The pages then say that planner and tools are simulated.
+    pub simulated: bool,
+}
+
+pub struct Eager {
+    tools: Arc<Tools>,
+    planner: Planner,
+    url: Url,
+    schedule: Schedule,
+    simulated: bool,
+    /// The newest first.
+    runs: Mutex<VecDeque<Arc<Run>>>,
+}
+
+impl Eager {
+    /// Starts the tool servers.
+    pub async fn start(
+        config: Config,
+        Options { url, schedule, simulated }: Options,
+    ) -> Result<Arc<Self>, Error> {
+        let mut planner = Planner::new(&config.planner).map_err(Error)?;
+        let tools = Arc::new(Tools::start(config).await.map_err(Error)?);
+        planner.teach(&tools.described);
+        Ok(Arc::new(Self { tools, planner, url, schedule, simulated, runs: Mutex::default() }))
+    }
+
+    /// The pages, and if asked for, MCP at `/mcp`.
+    pub fn routes(self: &Arc<Self>, with_mcp: bool) -> Router {
+        let mut routes = pages::routes(self.clone());
+        if with_mcp {
+            // The hosts are checked below, for all routes alike.
+            let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
+            let (server, sessions) = (mcp::Server(self.clone()), Arc::new(LocalSessionManager::default()));
+            routes = routes.route_service(
+                "/mcp",
+                StreamableHttpService::new(move || Ok(server.clone()), sessions, config),
+            );
+        }
+        proxium_pages::loopback::only_from_this_machine(routes)
+    }
+
+    /// Serves MCP until standard input closes.
+    pub async fn serve_stdio(self: &Arc<Self>) -> Result<(), Error> {
+        let session = mcp::Server(self.clone()).serve(rmcp::transport::stdio()).await;
+        let session = session.map_err(|error| Error(format!("no MCP client on standard input: {error}")))?;
+        session.waiting().await.map(drop).map_err(|error| Error(error.to_string()))
+    }
+
+    /// Runs one plan with no client, and returns its waterfall's address.
+    pub async fn run(self: &Arc<Self>, goal: &str) -> Result<String, Error> {
+        Ok(self.plan(goal.to_owned(), &Default::default()).await.map_err(Error)?.report.url.clone())
+    }
+
+    /// Ends the tool servers.
+    pub async fn stop(&self) {
+        self.tools.close().await;
+    }
+}

@@ -1,0 +1,135 @@
+//! What a run did, and how much sooner it ended than it would have otherwise.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::driver::Driver;
+use crate::tools::Tools;
+use crate::{Admission, Command, Execution, Schedule};
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub(crate) struct Report {
+    /// Until the program was whole.
+    pub(crate) generation_ms: u64,
+    pub(crate) total_ms: u64,
+    /// A serial run's time over that of a parallel run after generation. Both are worked out from this run's calls.
+    pub(crate) concurrency_gain: f64,
+    /// That parallel run's time over this run's.
+    pub(crate) early_start_gain: f64,
+    /// The run's waterfall.
+    pub(crate) url: String,
+    pub(crate) calls: Vec<CallReport>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub(crate) struct CallReport {
+    pub(crate) tool: String,
+    pub(crate) line: usize,
+    pub(crate) column: usize,
+    #[serde(flatten)]
+    pub(crate) admission: Admission,
+    pub(crate) started_ms: u64,
+    pub(crate) ended_ms: u64,
+    pub(crate) outcome: Outcome,
+    /// Their beginning, for the page.
+    #[serde(skip)]
+    pub(crate) arguments: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub(crate) enum Outcome {
+    Used,
+    /// It got the result of an identical call.
+    Shared,
+    Failed,
+    /// It started early, and the program never made it.
+    Unused,
+    Cancelled,
+    /// In a comparison, a side effect that was not made again.
+    Replayed,
+}
+
+pub(crate) fn millis(time: Duration) -> u64 {
+    time.as_millis() as u64
+}
+
+/// `offset` is added to each time.
+pub(crate) fn calls(driver: &Driver<'_>, offset: Duration, is_comparison: bool) -> Vec<CallReport> {
+    let mut met = HashSet::new();
+    let steps = driver.execution.steps().into_iter().map(|step| {
+        let (call, timing) = (&driver.execution.broker.calls[step.id], driver.timing(step.id));
+        let outcome = match driver.execution.answer_of(step.id) {
+            None => Outcome::Cancelled,
+            Some(_) if !step.is_reached => Outcome::Unused,
+            Some(_) if is_comparison && !call.flags.side_effect_free => Outcome::Replayed,
+            Some(Err(_)) => Outcome::Failed,
+            Some(Ok(_)) if met.insert(step.id) => Outcome::Used,
+            Some(Ok(_)) => Outcome::Shared,
+        };
+        CallReport {
+            tool: call.request.tool.clone(),
+            line: step.line,
+            column: step.column,
+            admission: step.admission,
+            started_ms: millis(offset + timing.started.or(timing.ended).unwrap_or_default()),
+            ended_ms: millis(offset + timing.ended.unwrap_or_default()),
+            outcome,
+            arguments: call.request.arguments.chars().take(120).collect(),
+        }
+    });
+    steps.collect()
+}
+
+/// The gain from concurrency and the gain from starting early. Their product is a serial run's time over `total`.
+pub(crate) fn gains(driver: &Driver<'_>, tools: &Tools, generation: Duration, total: Duration) -> (f64, f64) {
+    let calls = driver.execution.broker.calls.iter().enumerate();
+    let work: Duration =
+        calls.filter(|(_, call)| call.is_claimed).map(|(id, _)| driver.timing(id).length()).sum();
+    let serial = (generation + work).max(total);
+    let parallel = (generation + parallel_time(driver, tools).unwrap_or(work)).clamp(total, serial);
+    let ratio = |slow: Duration, fast: Duration| (slow.div_duration_f64(fast) * 100.0).floor() / 100.0;
+    (ratio(serial, parallel), ratio(parallel, total))
+}
+
+/// Runs the whole program again on a virtual clock, each call answering as it did and taking as long.
+fn parallel_time(driver: &Driver<'_>, tools: &Tools) -> Option<Duration> {
+    let first = &driver.execution;
+    first.result()?.as_ref().ok()?;
+    let mut recorded: HashMap<_, Vec<_>> = HashMap::new();
+    for (id, call) in first.broker.calls.iter().enumerate().rev() {
+        recorded
+            .entry(&call.request)
+            .or_default()
+            .extend(first.answer_of(id).map(|answer| (answer, driver.timing(id).length())));
+    }
+    let mut again = Execution::again(
+        tools.registry.clone(),
+        Schedule::Parallel,
+        &CancellationToken::new(),
+        first.program(),
+        &first.draws(),
+    )
+    .ok()?;
+    let (mut now, mut due, mut lanes) = (Duration::ZERO, BTreeMap::new(), HashMap::new());
+    while again.result().is_none() {
+        for command in again.commands() {
+            let Command::Start(id, request) = command else { continue };
+            let Some((answer, length)) = recorded.get_mut(&request).and_then(Vec::pop) else { continue };
+            let (server, count) = tools.lanes(&request.tool);
+            let free_at =
+                lanes.entry(server).or_insert_with(|| vec![Duration::ZERO; count]).iter_mut().min()?;
+            *free_at = now.max(*free_at) + length;
+            due.insert((*free_at, id), answer.clone());
+        }
+        let ((at, id), answer) = due.pop_first()?;
+        now = at;
+        again.answer([(id, answer)]);
+    }
+    Some(now)
+}

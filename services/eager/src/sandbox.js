@@ -1,0 +1,67 @@
+// What a program can reach: `tools`, and a clock and chance whose readings can be replayed.
+
+/**
+ * @typedef {object} Host
+ * @property {(tool: string, json: string, place: string) => void} issue
+ * @property {(fresh: number) => number | undefined} draw Gives nothing if the reading is not known yet.
+ * @property {(isReturned: boolean, text: string) => void} end
+ */
+
+/**
+ * @param {Host} host
+ * @param {string[]} names
+ */
+function sandbox(host, names) {
+  const { parse, stringify } = JSON;
+  /** @type {Map<number, {resolve: (value: unknown) => void, reject: (error: Error) => void, place: string}>} */
+  const waiting = new Map();
+  let issued = 0;
+  const box = { call, start, settle, resolve, unread: () => 0 };
+
+  /** @type {(tool: string, value: unknown, place: string) => Promise<unknown>} */
+  function call(tool, value, place) {
+    if (!names.includes(tool)) throw new TypeError(`there is no tool "${tool}"; a plan can call: ${names.join(", ")}`);
+    const json = stringify(value ?? {});
+    if (json?.[0] !== "{") throw new TypeError(`tools.${tool} takes one object`);
+    host.issue(tool, json, place);
+    return new Promise((resolve, reject) => waiting.set(issued++, { resolve, reject, place }));
+  }
+
+  /** @type {(program: () => Promise<unknown>) => void} */
+  function start(program) {
+    waiting.clear();
+    issued = 0;
+    (async () => {
+      try {
+        host.end(true, stringify(await program()) ?? "null");
+      } catch (error) {
+        host.end(false, error instanceof Error ? `${error}\n${error.stack}` : (stringify(error) ?? "undefined"));
+      }
+    })();
+  }
+
+  /** @type {(turn: number, value: unknown) => void} */
+  function resolve(turn, value) {
+    waiting.get(turn)?.resolve(value);
+    waiting.delete(turn);
+  }
+
+  /** @type {(turn: number, succeeded: boolean, text: string) => void} */
+  function settle(turn, succeeded, text) {
+    const call = waiting.get(turn);
+    if (succeeded) resolve(turn, parse(text));
+    else call?.reject(Object.defineProperty(new Error(text), "stack", { value: call.place }));
+  }
+
+  /** @type {(read: () => number) => () => number} */
+  const replayed = (read) => () => host.draw(read()) ?? box.unread();
+  const now = replayed(Date.now);
+  Date.now = now;
+  Math.random = replayed(Math.random);
+  Object.assign(globalThis, {
+    Date: new Proxy(Date, { construct: (date, given, own) => Reflect.construct(date, given.length ? given : [now()], own) }),
+    console: new Proxy({}, { get: () => () => {} }),
+    tools: new Proxy({}, { get: (_, tool) => (/** @type {unknown} */ value) => call(String(tool), value, new Error().stack ?? "") }),
+  });
+  return box;
+}

@@ -1,0 +1,198 @@
+//! The tool servers.
+
+mod connection;
+mod limiter;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use futures_util::future::{join_all, try_join_all};
+use regex::Regex;
+use rmcp::ServiceError;
+use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
+use serde_json::Value;
+
+use self::connection::{Connection, without_url};
+use self::limiter::Limiter;
+use crate::config::{Config, ServerConfig};
+use crate::{Answer, Registry, Request};
+
+const DEFAULT_CONCURRENCY: usize = 8;
+const DEFAULT_TIMEOUT_SECONDS: u32 = 600;
+/// The waits before each new try of a call that was throttled, or whose server died.
+const RETRY_WAITS_MS: [u64; 5] = [50, 150, 450, 1350, 4000];
+
+/// MCP has no code for a throttle, so it is known by its words.
+static THROTTLE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(http|status|code|error):? 429\b|^429\b|\brate.?limit(ed| exceeded| reached)|too many (concurrent )?(requests|calls)|\bthrottled\b").ok()
+});
+
+pub(crate) struct Tools {
+    pub(crate) registry: Arc<Registry>,
+    /// The listed tools, as their servers describe them.
+    pub(crate) described: Vec<Tool>,
+    servers: Vec<Server>,
+    /// Each tool's place in `servers`.
+    owners: BTreeMap<String, usize>,
+}
+
+struct Server {
+    name: String,
+    config: ServerConfig,
+    /// The variables that hold the configuration's keys.
+    hidden: Vec<String>,
+    /// One for each worker; or one for all calls.
+    connections: Vec<Connection>,
+    limiter: Limiter,
+}
+
+enum Failure {
+    Throttled(String),
+    Lost(String),
+    Final(String),
+}
+
+fn slots(config: &ServerConfig) -> usize {
+    config.workers.map_or(DEFAULT_CONCURRENCY, |workers| workers.get().into())
+}
+
+impl Tools {
+    pub(crate) async fn start(config: Config) -> Result<Self, String> {
+        let keys =
+            config.servers.values().flat_map(|server| &server.api_key_env).chain(&config.planner.api_key_env);
+        let hidden: Vec<String> = keys.map(|variable| variable.name.clone()).collect();
+        let (mut registry, mut owners, mut servers) = (Registry::new(), BTreeMap::new(), Vec::new());
+        for (name, config) in config.servers {
+            for (tool, flags) in &config.tools {
+                registry.insert(tool.to_string(), *flags);
+                owners.insert(tool.to_string(), servers.len());
+            }
+            let connections = (0..config.workers.map_or(1, |workers| workers.get()))
+                .map(|_| Connection::default())
+                .collect();
+            let limiter = Limiter::new(slots(&config));
+            servers.push(Server {
+                name: name.into_inner(),
+                config,
+                hidden: hidden.clone(),
+                connections,
+                limiter,
+            });
+        }
+        let described = try_join_all(servers.iter().map(Server::describe)).await?.concat();
+        Ok(Self { registry: Arc::new(registry), described, servers, owners })
+    }
+
+    pub(crate) async fn close(&self) {
+        join_all(self.servers.iter().flat_map(|server| &server.connections).map(Connection::close)).await;
+    }
+
+    /// The tool's server, and how many calls it takes at a time.
+    pub(crate) fn lanes(&self, tool: &str) -> (usize, usize) {
+        self.owners.get(tool).map_or((0, 1), |owner| (*owner, slots(&self.servers[*owner].config)))
+    }
+
+    /// Calls `started` each time the call really begins. Dropping the future cancels the call.
+    pub(crate) async fn call(&self, request: &Request, started: impl Fn()) -> Answer {
+        let server = &self.servers[*self.owners.get(&request.tool).ok_or("there is no such tool")?];
+        let may_repeat = self.registry.get(&request.tool).is_some_and(|flags| flags.side_effect_free);
+        let mut waits = RETRY_WAITS_MS.into_iter().filter(|_| may_repeat);
+        loop {
+            let permit = server.limiter.acquire().await;
+            started();
+            let outcome = server.call(permit.slot, request).await;
+            permit.end(matches!(outcome, Err(Failure::Throttled(_))));
+            match (outcome, waits.next()) {
+                (Ok(value), _) => return Ok(value.to_string().into()),
+                (Err(Failure::Throttled(_)), Some(wait)) => {
+                    tokio::time::sleep(Duration::from_millis(wait)).await
+                }
+                // Only once, because this call may be what ends the server.
+                (Err(Failure::Lost(_)), Some(wait)) if wait == RETRY_WAITS_MS[0] => {
+                    tokio::time::sleep(Duration::from_millis(wait)).await
+                }
+                (Err(Failure::Throttled(why) | Failure::Lost(why) | Failure::Final(why)), _) => {
+                    return Err(why);
+                }
+            }
+        }
+    }
+}
+
+impl Server {
+    async fn describe(&self) -> Result<Vec<Tool>, String> {
+        let failed = |cause: String| format!("the tool server {} did not start: {cause}", self.name);
+        let peers = self.connections.iter().map(|connection| connection.peer(&self.config, &self.hidden));
+        let peers = try_join_all(peers).await.map_err(failed)?;
+        let offered = peers[0]
+            .list_all_tools()
+            .await
+            .map_err(|error| failed(without_url(&error.to_string(), &self.config)))?;
+        let describe = |name: &String| {
+            offered.iter().find(|tool| tool.name == *name).cloned().ok_or_else(|| {
+                let names: Vec<&str> = offered.iter().map(|tool| &*tool.name).collect();
+                format!(
+                    "[servers.{}.tools.{name}] is not among that server's tools: {}",
+                    self.name,
+                    names.join(", ")
+                )
+            })
+        };
+        self.config.tools.keys().map(|name| describe(name.get_ref())).collect()
+    }
+
+    async fn call(&self, slot: usize, request: &Request) -> Result<Value, Failure> {
+        let lost = |what: &str, cause: &str| {
+            tracing::warn!(server = self.name, "a tool server {what}");
+            Failure::Lost(format!(
+                "the tool server {} {what}: {}",
+                self.name,
+                without_url(cause, &self.config)
+            ))
+        };
+        let arguments = serde_json::from_str(&request.arguments)
+            .map_err(|error| Failure::Final(format!("the arguments cannot be sent: {error}")))?;
+        let peer = self.connections[slot % self.connections.len()].peer(&self.config, &self.hidden).await;
+        let peer = peer.map_err(|cause| lost("did not start again", &cause))?;
+        let call = peer.call_tool(CallToolRequestParams::new(request.tool.clone()).with_arguments(arguments));
+        let seconds = self.config.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.get());
+        let message = match tokio::time::timeout(Duration::from_secs(seconds.into()), call).await {
+            Ok(Ok(result)) if result.is_error == Some(true) => text(&result),
+            Ok(Ok(mut result)) => {
+                return Ok(result.structured_content.take().unwrap_or_else(|| text(&result).into()));
+            }
+            Ok(Err(ServiceError::McpError(error))) => error.message.into_owned(),
+            Ok(Err(error)) if is_throttle(&error.to_string()) => {
+                without_url(&error.to_string(), &self.config)
+            }
+            Ok(Err(error)) => return Err(lost("was lost, and will be started again", &error.to_string())),
+            Err(_) => format!("the tool server {} did not answer in {seconds} s", self.name),
+        };
+        Err(if is_throttle(&message) { Failure::Throttled(message) } else { Failure::Final(message) })
+    }
+}
+
+fn is_throttle(message: &str) -> bool {
+    THROTTLE.as_ref().is_some_and(|words| words.is_match(message))
+}
+
+fn text(result: &CallToolResult) -> String {
+    result
+        .content
+        .iter()
+        .filter_map(|block| Some(block.as_text()?.text.as_str()))
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_throttle_is_known_by_its_words_and_a_file_name_is_not_one() {
+        let throttles =
+            ["HTTP 429", "429 Too Many Requests", "API rate limit exceeded", "rate_limited", "Throttled"];
+        assert!(throttles.into_iter().all(super::is_throttle));
+        assert!(!["no file rate_limit.rs", "syntax error at line 429"].into_iter().any(super::is_throttle));
+    }
+}

@@ -1,0 +1,221 @@
+//! Proxium beside nginx and TensorZero, in one run. `scripts/bench-peers.sh` starts it, on Linux.
+//!
+//! Arguments name the parts to run: `cost`, `skip`, `streams` and `soak`. With none, all but `soak` run.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a benchmark that cannot run should say so")]
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod gateways;
+mod load;
+mod model;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::gateways::{cpu, megabytes, tree};
+use crate::load::{Agent, Target, Timing, Workload, drive};
+use crate::model::Answer;
+use crate::support::*;
+
+const CONNECTIONS: usize = 16;
+const ROUNDS: usize = 5;
+const ROUND: Duration = Duration::from_secs(2);
+
+const AGENT_SIZED: Workload =
+    Workload { name: "400 KB, 200 events", tools: 20, results: 60, answer: Answer::Streamed };
+const WORKLOADS: [Workload; 4] = [
+    AGENT_SIZED,
+    Workload { name: "The same, 1 ms apart", answer: Answer::Paced, ..AGENT_SIZED },
+    Workload { name: "1 KB, not streamed", tools: 1, results: 2, answer: Answer::Whole },
+    Workload { name: "4 MB, 200 events", results: 625, ..AGENT_SIZED },
+];
+
+struct Bench {
+    app: App,
+    pod: Process,
+    proxium: Target,
+    /// Each with its name and process. The first is the model with nothing in between.
+    others: Vec<(&'static str, Target, u32)>,
+}
+
+#[tokio::main]
+async fn main() {
+    let parts: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let wants = |part: &str| parts.iter().any(|asked| asked == part) || (parts.is_empty() && part != "soak");
+    let (dir, model, python) = (scratch(), model::start(), std::env::var("PEERS_PYTHON").unwrap());
+    let (nginx, tensorzero) =
+        (gateways::nginx(dir.path(), &model).await, gateways::tensorzero(dir.path(), &model, &python));
+    let direct = Target { url: format!("http://{model}/v1/chat/completions"), ..Target::default() };
+
+    for part in ["cost", "skip", "streams", "soak"].into_iter().filter(|part| wants(part)) {
+        let app = App::within(Arc::new(Deployment::new())).await;
+        app.set_mock(json!({"base_url": format!("http://{model}/v1")})).await;
+        app.set_price().await;
+        app.set(json!({"mode": "shadow"})).await;
+        let mut command = app.deployment().command(&["gateway", "--allow-private-upstreams"]);
+        let pod = Process::start(command.env_remove("PROXIUM_LOG_LEVEL").env_remove("PROXIUM_DATABASE_WAIT"));
+        let proxium =
+            Target { url: pod.get("url") + "/v1/chat/completions", key: app.key.clone(), model: "simulated" };
+        let others = vec![
+            ("direct", direct.clone(), std::process::id()),
+            ("nginx", nginx.target.clone(), nginx.process.id()),
+            ("TensorZero", tensorzero.target.clone(), tensorzero.process.id()),
+        ];
+        let bench = Bench { app, pod, proxium, others };
+        match part {
+            "cost" => bench.cost().await,
+            "skip" => bench.skip().await,
+            "streams" => bench.streams().await,
+            _ => bench.soak().await,
+        }
+    }
+}
+
+fn percentile(values: impl IntoIterator<Item = f64>, share: f64) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[((values.len() - 1) as f64 * share) as usize]
+}
+
+/// In ms: the median and the 99th percentile to the last byte, and the median to the first.
+fn latencies(timings: &[Timing]) -> [f64; 3] {
+    let of = |part: fn(&Timing) -> Duration, share| {
+        percentile(timings.iter().map(|timing| part(timing).as_secs_f64() * 1e3), share)
+    };
+    [
+        of(|timing| timing.last_byte, 0.5),
+        of(|timing| timing.last_byte, 0.99),
+        of(|timing| timing.first_byte, 0.5),
+    ]
+}
+
+fn agents(target: &Target, workload: Workload, count: usize) -> Vec<Agent> {
+    (0..count).map(|_| Agent::new(target, workload)).collect()
+}
+
+impl Bench {
+    /// Returns the CPU ms for each request of the process and of Postgres, and the requests' timings.
+    async fn round(&self, agents: &mut [Agent], process: u32) -> ([f64; 2], Vec<Timing>) {
+        let groups = || [tree(process), tree(self.app.deployment().process.id())[1..].to_vec()];
+        let before: std::collections::HashMap<u32, Duration> =
+            groups().concat().into_iter().map(|id| (id, cpu(id))).collect();
+        let timings = drive(agents, ROUND).await;
+        // What was left for later is paid for too.
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        let used = |id: &u32| cpu(*id).saturating_sub(before.get(id).copied().unwrap_or_default());
+        (
+            groups().map(|group| {
+                group.iter().map(used).sum::<Duration>().as_secs_f64() * 1e3 / timings.len() as f64
+            }),
+            timings,
+        )
+    }
+
+    async fn cost(&self) {
+        let (mut requests, mut conversations) = (0, 0);
+        println!(
+            "| Workload | Gateway | CPU ms | With Postgres | Added p50 ms | Added p99 ms | Added to first event | Peak MB | Requests a second |"
+        );
+        println!("|---|---|--:|--:|--:|--:|--:|--:|--:|");
+        for workload in WORKLOADS {
+            let all: Vec<_> = self
+                .others
+                .iter()
+                .cloned()
+                .chain([("Proxium", self.proxium.clone(), self.pod.id())])
+                .collect();
+            let mut crowds: Vec<_> = all
+                .iter()
+                .map(|(_, target, _)| (agents(target, workload, CONNECTIONS), Vec::new()))
+                .collect();
+            // The gateways take turns, so that a slow moment of the machine falls on all of them.
+            for _ in 0..ROUNDS {
+                for ((.., process), (crowd, rounds)) in all.iter().zip(&mut crowds).skip(1) {
+                    rounds.push(self.round(crowd, *process).await);
+                }
+            }
+            let direct = latencies(&drive(&mut crowds[0].0[..1], ROUND).await);
+            for ((name, _, process), (crowd, rounds)) in all.iter().zip(&mut crowds).skip(1) {
+                let (alone, under_load) = (
+                    drive(&mut crowd[..1], ROUND).await,
+                    rounds.iter().map(|round| round.1.len()).sum::<usize>(),
+                );
+                let [p50, p99, first] = std::array::from_fn(|at| latencies(&alone)[at] - direct[at]);
+                let own = percentile(rounds.iter().map(|([own, _], _)| *own), 0.5);
+                let mut with_postgres = String::new();
+                if *name == "Proxium" {
+                    with_postgres = format!(
+                        "{:.2}",
+                        percentile(rounds.iter().map(|([own, postgres], _)| own + postgres), 0.5)
+                    );
+                    (requests, conversations) =
+                        (requests + alone.len() + under_load, conversations + CONNECTIONS);
+                }
+                let (peak, rate) =
+                    (megabytes(*process, "VmHWM"), under_load as f64 / ROUND.as_secs_f64() / ROUNDS as f64);
+                println!(
+                    "| {} | {name} | {own:.3} | {with_postgres} | {p50:.2} | {p99:.2} | {first:.2} | {peak:.0} | {rate:.0} |",
+                    workload.name
+                );
+            }
+        }
+        self.check_books(requests, conversations).await;
+    }
+
+    /// Each request but a conversation's first is a sample.
+    async fn check_books(&self, requests: usize, conversations: usize) {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        assert_has!(self.app.report().await, {"requests": requests, "samples": requests - conversations, "matches": requests - conversations});
+        println!("\nThe books have all {requests} requests, and all {} samples.\n", requests - conversations);
+    }
+
+    async fn skip(&self) {
+        // The model repeats the skipped call, which would otherwise close the gate.
+        self.app.set(json!({"mode": "skip", "min_samples": 1, "max_regret_bp": 10_000})).await;
+        let (mut skips, mut proxied) = (Vec::new(), Vec::new());
+        let (mut own, mut other) =
+            (agents(&self.proxium, AGENT_SIZED, 1), agents(&self.others[1].1, AGENT_SIZED, 1));
+        for _ in 0..ROUNDS {
+            skips.extend(drive(&mut own, ROUND).await.into_iter().filter(|timing| timing.was_skipped));
+            proxied.extend(drive(&mut other, ROUND).await);
+        }
+        let (skip, nginx) = (latencies(&skips)[0], latencies(&proxied)[0]);
+        println!(
+            "A skip at 400 KB: {skip:.2} ms, the median of {}. A round trip through nginx: {nginx:.2} ms.\n",
+            skips.len()
+        );
+    }
+
+    async fn streams(&self) {
+        let agent = Agent::new(&self.proxium, Workload { answer: Answer::Endless, ..AGENT_SIZED });
+        let mut open = Vec::new();
+        for _ in 0..2000 / CONNECTIONS {
+            open.extend(futures_util::future::join_all((0..CONNECTIONS).map(|_| agent.send())).await);
+        }
+        println!(
+            "{} open streams of 400 KB: a peak of {:.0} MB.\n",
+            open.len(),
+            megabytes(self.pod.id(), "VmHWM")
+        );
+    }
+
+    /// Ten minutes at the pace of 64 agents that never pause.
+    async fn soak(&self) {
+        let (mut crowd, mut requests) = (agents(&self.proxium, WORKLOADS[1], 64), 0);
+        let url = self.app.deployment().process.get("database_url");
+        for minute in 1..=10 {
+            requests += drive(&mut crowd, Duration::from_secs(60)).await.len();
+            let sizes = "SELECT string_agg(relname || ' ' || pg_total_relation_size(relid) / 1024 || ' KB', ', ' ORDER BY relname) \
+                FROM pg_stat_user_tables WHERE n_tup_ins + n_tup_upd > 100";
+            println!(
+                "Minute {minute}: {requests} requests, {:.0} MB; {}",
+                megabytes(self.pod.id(), "VmRSS"),
+                psql(&url, sizes)
+            );
+        }
+        self.check_books(requests, crowd.len()).await;
+    }
+}
