@@ -1,4 +1,4 @@
-.PHONY: up test test-agents lint bench
+.PHONY: up test test-agents lint bench dist fuzz
 
 # Runs Proxium. Flags go in ARGS, as in: make up ARGS="--listen 127.0.0.1:9000"
 up:
@@ -9,9 +9,10 @@ test:
 	@scripts/install.sh compiler postgres chromium
 	cargo test --workspace --locked
 
-# Runs the real Claude Code, Codex and opencode through the gateway, against the simulator.
+# Runs the real Claude Code, Codex and opencode through the gateway, against the simulator;
+# and the compose file's services as plain processes.
 test-agents:
-	@scripts/install.sh compiler postgres agents
+	@scripts/install.sh compiler postgres agents deploy
 	cargo test --workspace --locked --test agents
 
 lint:
@@ -26,3 +27,12 @@ bench:
 	@scripts/install.sh compiler postgres
 	cargo bench --workspace --locked --bench request --bench reading --bench control --bench eager
 	scripts/bench-peers.sh
+
+# Builds target/dist/proxium-VERSION-SYSTEM.tar.gz, for this machine's kind of system.
+dist:
+	@scripts/install.sh compiler
+	scripts/dist.sh
+
+# Fuzzes each parser for SECONDS (default 60).
+fuzz:
+	scripts/fuzz.sh $(or $(SECONDS),60)

@@ -75,9 +75,14 @@ impl Config {
     pub fn parse(file: &str, text: &str) -> Result<Self, ConfigError> {
         let at = |span: Range<usize>, cause: String| {
             let line = text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-            let key =
-                text.lines().nth(line).and_then(|line| line.split(['=', '#']).next()).unwrap_or_default();
-            ConfigError { file: file.to_owned(), line: line + 1, key: key.trim().to_owned(), cause }
+            // Values are left out, since one may be a secret. On a line that has only values, the key stands above.
+            let lines: Vec<&str> = text.lines().take(line + 1).collect();
+            let key = lines.into_iter().rev().find_map(key_of).unwrap_or_default().to_owned();
+            let cause = match (cause.find('"'), cause.rfind('"')) {
+                (Some(first), Some(last)) => format!("{}\"…{}", &cause[..first], &cause[last..]),
+                _ => cause,
+            };
+            ConfigError { file: file.to_owned(), line: line + 1, key, cause }
         };
         let config: Self = toml::from_str(text)
             .map_err(|error| at(error.span().unwrap_or_default(), error.message().trim().to_owned()))?;
@@ -111,6 +116,12 @@ impl Config {
     }
 }
 
+fn key_of(line: &str) -> Option<&str> {
+    let key = line.split(['=', '#']).next()?.trim();
+    (key.starts_with(|first: char| first == '[' || first.is_alphanumeric()) && !key.contains([' ', ',']))
+        .then_some(key)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -133,6 +144,8 @@ mod tests {
             ("model =", "api_key_env = 'sk-pasted'\nmodel =", "line 4, at `api_key_env`: it must name an"),
             ("command = ['a']", "workers = 0", "line 6, at `workers`: invalid value"),
             ("command = ['a']", "", "line 5, at `[servers.a]`: a server needs either"),
+            ("['a']", "'a sk-token'", "line 6, at `command`: invalid type: string \"…\", expected"),
+            ("['a']", "[\n'a'\n'sk-token']", "line 8, at `command`:"),
             ("side_effect_free", "pure", "line 8, at `pure`: unknown field `pure`"),
             ("side_effect_free", "speculatable", "line 7, at `[servers.a.tools.read]`: `speculatable` needs"),
             (

@@ -178,6 +178,10 @@ impl Execution {
         self.spent
     }
 
+    pub(crate) fn cpu_used(&self) -> std::time::Duration {
+        self.run.cpu_used
+    }
+
     pub(crate) fn draws(&self) -> Vec<f64> {
         self.run.mailbox.borrow().draws.clone()
     }

@@ -27,6 +27,9 @@ use parking_lot::Mutex;
 use rmcp::ServiceExt;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio_util::io::InspectReader;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use url::Url;
 
 pub use crate::analysis::{Admission, Class, Decision};
@@ -58,6 +61,8 @@ pub struct Eager {
     simulated: bool,
     /// The newest first.
     runs: Mutex<VecDeque<Arc<Run>>>,
+    stopping: CancellationToken,
+    under_way: TaskTracker,
 }
 
 impl Eager {
@@ -69,7 +74,8 @@ impl Eager {
         let mut planner = Planner::new(&config.planner).map_err(Error)?;
         let tools = Arc::new(Tools::start(config).await.map_err(Error)?);
         planner.teach(&tools.described);
-        Ok(Arc::new(Self { tools, planner, url, schedule, simulated, runs: Mutex::default() }))
+        let (runs, stopping, under_way) = Default::default();
+        Ok(Arc::new(Self { tools, planner, url, schedule, simulated, runs, stopping, under_way }))
     }
 
     /// The pages, and if asked for, MCP at `/mcp`.
@@ -89,7 +95,14 @@ impl Eager {
 
     /// Serves MCP until standard input closes.
     pub async fn serve_stdio(self: &Arc<Self>) -> Result<(), Error> {
-        let session = mcp::Server(self.clone()).serve(rmcp::transport::stdio()).await;
+        let stopping = self.stopping.clone();
+        // The session would let plans finish for a client that has left.
+        let input = InspectReader::new(tokio::io::stdin(), move |read| {
+            if read.is_empty() {
+                stopping.cancel()
+            }
+        });
+        let session = mcp::Server(self.clone()).serve((input, tokio::io::stdout())).await;
         let session = session.map_err(|error| Error(format!("no MCP client on standard input: {error}")))?;
         session.waiting().await.map(drop).map_err(|error| Error(error.to_string()))
     }
@@ -99,8 +112,11 @@ impl Eager {
         Ok(self.plan(goal.to_owned(), &Default::default()).await.map_err(Error)?.report.url.clone())
     }
 
-    /// Ends the tool servers.
+    /// Cancels every plan, and ends the tool servers.
     pub async fn stop(&self) {
+        self.stopping.cancel();
+        self.under_way.close();
+        drop(tokio::time::timeout(std::time::Duration::from_secs(2), self.under_way.wait()).await);
         self.tools.close().await;
     }
 }

@@ -37,6 +37,10 @@ impl Waterfall {
         self.run.comparison.get().map_or(0, |serial| serial.total_ms).max(self.run.report.total_ms).max(1)
     }
 
+    fn measured_gain(&self, serial_ms: &u64) -> f64 {
+        *serial_ms as f64 / self.run.report.total_ms.max(1) as f64
+    }
+
     fn place(&self, ms: &u64) -> String {
         format!("{:.2}%", *ms as f64 * 100.0 / self.span() as f64)
     }

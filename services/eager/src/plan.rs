@@ -77,11 +77,11 @@ impl Eager {
         cancel: &CancellationToken,
         work: impl AsyncFnOnce(&Self, &CancellationToken) -> Result<T, String> + Send + 'static,
     ) -> Result<T, String> {
-        let (eager, cancel, runtime) =
-            (self.clone(), cancel.child_token(), tokio::runtime::Handle::current());
-        let _cancel_on_drop = cancel.clone().drop_guard();
-        let working = tokio::task::spawn_blocking(move || runtime.block_on(work(&eager, &cancel)));
-        working.await.map_err(|error| error.to_string())?
+        let (eager, own, runtime) =
+            (self.clone(), self.stopping.child_token(), tokio::runtime::Handle::current());
+        let _cancel_on_drop = own.clone().drop_guard();
+        let working = self.under_way.spawn_blocking(move || runtime.block_on(work(&eager, &own)));
+        cancel.run_until_cancelled(working).await.ok_or(CANCELLED)?.map_err(|error| error.to_string())?
     }
 
     async fn write_and_run(&self, goal: String, cancel: &CancellationToken) -> Result<Run, String> {
@@ -101,7 +101,8 @@ impl Eager {
         driver.run().await;
 
         let (id, total) = (Uuid::new_v4(), began.elapsed());
-        let (concurrency_gain, early_start_gain) = report::gains(&driver, &self.tools, generation, total);
+        let (concurrency_gain, early_start_gain) =
+            report::gains(&driver, &self.tools, cancel, generation, total);
         let report = Report {
             generation_ms: millis(generation),
             total_ms: millis(total),

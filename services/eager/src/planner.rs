@@ -16,6 +16,8 @@ use crate::config::PlannerConfig;
 
 const MAX_OUTPUT_TOKENS: u32 = 8192;
 const MAX_SILENCE: Duration = Duration::from_secs(120);
+const MAX_LENGTH: Duration = Duration::from_secs(600);
+const MAX_ANSWER_BYTES: usize = 32 << 20;
 
 pub(crate) type Text = BoxStream<'static, Result<String, String>>;
 
@@ -33,7 +35,8 @@ pub(crate) struct Planner {
 impl Planner {
     pub(crate) fn new(config: &PlannerConfig) -> Result<Self, String> {
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let client = client.connect_timeout(Duration::from_secs(10)).read_timeout(MAX_SILENCE);
+        let client =
+            client.connect_timeout(Duration::from_secs(10)).read_timeout(MAX_SILENCE).timeout(MAX_LENGTH);
         Ok(Self {
             client: client.build().map_err(|error| error.to_string())?,
             base_url: config.base_url.get_ref().as_str().trim_end_matches('/').to_owned(),
@@ -61,14 +64,22 @@ impl Planner {
         }
         let status = response.status();
         if !status.is_success() {
-            let said: String = response.text().await.unwrap_or_default().chars().take(500).collect();
+            let said: String = without(self.key.as_ref(), response.text().await.unwrap_or_default())
+                .chars()
+                .take(500)
+                .collect();
             return Err(format!("the planner answered {status}: {said}"));
         }
-        let format = self.format;
-        let events = SseStream::from_bytes_stream(response.bytes_stream());
+        let (format, key, mut bytes) = (self.format, self.key.clone(), 0);
+        let events = response.bytes_stream().take_while(move |chunk| {
+            bytes += chunk.as_ref().map_or(0, |chunk| chunk.len());
+            std::future::ready(bytes <= MAX_ANSWER_BYTES)
+        });
+        let events = SseStream::from_bytes_stream(events);
         let text = events.map(move |event| {
             let event = event.map_err(|error| format!("the planner's answer broke off: {error}"))?;
             delta(format, &serde_json::from_str(&event.data.unwrap_or_default()).unwrap_or_default())
+                .map_err(|said| without(key.as_ref(), said))
         });
         Ok(text.boxed())
     }
@@ -115,6 +126,14 @@ impl Planner {
             )
         })
     }
+}
+
+/// Some servers repeat the key that they refuse.
+fn without(key: Option<&SecretString>, said: String) -> String {
+    key.map(ExposeSecret::expose_secret)
+        .filter(|key| !key.is_empty())
+        .iter()
+        .fold(said, |said, key| said.replace(key, "[key]"))
 }
 
 /// The text that one event adds.

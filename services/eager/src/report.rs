@@ -11,6 +11,8 @@ use crate::driver::Driver;
 use crate::tools::Tools;
 use crate::{Admission, Command, Execution, Schedule};
 
+const MAX_CPU_TO_REPEAT: Duration = Duration::from_millis(100);
+
 #[derive(Clone, Serialize, JsonSchema)]
 pub(crate) struct Report {
     /// Until the program was whole.
@@ -87,20 +89,36 @@ pub(crate) fn calls(driver: &Driver<'_>, offset: Duration, is_comparison: bool) 
 }
 
 /// The gain from concurrency and the gain from starting early. Their product is a serial run's time over `total`.
-pub(crate) fn gains(driver: &Driver<'_>, tools: &Tools, generation: Duration, total: Duration) -> (f64, f64) {
+pub(crate) fn gains(
+    driver: &Driver<'_>,
+    tools: &Tools,
+    cancel: &CancellationToken,
+    generation: Duration,
+    total: Duration,
+) -> (f64, f64) {
     let calls = driver.execution.broker.calls.iter().enumerate();
     let work: Duration =
         calls.filter(|(_, call)| call.is_claimed).map(|(id, _)| driver.timing(id).length()).sum();
     let serial = (generation + work).max(total);
-    let parallel = (generation + parallel_time(driver, tools).unwrap_or(work)).clamp(total, serial);
+    let parallel =
+        (generation + parallel_time(driver, tools, cancel, work).unwrap_or_default()).clamp(total, serial);
     let ratio = |slow: Duration, fast: Duration| (slow.div_duration_f64(fast) * 100.0).floor() / 100.0;
     (ratio(serial, parallel), ratio(parallel, total))
 }
 
 /// Runs the whole program again on a virtual clock, each call answering as it did and taking as long.
-fn parallel_time(driver: &Driver<'_>, tools: &Tools) -> Option<Duration> {
+fn parallel_time(
+    driver: &Driver<'_>,
+    tools: &Tools,
+    cancel: &CancellationToken,
+    work: Duration,
+) -> Option<Duration> {
     let first = &driver.execution;
-    first.result()?.as_ref().ok()?;
+    if first.broker.calls.len() < 2 {
+        return Some(work);
+    }
+    // The agent would wait for it.
+    (first.cpu_used() < MAX_CPU_TO_REPEAT).then_some(())?;
     let mut recorded: HashMap<_, Vec<_>> = HashMap::new();
     for (id, call) in first.broker.calls.iter().enumerate().rev() {
         recorded
@@ -108,14 +126,9 @@ fn parallel_time(driver: &Driver<'_>, tools: &Tools) -> Option<Duration> {
             .or_default()
             .extend(first.answer_of(id).map(|answer| (answer, driver.timing(id).length())));
     }
-    let mut again = Execution::again(
-        tools.registry.clone(),
-        Schedule::Parallel,
-        &CancellationToken::new(),
-        first.program(),
-        &first.draws(),
-    )
-    .ok()?;
+    let mut again =
+        Execution::again(tools.registry.clone(), Schedule::Parallel, cancel, first.program(), &first.draws())
+            .ok()?;
     let (mut now, mut due, mut lanes) = (Duration::ZERO, BTreeMap::new(), HashMap::new());
     while again.result().is_none() {
         for command in again.commands() {

@@ -12,7 +12,12 @@
  * @param {string[]} names
  */
 function sandbox(host, names) {
-  const { parse, stringify } = JSON;
+  const { parse, stringify: exactly } = JSON;
+  /**
+   * Half a surrogate pair, as left by `slice`, is no text that a tool or a client could take.
+   * @type {(value: unknown) => string | undefined}
+   */
+  const stringify = (value) => exactly(value)?.replace(/\\(\\|ud[89a-f]..)/g, (all) => (all.length > 2 ? "\ufffd" : all));
   /** @type {Map<number, {resolve: (value: unknown) => void, reject: (error: Error) => void, place: string}>} */
   const waiting = new Map();
   let issued = 0;

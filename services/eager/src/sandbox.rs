@@ -52,7 +52,8 @@ pub(crate) struct Mailbox {
 pub(crate) struct Sandbox {
     context: Context,
     pub(crate) mailbox: Rc<RefCell<Mailbox>>,
-    cpu_left: Duration,
+    purpose: Purpose,
+    pub(crate) cpu_used: Duration,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,7 +68,7 @@ impl Purpose {
     }
 }
 
-pub(crate) fn cpu_time() -> Duration {
+fn cpu_time() -> Duration {
     ClockId::CLOCK_THREAD_CPUTIME_ID.now().map(Duration::from).unwrap_or_default()
 }
 
@@ -81,7 +82,7 @@ impl Sandbox {
         runtime.set_memory_limit(MAX_MEMORY);
         runtime.set_max_stack_size(MAX_STACK);
         let context = Context::full(&runtime).map_err(|error| error.to_string())?;
-        let mut sandbox = Self { context, mailbox: Rc::default(), cpu_left: purpose.cpu() };
+        let mut sandbox = Self { context, mailbox: Rc::default(), purpose, cpu_used: Duration::ZERO };
 
         let mailbox = sandbox.mailbox.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || {
@@ -150,8 +151,8 @@ impl Sandbox {
     }
 
     fn enter(&mut self, work: impl FnOnce(Ctx<'_>) -> rquickjs::Result<()>) -> Result<(), String> {
-        let deadline = cpu_time() + self.cpu_left;
-        self.mailbox.borrow_mut().deadline = deadline;
+        let entered = cpu_time();
+        self.mailbox.borrow_mut().deadline = entered + self.purpose.cpu().saturating_sub(self.cpu_used);
         let outcome = self.context.with(|ctx| {
             work(ctx.clone()).catch(&ctx).map_err(|error| match error {
                 rquickjs::CaughtError::Exception(exception) => {
@@ -166,7 +167,7 @@ impl Sandbox {
             ctx.drain_jobs()
                 .map_err(|_| format!("the program ran out of memory; it may use {} MiB", MAX_MEMORY >> 20))
         });
-        self.cpu_left = deadline.saturating_sub(cpu_time());
+        self.cpu_used += cpu_time().saturating_sub(entered);
         self.mailbox.borrow().fatal.clone().map_or(outcome, Err)
     }
 }

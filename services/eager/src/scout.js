@@ -22,10 +22,25 @@ function scout(box, host) {
     throw new Pending();
   }
 
-  // It can be kept and passed around. Any other use throws.
-  const unknown = new Proxy(() => {}, new Proxy({}, {
-    get: (_, trap) => (/** @type {unknown} */ _, /** @type {unknown} */ key) => (trap === "get" && key === "then" ? undefined : wait()),
-  }));
+  /** @type {ProxyHandler<() => void>} */
+  const uses = {
+    get(_, key) {
+      if (key === "then") return undefined;
+      doubts++;
+      return typeof key === "symbol" || key === "toJSON" ? wait() : unknown;
+    },
+    // A callback may hold calls and changes, which only its statement's handler knows of.
+    apply: (_, __, given) => (given.some((each) => typeof each === "function" && each !== unknown) ? wait() : unknown),
+    set: () => true,
+  };
+  /**
+   * Its members, and what its methods give, are unknown too. Any other use throws.
+   * @type {unknown}
+   */
+  const unknown = new Proxy(() => {}, new Proxy(uses, { get: (known, trap) => Reflect.get(known, trap) ?? wait }));
+
+  /** @type {(...values: unknown[]) => unknown} */
+  const need = (...values) => (values.at(-1) === unknown ? wait() : values.at(-1));
 
   /** @returns {never} */
   function halt() {
@@ -38,27 +53,35 @@ function scout(box, host) {
     if (error === HALT || error instanceof Pending) throw error;
   }
 
-  /** @type {(owner: any, names: string, around: (original: Function) => Function) => void} */
+  /**
+   * Built-ins that would take the unknown value for an ordinary one.
+   * @type {(owner: any, names: string, around: (original: (...given: any[]) => any, self: any, ...given: any[]) => unknown) => void}
+   */
   function patch(owner, names, around) {
-    for (const name of names.split(" ")) owner[name] = around(owner[name]);
+    for (const name of names.split(" ")) {
+      const original = owner[name];
+      owner[name] = function (/** @type {unknown[]} */ ...given) {
+        return around(original.bind(this), this, ...given);
+      };
+    }
   }
 
   const { includes } = Array.prototype;
-  patch(Array.prototype, "every filter find findIndex findLast flat includes indexOf some", (original) =>
-    /** @type {(this: unknown[], ...given: unknown[]) => unknown} */
-    function (...given) {
-      return includes.call(this, unknown) ? wait() : original.apply(this, given);
-    });
-  patch(Promise, "allSettled any race", (original) => async (/** @type {Iterable<unknown>} */ given) => {
+  patch(Array.prototype, "flat includes indexOf join", (original, list, ...given) => (includes.call(list, unknown) ? unknown : original(...given)));
+  patch(Array.prototype, "every filter find findIndex findLast flatMap some", (original, _, test) =>
+    original((/** @type {unknown} */ item, /** @type {unknown[]} */ ...rest) => need(test(test === Boolean ? need(item) : item, ...rest))));
+  patch(Set.prototype, "add has", (original, _, item) => original(need(item)));
+  patch(Map.prototype, "get has set", (original, _, key, value) => original(need(key), value));
+  patch(Promise, "allSettled any race", async (original, _, given) => {
     const all = [...given];
     const settled = await Promise.all(all.map((each) => Promise.resolve(each).catch(() => {})));
-    return includes.call(settled, unknown) ? unknown : original.call(Promise, all);
+    return includes.call(settled, unknown) ? unknown : original(all);
   });
-  patch(Promise.prototype, "catch", (original) =>
-    /** @type {(this: Promise<unknown>, handle: (error: unknown) => unknown) => unknown} */
-    function (handle) {
-      return original.call(this, (/** @type {unknown} */ error) => (pass(error), handle(error)));
-    });
+  patch(Promise.prototype, "catch", (_, promise, handle) =>
+    promise.then(
+      (/** @type {unknown} */ value) => (value === unknown && `${handle}`.includes("$$.site") ? halt() : value),
+      (/** @type {unknown} */ error) => (pass(error), handle(error)),
+    ));
 
   box.unread = wait;
   Object.assign(globalThis, {
@@ -67,7 +90,9 @@ function scout(box, host) {
       halt,
       pass,
       doubts: () => doubts,
-      need: (/** @type {unknown[]} */ ...values) => (values.at(-1) === unknown ? wait() : values.at(-1)),
+      need,
+      /** @type {(parts: string[], ...values: unknown[]) => unknown} */
+      text: (parts, ...values) => (includes.call(values, unknown) ? unknown : String.raw({ raw: parts }, ...values)),
       pending: (/** @type {number | undefined} */ from) => new Pending(from),
       site: (/** @type {number} */ index) => (/** @type {unknown} */ value) => box.call(sites[index], value, `${index}`),
       /** @type {(before: number, end: number) => void} */

@@ -19,6 +19,8 @@ use crate::wire::{Answer, Format, Request, Thinking, ToolName, ToolResult, Turn}
 
 /// For this long, the same request again is a retry. Later it is a rewind or a fork, and its gate decides anew.
 pub const RETRY_WINDOW: Duration = Duration::from_secs(15 * 60);
+/// An entry is kept for this many days after its last use, and one more, since its use is noted once a day.
+pub const KEPT_DAYS: i32 = 30;
 /// How many answers back to look when the newest ones left no entry.
 const LOOKBACK: usize = 12;
 /// Where the provider holds the history, results come in any order and any of them may be the first call's.

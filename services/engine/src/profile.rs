@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, VariantArray};
 
 #[derive(
     Clone,
@@ -16,7 +16,6 @@ use strum::{Display, EnumString, VariantArray};
     Deserialize,
     JsonSchema,
     Display,
-    EnumString,
     VariantArray,
 )]
 #[serde(rename_all = "lowercase")]

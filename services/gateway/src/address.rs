@@ -11,6 +11,15 @@ use url::{Host, Url};
 )]
 pub struct PrivateAddress(String);
 
+/// A path is put at its end, so it can have no query.
+pub fn base_url(written: &str) -> Result<Url, &'static str> {
+    let is_plain =
+        |url: &Url| url.username().is_empty() && url.password().or(url.query()).or(url.fragment()).is_none();
+    let url =
+        Url::parse(written).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
+    url.ok_or("must be like https://host/v1, with no password or query")
+}
+
 /// Checks what can be told without DNS. Names are checked again on every connection.
 pub fn check(url: &Url) -> Result<(), PrivateAddress> {
     let public = match url.host() {

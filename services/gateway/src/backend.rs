@@ -21,6 +21,9 @@ pub trait Backend: Send + Sync {
 
     async fn recall(&self, project: ProjectId, keys: &[Key]) -> Result<Recall, Failure>;
 
+    /// Writes the calls' journal entries.
+    async fn remember(&self, records: &[&Record]) -> Result<(), Failure>;
+
     /// Books a batch of calls, all or none. Returns the projects that must be loaded again.
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure>;
 }
@@ -29,6 +32,7 @@ pub trait Backend: Send + Sync {
 pub(crate) struct Postgres {
     configs: Store,
     journal: Store,
+    entries: Store,
     books: Store,
 }
 
@@ -37,6 +41,7 @@ impl Postgres {
         Arc::new(Self {
             configs: store.with_own_connections(),
             journal: store.clone(),
+            entries: store.without_waiting_for_the_disk(),
             books: store.with_own_connections(),
         })
     }
@@ -56,6 +61,10 @@ impl Backend for Postgres {
 
     async fn recall(&self, project: ProjectId, keys: &[Key]) -> Result<Recall, Failure> {
         Ok(self.journal.recall(project, keys).await?)
+    }
+
+    async fn remember(&self, records: &[&Record]) -> Result<(), Failure> {
+        Ok(self.entries.remember(records).await?)
     }
 
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {

@@ -10,7 +10,6 @@ use proxium_engine::ledger::{Metric, Price, Trace, label};
 use proxium_engine::wire::{Answer, Ending, Relay};
 use proxium_engine::{Exchange, Outcome, Profile, Settlement};
 use proxium_store::{Record, RequestLog};
-use tokio::sync::oneshot;
 use tokio::time::Instant;
 use tracing::Span;
 use uuid::Uuid;
@@ -18,6 +17,7 @@ use uuid::Uuid;
 use crate::call::Door;
 use crate::caller::Caller;
 use crate::project::Destination;
+use crate::publisher::{Receipts, Urgency};
 use crate::{Pod, trace};
 
 const AGENT_HUNG_UP: u16 = 499;
@@ -118,15 +118,16 @@ impl Booking {
         self.relay.as_mut().map(Relay::take_answer).unwrap_or_default()
     }
 
-    async fn wait_for(&mut self, stored: Option<oneshot::Receiver<()>>) {
-        if let Some(stored) = stored {
+    async fn wait_for(&mut self, stored: Receipts) {
+        if !stored.is_empty() {
+            let stored = futures_util::future::join_all(stored);
             let asked = Instant::now();
             drop(tokio::time::timeout(self.pod.database_wait.saturating_sub(self.waited), stored).await);
             self.waited += asked.elapsed();
         }
     }
 
-    fn settle(&mut self, status: u16, answer: Answer) -> Option<oneshot::Receiver<()>> {
+    fn settle(&mut self, status: u16, answer: Answer) -> Receipts {
         let outcome = Outcome { price: self.price(&answer), duration_ms: self.elapsed_ms(), answer };
         let settlement = self.exchange.take().map(|exchange| exchange.settle(&outcome));
         self.publish(status, settlement.unwrap_or_default())
@@ -147,8 +148,8 @@ impl Booking {
         u64::try_from(self.started.elapsed().as_millis()).unwrap_or(u64::MAX)
     }
 
-    fn publish(&mut self, status: u16, settlement: Settlement) -> Option<oneshot::Receiver<()>> {
-        let mut request = self.log.take()?;
+    fn publish(&mut self, status: u16, settlement: Settlement) -> Receipts {
+        let Some(mut request) = self.log.take() else { return Receipts::new() };
         let Settlement { conversation, entry, urgent, usage, cost, mut facts, trace } = settlement;
         let project = self.caller.project.id;
         let entry = entry.map(|(key, entry)| (key, Arc::new(entry)));
@@ -168,7 +169,10 @@ impl Booking {
         tracing::debug!(id = %request.id, app = ?request.source, path = request.endpoint, status, request.skipped, "call");
 
         let key = &self.caller.key;
-        let urgent = urgent || (key.monthly_budget.is_some() && cost.is_some());
+        let urgency = Urgency {
+            entry: urgent,
+            books: facts.may_turn_a_gate() || (key.monthly_budget.is_some() && cost.is_some()),
+        };
         let record = Record {
             project,
             key: key.id,
@@ -179,7 +183,7 @@ impl Booking {
         };
         self.pod.metrics.count(&record.request);
         trace::end(std::mem::replace(&mut self.span, Span::none()), &record, self.profile);
-        self.pod.publisher.publish(record, urgent)
+        self.pod.publisher.publish(record, urgency)
     }
 }
 

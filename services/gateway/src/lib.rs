@@ -136,7 +136,9 @@ impl Gateway {
             let serve = post(move |pod, request| call::serve(pod, door, request));
             router.route(door.path, serve.fallback(refusal::wrong_method))
         });
-        let routes = doors.route("/models", get(models::list)).fallback(refusal::no_such_route);
+        let routes = doors
+            .route("/models", get(models::list).fallback(refusal::wrong_method))
+            .fallback(refusal::no_such_route);
         let decompression = RequestDecompressionLayer::new().pass_through_unaccepted(true);
         Router::new().nest("/v1", routes.layer(decompression)).with_state(self.0.clone())
     }

@@ -1,14 +1,18 @@
 //! Writes calls to the database in batches, and buffers them through an outage.
+//!
+//! A call's record goes down two lanes. Its journal entry is one quick statement, which the answer often waits for.
+//! The books are a larger transaction, which gathers many calls and is seldom waited for.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use proxium_engine::ledger::Metric;
-use proxium_store::{ProjectId, Record};
+use proxium_store::{ProjectId, Record, RequestLog};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -21,30 +25,50 @@ const LINGER: Duration = Duration::from_millis(100);
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(250);
 
+/// What must be stored before the answer's last event goes out.
+#[derive(Clone, Copy)]
+pub(crate) struct Urgency {
+    pub(crate) entry: bool,
+    pub(crate) books: bool,
+}
+
+/// Each ends once its part is stored.
+pub(crate) type Receipts = Vec<oneshot::Receiver<()>>;
+
 pub(crate) struct Publisher {
-    jobs: mpsc::UnboundedSender<Job>,
+    journal: Lane,
+    books: Lane,
     room: Arc<Semaphore>,
     buffer_bytes: usize,
-    state: Arc<State>,
+    drops: Arc<Drops>,
 }
 
-#[derive(Default)]
-struct State {
-    failing: AtomicBool,
-    /// Calls that found the buffer full. They are counted with the project's next call.
-    dropped: Mutex<HashMap<ProjectId, u64>>,
-    dropped_total: Counter,
+struct Lane {
+    jobs: mpsc::UnboundedSender<Job>,
+    failing: Arc<AtomicBool>,
 }
 
-impl State {
-    fn count_drop(&self, project: ProjectId) {
-        *self.dropped.lock().entry(project).or_default() += 1;
-        self.dropped_total.inc();
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Part {
+    Journal,
+    Books,
+}
+
+/// Calls that were not booked. They are counted with the project's next call.
+struct Drops {
+    by_project: Mutex<HashMap<ProjectId, u64>>,
+    total: Counter,
+}
+
+impl Drops {
+    fn count(&self, project: ProjectId) {
+        *self.by_project.lock().entry(project).or_default() += 1;
+        self.total.inc();
     }
 }
 
 struct Job {
-    record: Option<(Record, OwnedSemaphorePermit)>,
+    record: Option<(Record, Arc<OwnedSemaphorePermit>)>,
     /// Dropped once this and everything before it is stored.
     done: Option<oneshot::Sender<()>>,
 }
@@ -56,21 +80,38 @@ impl Publisher {
         buffer_bytes: usize,
         dropped_total: Counter,
     ) -> Self {
-        let (jobs, queue) = mpsc::unbounded_channel();
-        let state = Arc::new(State { dropped_total, ..State::default() });
-        tokio::spawn(Writer { backend, directory, state: state.clone() }.run(queue));
-        Self { jobs, room: Arc::new(Semaphore::new(buffer_bytes)), buffer_bytes, state }
+        let drops = Arc::new(Drops { by_project: Mutex::default(), total: dropped_total });
+        let [journal, books] = [Part::Journal, Part::Books].map(|part| {
+            let ((jobs, queue), failing) = (mpsc::unbounded_channel(), Arc::<AtomicBool>::default());
+            let (backend, directory, drops) = (backend.clone(), directory.clone(), drops.clone());
+            tokio::spawn(Writer { part, backend, directory, drops, failing: failing.clone() }.run(queue));
+            Lane { jobs, failing }
+        });
+        Self { journal, books, room: Arc::new(Semaphore::new(buffer_bytes)), buffer_bytes, drops }
     }
 
-    /// If it is `urgent`, returns something to wait on. There is no point in waiting during an outage.
-    pub(crate) fn publish(&self, record: Record, urgent: bool) -> Option<oneshot::Receiver<()>> {
+    pub(crate) fn publish(&self, record: Record, urgency: Urgency) -> Receipts {
         let Ok(room) = self.room.clone().try_acquire_many_owned(weight(&record)) else {
-            self.state.count_drop(record.project);
-            return None;
+            self.drops.count(record.project);
+            return Receipts::new();
         };
-        let (done, stored) =
-            (urgent && !self.state.failing.load(Ordering::Relaxed)).then(oneshot::channel).unzip();
-        self.jobs.send(Job { record: Some((record, room)), done }).ok().and(stored)
+        let entry = record.entry.is_some().then(|| {
+            let request = RequestLog { id: record.request.id, ..RequestLog::default() };
+            let (asked_for, facts) = Default::default();
+            (
+                &self.journal,
+                Record { request, entry: record.entry.clone(), asked_for, facts, ..record },
+                urgency.entry,
+            )
+        });
+        let room = Arc::new(room);
+        let receipts = entry.into_iter().chain([(&self.books, record, urgency.books)]).filter_map(
+            |(lane, record, is_urgent)| {
+                // There is no point in waiting during an outage.
+                lane.send(Some((record, room.clone())), is_urgent && !lane.failing.load(Ordering::Relaxed))
+            },
+        );
+        receipts.collect()
     }
 
     pub(crate) fn buffered_bytes(&self) -> usize {
@@ -78,9 +119,19 @@ impl Publisher {
     }
 
     pub(crate) async fn flush(&self, patience: Duration) -> bool {
-        let (done, stored) = oneshot::channel();
-        self.jobs.send(Job { record: None, done: Some(done) }).is_ok()
-            && timeout(patience, stored).await.is_ok()
+        let receipts = [&self.journal, &self.books].into_iter().filter_map(|lane| lane.send(None, true));
+        timeout(patience, join_all(receipts)).await.is_ok()
+    }
+}
+
+impl Lane {
+    fn send(
+        &self,
+        record: Option<(Record, Arc<OwnedSemaphorePermit>)>,
+        is_urgent: bool,
+    ) -> Option<oneshot::Receiver<()>> {
+        let (done, stored) = is_urgent.then(oneshot::channel).unzip();
+        self.jobs.send(Job { record, done }).ok().and(stored)
     }
 }
 
@@ -98,9 +149,11 @@ fn weight(record: &Record) -> u32 {
 }
 
 struct Writer {
+    part: Part,
     backend: Arc<dyn Backend>,
     directory: Arc<Directory>,
-    state: Arc<State>,
+    drops: Arc<Drops>,
+    failing: Arc<AtomicBool>,
 }
 
 impl Writer {
@@ -122,8 +175,10 @@ impl Writer {
                 // One call's bad data must not take the others with it.
                 for record in records {
                     if let Err(error) = self.write(&[record]).await {
-                        tracing::error!(%error, request = %record.request.id, "the database refused a call's record");
-                        self.state.count_drop(record.project);
+                        tracing::error!(%error, part = ?self.part, request = %record.request.id, "the database refused a call's record");
+                        if self.part == Part::Books {
+                            self.drops.count(record.project);
+                        }
                     }
                 }
             }
@@ -132,18 +187,26 @@ impl Writer {
     }
 
     fn with_drops<'a>(&self, record: &'a mut Record) -> &'a Record {
-        let dropped = self.state.dropped.lock().remove(&record.project);
-        record.facts.counts.add(Metric::DroppedEvents, dropped.unwrap_or(0));
+        if self.part == Part::Books {
+            let dropped = self.drops.by_project.lock().remove(&record.project);
+            record.facts.counts.add(Metric::DroppedEvents, dropped.unwrap_or(0));
+        }
         record
     }
 
     /// Tries until the records are stored, or refused for what they hold.
     async fn write(&self, records: &[&Record]) -> Result<(), Failure> {
         loop {
-            let cause = match timeout(COMMIT_TIMEOUT, self.backend.commit(records)).await {
+            let writing = async {
+                match self.part {
+                    Part::Journal => self.backend.remember(records).await.map(|()| Vec::new()),
+                    Part::Books => self.backend.commit(records).await,
+                }
+            };
+            let cause = match timeout(COMMIT_TIMEOUT, writing).await {
                 Ok(Ok(changed)) => {
-                    if self.state.failing.swap(false, Ordering::Relaxed) {
-                        tracing::info!("the database is back");
+                    if self.failing.swap(false, Ordering::Relaxed) {
+                        tracing::info!(part = ?self.part, "the database is back");
                     }
                     // The pod that saw the deciding sample or regret follows on its very next request.
                     if !changed.is_empty() {
@@ -155,11 +218,8 @@ impl Writer {
                 Ok(Err(error)) => error.to_string(),
                 Err(elapsed) => elapsed.to_string(),
             };
-            if !self.state.failing.swap(true, Ordering::Relaxed) {
-                tracing::warn!(
-                    cause,
-                    "cannot write to the database; calls go on, and their records are buffered"
-                );
+            if !self.failing.swap(true, Ordering::Relaxed) {
+                tracing::warn!(cause, part = ?self.part, "cannot write to the database; calls go on, and their records are buffered");
             }
             sleep(RETRY).await;
         }

@@ -40,7 +40,7 @@ pub(crate) enum Refusal {
     Unreachable { provider: String, cause: String },
     #[error("WebSockets are not supported; use HTTP")]
     WebSocket,
-    #[error("this route takes POST")]
+    #[error("this route takes another method")]
     WrongMethod,
     #[error("no such route")]
     NoRoute,

@@ -17,6 +17,10 @@ use crate::refusal::Refusal;
 use crate::upstream::{stays_behind, unreachable};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
+/// An event that follows another this closely waits up to `GATHER` for more, and they go out in one write.
+const BURST: Duration = Duration::from_micros(200);
+const GATHER: Duration = Duration::from_millis(1);
+const MAX_GATHERED: usize = 16 << 10;
 
 /// The provider's status and headers, and its body apart.
 pub(crate) fn split(answer: reqwest::Response) -> (Response<()>, reqwest::Body) {
@@ -54,7 +58,8 @@ pub(crate) fn is_stream(head: &Response<()>, asked_for_stream: bool) -> bool {
 /// The body is made as the agent reads it, so a slow agent slows the provider, and one that hangs up
 /// drops the provider's connection with the [`Booking`].
 pub(crate) fn stream(upstream: reqwest::Body, format: Format, booking: Booking) -> Body {
-    let pump = Pump { upstream, format, booking, booked: false, ping_at: None, phase: Phase::Open };
+    let pump =
+        Pump { upstream, format, booking, booked: false, ping_at: None, read_at: None, phase: Phase::Open };
     Body::from_stream(futures_util::stream::unfold(pump, |mut pump| async {
         Some((pump.next().await?, pump))
     }))
@@ -67,6 +72,7 @@ struct Pump {
     booked: bool,
     /// Only Proxium's own pings count: a provider's comments do not keep every agent alive.
     ping_at: Option<Instant>,
+    read_at: Option<Instant>,
     phase: Phase,
 }
 
@@ -82,9 +88,7 @@ impl Pump {
     async fn next(&mut self) -> Option<io::Result<Bytes>> {
         let mut out = Vec::new();
         while out.is_empty() {
-            if self.booking.relay.as_ref().is_some_and(Relay::has_ended)
-                && !std::mem::replace(&mut self.booked, true)
-            {
+            if self.has_ended() && !std::mem::replace(&mut self.booked, true) {
                 match self.phase {
                     Phase::Broken => self.booking.failed(StatusCode::BAD_GATEWAY).await,
                     Phase::Open | Phase::Closed => self.booking.answered(StatusCode::OK).await,
@@ -93,7 +97,10 @@ impl Pump {
                 continue;
             }
             match self.phase {
-                Phase::Open => self.read(&mut out).await?,
+                Phase::Open => {
+                    self.read(&mut out).await?;
+                    self.gather(&mut out).await;
+                }
                 Phase::Closed => return None,
                 Phase::Broken => {
                     self.phase = Phase::Closed;
@@ -104,6 +111,25 @@ impl Pump {
             }
         }
         Some(Ok(out.into()))
+    }
+
+    /// HTTP hands over what arrived together one event at a time, and each write costs far more than its event.
+    async fn gather(&mut self, out: &mut Vec<u8>) {
+        let now = Instant::now();
+        if self.read_at.replace(now).is_none_or(|before| now - before > BURST) {
+            return;
+        }
+        let gathering = async {
+            while self.phase == Phase::Open && out.len() < MAX_GATHERED && !self.has_ended() {
+                self.read(out).await?;
+            }
+            Some(())
+        };
+        drop(timeout_at(now + GATHER, gathering).await);
+    }
+
+    fn has_ended(&self) -> bool {
+        self.booking.relay.as_ref().is_some_and(Relay::has_ended)
     }
 
     async fn read(&mut self, out: &mut Vec<u8>) -> Option<()> {

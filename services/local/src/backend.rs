@@ -101,6 +101,10 @@ impl Backend for Local {
         self.with_state(|state| state.recall(keys))
     }
 
+    async fn remember(&self, records: &[&Record]) -> Result<(), Failure> {
+        self.with_state(|state| state.remember(records))
+    }
+
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
         let added = self.with_state(|state| state.commit(records))?;
         self.own.lock().merge(&added);

@@ -29,6 +29,7 @@ pub struct Options {
     /// Base URLs: for Messages, and for the other two formats.
     pub anthropic_url: Url,
     pub openai_url: Url,
+    pub allow_private_upstreams: bool,
     pub plan_reuse: plan::Settings,
     pub pruning: prune::Settings,
     /// Where the agent runs, if the router starts it.
@@ -55,7 +56,7 @@ impl LocalRouter {
         let (state, path) = (State::open(&options.state_dir)?, options.state_dir.join(state::FILE_NAME));
         let local = Arc::new(Local::new(options, state));
         let limits = proxium_gateway::Options {
-            allow_private_upstreams: true,
+            allow_private_upstreams: local.options.allow_private_upstreams,
             upstream_timeout: Duration::from_secs(3600),
             database_wait: Duration::from_secs(2),
             event_buffer_bytes: 16 << 20,

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use proxium_engine::journal::{Entry, Key, RETRY_WINDOW, Recall};
+use proxium_engine::journal::{Entry, KEPT_DAYS, Key, RETRY_WINDOW, Recall};
 use proxium_engine::ledger::{Books, Counts, Scope, Series};
 use proxium_engine::plan::Settings;
 use proxium_engine::prune::MarkLine;
@@ -68,13 +68,25 @@ impl State {
         Ok(recall)
     }
 
+    pub(crate) fn remember(&mut self, records: &[&Record]) -> Result<()> {
+        let tx = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        for (key, entry) in records.iter().filter_map(|record| record.entry.as_ref()) {
+            tx.execute(
+        "INSERT INTO journal VALUES (?1, ?2, ?3, false, unixepoch()) ON CONFLICT DO UPDATE SET
+                     entry = excluded.entry, used_at = excluded.used_at, ambiguous = ambiguous OR plans_digest <> excluded.plans_digest",
+        params![key.0.to_be_bytes(), text(entry), entry.plans_digest()],
+    )?;
+        }
+        tx.commit()
+    }
+
     /// Returns what the calls added to their apps' totals.
     pub(crate) fn commit(&mut self, records: &[&Record]) -> Result<Counts> {
         let tx = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut added = Counts::default();
         for record in records {
             added.merge(&post(&tx, record)?);
-            write_entry(&tx, record)?;
+            write_marks(&tx, record)?;
         }
         tx.commit()?;
         Ok(added)
@@ -123,12 +135,12 @@ fn prepare(mut connection: Connection) -> Result<std::result::Result<Connection,
         tx.pragma_update(None, "application_id", APPLICATION_ID)?;
         tx.pragma_update(None, "user_version", MIGRATIONS.len() as i32)?;
     }
-    // An entry's last use is noted once a day, hence the extra day.
-    tx.execute_batch(
-        "DELETE FROM journal WHERE used_at < unixepoch('now', '-31 days');
-         DELETE FROM claims WHERE created_at < unixepoch('now', '-31 days');
-         DELETE FROM marks WHERE called_ms < unixepoch('now', '-31 days') * 1000;",
-    )?;
+    let oldest = format!("unixepoch('now', '-{} days')", KEPT_DAYS + 1);
+    tx.execute_batch(&format!(
+        "DELETE FROM journal WHERE used_at < {oldest};
+         DELETE FROM claims WHERE created_at < {oldest};
+         DELETE FROM marks WHERE called_ms < {oldest} * 1000;"
+    ))?;
     tx.commit()?;
     // The switch fails if another router is making it too, and either journal mode works.
     drop(connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"));
@@ -163,18 +175,13 @@ fn post(tx: &Transaction<'_>, Record { request, facts, asked_for, .. }: &Record)
     Ok(posted.remove(&(Scope::App, String::new())).unwrap_or_default())
 }
 
-fn write_entry(tx: &Transaction<'_>, Record { request, entry, .. }: &Record) -> Result<()> {
-    let Some((key, entry)) = entry else { return Ok(()) };
-    tx.execute(
-        "INSERT INTO journal VALUES (?1, ?2, ?3, false, unixepoch()) ON CONFLICT DO UPDATE SET
-             entry = excluded.entry, used_at = excluded.used_at, ambiguous = ambiguous OR plans_digest <> excluded.plans_digest",
-        params![key.0.to_be_bytes(), text(entry), entry.plans_digest()],
-    )?;
+fn write_marks(tx: &Transaction<'_>, Record { request, entry, .. }: &Record) -> Result<()> {
+    let Some((_, entry)) = entry else { return Ok(()) };
     let marks = entry.marks(&request.source);
     if !marks.is_empty() {
         let row =
             params![request.conversation.into_bytes(), text(&marks), request.started_at.timestamp_millis()];
-        tx.execute("REPLACE INTO marks VALUES (?1, ?2, ?3)", row)?;
+        tx.execute("INSERT INTO marks VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET marks = ?2, called_ms = ?3 WHERE called_ms <= ?3", row)?;
     }
     Ok(())
 }

@@ -210,7 +210,7 @@ pub(crate) struct Server {
 
 #[derive(Args)]
 pub(crate) struct Upstreams {
-    /// Allow providers on loopback, private and link-local addresses [default: only for `up` and `demo` on loopback]
+    /// Allow providers on loopback, private and link-local addresses [default: only for `local`, and `up` and `demo` on loopback]
     #[arg(long, env = "PROXIUM_ALLOW_PRIVATE_UPSTREAMS", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     allow_private_upstreams: Option<bool>,
 }
@@ -309,7 +309,7 @@ fn seconds(text: &str) -> anyhow::Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.parse::<f64>()?.min(1e9))?)
 }
 
-pub(crate) fn http_url(text: &str) -> anyhow::Result<Url> {
+fn http_url(text: &str) -> anyhow::Result<Url> {
     Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https"))

@@ -8,7 +8,6 @@ use axum::Router;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use nix::sys::signal::Signal as Number;
 use proxium_gateway::Gateway;
 use proxium_store::Store;
@@ -18,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use crate::cli;
+use crate::connections::Connections;
 
 const FINAL_FLUSH: Duration = Duration::from_secs(20);
 const PING: Duration = Duration::from_secs(2);
@@ -81,34 +81,25 @@ impl<'a> Server<'a> {
 
     /// Serves for as long as the process runs, and leaves the signals to the caller.
     pub(crate) fn serve_in_background(self, routes: Router) -> Signals {
-        let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        tokio::spawn(
-            axum::serve(listener, with_health(routes, CancellationToken::new(), None)).into_future(),
-        );
+        Connections::serve(self.listener, with_health(routes, CancellationToken::new(), None));
         self.signals
     }
 
     /// Serves until a signal, then finishes the calls under way and stores their records.
     pub(crate) async fn serve(mut self, routes: Router, role: Role<'_>) -> anyhow::Result<()> {
-        let (leaving, closed) = (CancellationToken::new(), CancellationToken::new());
+        let leaving = CancellationToken::new();
         let store = if let Role::Dependent(store) = &role { Some(store.clone()) } else { None };
-        let routes = with_health(routes, leaving.clone(), store);
-        let listener = self.listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let mut serving = tokio::spawn(
-            axum::serve(listener, routes)
-                .with_graceful_shutdown(closed.clone().cancelled_owned())
-                .into_future(),
-        );
+        let connections = Connections::serve(self.listener, with_health(routes, leaving.clone(), store));
 
         self.signals.next().await;
         tracing::info!("stopping once the calls under way have ended");
         leaving.cancel();
         let draining = async {
             tokio::time::sleep(self.flags.shutdown_delay).await;
-            closed.cancel();
-            tokio::time::timeout(self.flags.drain_timeout, &mut serving).await
+            tokio::time::timeout(self.flags.drain_timeout, connections.drain()).await
         };
         tokio::select! { _ = draining => {}, _ = self.signals.next() => {} }
+        connections.cut().await;
         if let Role::Gateway(gateway) = role {
             anyhow::ensure!(
                 gateway.flush(FINAL_FLUSH).await,
@@ -132,7 +123,7 @@ pub(crate) async fn serve_metrics(flags: &cli::Pod, gateway: &Gateway) -> anyhow
             gateway.metrics(),
         )
     };
-    tokio::spawn(axum::serve(listener, Router::new().route("/metrics", get(metrics))).into_future());
+    Connections::serve(listener, Router::new().route("/metrics", get(metrics)));
     Ok(Some(url))
 }
 

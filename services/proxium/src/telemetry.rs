@@ -18,8 +18,11 @@ use crate::cli::{LogFormat, Telemetry};
 
 /// Dropping what it returns sends the spans that are left.
 pub(crate) fn start(flags: &Telemetry) -> anyhow::Result<impl Drop + use<>> {
-    // Libraries' lower levels can hold SQL parameters and tool arguments.
-    let levels = Targets::new().with_default(Level::ERROR).with_target("proxium", flags.log_level);
+    // Libraries' lower levels can hold SQL parameters and tool arguments, and rmcp's errors a tool server's URL.
+    let levels = Targets::new()
+        .with_default(Level::ERROR)
+        .with_target("proxium", flags.log_level)
+        .with_target("rmcp", tracing_subscriber::filter::LevelFilter::OFF);
     let logs = fmt::layer().with_writer(std::io::stderr);
     let logs = match flags.log_format {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).boxed(),

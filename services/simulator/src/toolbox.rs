@@ -44,7 +44,7 @@ pub struct Records {
 }
 
 impl Toolbox {
-    pub fn with_files(files: &[(&str, &str)]) -> Self {
+    pub(crate) fn with_files(files: &[(&str, &str)]) -> Self {
         let toolbox = Self::default();
         toolbox.records().files.extend(files.iter().map(|(path, text)| (path.to_string(), text.to_string())));
         toolbox

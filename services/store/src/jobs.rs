@@ -1,6 +1,7 @@
 //! What the worker reads and writes. It serves every tenant, one project at a time.
 
 use chrono::{DateTime, Utc};
+use proxium_engine::journal::KEPT_DAYS;
 use proxium_engine::plan::{Instruction, RecordedStep, Scores};
 use sqlx::types::Json;
 use sqlx::{Connection, PgConnection};
@@ -10,7 +11,6 @@ use crate::{ProjectId, Result, Store};
 
 const MAX_STEPS: i64 = 2000;
 const STEP_DAYS: i32 = 8;
-const JOURNAL_DAYS: i32 = 30;
 /// Rows deleted in one statement, so that none holds its locks for long.
 const BATCH: i64 = 10_000;
 
@@ -128,7 +128,7 @@ impl Store {
             BATCH,
             MAX_STEPS,
             STEP_DAYS,
-            JOURNAL_DAYS,
+            KEPT_DAYS,
             first_id_at(requests_before),
         );
         Ok(most.fetch_one(&self.pool).await? >= BATCH)
@@ -142,30 +142,5 @@ impl Store {
         .execute(&self.pool)
         .await?;
         Ok(())
-    }
-
-    /// Encrypts every provider key again under the present secret. Returns how many it could, and how many it could not open.
-    pub async fn reseal(&self) -> Result<(usize, usize)> {
-        let mut tx = self.pool.begin().await?;
-        let rows = sqlx::query!(
-            r#"SELECT project_id, name, sealed_key AS "sealed_key!" FROM providers WHERE sealed_key IS NOT NULL FOR UPDATE"#
-        );
-        let (rows, mut done) = (rows.fetch_all(&mut *tx).await?, 0);
-        for row in &rows {
-            let project = ProjectId(row.project_id);
-            let Some(key) = self.secret.open(project, &row.sealed_key) else { continue };
-            let sealed = self.secret.seal(project, &key);
-            sqlx::query!(
-                "UPDATE providers SET sealed_key = $3 WHERE project_id = $1 AND name = $2",
-                project.0,
-                row.name,
-                sealed
-            )
-            .execute(&mut *tx)
-            .await?;
-            done += 1;
-        }
-        tx.commit().await?;
-        Ok((done, rows.len() - done))
     }
 }

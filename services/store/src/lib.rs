@@ -8,6 +8,7 @@ pub mod cluster;
 mod ids;
 mod jobs;
 mod pod;
+mod reseal;
 mod secret;
 mod sign_in;
 mod tenant;
@@ -34,6 +35,8 @@ static MIGRATOR: Migrator = sqlx::migrate!("../../migrations");
 pub enum Error {
     #[error("database: {0}")]
     Database(#[from] sqlx::Error),
+    #[error("the database did not answer in 30 seconds")]
+    Silent,
     #[error("cannot migrate the database: {0}")]
     Migration(MigrateError),
     #[error(
@@ -70,6 +73,12 @@ impl Store {
         Self { pool: pool(self.pool.connect_options().as_ref().clone()), secret: self.secret.clone() }
     }
 
+    /// Connections of its own, whose commits are seen at once and reach the disk with the next ordinary one.
+    pub fn without_waiting_for_the_disk(&self) -> Self {
+        let options = self.pool.connect_options().as_ref().clone().options([("synchronous_commit", "off")]);
+        Self { pool: pool(options), secret: self.secret.clone() }
+    }
+
     pub fn secret(&self) -> &Secret {
         &self.secret
     }
@@ -96,7 +105,9 @@ fn pool(options: PgConnectOptions) -> PgPool {
 }
 
 pub async fn migrate(url: &str) -> Result<()> {
-    let mut connection = <sqlx::PgConnection as sqlx::Connection>::connect(url).await?;
+    let connecting = <sqlx::PgConnection as sqlx::Connection>::connect(url);
+    let mut connection =
+        tokio::time::timeout(Duration::from_secs(30), connecting).await.map_err(|_| Error::Silent)??;
     MIGRATOR.run(&mut connection).await.map_err(|error| match error {
         MigrateError::VersionMissing(version) => Error::SchemaTooNew(version),
         other => Error::Migration(other),

@@ -82,13 +82,6 @@ fn not_found(thing: &str, argument: &str) -> Error {
     Error::NotFound(format!("no {thing} has that `{argument}`"))
 }
 
-fn dollars(usd: Option<f64>) -> String {
-    usd.map_or_else(
-        || "unpriced".to_owned(),
-        |usd| format!("{}${:.4}", if usd < 0.0 { "-" } else { "" }, usd.abs()),
-    )
-}
-
 /// Cuts rows that were fetched with one to spare down to `limit`. Returns the last if there are more.
 fn cut_page<T>(rows: &mut Vec<T>, limit: u16) -> Option<&T> {
     let more = rows.len() > usize::from(limit);

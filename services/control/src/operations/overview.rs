@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use proxium_engine::ledger::{Counts, Metric, Scope};
+use proxium_pages::show::Dollars;
 use proxium_store::{ProjectId, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::dollars;
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -98,7 +98,7 @@ impl Operation for ReadOverview {
 
     fn summary(overview: &Overview) -> String {
         let (total, window) = (&overview.total, overview.window);
-        let (spend, net) = (dollars(total.spend_usd), dollars(total.net_all_in_usd));
+        let (spend, net) = (total.spend_usd.dollars(), total.net_all_in_usd.dollars());
         format!("Last {window}: {} requests cost {spend}. Net saving, all in: {net}.", total.requests)
     }
 }

@@ -6,12 +6,13 @@ use std::num::NonZeroU32;
 use proxium_engine::ledger::{Counts, PlanReport, Series, settings_for};
 use proxium_engine::plan::{Mode, Pair, Settings};
 use proxium_engine::units::BasisPoints;
+use proxium_pages::show::Dollars;
 use proxium_store::Window;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::settings_rows::{InForce, Row};
-use super::{app, dollars, not_found};
+use super::{app, not_found};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -78,8 +79,8 @@ impl Operation for ReadPlanReuse {
             totals.regrets,
             totals.matches,
             totals.samples,
-            dollars(totals.net.usd),
-            dollars(totals.net_all_in.usd),
+            totals.net.usd.dollars(),
+            totals.net_all_in.usd.dollars(),
         );
         report.figures.advice.iter().take(5).fold(figures, |summary, advice| summary + " " + advice)
     }

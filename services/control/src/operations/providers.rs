@@ -146,16 +146,7 @@ impl Operation for SetProvider {
 }
 
 fn base_url(written: &str, allow_private: bool) -> Result<Url> {
-    let plain = |url: &Url| {
-        url.username().is_empty()
-            && url.password().is_none()
-            && url.query().is_none()
-            && url.fragment().is_none()
-    };
-    let url = Url::parse(written).ok().filter(|url| matches!(url.scheme(), "http" | "https") && plain(url));
-    let url = url.ok_or_else(|| {
-        Error::invalid("base_url", "must be like https://host/v1, with no password or query")
-    })?;
+    let url = address::base_url(written).map_err(|rule| Error::invalid("base_url", rule))?;
     if !allow_private {
         address::check(&url).map_err(|error| Error::invalid("base_url", format!("is refused: {error}")))?;
     }

@@ -5,12 +5,13 @@ use std::num::NonZeroU32;
 
 use proxium_engine::ledger::{Counts, Scope, settings_for};
 use proxium_engine::prune::{Mode, PruneReport, Settings};
+use proxium_pages::show::Dollars;
 use proxium_store::Window;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::app;
 use super::settings_rows::{InForce, Row};
-use super::{app, dollars};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -58,7 +59,7 @@ impl Operation for ReadPruning {
     }
 
     fn summary(Ledger { project, window, figures }: &Ledger) -> String {
-        let (totals, usd) = (&figures.totals, dollars(figures.totals.net_all_in_usd));
+        let (totals, usd) = (&figures.totals, figures.totals.net_all_in_usd.dollars());
         let figure = format!(
             "Project {project}, last {window}: pruning saved {} equivalent input tokens. Net {}; net, all in {} ({usd}).",
             totals.saved, totals.net, totals.net_all_in,

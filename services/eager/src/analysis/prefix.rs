@@ -68,7 +68,9 @@ impl Prefix {
                 return 0;
             }
             (Within::Slash, _) => {
-                let divides = self.significant.is_ascii_alphanumeric() || b")]_$".contains(&self.significant);
+                let follows_value =
+                    self.significant.is_ascii_alphanumeric() || b")]_$".contains(&self.significant);
+                let divides = follows_value && !self.text[..at - 1].trim_end().ends_with("return");
                 self.within = if divides { Within::Code } else { Within::Text(b'/') };
                 return self.step(at, byte);
             }
@@ -128,6 +130,7 @@ mod tests {
             ("f(`${g(\"\\\")\")", "f(`${g(\"\\\")\")}`)"),
             ("f(`${a})`, /[(]\\)/, a / 2, g() /* ) */ // )", "f(`${a})`, /[(]\\)/, a / 2, g())"),
             ("a(); const b = 'c;", "a();"),
+            ("{ return /\\(/.test(a)", "{ return /\\(/.test(a)}"),
         ] {
             let mut prefix = Prefix::default();
             written.chars().for_each(|character| prefix.push(&character.to_string()));

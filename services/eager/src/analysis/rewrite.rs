@@ -69,6 +69,11 @@ impl Rewrite {
         self.wrap(expression, " $$.need(", ")");
     }
 
+    /// A plain template would stop at its first unknown part, and never get to the calls in the others.
+    pub(super) fn template(&mut self, template: Span) {
+        self.wrap(template, " $$.text", "");
+    }
+
     /// More may yet be written at the end of `span`, so the scout must not go past it.
     pub(super) fn halt_at_end(&mut self, span: Span) {
         self.edit(Span::empty(span.end), false, ";$$.halt();");

@@ -345,6 +345,9 @@ impl<'w> Walker<'w> {
         let arguments = self.giving(callee, |walker| {
             for argument in &call.arguments {
                 match argument.as_expression() {
+                    Some(value) if value.is_function() && callee < Class::Resolved => {
+                        walker.visit_expression(value)
+                    }
                     Some(value) if value.is_function() => {
                         walker.under(callee, |walker| walker.visit_expression(value))
                     }
@@ -404,6 +407,10 @@ impl<'w> Walker<'w> {
                     .into_iter()
                     .for_each(|value| self.function(it.r#async, &it.params, Body::Value(value))),
             },
+            Expression::TemplateLiteral(it) if it.expressions.len() > 1 => {
+                self.visit_template_literal(it);
+                self.pass.rewrite.template(it.span);
+            }
             Expression::ThisExpression(_)
             | Expression::YieldExpression(_)
             | Expression::TaggedTemplateExpression(_)

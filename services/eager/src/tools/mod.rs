@@ -100,8 +100,7 @@ impl Tools {
         let mut waits = RETRY_WAITS_MS.into_iter().filter(|_| may_repeat);
         loop {
             let permit = server.limiter.acquire().await;
-            started();
-            let outcome = server.call(permit.slot, request).await;
+            let outcome = server.call(permit.slot, request, &started).await;
             permit.end(matches!(outcome, Err(Failure::Throttled(_))));
             match (outcome, waits.next()) {
                 (Ok(value), _) => return Ok(value.to_string().into()),
@@ -142,7 +141,7 @@ impl Server {
         self.config.tools.keys().map(|name| describe(name.get_ref())).collect()
     }
 
-    async fn call(&self, slot: usize, request: &Request) -> Result<Value, Failure> {
+    async fn call(&self, slot: usize, request: &Request, started: impl Fn()) -> Result<Value, Failure> {
         let lost = |what: &str, cause: &str| {
             tracing::warn!(server = self.name, "a tool server {what}");
             Failure::Lost(format!(
@@ -155,6 +154,7 @@ impl Server {
             .map_err(|error| Failure::Final(format!("the arguments cannot be sent: {error}")))?;
         let peer = self.connections[slot % self.connections.len()].peer(&self.config, &self.hidden).await;
         let peer = peer.map_err(|cause| lost("did not start again", &cause))?;
+        started();
         let call = peer.call_tool(CallToolRequestParams::new(request.tool.clone()).with_arguments(arguments));
         let seconds = self.config.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.get());
         let message = match tokio::time::timeout(Duration::from_secs(seconds.into()), call).await {

@@ -58,3 +58,10 @@ fn the_work_of_looking_ahead_grows_no_faster_than_the_program() {
     };
     assert!(work(1000) < 2 * work(500));
 }
+
+#[test]
+fn text_that_is_cut_through_a_character_is_still_sent() {
+    let mut plan = Plan::whole(r"const k = 'a😀'.slice(0, 2); await tools.write({k}); return [k, '\\ud83d']");
+    plan.answer("write a\u{fffd}", json!(1));
+    assert_eq!(plan.result(), Ok(json!(["a\u{fffd}", "\\ud83d"])));
+}

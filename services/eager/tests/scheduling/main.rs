@@ -87,6 +87,15 @@ fn a_call_starts_as_soon_as_it_is_whole_and_no_sooner() {
         ("const k = 'a' + 'b'; await tools.read({k}); await tools.list({k: `${k}c`})", "read ab, list abc"),
         ("return {a: await tools.read({k: 'a'}), b: (await tools.read({k: 'b'}))", "read a, read b"),
         ("try { await tools.read({k: 'a'})", "read a"),
+        (
+            "return [(await tools.read({k: 'a'})).length, `${await tools.read({k: 'b'})} ${(await tools.read({k: 'c'})).trim()}`];",
+            "read a, read b, read c",
+        ),
+        (
+            "(await Promise.all(['a', 'b'].map(k => tools.read({k})))).join() + 1; await tools.read({k: 'c'})",
+            "read a, read b, read c",
+        ),
+        ("await tools.read({k: 'a'}).catch(() => tools.write({})); await tools.read({k: 'b'})", "read a"),
         ("await Promise.all([tools.read({k: 'a'}), tools.list({k: 'b'})", "read a, list b"),
         // The rest of the loop's body may hold a barrier.
         ("for (const k of ['a', 'b']) { await tools.read({k});", "read a"),
@@ -139,6 +148,15 @@ fn only_the_arm_that_is_taken_starts_and_nothing_after_it_goes_first() {
         ),
         ("for (const k of a) await tools.read({k});", "read x, read y, list c"),
         (
+            "const keep = [a.length > 5, a[0].startsWith('x')]; for (const k of ['no', 'yes'].filter((_, i) => keep[i])) await tools.read({k});",
+            "read yes, list c",
+        ),
+        (
+            "const all = [{}]; for (const it of all) it.first = a[0].trim(); if (!all[0].first) await tools.read({k: 'no'});",
+            "list c",
+        ),
+        ("if (new Set([a[0], a[1]]).size === 1) await tools.read({k: 'no'});", "list c"),
+        (
             "await Promise.all(a.map(async k => { const r = await tools.read({k}); return r.length }));",
             "read x, read y, list c",
         ),
@@ -160,6 +178,12 @@ fn turns_of_a_loop_run_together_unless_one_can_end_it() {
         ("try { found.push(JSON.parse(text)) } catch { continue }", "read a, read b"),
         ("if (!text) continue; await tools.list({k})", "read a"),
         ("if (text) break", "read a"),
+        (
+            "try { found.push(await tools.list({k})) } catch { found.push(null) }",
+            "read a, list a, read b, list b",
+        ),
+        ("found.push({k, n: (await tools.list({k})).length})", "read a, list a, read b, list b"),
+        ("found.push(...(await tools.list({k})).files)", "read a, list a, read b, list b"),
         ("if (text) return k", "read a"),
     ] {
         let code = format!(

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 use crate::programs::program;
 use crate::registry;
 
-const PROGRAMS: u64 = 3000;
+/// For each of two tests.
+const PROGRAMS: u64 = 1000;
 
 #[derive(Default)]
 struct World {
@@ -116,8 +117,17 @@ fn scheduled(program: &str, schedule: Schedule, random: &mut StdRng) -> (Outcome
 
 #[test]
 fn the_result_and_the_side_effects_are_those_of_a_serial_run() {
+    check_from(0);
+}
+
+#[test]
+fn and_so_they_are_for_as_many_programs_again() {
+    check_from(PROGRAMS);
+}
+
+fn check_from(first_seed: u64) {
     let (mut returned, mut with_effects, mut with_early_calls) = (0, 0, 0);
-    for seed in 0..PROGRAMS {
+    for seed in first_seed..first_seed + PROGRAMS {
         let random = &mut StdRng::seed_from_u64(seed);
         let (program, schedule) =
             (program(random), if seed % 10 == 0 { Schedule::Parallel } else { Schedule::Eager });

@@ -24,7 +24,7 @@ pub struct Outcome {
 pub struct Settlement {
     pub conversation: u128,
     pub entry: Option<(Key, Entry)>,
-    /// The next request depends on this, so it should be stored before the answer's last event goes out.
+    /// The next request depends on the entry, so it should be stored before the answer's last event goes out.
     pub urgent: bool,
     /// What the provider billed.
     pub usage: Usage,

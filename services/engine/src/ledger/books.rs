@@ -9,8 +9,8 @@ use crate::journal::Key;
 use crate::plan::{FillGate, Pair, PairGate, Settings};
 
 /// Past these caps, a new pair or model is not followed, and counts only in its app's totals.
-pub const MAX_PAIRS_PER_APP: usize = 256;
-pub const MAX_MODELS_PER_APP: usize = 256;
+const MAX_PAIRS_PER_APP: usize = 256;
+const MAX_MODELS_PER_APP: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]

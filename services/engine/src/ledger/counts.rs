@@ -75,7 +75,7 @@ impl Counts {
     }
 
     /// Adds one to the metric, and to its breakdown by `kind`.
-    pub fn add_kind(&mut self, metric: Metric, kind: impl Display) {
+    pub(crate) fn add_kind(&mut self, metric: Metric, kind: impl Display) {
         self.add(metric, 1);
         self.add_named(&format!("{}.{kind}", <&str>::from(metric)), 1);
     }

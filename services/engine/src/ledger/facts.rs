@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Counts;
 use crate::journal::Key;
-use crate::plan::{Checked, Entry, Miss, Pair, RecordedStep, Regret, Repair, Settings, Withheld};
+use crate::plan::{Checked, Entry, Miss, Mode, Pair, RecordedStep, Regret, Repair, Settings, Withheld};
 use crate::units::Money;
 
 #[derive(Clone, Debug, Default)]
@@ -58,6 +58,16 @@ impl Verdict {
 }
 
 impl Facts {
+    /// Whether posting it could change whether the next request skips.
+    pub fn may_turn_a_gate(&self) -> bool {
+        let is_sample = self
+            .step
+            .as_ref()
+            .is_some_and(|step| step.decision != Decision::Skip && !step.pair.never_skips());
+        self.settings.mode == Mode::Skip
+            && (is_sample || self.verdicts.iter().any(|verdict| verdict.regret.is_some()))
+    }
+
     /// The keys of what must count only once, each with whether it is a skip.
     pub fn claims(&self) -> impl Iterator<Item = (Key, bool)> {
         let step = self.step.iter().map(|step| (step.after, step.decision == Decision::Skip));

@@ -1,16 +1,18 @@
 //! The books: what each call adds to them, and the report that is read from them.
 
+mod app_settings;
 mod books;
 mod counts;
 mod facts;
 mod price;
 mod report;
 
-pub use books::{Books, MAX_MODELS_PER_APP, MAX_PAIRS_PER_APP, Scope, Series};
+pub use app_settings::{AppSettings, settings_for};
+pub use books::{Books, Scope, Series};
 pub use counts::{Counts, Metric};
 pub use facts::{Decision, Facts, Step, Trace, TracedCall, TracedStep, TracedVerdict, Verdict};
 pub use price::{Price, Usage};
-pub use report::{AppReport, AppSettings, Bank, PairReport, PlanReport, Totals, settings_for};
+pub use report::{AppReport, Bank, PairReport, PlanReport, Totals};
 
 const MAX_LABEL_CHARS: usize = 128;
 

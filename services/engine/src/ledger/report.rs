@@ -6,14 +6,9 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Books, Counts, Metric, Scope, Series};
+use super::{AppSettings, Books, Counts, Metric, Scope, Series, settings_for};
 use crate::plan::{Mode, Pair, PairGate, Settings};
 use crate::units::BasisPoints;
-
-/// An app's own row wins over the `*` row. With neither, the defaults hold, and they say off.
-pub fn settings_for<S: Copy + Default>(rows: &BTreeMap<String, S>, app: &str) -> S {
-    rows.get(app).or_else(|| rows.get("*")).copied().unwrap_or_default()
-}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PlanReport {
@@ -25,27 +20,6 @@ pub struct PlanReport {
     pub totals: Totals,
     /// What stands between the apps and their first skips, in words.
     pub advice: Vec<String>,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct AppSettings<S> {
-    pub source: String,
-    #[serde(flatten)]
-    pub settings: S,
-}
-
-impl<S: Copy + Default> AppSettings<S> {
-    pub(crate) fn list(rows: &BTreeMap<String, S>) -> Vec<Self> {
-        rows.iter().map(|(source, settings)| Self { source: source.clone(), settings: *settings }).collect()
-    }
-
-    pub fn own_row(rows: &[Self], source: &str) -> Option<S> {
-        rows.iter().find(|row| row.source == source).map(|row| row.settings)
-    }
-
-    pub fn in_force(rows: &[Self], source: &str) -> S {
-        Self::own_row(rows, source).or_else(|| Self::own_row(rows, "*")).unwrap_or_default()
-    }
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

@@ -70,7 +70,7 @@ impl Entry {
 }
 
 /// The entries that follow the call's own result. A malformed one is dropped with its descendants.
-pub fn read_plan(json: &str, wide: bool) -> Vec<Entry> {
+pub(crate) fn read_plan(json: &str, wide: bool) -> Vec<Entry> {
     let plan = Some(json)
         .filter(|json| json.len() <= MAX_PLAN_BYTES)
         .and_then(|json| serde_json::from_str(json).ok());

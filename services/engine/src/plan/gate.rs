@@ -29,7 +29,7 @@ impl PairGate {
         self.open |= self.samples >= u64::from(settings.min_samples.get()) && self.is_precise(settings);
     }
 
-    pub fn judge(&mut self, regret: bool, settings: &Settings) {
+    pub(crate) fn judge(&mut self, regret: bool, settings: &Settings) {
         // A verdict on a skip from before the gate closed belongs to no window.
         if !self.open {
             return;
@@ -49,7 +49,7 @@ impl PairGate {
         BasisPoints::of(self.matches, self.samples)
     }
 
-    pub fn is_precise(&self, settings: &Settings) -> bool {
+    pub(crate) fn is_precise(&self, settings: &Settings) -> bool {
         self.precision().is_none_or(|precision| precision >= settings.min_precision_bp)
     }
 
@@ -75,7 +75,7 @@ pub struct FillGate {
 }
 
 impl FillGate {
-    pub fn instructs(&self, settings: &Settings) -> bool {
+    pub(crate) fn instructs(&self, settings: &Settings) -> bool {
         !self.closed || settings.min_fill_bp.0 == 0
     }
 

@@ -30,7 +30,7 @@ static DISOWNING: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 /// Whether an answer's text disowns the call before it.
-pub fn disowns(text: &str) -> bool {
+pub(crate) fn disowns(text: &str) -> bool {
     DISOWNING.as_ref().is_some_and(|phrases| phrases.is_match(&text.to_lowercase().replace('’', "'")))
 }
 

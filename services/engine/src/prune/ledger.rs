@@ -199,7 +199,7 @@ impl From<&Counts> for PruneTotals {
 }
 
 impl PruneReport {
-    pub const MAX_MARKS: usize = 500;
+    pub(crate) const MAX_MARKS: usize = 500;
 
     /// `sums` has an entry for each app to show.
     pub fn new(

@@ -49,7 +49,9 @@ pub struct Doc<'a> {
 
 impl<'a> Doc<'a> {
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, InvalidJson> {
-        Self::parse(std::str::from_utf8(bytes).map_err(|error| InvalidJson::NotUtf8(error.valid_up_to()))?)
+        Self::parse(
+            simdutf8::compat::from_utf8(bytes).map_err(|error| InvalidJson::NotUtf8(error.valid_up_to()))?,
+        )
     }
 
     pub fn parse(text: &'a str) -> Result<Self, InvalidJson> {
@@ -80,7 +82,7 @@ struct Indexer<'a> {
 
 impl<'a> Indexer<'a> {
     fn run(text: &'a str) -> Result<Vec<Node>, InvalidJson> {
-        let nodes = Vec::with_capacity(16 + text.len() / 128);
+        let nodes = Vec::with_capacity(32 + text.len() / 128);
         let mut indexer = Self { base: text.as_ptr().addr(), parser: Jiter::new(text.as_bytes()), nodes };
         let peek = indexer.parser.peek()?;
         indexer.value(peek, None, 0)?;
@@ -141,7 +143,7 @@ impl<'a> Json<'a> {
     }
 
     /// Present and not `null`.
-    pub fn is_set(self) -> bool {
+    pub(crate) fn is_set(self) -> bool {
         !matches!(self.first_byte(), None | Some(b'n'))
     }
 
@@ -221,8 +223,12 @@ impl<'a> Json<'a> {
         let Some(node) = self.nodes.first().filter(|node| node.key_len as usize >= name.len()) else {
             return false;
         };
-        let key = &self.text[node.member as usize + 1..][..node.key_len as usize];
-        key == name || (key.contains('\\') && unescape(key) == name)
+        let key = &self.text.as_bytes()[node.member as usize + 1..][..node.key_len as usize];
+        // Where they first differ, only an escape can still make them equal.
+        match key.iter().zip(name.as_bytes()).position(|(written, wanted)| written != wanted) {
+            None => key.len() == name.len(),
+            Some(at) => key[at] == b'\\' && str::from_utf8(key).is_ok_and(|key| unescape(key) == name),
+        }
     }
 
     /// An object's members or an array's items.
@@ -257,7 +263,10 @@ pub(crate) fn unescape(escaped: &str) -> Cow<'_, str> {
         return Cow::Borrowed(escaped);
     }
     let bytes: serde_bytes::ByteBuf = serde_json::from_str(&format!("\"{escaped}\"")).unwrap_or_default();
-    Cow::Owned(String::from_utf8_lossy(&bytes).into_owned())
+    Cow::Owned(
+        String::from_utf8(bytes.into_vec())
+            .unwrap_or_else(|half| String::from_utf8_lossy(half.as_bytes()).into_owned()),
+    )
 }
 
 /// The lines of a JSON string's content, each with its line break and whether it has one.

@@ -21,7 +21,7 @@ mod tool_output;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use strum::{Display, EnumString, VariantArray};
+use strum::{Display, VariantArray};
 
 pub use answer::{Answer, AnswerCall, Ending};
 pub(crate) use answer::{Cutter, Echo};
@@ -37,7 +37,7 @@ pub(crate) use synthetic::{SyntheticAnswer, SyntheticCall};
 pub(crate) use tool_output::{MESSAGE_TOKENS, ToolOutput};
 
 /// The tool argument that carries a plan.
-pub const PLAN_ARGUMENT: &str = "proxium_next";
+pub(crate) const PLAN_ARGUMENT: &str = "proxium_next";
 /// The tool argument that carries marks, for models whose text between calls does not arrive.
 pub(crate) const MARK_ARGUMENT: &str = "proxium_prune";
 
@@ -47,18 +47,7 @@ fn mentions_an_argument(text: &str) -> bool {
 }
 
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    Display,
-    EnumString,
-    VariantArray,
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema, Display, VariantArray,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]

@@ -140,7 +140,9 @@ impl Relay {
 
 impl Sieve {
     fn event(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
-        let text = String::from_utf8_lossy(bytes);
+        // The lossy check alone goes byte by byte.
+        let text =
+            simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
         let event = Event(&text);
         let data = event.data();
         let doc = Doc::parse(&data).ok();

@@ -63,8 +63,7 @@ impl Agent {
         let task = json!([{"role": "system", "content": "Be careful."}, {"role": "user", "content": workload.answer.words()}]);
         let tools: Value = (0..workload.tools).map(tool).collect();
         let head = json!({"model": target.model, "stream": workload.answer != Answer::Whole, "tools": tools, "messages": task}).to_string();
-        let older: String =
-            (2..workload.results).map(|n| turn(&format!("call_old{n:021}"), &result)).collect();
+        let older: String = (2..workload.results).map(|n| turn(&format!("call_{n:023}x"), &result)).collect();
         let opening = format!("{}{older}", head.strip_suffix("]}").unwrap()).into();
         Self {
             client: crate::support::client(),

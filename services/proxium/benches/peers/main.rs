@@ -99,7 +99,10 @@ fn agents(target: &Target, workload: Workload, count: usize) -> Vec<Agent> {
 impl Bench {
     /// Returns the CPU ms for each request of the process and of Postgres, and the requests' timings.
     async fn round(&self, agents: &mut [Agent], process: u32) -> ([f64; 2], Vec<Timing>) {
-        let groups = || [tree(process), tree(self.app.deployment().process.id())[1..].to_vec()];
+        let postmaster =
+            std::fs::read_to_string(self.app.deployment().dir.path().join("postgres/data/postmaster.pid"))
+                .unwrap();
+        let groups = || [tree(process), tree(postmaster.lines().next().unwrap().parse().unwrap())];
         let before: std::collections::HashMap<u32, Duration> =
             groups().concat().into_iter().map(|id| (id, cpu(id))).collect();
         let timings = drive(agents, ROUND).await;

@@ -1,6 +1,5 @@
 //! A provider that costs next to nothing, and writes each event on its own as a real one does.
 
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -42,7 +41,6 @@ pub(crate) fn start() -> String {
 }
 
 async fn serve(socket: TcpStream, (whole, events): &(String, Vec<String>)) -> std::io::Result<()> {
-    static CALLS: AtomicU64 = AtomicU64::new(0);
     socket.set_nodelay(true)?;
     let (mut socket, mut body) = (BufReader::new(socket), Vec::new());
     loop {
@@ -57,7 +55,7 @@ async fn serve(socket: TcpStream, (whole, events): &(String, Vec<String>)) -> st
             }
         }
         socket.read_exact(&mut body).await?;
-        let id = format!("call_{:024}", CALLS.fetch_add(1, Ordering::Relaxed));
+        let id = format!("call_{:.23}x", uuid::Uuid::new_v4().simple().to_string());
         let asks = |answer: Answer| {
             memchr::memmem::find(&body[..body.len().min(50_000)], answer.words().as_bytes()).is_some()
         };

@@ -18,7 +18,7 @@ use serde_json::json;
 use url::Url;
 
 use super::print;
-use crate::cli::{self, http_url};
+use crate::cli;
 use crate::server::{Role, Server, Signals};
 
 #[derive(Args)]
@@ -30,11 +30,13 @@ pub(crate) struct Flags {
     #[arg(long, env = "PROXIUM_STATE_DIR", value_name = "DIR")]
     state_dir: Option<PathBuf>,
     /// A base URL such as https://host/v1, for all three formats [default: Anthropic or OpenAI, by the format]
-    #[arg(long, env = "PROXIUM_UPSTREAM", value_name = "URL", value_parser = http_url)]
+    #[arg(long, env = "PROXIUM_UPSTREAM", value_name = "URL", value_parser = base_url)]
     upstream: Option<Url>,
     /// Once ready, print one JSON object with `url`
     #[arg(long, env = "PROXIUM_JSON", value_parser = BoolishValueParser::new())]
     json: bool,
+    #[command(flatten)]
+    upstreams: cli::Upstreams,
     #[command(flatten)]
     plan_reuse: PlanReuse,
     #[command(flatten)]
@@ -93,6 +95,10 @@ struct Pruning {
     drop_thinking: bool,
 }
 
+fn base_url(text: &str) -> anyhow::Result<Url> {
+    proxium_gateway::address::base_url(text).map_err(|rule| anyhow::anyhow!("it {rule}"))
+}
+
 fn mode(text: &str) -> anyhow::Result<plan::Mode> {
     serde_json::from_value(text.to_lowercase().into()).ok().context("it must be off, shadow or skip")
 }
@@ -113,6 +119,7 @@ impl Flags {
                 .context("there is no home folder; give --state-dir")?,
             anthropic_url: self.upstream("ANTHROPIC_BASE_URL", "/v1", "https://api.anthropic.com")?,
             openai_url: self.upstream("OPENAI_BASE_URL", "", "https://api.openai.com/v1")?,
+            allow_private_upstreams: self.upstreams.allows_private(true),
             plan_reuse: plan::Settings {
                 mode: plans.plan_reuse,
                 min_samples: plans.min_samples,
@@ -137,8 +144,8 @@ impl Flags {
     /// An agent's credential is meant for the address in its variable, so that is where its calls still go.
     fn upstream(&self, variable: &str, path: &str, default: &str) -> anyhow::Result<Url> {
         let own = std::env::var(variable).ok().filter(|url| !url.is_empty() && !self.agent.is_empty());
-        let url = || http_url(&format!("{}{path}", own.as_deref().unwrap_or(default).trim_end_matches('/')));
-        self.upstream.clone().map_or_else(url, Ok).with_context(|| format!("{variable} is no URL"))
+        let url = || base_url(&format!("{}{path}", own.as_deref().unwrap_or(default).trim_end_matches('/')));
+        self.upstream.clone().map_or_else(url, Ok).with_context(|| format!("{variable} cannot be used"))
     }
 }
 

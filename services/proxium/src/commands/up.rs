@@ -45,7 +45,9 @@ impl Deployment {
         data.save()?;
 
         let gateway = Gateway::start(store.with_own_connections(), flags.pod.options(allows_private)).await?;
-        serve_metrics(&flags.pod, &gateway).await?;
+        if let Some(url) = serve_metrics(&flags.pod, &gateway).await? {
+            tracing::info!(url, "metrics are served");
+        }
         tokio::spawn(flags.jobs.worker(store.clone()).run_on_schedule());
         let (public_url, gateway_url) = (&options.public_url, &options.gateway_url);
         Welcome {

@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod compose;
 mod eager;
 mod local;
 mod wide;

@@ -63,6 +63,21 @@ async fn calls_start_while_the_program_is_written_and_cancelling_the_plan_cancel
 }
 
 #[tokio::test]
+async fn a_client_that_leaves_takes_its_plans_with_it() {
+    let (planner, toolbox) = (echoing().await, example_toolbox());
+    let eager = EagerClient::with(&planner, &served(&toolbox).await).await;
+    let goal = json!({"goal": "try { await tools.read({path: 'a.rs', ms: 1e6}) } finally { await tools.write({}) }"});
+    let call =
+        rmcp::model::CallToolRequestParams::new("plan").with_arguments(goal.as_object().unwrap().clone());
+    let peer = eager.session.peer().clone();
+    tokio::spawn(async move { peer.call_tool(call).await });
+    eventually("the read starts", async || toolbox.records().running == 1).await;
+    eager.session.cancel().await.unwrap();
+    eventually("the read is cancelled", async || toolbox.records().cancelled == 1).await;
+    assert_eq!(toolbox.records().calls.len(), 1);
+}
+
+#[tokio::test]
 async fn a_program_that_cannot_run_gets_one_more_try_and_one_that_ran_gets_none() {
     let planner = Provider::recording(|seen| match goal_in(seen) {
         _ if seen.contains("reasoning_effort") => Raw::error(400, "unknown parameter").into(),
@@ -75,7 +90,7 @@ async fn a_program_that_cannot_run_gets_one_more_try_and_one_that_ran_gets_none(
             Move::says("```js\nreturn 2\n```").into()
         }
         goal if goal.starts_with("prose") => Move::says("I would rather not.").into(),
-        "refused" => Raw::error(401, "bad key").into(),
+        "refused" => Raw::error(401, "bad key sk-planner").into(),
         _ => echo_goal(seen),
     });
     let (planner, toolbox) = (planner.await.unwrap(), example_toolbox());
@@ -91,7 +106,10 @@ async fn a_program_that_cannot_run_gets_one_more_try_and_one_that_ran_gets_none(
     ] {
         let before = planner.seen().len();
         let failure = eager.failure(goal).await;
-        assert!(failure.contains(error) && planner.seen().len() == before + asked, "{failure}");
+        assert!(
+            failure.contains(error) && !failure.contains("sk-") && planner.seen().len() == before + asked,
+            "{failure}"
+        );
     }
 }
 

@@ -10,12 +10,7 @@ const STEPS: usize = 24;
 type Model = fn(&Seen) -> Move;
 
 /// Runs one conversation in which every `every`th result is large. Returns both reports.
-async fn run(
-    api: Api,
-    (operation, mode): (&str, &str),
-    every: usize,
-    model: Model,
-) -> (Value, Value) {
+async fn run(api: Api, (operation, mode): (&str, &str), every: usize, model: Model) -> (Value, Value) {
     let app = App::new().await;
     app.set_price().await;
     let provider = Provider::forgetful(move |seen| match seen.results().len() {

@@ -89,7 +89,18 @@ impl App {
         let [url, key, token, login_url, organisation] =
             ["url", "gateway_key", "admin_token", "login_url", "organisation"]
                 .map(|field| printed[field].as_str().unwrap().to_owned());
-        let app = Self {
+        let app = Self { login_url, organisation, ..Self::at(url, key, token).await };
+        for name in ["anthropic", "openai"] {
+            app.op("delete_provider", json!({"name": name})).await;
+        }
+        app.set_mock(json!({})).await;
+        app
+    }
+
+    /// Changes nothing in the project.
+    pub(crate) async fn at(url: String, key: String, token: String) -> Self {
+        let (login_url, organisation, deployment) = Default::default();
+        Self {
             url,
             key,
             token,
@@ -97,13 +108,8 @@ impl App {
             organisation,
             mock: Mock::new().await,
             client: client(),
-            deployment: None,
-        };
-        for name in ["anthropic", "openai"] {
-            app.op("delete_provider", json!({"name": name})).await;
+            deployment,
         }
-        app.set_mock(json!({})).await;
-        app
     }
 
     pub(crate) async fn in_mode(mode: &str) -> Self {

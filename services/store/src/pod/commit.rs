@@ -13,7 +13,7 @@ use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::sums::Sums;
-use super::{announce, journal, marks};
+use super::{announce, marks};
 use crate::{ProjectId, Result, Store};
 
 /// Everything that one call leaves behind.
@@ -71,7 +71,6 @@ impl Store {
         after.retain(|app, books| before.get(app) != Some(books));
 
         save_gates(&mut tx, after).await?;
-        journal::write(&mut tx, &records).await?;
         marks::write(&mut tx, &records).await?;
         self.record_steps(&mut tx, &records).await?;
         note_regrets(&mut tx, &records).await?;

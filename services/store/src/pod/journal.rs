@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use proxium_engine::journal::{Entry, Key, RETRY_WINDOW, Recall};
-use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::Record;
@@ -35,36 +34,37 @@ impl Store {
         }
         Ok(recall)
     }
-}
 
-pub(super) async fn write(connection: &mut PgConnection, records: &[&Record]) -> Result<()> {
-    // One statement cannot write a key twice.
-    let mut rows: BTreeMap<(Uuid, Uuid), (Vec<u8>, i64, bool)> = BTreeMap::new();
-    for record in records {
-        let Some((key, entry)) = &record.entry else { continue };
-        let (key, digest) = ((record.project.0, Uuid::from_u128(key.0)), entry.plans_digest());
-        let ambiguous =
-            rows.get(&key).is_some_and(|(_, earlier, ambiguous)| *ambiguous || *earlier != digest);
-        rows.insert(key, (serde_json::to_vec(entry).unwrap_or_default(), digest, ambiguous));
-    }
-    if rows.is_empty() {
-        return Ok(());
-    }
-    let ((projects, keys), (entries, digests, ambiguous)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>, Vec<_>)) =
-        rows.into_iter().collect();
-    sqlx::query!(
-        "INSERT INTO journal AS j (project_id, key, entry, plans_digest, ambiguous)
+    /// Writes the calls' entries. Doing so twice changes nothing.
+    pub async fn remember(&self, records: &[&Record]) -> Result<()> {
+        // One statement cannot write a key twice.
+        let mut rows: BTreeMap<(Uuid, Uuid), (Vec<u8>, i64, bool)> = BTreeMap::new();
+        for record in records {
+            let Some((key, entry)) = &record.entry else { continue };
+            let (key, digest) = ((record.project.0, Uuid::from_u128(key.0)), entry.plans_digest());
+            let ambiguous =
+                rows.get(&key).is_some_and(|(_, earlier, ambiguous)| *ambiguous || *earlier != digest);
+            rows.insert(key, (serde_json::to_vec(entry).unwrap_or_default(), digest, ambiguous));
+        }
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let ((projects, keys), (entries, digests, ambiguous)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>, Vec<_>)) =
+            rows.into_iter().collect();
+        sqlx::query!(
+            "INSERT INTO journal AS j (project_id, key, entry, plans_digest, ambiguous)
          SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::bytea[], $4::bigint[], $5::boolean[])
          ON CONFLICT (project_id, key) DO UPDATE SET
              entry = excluded.entry, used_at = now(),
              ambiguous = j.ambiguous OR excluded.ambiguous OR j.plans_digest <> excluded.plans_digest",
-        &projects,
-        &keys,
-        &entries,
-        &digests,
-        &ambiguous,
-    )
-    .execute(connection)
-    .await?;
-    Ok(())
+            &projects,
+            &keys,
+            &entries,
+            &digests,
+            &ambiguous,
+        )
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
 }

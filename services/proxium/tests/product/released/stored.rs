@@ -1,0 +1,133 @@
+//! A Postgres database and a local router's state file.
+
+use std::path::Path;
+
+use proxium_simulator::{Agent, Api};
+use serde_json::{Value, json};
+
+use super::{being_recorded, read_json, releases, write_json};
+use crate::support::*;
+
+const READS: [&str; 7] = [
+    "read_plan_reuse",
+    "read_pruning",
+    "read_instruction",
+    "list_keys",
+    "list_members",
+    "list_projects",
+    "list_providers",
+];
+
+async fn everything(app: &App) -> Value {
+    let mut all = json!({});
+    for name in READS {
+        let window = if ["read_plan_reuse", "read_pruning"].contains(&name) {
+            json!({"window": "30d"})
+        } else {
+            json!({})
+        };
+        all[name] = app.op(name, window).await;
+    }
+    all
+}
+
+async fn record_database(folder: &Path) {
+    let app = App::within(Deployment::new().into()).await;
+    app.set_mock(json!({"api_key": "stored"})).await;
+    app.set_price().await;
+    app.open_gate().await;
+    app.go_on(&mut app.skipped(Api::Messages).await).await;
+    app.set_pruning(json!({"mode": "on"})).await;
+    app.go_on(&mut app.pruned(Api::Chat).await).await;
+    let history = app.planned(Api::Chat).await.history;
+    let expected = json!({"organisation": app.organisation, "key": app.key, "history": history, "reads": everything(&app).await});
+    write_json(folder.join("postgres.json"), &expected);
+    let dump = succeed(postgres_program("pg_dump").args([
+        "--no-owner",
+        "--inserts",
+        &app.deployment().process.get("database_url"),
+    ]));
+    let statements = dump.lines().filter(|line| !line.is_empty() && !line.starts_with(['-', '\\']));
+    std::fs::write(
+        folder.join("postgres.sql"),
+        statements.map(|line| format!("{line}\n")).collect::<String>(),
+    )
+    .unwrap();
+}
+
+#[tokio::test]
+async fn a_released_database_opens_whole_and_its_conversations_go_on() {
+    if let Some(folder) = being_recorded() {
+        record_database(&folder).await;
+    }
+    for folder in releases() {
+        let (then, database) = (read_json(folder.join("postgres.json")), Database::new());
+        succeed(
+            postgres_program("psql")
+                .args([&database.url, "-qX", "-v", "ON_ERROR_STOP=1", "-f"])
+                .arg(folder.join("postgres.sql")),
+        );
+        // Reports go back 30 days, so the sums are moved up to yesterday.
+        let days = database.sql("SELECT greatest(current_date - max(bucket)::date - 1, 0) FROM rollups");
+        database.sql(&format!("UPDATE rollups SET bucket = bucket + {days} * interval '24 hours'"));
+
+        let control = Process::start(&mut database.command(&["control"]));
+        let (url, organisation) = (control.get("url"), then["organisation"].as_str().unwrap());
+        let mut session = Session::signed_out(&url);
+        session
+            .get(
+                succeed(&mut database.command(&["org", "sign-in", organisation, "--public-url", &url]))
+                    .trim(),
+            )
+            .await;
+        let token = session.create("create_token", &[("name", "new")]).await;
+        let mut app = App::at(url, then["key"].as_str().unwrap().to_owned(), token).await;
+        let now = everything(&app).await;
+        assert!(holds(&now, &then["reads"]), "{now:#}");
+
+        let address = json!({"base_url": app.mock.provider.base_url()});
+        database.sql(&format!("UPDATE providers SET config = config || '{address}'"));
+        let pod = Process::start(&mut database.command(&["gateway"]));
+        app.url = pod.get("url");
+        let mut agent = app.agent(Api::Chat);
+        agent.history.clone_from(then["history"].as_array().unwrap());
+        assert!(agent.ask().await.unwrap().was_skipped());
+        agent.give(&["text"]);
+        agent.ask().await.unwrap();
+        assert_eq!(app.mock.last().headers["authorization"], "Bearer stored");
+    }
+}
+
+/// Takes a sample or gets a skip, and returns which, with the figures from before.
+async fn use_router(state: &Path) -> (bool, Value) {
+    let mock = Mock::new().await;
+    let mut command =
+        proxium(&["local", "--plan-reuse=skip", "--min-samples=1", "--upstream", &mock.provider.base_url()]);
+    let router = Process::start(command.arg("--state-dir").arg(state));
+    let figures =
+        client().get(router.get("url") + "/_plan/stats").send().await.unwrap().json().await.unwrap();
+    let mut agent = Agent::new(&client(), Api::Chat, &router.get("url"), "sk-own", "Go.");
+    agent.offer("read", &["path"]);
+    mock.will(read("first").planning(json!([reading("a.rs")])));
+    mock.will(read("a.rs"));
+    agent.ask().await.unwrap();
+    agent.give(&["a.rs"]);
+    (agent.ask().await.unwrap().was_skipped(), figures)
+}
+
+#[tokio::test]
+async fn a_released_state_file_keeps_its_figures_and_its_gates() {
+    if let Some(folder) = being_recorded() {
+        let state = scratch();
+        assert!(!use_router(state.path()).await.0);
+        let file = rusqlite::Connection::open(state.path().join("state.sqlite")).unwrap();
+        file.execute("VACUUM INTO ?1", [folder.join("state.sqlite").to_str()]).unwrap();
+        write_json(folder.join("state.json"), &use_router(state.path()).await.1);
+    }
+    for folder in releases() {
+        let state = scratch();
+        std::fs::copy(folder.join("state.sqlite"), state.path().join("state.sqlite")).unwrap();
+        let (was_skipped, figures) = use_router(state.path()).await;
+        assert!(was_skipped && holds(&figures, &read_json(folder.join("state.json"))), "{figures:#}");
+    }
+}
