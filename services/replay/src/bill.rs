@@ -4,7 +4,7 @@
 //! removes, and the cache holds only what ended an earlier request.
 
 use proxium_engine::ledger::{Price, Usage};
-use proxium_engine::plan::Injection;
+use proxium_engine::plan::{Injection, without_reminders};
 use proxium_engine::prune::{self, CACHE_LOOKBACK, Sizes, Waiting, first_that_pays};
 use proxium_engine::units::{Money, estimate_tokens};
 
@@ -163,7 +163,7 @@ impl View {
     }
 }
 
-/// Each large output's tokens: its share of what the context grew by.
+/// The tokens of each large output, less the agent's reminders, which stay: its share of what the context grew by.
 fn large_outputs(step: &Step, next: &Step) -> impl Iterator<Item = (u64, Sizes)> {
     let kept = step.output_tokens() + FRAMING_TOKENS * step.calls.len() as u64;
     let grown = next.usage.context().saturating_sub(step.usage.context() + kept);
@@ -175,7 +175,7 @@ fn large_outputs(step: &Step, next: &Step) -> impl Iterator<Item = (u64, Sizes)>
         .filter(|call| call.result.len() >= prune::Settings::default().min_output_chars.get() as usize);
     large.map(move |call| {
         (
-            (call.result.len() as f64 * per_char) as u64,
+            (without_reminders(&call.result).len() as f64 * per_char) as u64,
             Sizes::of(&"x".repeat((call.tool.len() + call.chars).min(200))),
         )
     })

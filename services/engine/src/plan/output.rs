@@ -210,7 +210,7 @@ fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
 }
 
 /// Reminders come after the output, so a file that mentions the tag keeps its text.
-pub(crate) fn without_reminders(mut text: &str) -> &str {
+pub fn without_reminders(mut text: &str) -> &str {
     while let Some(start) =
         text.trim_end().strip_suffix(REMINDER_CLOSE).and_then(|rest| rest.rfind(REMINDER_OPEN))
     {

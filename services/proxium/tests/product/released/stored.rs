@@ -27,7 +27,7 @@ async fn everything(app: &App) -> Value {
             json!({})
         };
         all[name] = app.op(name, window).await;
-all[name].as_object_mut().unwrap().shift_remove("advice");
+        all[name].as_object_mut().unwrap().shift_remove("advice");
     }
     all
 }
@@ -71,7 +71,7 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         // Reports go back 30 days and budgets to the first of the month, so the sums are moved up to the present.
         let days = database.sql("SELECT greatest(current_date - max(bucket)::date - 1, 0) FROM rollups");
         database.sql(&format!("UPDATE rollups SET bucket = bucket + {days} * interval '24 hours'"));
-database.sql("UPDATE key_spend SET month = date_trunc('month', now() AT TIME ZONE 'UTC'); UPDATE prune_marks SET called_at = now()");
+        database.sql("UPDATE key_spend SET month = date_trunc('month', now() AT TIME ZONE 'UTC'); UPDATE prune_marks SET called_at = now()");
 
         let control = Process::start(&mut database.command(&["control"]));
         let (url, organisation) = (control.get("url"), then["organisation"].as_str().unwrap());
