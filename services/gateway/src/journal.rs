@@ -10,7 +10,7 @@ use proxium_store::ProjectId;
 
 use crate::backend::Backend;
 
-const CACHE_BYTES: u64 = 32 * 1024 * 1024;
+const CACHE_BYTES: u64 = 8 * 1024 * 1024;
 /// Reading an entry from the database is what renews it there.
 const CACHE_LIFETIME: Duration = Duration::from_secs(6 * 3600);
 
