@@ -5,7 +5,7 @@
 
 use proxium_engine::ledger::{Price, Usage};
 use proxium_engine::plan::{Injection, without_reminders};
-use proxium_engine::prune::{self, CACHE_LOOKBACK, Sizes, Waiting, first_that_pays};
+use proxium_engine::prune::{self, CACHE_LOOKBACK, MAX_LISTED, Sizes, Waiting, first_that_pays};
 use proxium_engine::units::{Money, estimate_tokens};
 
 use crate::{Run, Step};
@@ -50,7 +50,7 @@ struct View {
     waiting: Vec<(usize, u64)>,
     /// The outputs that the next real call will be the first to see.
     unseen: Vec<(u64, Sizes)>,
-    has_listed: bool,
+    listed: usize,
     /// What a skipped call would have found in the cache. The next real one finds no more.
     cached_before_skips: Option<u64>,
 }
@@ -152,8 +152,10 @@ impl View {
 
     /// Lists the unseen outputs, and has the model mark them all. Returns the tokens of the inventory and of the marks.
     fn list(&mut self) -> (u64, u64) {
+        self.unseen.truncate(MAX_LISTED - self.listed);
         let Some((_, first)) = self.unseen.first() else { return (0, 0) };
-        let legend = if std::mem::replace(&mut self.has_listed, true) { 0 } else { first.legend };
+        let legend = if self.listed > 0 { 0 } else { first.legend };
+        self.listed += self.unseen.len();
         let (mut listed, mut marks) = (legend + first.heading, 0);
         for (tokens, sizes) in self.unseen.drain(..) {
             (listed, marks) = (listed + sizes.line, marks + sizes.mark);

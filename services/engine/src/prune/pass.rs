@@ -113,7 +113,8 @@ impl Pass {
             let (Some(mark), Some(place)) = (&mut listed.mark, place) else { continue };
             let Stage::Written(keep) = &mark.stage else { continue };
             let output = place.output(request);
-            let lines = output.decoded_lines();
+            let may_keep = mark.filters || output.mentions("system-reminder");
+            let lines = if may_keep { output.decoded_lines() } else { Vec::new() };
             // The agent's reminders can hold the user's instructions, so they always stay.
             let own = without_reminders(&lines.join("\n")).lines().count();
             let matches = |line: &str| keep.iter().any(|string| line.contains(string));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Mark;
 
 /// Past this many, a conversation's outputs are no longer listed.
-pub(super) const MAX_LISTED: usize = 1000;
+pub const MAX_LISTED: usize = 1000;
 const MAX_KEEP_STRINGS: usize = 32;
 const ALPHABET: &[u8] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
 

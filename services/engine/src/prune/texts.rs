@@ -1,6 +1,8 @@
 //! What the provider reads of pruning. Prompt caches and signed thinking cover these texts, so they can
 //! never change.
 
+use std::borrow::Cow;
+
 use crate::units::estimate_tokens;
 
 const HEADING: &str = "Large outputs:";
@@ -38,10 +40,13 @@ pub(super) fn placeholder(lines: usize, command: &str, filters: bool) -> String 
     )
 }
 
-fn shortened(command: &str) -> String {
+fn shortened(command: &str) -> Cow<'_, str> {
+    if command.len() <= MAX_COMMAND_CHARS && !command.contains(char::is_control) {
+        return command.into();
+    }
     let mut letters = command.chars().map(|letter| if letter.is_control() { ' ' } else { letter });
     let start: String = letters.by_ref().take(MAX_COMMAND_CHARS).collect();
-    if letters.next().is_some() { start + "…" } else { start }
+    if letters.next().is_some() { start + "…" } else { start }.into()
 }
 
 /// The tokens that pruning adds for one output, for estimates.

@@ -290,13 +290,15 @@ pub(crate) fn escaped_lines(mut rest: &str) -> impl Iterator<Item = (&str, bool)
 
 /// `text` as a JSON string.
 pub(crate) fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
+    serde_json::to_string(text).unwrap_or_default()
 }
 
 /// `text` as the content of a JSON string.
 pub(crate) fn escape(text: &str) -> String {
-    let quoted = quote(text);
-    quoted[1..quoted.len() - 1].to_owned()
+    let mut quoted = quote(text);
+    quoted.pop();
+    quoted.remove(0);
+    quoted
 }
 
 #[cfg(test)]

@@ -59,6 +59,11 @@ impl<'a> ToolOutput<'_, 'a> {
         self.texts().map(|text| text.escaped().len()).sum()
     }
 
+    /// `word` must need no escapes.
+    pub(crate) fn mentions(self, word: &str) -> bool {
+        self.texts().any(|text| text.escaped().contains(word))
+    }
+
     pub(crate) fn decoded_chars(self) -> usize {
         self.texts().map(|text| text.text().chars().count()).sum()
     }

@@ -73,7 +73,7 @@ fn stream(answer: &[u8]) {
 /// Whatever a plan holds, it is cut and the rest stays.
 fn planned(plan: &str) {
     let plan = if Doc::parse(plan).is_ok() && serde_json::from_str::<Value>(plan).is_ok() {
-        plan.to_owned()
+        plan.trim().to_owned()
     } else {
         json!(plan).to_string()
     };
