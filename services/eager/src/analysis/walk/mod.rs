@@ -1,5 +1,8 @@
 //! One walk over a program: where values come from, what each statement changes, and what it is under.
 
+mod expressions;
+mod statements;
+
 use std::collections::{BTreeSet, HashMap};
 
 use oxc_ast::ast::*;
@@ -8,7 +11,7 @@ use oxc_semantic::{ScopeFlags, Scoping, SymbolId};
 use oxc_span::{GetSpan, Span};
 
 use super::rewrite::{Rewrite, Skip, Then};
-use super::{Admission, Analysis, Class, Decision, Site};
+use super::{Analysis, Class, Site};
 use crate::Registry;
 
 /// Each walk learns from the one before: of helpers, their callers, and what loops carry round.
@@ -18,9 +21,6 @@ const MAX_DEPTH: usize = 200;
 const MAX_LISTED_WRITES: usize = 50_000;
 const PURE_GLOBALS: &str = "Array Boolean Error Infinity JSON Map Math NaN Number Object Promise RegExp Set String \
     console decodeURIComponent encodeURIComponent isFinite isNaN parseFloat parseInt undefined";
-const CHANGING_METHODS: &str = "add clear delete fill pop push reverse set shift sort splice unshift";
-/// These keep or hand on their arguments without looking at them.
-const CARRYING_METHODS: &str = "push unshift set log resolve";
 
 pub(super) fn walk(
     program: &Program<'_>,
@@ -215,211 +215,6 @@ impl<'w> Walker<'w> {
         let facts = self.giving(self.fed.get(&symbol).copied().unwrap_or_default(), function);
         self.known.entry(symbol).or_default().add(&facts);
         self.pass.facts = outer;
-    }
-
-    /// `class` is that of what decides the number of turns.
-    fn turns(&mut self, class: Class, body: &Statement<'_>) {
-        self.under(class, |walker| {
-            let mut facts = walker.measure(|walker| walker.unguarded(body));
-            // A turn that may only `continue` leaves the next turn as it was.
-            facts.continues = None;
-            walker.guard(body, &facts);
-        });
-        let facts = &mut self.pass.facts;
-        (facts.breaks, facts.continues) = (None, None);
-        // A jump out of one turn decides on the calls of all later ones.
-        facts.last_call = facts.last_call.map(|_| body.span().end + 1);
-    }
-
-    fn each(&mut self, item: &ForStatementLeft<'_>, list: &Expression<'_>, body: &Statement<'_>) {
-        let class = self.needed(list);
-        self.giving(class, |walker| walker.visit_for_statement_left(item));
-        self.turns(class, body);
-    }
-
-    fn unguarded(&mut self, statement: &Statement<'_>) {
-        let control = Some(self.pass.control);
-        match statement {
-            Statement::IfStatement(it) => {
-                let class = self.needed(&it.test);
-                self.under(class, |walker| {
-                    std::iter::once(&it.consequent)
-                        .chain(&it.alternate)
-                        .for_each(|arm| walker.visit_statement(arm));
-                });
-            }
-            Statement::ForOfStatement(it) => self.each(&it.left, &it.right, &it.body),
-            Statement::ForInStatement(it) => self.each(&it.left, &it.right, &it.body),
-            Statement::ForStatement(it) => {
-                it.init.iter().for_each(|init| self.visit_for_statement_init(init));
-                let class = it.test.as_ref().map_or(Class::Pure, |test| self.needed(test));
-                it.update.iter().for_each(|update| self.visit_expression(update));
-                self.turns(class, &it.body);
-            }
-            Statement::WhileStatement(it) => {
-                let class = self.needed(&it.test);
-                self.turns(class, &it.body);
-            }
-            Statement::DoWhileStatement(it) => {
-                let class = self.needed(&it.test);
-                self.turns(class, &it.body);
-            }
-            Statement::SwitchStatement(it) => {
-                let class = self.needed(&it.discriminant);
-                self.under(class, |walker| walker.visit_switch_cases(&it.cases));
-                self.pass.facts.breaks = None;
-            }
-            Statement::TryStatement(it) => {
-                self.visit_block_statement(&it.block);
-                self.giving(Class::Resolved, |walker| {
-                    walker.under(Class::Resolved, |walker| {
-                        it.handler.iter().for_each(|it| walker.visit_catch_clause(it))
-                    });
-                });
-                self.pass.rewrite.attempt(it);
-                it.finalizer.iter().for_each(|block| self.visit_block_statement(block));
-            }
-            // A label must stay next to its loop.
-            Statement::LabeledStatement(it) => self.unguarded(&it.body),
-            Statement::BreakStatement(it) if it.label.is_none() => self.pass.facts.breaks = control,
-            Statement::ContinueStatement(it) if it.label.is_none() => self.pass.facts.continues = control,
-            Statement::BreakStatement(_)
-            | Statement::ContinueStatement(_)
-            | Statement::ReturnStatement(_)
-            | Statement::ThrowStatement(_) => {
-                default::walk_statement(self, statement);
-                self.pass.facts.returns = control;
-            }
-            Statement::FunctionDeclaration(it) => {
-                match it.id.as_ref().and_then(|name| name.symbol_id.get()) {
-                    Some(symbol) => self.define(symbol, |walker| default::walk_statement(walker, statement)),
-                    None => default::walk_statement(self, statement),
-                }
-            }
-            _ => default::walk_statement(self, statement),
-        }
-    }
-
-    /// Lets the scout pass over a statement.
-    fn guard(&mut self, statement: &Statement<'_>, facts: &Facts) {
-        let skip = self.skip(facts, if facts.jumps().is_some() { Then::Leave } else { Then::GoOn });
-        let span = statement.span();
-        match statement {
-            Statement::VariableDeclaration(declaration) => self.pass.rewrite.declaration(declaration, &skip),
-            Statement::FunctionDeclaration(_) | Statement::ClassDeclaration(_) => {}
-            _ => {
-                // Only a block's end is known for sure before the next statement begins.
-                if span.end >= self.written && !matches!(statement, Statement::BlockStatement(_)) {
-                    self.pass.rewrite.halt_at_end(span);
-                }
-                self.pass.rewrite.statement(span, &skip);
-            }
-        }
-    }
-
-    fn tool_call(&mut self, call: &CallExpression<'_>, tool: &str) {
-        let class = self.giving(Class::Pure, |walker| walker.visit_arguments(&call.arguments)).class;
-        let flags = self.registry.get(tool).filter(|_| !self.is_open(call.span));
-        let admission =
-            flags.map_or(Admission::UNANALYSED, |flags| Admission::of(*flags, class, self.pass.control));
-        self.pass.rewrite.site(call.callee.span(), self.pass.sites.len());
-        let bytes = call.span.start as usize..call.span.end as usize;
-        self.pass.sites.push(Site { tool: tool.to_owned(), bytes, admission });
-        // Once a call is made, its result is as good as any other.
-        self.pass.facts.class = Class::Resolved;
-        self.pass.facts.last_call = Some(call.span.end);
-        self.pass.facts.is_barrier |= admission.decision == Decision::Refuse;
-    }
-
-    fn call(&mut self, call: &CallExpression<'_>) {
-        let member = call.callee.get_member_expr();
-        let method = member.and_then(MemberExpression::static_property_name).unwrap_or_default();
-        let object = member.and_then(|member| member.object().get_identifier_reference());
-        if object.is_some_and(|name| name.name == "tools" && self.symbol(name).is_none())
-            && !method.is_empty()
-        {
-            return self.tool_call(call, method);
-        }
-        let helper = call.callee.get_identifier_reference().and_then(|name| self.symbol(name));
-        let callee = self.measure(|walker| walker.visit_expression(&call.callee)).class;
-        let arguments = self.giving(callee, |walker| {
-            for argument in &call.arguments {
-                match argument.as_expression() {
-                    Some(value) if value.is_function() && callee < Class::Resolved => {
-                        walker.visit_expression(value)
-                    }
-                    Some(value) if value.is_function() => {
-                        walker.under(callee, |walker| walker.visit_expression(value))
-                    }
-                    Some(value) if helper.is_none() && !is_in(CARRYING_METHODS, method) => {
-                        walker.needed(value);
-                    }
-                    _ => walker.visit_argument(argument),
-                }
-            }
-        });
-        if let Some(helper) = helper {
-            self.fed.insert(helper, arguments.class.max(self.fed.get(&helper).copied().unwrap_or_default()));
-        }
-        if let Some(member) = member.filter(|_| is_in(CHANGING_METHODS, method)) {
-            self.change_within(member.object(), arguments.class);
-        }
-        self.raise(if call.callee.is_specific_member_access("Math", "random") {
-            Class::Tainted
-        } else {
-            Class::Pure
-        });
-    }
-
-    fn expression(&mut self, expression: &Expression<'_>) {
-        match expression {
-            Expression::CallExpression(it) => self.call(it),
-            Expression::ConditionalExpression(it) => {
-                let class = self.needed(&it.test);
-                self.under(class, |walker| {
-                    [&it.consequent, &it.alternate].into_iter().for_each(|arm| walker.visit_expression(arm))
-                });
-            }
-            Expression::LogicalExpression(it) => {
-                let class = self.needed(&it.left);
-                self.under(class, |walker| walker.visit_expression(&it.right));
-            }
-            Expression::BinaryExpression(it) => {
-                self.raise(Class::Pure);
-                match it.operator.is_equality() {
-                    true => drop([&it.left, &it.right].map(|side| self.needed(side))),
-                    false => default::walk_binary_expression(self, it),
-                }
-            }
-            Expression::UnaryExpression(it) if it.operator.is_not() || it.operator.is_typeof() => {
-                self.needed(&it.argument);
-            }
-            Expression::AssignmentExpression(it) => {
-                let class = self.measure(|walker| walker.visit_expression(&it.right)).class;
-                self.giving(class, |walker| walker.visit_assignment_target(&it.left));
-            }
-            Expression::ArrowFunctionExpression(it) => match &it.body {
-                ArrowFunctionBody::FunctionBody(block) => {
-                    self.function(it.r#async, &it.params, Body::Block(block))
-                }
-                value => value
-                    .as_expression()
-                    .into_iter()
-                    .for_each(|value| self.function(it.r#async, &it.params, Body::Value(value))),
-            },
-            Expression::TemplateLiteral(it) if it.expressions.len() > 1 => {
-                self.visit_template_literal(it);
-                self.pass.rewrite.template(it.span);
-            }
-            Expression::ThisExpression(_)
-            | Expression::YieldExpression(_)
-            | Expression::TaggedTemplateExpression(_)
-            | Expression::ImportExpression(_) => {
-                self.raise(Class::Tainted);
-                default::walk_expression(self, expression);
-            }
-            _ => default::walk_expression(self, expression),
-        }
     }
 }
 
