@@ -54,5 +54,5 @@ async fn the_compose_files_services_make_a_working_fleet() {
     agent.give(&["a.rs"]);
     agent.url = fleet.pods[1].get("url");
     app.step(&mut agent, read("a.rs")).await;
-    assert_has!(app.report().await, {"requests": 2, "matches": 1});
+    assert_has!(app.report_of(2).await, {"matches": 1});
 }
