@@ -71,14 +71,14 @@ fn answer(results: usize, recall: &Recall, pruning: prune::Mode) -> Recall {
     Recall { entries: [(key, Arc::new(entry))].into(), ..Recall::default() }
 }
 
-#[divan::bench(args = RESULTS)]
+#[divan::bench(args = RESULTS, sample_count = 2000)]
 fn engine(bencher: Bencher, results: usize) {
     let (body, recall) = (body(results), answer(results, &Recall::default(), prune::Mode::Off));
     assert!(handle(&body, &recall, prune::Mode::Off).0.selected_after().is_some());
     bencher.counter(BytesCount::of_slice(&body)).bench(|| drop(handle(&body, &recall, prune::Mode::Off)));
 }
 
-#[divan::bench]
+#[divan::bench(sample_count = 2000)]
 fn engine_with_30_marks(bencher: Bencher) {
     let recall =
         (1..=RESULTS[0]).fold(Recall::default(), |recall, results| answer(results, &recall, prune::Mode::On));
