@@ -291,7 +291,9 @@ impl Keyer {
     }
 
     fn of_call(self, id: &str, position: usize) -> Key {
-        self.key(&normalised(id).collect::<Vec<u8>>(), is_counter(id).then_some(position))
+        let mut name = Vec::with_capacity(id.len());
+        name.extend(normalised(id));
+        self.key(&name, is_counter(id).then_some(position))
     }
 
     fn of_words(self, signature: &str, text: &str, position: usize) -> Key {

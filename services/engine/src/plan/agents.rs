@@ -18,7 +18,7 @@ pub(crate) fn command_of(call: Call<'_>) -> String {
     let (tool, arguments) = (call.name.text(), call.arguments_text());
     let line = shell_argument(&tool)
         .and_then(|name| Some(Doc::parse(&arguments).ok()?.root().get(name).text().into_owned()));
-    line.filter(|line| !line.is_empty()).unwrap_or_else(|| format!("{tool} {arguments}"))
+    line.filter(|line| !line.is_empty()).unwrap_or_else(|| [&tool, " ", &arguments].concat())
 }
 
 /// The folder that the agent tells its model it is in.

@@ -29,7 +29,9 @@ impl Checked {
         verdicts: Vec<BTreeMap<GuardKind, bool>>,
         result: &str,
     ) -> Self {
-        let result = result.chars().take(MAX_RESULT_CHARS).collect();
+        let mut rest = result.chars();
+        rest.nth(MAX_RESULT_CHARS - 1);
+        let result = result[..result.len() - rest.as_str().len()].to_owned();
         Self { entries, verdicts, result, ancestors: plan.ancestors.clone() }
     }
 }

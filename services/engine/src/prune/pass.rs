@@ -93,7 +93,7 @@ impl Pass {
         if self.state.outputs.is_empty() {
             return;
         }
-        let mut found: HashMap<u64, (usize, usize)> = HashMap::new();
+        let mut found: HashMap<u64, (usize, usize)> = HashMap::with_capacity(request.history.turns.len());
         for (at, turn) in request.history.turns.iter().enumerate() {
             for (place, result) in turn.results.iter().enumerate() {
                 found.entry(keyer.of_result(result, at)).or_insert((at, place));
@@ -247,7 +247,7 @@ impl Pass {
         rewrite: &mut Rewrite<'_, 'a>,
         inside_result: bool,
     ) {
-        let mut inventories: Vec<(usize, usize, Vec<String>)> = Vec::new();
+        let mut inventories: Vec<(usize, usize, String)> = Vec::new();
         for (at, (listed, place)) in self.state.outputs.iter().zip(&self.places).enumerate() {
             let Some(place) = place else { continue };
             let output = place.output(request);
@@ -261,8 +261,8 @@ impl Pass {
             }
             let line = texts::inventory_line(&listed.id, listed.lines, &command);
             match (place.inventory, inventories.last_mut()) {
-                (Some(turn), Some((_, last, lines))) if *last == turn => lines.push(line),
-                (Some(turn), _) => inventories.push((at, turn, vec![line])),
+                (Some(turn), Some((_, last, lines))) if *last == turn => lines.push_str(&line),
+                (Some(turn), _) => inventories.push((at, turn, line)),
                 (None, _) => {}
             }
         }
@@ -270,7 +270,7 @@ impl Pass {
         for (first, turn, lines) in inventories {
             let legend =
                 if first == 0 { texts::legend(self.state.explained_argument) } else { String::new() };
-            let text = texts::inventory(&legend, lines.into_iter());
+            let text = texts::inventory(&legend, &lines);
             *(if first < self.listed_before { &mut self.added_before } else { &mut self.added_now }) +=
                 estimate_tokens(text.chars().count()) + MESSAGE_TOKENS;
             rewrite.add_note(turn, &text, inside_result);

@@ -24,12 +24,13 @@ pub(super) fn legend(in_argument: bool) -> String {
     )
 }
 
-pub(super) fn inventory(legend: &str, lines: impl Iterator<Item = String>) -> String {
-    lines.fold(format!("{legend}{HEADING}"), |text, line| text + "\n" + &line)
+/// Each of `lines` starts with its line break.
+pub(super) fn inventory(legend: &str, lines: &str) -> String {
+    [legend, HEADING, lines].concat()
 }
 
 pub(super) fn inventory_line(id: &str, lines: usize, command: &str) -> String {
-    format!("- {id} · {lines} lines · {}", shortened(command))
+    ["\n- ", id, " · ", &lines.to_string(), " lines · ", &shortened(command)].concat()
 }
 
 pub(super) fn placeholder(lines: usize, command: &str, filters: bool) -> String {
@@ -64,7 +65,7 @@ impl Sizes {
         let tokens = |text: String| estimate_tokens(text.chars().count());
         Self {
             legend: tokens(legend(false)),
-            heading: tokens(inventory("", std::iter::empty())) + crate::wire::MESSAGE_TOKENS,
+            heading: tokens(inventory("", "")) + crate::wire::MESSAGE_TOKENS,
             line: tokens(inventory_line("k3Fq", 100, command)),
             placeholder: tokens(placeholder(100, command, false)),
             mark: tokens("PRUNE: k3Fq\n".to_owned()),

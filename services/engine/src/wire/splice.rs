@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ops::Range;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 
 use super::json::Json;
 
@@ -47,7 +47,7 @@ impl Splice {
         }
         let at = container.span().end - 1;
         let first = !container.is_filled() && self.filled.insert(at);
-        self.insert(at, if first { text.to_owned() } else { format!(",{text}") });
+        self.insert(at, if first { text.to_owned() } else { [",", text].concat() });
     }
 
     /// Replaces a member's value, or adds the member.
@@ -118,17 +118,19 @@ impl Splice {
 
     /// Like [`Self::apply`], without copying the long runs.
     pub(crate) fn apply_shared(self, original: &Bytes) -> Vec<Bytes> {
-        let mut chunks = Vec::new();
-        let mut copied = Vec::new();
-        for (run, text) in self.pieces(original.len()) {
-            if run.len() >= SHARE_FROM {
-                chunks.extend([std::mem::take(&mut copied).into(), original.slice(run)]);
+        let pieces: Vec<(Range<usize>, String)> = self.pieces(original.len()).collect();
+        let is_shared = |run: &Range<usize>| run.len() >= SHARE_FROM;
+        let sizes = pieces.iter().map(|(run, text)| text.len() + if is_shared(run) { 0 } else { run.len() });
+        let (mut chunks, mut copied) = (Vec::new(), BytesMut::with_capacity(sizes.sum()));
+        for (run, text) in pieces {
+            if is_shared(&run) {
+                chunks.extend([copied.split().freeze(), original.slice(run)]);
             } else {
                 copied.extend_from_slice(&original[run]);
             }
             copied.extend_from_slice(text.as_bytes());
         }
-        chunks.push(copied.into());
+        chunks.push(copied.freeze());
         chunks.retain(|chunk: &Bytes| !chunk.is_empty());
         chunks
     }

@@ -61,7 +61,7 @@ impl<'a> ToolOutput<'_, 'a> {
 
     /// `word` must need no escapes.
     pub(crate) fn mentions(self, word: &str) -> bool {
-        self.texts().any(|text| text.escaped().contains(word))
+        self.texts().any(|text| memchr::memmem::find(text.escaped().as_bytes(), word.as_bytes()).is_some())
     }
 
     pub(crate) fn decoded_chars(self) -> usize {
@@ -99,7 +99,7 @@ impl<'a> Rewrite<'_, 'a> {
             Format::Messages => {
                 return self.splice.push(
                     result.item.get("content"),
-                    &format!(r#"{{"type":"text","text":{}}}"#, quote(text)),
+                    &[r#"{"type":"text","text":"#, &quote(text), "}"].concat(),
                 );
             }
             _ if inside_result => {
