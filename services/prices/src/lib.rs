@@ -10,6 +10,8 @@ use proxium_engine::units::Money;
 
 /// Some rates rise with the context's size, always at a multiple of this.
 const TIER_TOKENS: u64 = 8000;
+/// Models newer than the catalogue, each with a listed one whose prices their maker says they share.
+const SAME_PRICES: [(&str, &str); 1] = [("claude-opus-5-6", "claude-opus-5-5")];
 
 pub struct Catalogue(Cache<(Profile, String, u64), Option<Price>>);
 
@@ -24,7 +26,10 @@ impl Catalogue {
     /// The rates for a call with this much input. An unknown model has none, and is never taken as free.
     pub fn price(&self, profile: Profile, model: &str, context_tokens: u64) -> Option<Price> {
         let tokens = context_tokens.max(1).next_multiple_of(TIER_TOKENS);
-        self.0.get_with((profile, model.to_owned(), tokens), || rates(profile, model, tokens as f64))
+        self.0.get_with((profile, model.to_owned(), tokens), || {
+            let twin = SAME_PRICES.iter().find(|(newer, _)| *newer == model).map(|(_, listed)| *listed);
+            [model].into_iter().chain(twin).find_map(|model| rates(profile, model, tokens as f64))
+        })
     }
 }
 
@@ -71,6 +76,11 @@ mod tests {
     #[test]
     fn a_known_model_has_a_rate_for_reads_and_for_both_kinds_of_write() {
         assert_eq!(usd("claude-opus-4-5", 1000), Some([5.0, 0.5, 6.25, 10.0, 25.0]));
+    }
+
+    #[test]
+    fn claude_codes_default_model_has_a_price() {
+        assert_eq!(usd("claude-opus-5-6", 1000), Some([4.0, 0.2, 5.0, 8.0, 20.0]));
     }
 
     #[test]
