@@ -88,8 +88,9 @@ impl LocalRouter {
         let (counts, options) = (self.local.own.lock(), &self.local.options);
         let count = |metric| counts.get(metric).grouped();
         let mut lines = vec![format!(
-            "Proxium: {} calls, spend {}.",
+            "Proxium: {} {}, spend {}.",
             count(Metric::Requests),
+            if counts.get(Metric::Requests) == 1 { "call" } else { "calls" },
             counts.usd(counts.money(Metric::Spend)).dollars()
         )];
         if options.plan_reuse.mode != plan::Mode::Off {
