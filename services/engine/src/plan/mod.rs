@@ -29,6 +29,7 @@ pub use instruction::{Injection, Instruction};
 pub(crate) use matching::Expected;
 pub use matching::Miss;
 pub use named::Named;
+pub(crate) use output::REMINDER_TAG;
 pub(crate) use output::{only_results_follow, tool_failed};
 pub use output::{own_output, without_reminders};
 pub use pair::Pair;

@@ -4,6 +4,8 @@ use serde_json::Value;
 
 use crate::wire::{Role, ToolResult, Turn};
 
+/// What to look for in text that is still escaped, where an agent may write `<` as `\u003c`.
+pub(crate) const REMINDER_TAG: &str = "system-reminder";
 const REMINDER_OPEN: &str = "<system-reminder>";
 const REMINDER_CLOSE: &str = "</system-reminder>";
 

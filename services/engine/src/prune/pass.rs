@@ -7,7 +7,7 @@ use super::timing::{CACHE_LOOKBACK, Waiting, first_that_pays};
 use super::{Mode, Pruning, Settings, texts};
 use crate::journal::{Key, Keyer, LastCall};
 use crate::ledger::Price;
-use crate::plan::{command_of, without_reminders};
+use crate::plan::{REMINDER_TAG, command_of, without_reminders};
 use crate::units::estimate_tokens;
 use crate::wire::{MESSAGE_TOKENS, Request, Rewrite, ToolOutput, Turn};
 
@@ -113,7 +113,7 @@ impl Pass {
             let (Some(mark), Some(place)) = (&mut listed.mark, place) else { continue };
             let Stage::Written(keep) = &mark.stage else { continue };
             let output = place.output(request);
-            let may_keep = mark.filters || output.mentions("system-reminder");
+            let may_keep = mark.filters || output.mentions(REMINDER_TAG);
             let lines = if may_keep { output.decoded_lines() } else { Vec::new() };
             // The agent's reminders can hold the user's instructions, so they always stay.
             let own = without_reminders(&lines.join("\n")).lines().count();
