@@ -231,6 +231,15 @@ impl Lookup {
         keeps_plans
     }
 
+    /// The answer before the last, if this conversation has no more use for its entry.
+    pub fn superseded(&self, recall: &Recall) -> Option<Key> {
+        let is_taken_over = !self.shared && recall.entries.contains_key(self.recent.first()?);
+        self.recent
+            .get(self.of_last_turn)
+            .copied()
+            .filter(|key| is_taken_over && !self.restored.contains(key))
+    }
+
     fn restore_where(&mut self, request: &Request<'_>, wanted: impl Fn(&Turn<'_>) -> bool) {
         let turns = request.history.turns.iter().enumerate().filter(|(_, turn)| wanted(turn));
         (self.restored_turns, self.restored) =

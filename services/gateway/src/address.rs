@@ -1,8 +1,12 @@
 //! Which addresses a tenant's provider may have. Without this, a tenant could reach the operator's network.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::task::{Context, Poll};
 
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use axum::BoxError;
+use futures_util::future::BoxFuture;
+use hyper_util::client::legacy::connect::dns::Name;
+use tower::Service;
 use url::{Host, Url};
 
 #[derive(Debug, thiserror::Error)]
@@ -59,18 +63,30 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
     }
 }
 
-/// Resolves a name to its public addresses only, so that the address checked is the one connected to.
-pub(crate) struct PublicOnly;
+/// Resolves a name to its allowed addresses only, so that the address checked is the one connected to.
+#[derive(Clone, Copy)]
+pub(crate) struct Resolver {
+    pub(crate) allow_private: bool,
+}
 
-impl Resolve for PublicOnly {
-    fn resolve(&self, name: Name) -> Resolving {
+impl Service<Name> for Resolver {
+    type Response = std::vec::IntoIter<SocketAddr>;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<Self::Response, BoxError>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, name: Name) -> Self::Future {
+        let Self { allow_private } = *self;
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let public: Vec<_> = found.filter(|socket| is_public(socket.ip())).collect();
-            if public.is_empty() {
+            let allowed: Vec<_> = found.filter(|socket| allow_private || is_public(socket.ip())).collect();
+            if allowed.is_empty() {
                 return Err(PrivateAddress(name.as_str().to_owned()).into());
             }
-            Ok(Box::new(public.into_iter()) as Addrs)
+            Ok(allowed.into_iter())
         })
     }
 }
@@ -103,7 +119,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_name_that_resolves_to_loopback_is_refused_after_dns() {
-        let error = PublicOnly.resolve("localhost".parse().unwrap()).await.err().unwrap();
+        let error = Resolver { allow_private: false }.call("localhost".parse().unwrap()).await.err().unwrap();
         assert!(error.is::<PrivateAddress>());
     }
 }

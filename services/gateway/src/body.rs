@@ -1,16 +1,19 @@
 //! Reads a request's body, within bounds.
 
+use std::io::Read;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, HeaderValue, header};
 use bytes::Bytes;
+use flate2::bufread::MultiGzDecoder;
 use http_body_util::{BodyExt, Limited};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::refusal::Refusal;
 
 const MAX_BYTES: usize = 32 * 1024 * 1024;
+const INFLATE_BYTES: usize = 16 * 1024;
 const READ_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A request's body, until it is read.
@@ -23,10 +26,12 @@ impl Unread {
         headers: &HeaderMap,
         room: &'a Semaphore,
     ) -> Result<(Bytes, SemaphorePermit<'a>), Refusal> {
-        // The decompression layer removes the encodings that it knows.
-        if headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
-            return Err(Refusal::UnknownEncoding);
-        }
+        let compression = match headers.get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
+            None | Some(b"identity") => None,
+            Some(b"gzip") => Some(Compression::Gzip),
+            Some(b"zstd") => Some(Compression::Zstd),
+            Some(_) => return Err(Refusal::UnknownEncoding),
+        };
         let announced = headers
             .get(header::CONTENT_LENGTH)
             .and_then(|length| length.to_str().ok()?.parse().ok())
@@ -34,27 +39,72 @@ impl Unread {
         if announced > MAX_BYTES {
             return Err(Refusal::TooLarge);
         }
-        let take = |bytes: usize| room.try_acquire_many(bytes as u32).map_err(|_| Refusal::Busy);
-        let (mut permit, mut bytes) = (take(announced)?, Vec::with_capacity(announced));
+        let mut body = Counted::new(room, announced)?;
         let reading = async {
             while let Some(frame) = self.0.frame().await {
-                let chunk = frame
-                    .map_err(|error| Refusal::Unreadable(error.to_string()))?
-                    .into_data()
-                    .unwrap_or_default();
-                if bytes.len() + chunk.len() > MAX_BYTES {
-                    return Err(Refusal::TooLarge);
-                }
-                bytes.extend_from_slice(&chunk);
-                permit.merge(take(bytes.len().saturating_sub(permit.num_permits()))?);
+                body.extend(&frame.map_err(unreadable)?.into_data().unwrap_or_default())?;
             }
-            Ok(())
+            Ok::<_, Refusal>(())
         };
         tokio::time::timeout(READ_TIMEOUT, reading)
             .await
-            .map_err(|_| Refusal::Unreadable("it did not arrive in time".to_owned()))??;
+            .map_err(|_| unreadable("it did not arrive in time"))??;
         self.0 = Body::empty();
-        Ok((bytes.into(), permit))
+        if let Some(compression) = compression {
+            body = body.inflated(compression).await?;
+        }
+        Ok((body.bytes.into(), body.permit))
+    }
+}
+
+fn unreadable(cause: impl ToString) -> Refusal {
+    Refusal::Unreadable(cause.to_string())
+}
+
+#[derive(Clone, Copy)]
+enum Compression {
+    Gzip,
+    Zstd,
+}
+
+/// Bytes that count against their project's room.
+struct Counted<'a> {
+    bytes: Vec<u8>,
+    room: &'a Semaphore,
+    permit: SemaphorePermit<'a>,
+}
+
+impl<'a> Counted<'a> {
+    fn new(room: &'a Semaphore, expected: usize) -> Result<Self, Refusal> {
+        let permit = room.try_acquire_many(expected as u32).map_err(|_| Refusal::Busy)?;
+        Ok(Self { bytes: Vec::with_capacity(expected), room, permit })
+    }
+
+    fn extend(&mut self, chunk: &[u8]) -> Result<(), Refusal> {
+        let length = self.bytes.len() + chunk.len();
+        if length > MAX_BYTES {
+            return Err(Refusal::TooLarge);
+        }
+        let lacking = length.saturating_sub(self.permit.num_permits());
+        self.permit.merge(self.room.try_acquire_many(lacking as u32).map_err(|_| Refusal::Busy)?);
+        self.bytes.extend_from_slice(chunk);
+        Ok(())
+    }
+
+    async fn inflated(self, compression: Compression) -> Result<Self, Refusal> {
+        let mut decoder: Box<dyn Read + Send> = match compression {
+            Compression::Gzip => Box::new(MultiGzDecoder::new(&*self.bytes)),
+            Compression::Zstd => Box::new(zstd::Decoder::with_buffer(&*self.bytes).map_err(unreadable)?),
+        };
+        let (mut plain, mut chunk) = (Self::new(self.room, 0)?, vec![0; INFLATE_BYTES]);
+        loop {
+            match decoder.read(&mut chunk).map_err(unreadable)? {
+                0 => return Ok(plain),
+                length => plain.extend(&chunk[..length])?,
+            }
+            // Other calls on this thread get their turn.
+            tokio::task::coop::consume_budget().await;
+        }
     }
 }
 

@@ -18,6 +18,7 @@ use uuid::Uuid;
 use crate::body::Unread;
 use crate::booking::Booking;
 use crate::caller::Caller;
+use crate::client::Download;
 use crate::project::Destination;
 use crate::refusal::Refusal;
 use crate::{Pod, relay, trace};
@@ -38,7 +39,7 @@ pub(crate) struct Door {
 enum Answered {
     Skipped(Response),
     Whole(Response<()>, Bytes),
-    Streaming(Response<()>, reqwest::Body),
+    Streaming(Response<()>, Download),
 }
 
 pub(crate) async fn serve(
@@ -104,17 +105,16 @@ async fn answer(
     pod.limits.admit(&caller.key, booking.started_at)?;
     let room = pod.limits.room(project.id);
     let (body, _room) = body.read(&parts.headers, &room).await?;
-    // Indexing a huge body takes long enough to hold up other tenants' streams on this thread.
-    let index = || Doc::from_bytes(&body);
-    let doc = if body.len() > HUGE_BODY { tokio::task::block_in_place(index) } else { index() }?;
-    let request = Request::read(door.format, &doc)?;
+    let doc = aside_if_huge(&body, || Doc::from_bytes(&body))?;
+    let request = aside_if_huge(&body, || Request::read(door.format, &doc))?;
     booking.asks_for(&request.model);
 
-    let mut lookup = Lookup::new(&request, &caller.app);
+    let mut lookup = aside_if_huge(&body, || Lookup::new(&request, &caller.app));
     let mut recall = booking.recall(&lookup).await;
     if lookup.widen(&request, &recall) {
         recall.entries.extend(booking.recall(&lookup).await.entries);
     }
+    pod.journal.forget_superseded(project.id, &lookup, &recall);
 
     let mut destinations = project.destinations(door.format, &request.model);
     if let Some((_, entry)) = recall.newest(&lookup) {
@@ -151,6 +151,11 @@ async fn answer(
     outcome
 }
 
+/// Work on a huge body takes long enough to hold up other tenants' streams on this thread.
+fn aside_if_huge<T>(body: &Bytes, work: impl FnOnce() -> T) -> T {
+    if body.len() > HUGE_BODY { tokio::task::block_in_place(work) } else { work() }
+}
+
 struct Call<'a> {
     pod: &'a Pod,
     door: Door,
@@ -183,7 +188,8 @@ impl Call<'_> {
             now_ms: booking.started_at.timestamp_millis(),
             seed: rand::random(),
         };
-        let exchange = Exchange::begin(request, self.lookup, self.recall, &policy);
+        let exchange =
+            aside_if_huge(self.body, || Exchange::begin(request, self.lookup, self.recall, &policy));
         let skip = exchange.skip(request);
         if let Some(after) = exchange.selected_after() {
             pod.journal.remember_decision(project.id, after, self.recall, skip.is_some());
@@ -197,9 +203,9 @@ impl Call<'_> {
 
         let exchange = booking.exchange.insert(exchange);
         loop {
-            let body = exchange.upstream_body(request, self.body);
+            let body = aside_if_huge(self.body, || exchange.upstream_body(request, self.body));
             let (head, body) = relay::split(
-                pod.upstream.send(destination, (door.format, door.path), self.parts, body).await?,
+                pod.upstream.send(destination, (door.format, door.path), self.parts, &body).await?,
             );
             if relay::is_stream(&head, request.stream) {
                 return Ok(Answered::Streaming(head, body));

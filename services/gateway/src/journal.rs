@@ -90,6 +90,13 @@ impl Journal {
         self.cache.insert((project, key), Cached { entry: Some(entry), followed_by_skip: None });
     }
 
+    /// An agent that has a newer answer seldom comes back to the one before it, and the database still has that.
+    pub(crate) fn forget_superseded(&self, project: ProjectId, lookup: &Lookup, recall: &Recall) {
+        if let Some(key) = lookup.superseded(recall) {
+            self.cache.invalidate(&(project, key));
+        }
+    }
+
     /// Keeps the first decision about what follows an answer, for retries.
     pub(crate) fn remember_decision(&self, project: ProjectId, after: Key, recall: &Recall, skipped: bool) {
         let followed_by_skip =

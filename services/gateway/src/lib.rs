@@ -1,7 +1,7 @@
 //! The data plane.
 //!
 //! A call passes each room once: [`caller`] authenticates it, [`body`] reads it, [`journal`] recalls its
-//! conversation, the engine decides, [`upstream`] sends it on, [`relay`] carries the answer back, and
+//! conversation, the engine decides, [`upstream`] sends it on through the [`client`], [`relay`] carries the answer back, and
 //! [`booking`] hands what happened to the [`publisher`]. [`call`] leads it through them.
 
 pub mod address;
@@ -10,6 +10,7 @@ mod body;
 mod booking;
 mod call;
 mod caller;
+mod client;
 mod directory;
 mod journal;
 mod limits;
@@ -30,7 +31,6 @@ use axum::routing::{get, post};
 use proxium_engine::wire::Format;
 use proxium_engine::{AgentFiles, Endpoint};
 use proxium_store::{ProjectId, Store};
-use tower_http::decompression::RequestDecompressionLayer;
 
 pub use crate::backend::{Backend, Failure};
 use crate::call::Door;
@@ -54,7 +54,7 @@ pub enum StartError {
     #[error(transparent)]
     Backend(#[from] Failure),
     #[error("cannot set up the HTTP client: {0}")]
-    Client(#[from] reqwest::Error),
+    Client(axum::BoxError),
 }
 
 /// One gateway pod. Clones share it.
@@ -120,7 +120,7 @@ impl Gateway {
                 options.event_buffer_bytes,
                 metrics.dropped_events.clone(),
             ),
-            upstream: upstream::Upstream::new(options)?,
+            upstream: upstream::Upstream::new(options).map_err(StartError::Client)?,
             limits: limits::Limits::default(),
             catalogue: proxium_prices::Catalogue::default(),
             directory,
@@ -139,8 +139,7 @@ impl Gateway {
         let routes = doors
             .route("/models", get(models::list).fallback(refusal::wrong_method))
             .fallback(refusal::no_such_route);
-        let decompression = RequestDecompressionLayer::new().pass_through_unaccepted(true);
-        Router::new().nest("/v1", routes.layer(decompression)).with_state(self.0.clone())
+        Router::new().nest("/v1", routes).with_state(self.0.clone())
     }
 
     /// In the OpenMetrics text format.

@@ -50,7 +50,7 @@ pub(crate) async fn list(State(pod): State<Arc<Pod>>, request: Request) -> Respo
 async fn ask(pod: &Pod, provider: &Provider, format: Format, parts: &Parts) -> Option<Value> {
     let destination = Destination { provider, model: "", is_fallback: false };
     let (head, body) =
-        relay::split(pod.upstream.send(&destination, (format, "/models"), parts, Vec::new()).await.ok()?);
+        relay::split(pod.upstream.send(&destination, (format, "/models"), parts, &[]).await.ok()?);
     let body = relay::read_whole(body, &provider.name).await.ok().filter(|_| head.status().is_success())?;
     serde_json::from_slice(&body).ok().filter(Value::is_object)
 }

@@ -7,24 +7,19 @@ use axum::body::Body;
 use axum::http::{StatusCode, header};
 use axum::response::Response;
 use bytes::Bytes;
-use futures_util::StreamExt;
-use http_body_util::{BodyExt, Limited};
 use proxium_engine::wire::{Format, MAX_ANSWER_BYTES, Relay};
 use tokio::time::{Instant, timeout_at};
 
 use crate::booking::Booking;
+use crate::client::Download;
 use crate::refusal::Refusal;
 use crate::upstream::{stays_behind, unreachable};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
-/// An event that follows another this closely waits up to `GATHER` for more, and they go out in one write.
-const BURST: Duration = Duration::from_micros(200);
-const GATHER: Duration = Duration::from_millis(1);
-const MAX_GATHERED: usize = 16 << 10;
 
 /// The provider's status and headers, and its body apart.
-pub(crate) fn split(answer: reqwest::Response) -> (Response<()>, reqwest::Body) {
-    let (parts, body) = Response::<reqwest::Body>::from(answer).into_parts();
+pub(crate) fn split(answer: Response<Download>) -> (Response<()>, Download) {
+    let (parts, body) = answer.into_parts();
     let mut head = Response::new(());
     *head.status_mut() = parts.status;
     let kept = parts.headers.iter().filter(|(name, _)| !stays_behind(name));
@@ -32,19 +27,19 @@ pub(crate) fn split(answer: reqwest::Response) -> (Response<()>, reqwest::Body) 
     (head, body)
 }
 
-pub(crate) async fn read_whole(body: reqwest::Body, provider: &str) -> Result<Bytes, Refusal> {
-    Ok(Limited::new(body, MAX_ANSWER_BYTES)
-        .collect()
-        .await
-        .map_err(|error| unreachable(provider, &*error))?
-        .to_bytes())
+pub(crate) async fn read_whole(mut body: Download, provider: &str) -> Result<Bytes, Refusal> {
+    while body.read().await.map_err(|error| unreachable(provider, &error))? {
+        if body.arrived.len() > MAX_ANSWER_BYTES {
+            return Err(unreachable(provider, &io::Error::other("its answer is larger than 64 MB")));
+        }
+    }
+    Ok(body.arrived.into())
 }
 
 /// Waits for a stream's first bytes. Until then, another provider can still take over.
-pub(crate) async fn begun(body: reqwest::Body, provider: &str) -> Result<reqwest::Body, Refusal> {
-    let mut chunks = body.into_data_stream();
-    let first = chunks.next().await.transpose().map_err(|error| unreachable(provider, &error))?;
-    Ok(reqwest::Body::wrap_stream(futures_util::stream::iter(first.map(Ok)).chain(chunks)))
+pub(crate) async fn begun(mut body: Download, provider: &str) -> Result<Download, Refusal> {
+    body.read().await.map_err(|error| unreachable(provider, &error))?;
+    Ok(body)
 }
 
 /// Some servers stream without saying so, and some answer a streaming request in one piece.
@@ -57,22 +52,21 @@ pub(crate) fn is_stream(head: &Response<()>, asked_for_stream: bool) -> bool {
 
 /// The body is made as the agent reads it, so a slow agent slows the provider, and one that hangs up
 /// drops the provider's connection with the [`Booking`].
-pub(crate) fn stream(upstream: reqwest::Body, format: Format, booking: Booking) -> Body {
-    let pump =
-        Pump { upstream, format, booking, booked: false, ping_at: None, read_at: None, phase: Phase::Open };
-    Body::from_stream(futures_util::stream::unfold(pump, |mut pump| async {
+pub(crate) fn stream(upstream: Download, format: Format, booking: Booking) -> Body {
+    let pump = Pump { upstream, format, booking, booked: false, ping_at: None, phase: Phase::Open };
+    // Boxed, because it is moved for every item.
+    Body::from_stream(futures_util::stream::unfold(Box::new(pump), |mut pump| async {
         Some((pump.next().await?, pump))
     }))
 }
 
 struct Pump {
-    upstream: reqwest::Body,
+    upstream: Download,
     format: Format,
     booking: Booking,
     booked: bool,
     /// Only Proxium's own pings count: a provider's comments do not keep every agent alive.
     ping_at: Option<Instant>,
-    read_at: Option<Instant>,
     phase: Phase,
 }
 
@@ -97,10 +91,7 @@ impl Pump {
                 continue;
             }
             match self.phase {
-                Phase::Open => {
-                    self.read(&mut out).await?;
-                    self.gather(&mut out).await;
-                }
+                Phase::Open => self.read(&mut out).await?,
                 Phase::Closed => return None,
                 Phase::Broken => {
                     self.phase = Phase::Closed;
@@ -113,50 +104,35 @@ impl Pump {
         Some(Ok(out.into()))
     }
 
-    /// HTTP hands over what arrived together one event at a time, and each write costs far more than its event.
-    async fn gather(&mut self, out: &mut Vec<u8>) {
-        let now = Instant::now();
-        if self.read_at.replace(now).is_none_or(|before| now - before > BURST) {
-            return;
-        }
-        let gathering = async {
-            while self.phase == Phase::Open && out.len() < MAX_GATHERED && !self.has_ended() {
-                self.read(out).await?;
-            }
-            Some(())
-        };
-        drop(timeout_at(now + GATHER, gathering).await);
-    }
-
     fn has_ended(&self) -> bool {
         self.booking.relay.as_ref().is_some_and(Relay::has_ended)
     }
 
     async fn read(&mut self, out: &mut Vec<u8>) -> Option<()> {
         let relay = self.booking.relay.as_mut()?;
-        let frame = if relay.is_holding() {
+        let more = if !self.upstream.arrived.is_empty() {
+            Ok(true)
+        } else if relay.is_holding() {
             let due = *self.ping_at.get_or_insert_with(|| Instant::now() + KEEP_ALIVE);
             // A provider that never pauses would never let the timer fire.
             let in_time =
-                if Instant::now() < due { timeout_at(due, self.upstream.frame()).await.ok() } else { None };
-            let Some(frame) = in_time else {
+                if Instant::now() < due { timeout_at(due, self.upstream.read()).await.ok() } else { None };
+            let Some(more) = in_time else {
                 self.ping_at = None;
                 out.extend_from_slice(self.format.keep_alive().as_bytes());
                 return Some(());
             };
-            frame
+            more
         } else {
             self.ping_at = None;
-            self.upstream.frame().await
+            self.upstream.read().await
         };
-        match frame {
-            Some(Ok(frame)) if !relay.is_over_limit() => {
-                relay.push(&frame.into_data().unwrap_or_default(), out)
-            }
-            ended => {
-                self.phase = if ended.is_none() { Phase::Closed } else { Phase::Broken };
-                relay.close(out);
-            }
+        if matches!(more, Ok(true)) && !relay.is_over_limit() {
+            relay.push(&self.upstream.arrived, out);
+            self.upstream.arrived.clear();
+        } else {
+            self.phase = if matches!(more, Ok(false)) { Phase::Closed } else { Phase::Broken };
+            relay.close(out);
         }
         Some(())
     }

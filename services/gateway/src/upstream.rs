@@ -1,11 +1,10 @@
 //! Sends a request on to a provider.
 
-use std::convert::Infallible;
 use std::error::Error;
-use std::time::Duration;
 
+use axum::BoxError;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Request, Response, header};
 use bytes::Bytes;
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
@@ -14,26 +13,20 @@ use secrecy::ExposeSecret;
 use url::Url;
 
 use crate::caller::{API_KEY_HEADER, KEY_HEADER, credential};
+use crate::client::{Client, Download};
 use crate::project::Destination;
 use crate::refusal::Refusal;
 use crate::{Options, address};
 
 pub(crate) struct Upstream {
-    client: reqwest::Client,
+    client: Client,
     allow_private: bool,
 }
 
 impl Upstream {
-    pub(crate) fn new(options: Options) -> reqwest::Result<Self> {
-        let mut builder = reqwest::Client::builder()
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(5))
-            .read_timeout(options.upstream_timeout);
-        if !options.allow_private_upstreams {
-            // A proxy would resolve names itself, past the check.
-            builder = builder.no_proxy().dns_resolver(address::PublicOnly);
-        }
-        Ok(Self { client: builder.build()?, allow_private: options.allow_private_upstreams })
+    pub(crate) fn new(options: Options) -> Result<Self, BoxError> {
+        let allow_private = options.allow_private_upstreams;
+        Ok(Self { client: Client::new(allow_private, options.upstream_timeout)?, allow_private })
     }
 
     /// `path` follows the provider's base URL.
@@ -42,8 +35,8 @@ impl Upstream {
         destination: &Destination<'_>,
         (format, path): (Format, &str),
         from_agent: &Parts,
-        body: Vec<Bytes>,
-    ) -> Result<reqwest::Response, Refusal> {
+        body: &[Bytes],
+    ) -> Result<Response<Download>, Refusal> {
         let provider = destination.provider;
         let failed = |cause: &dyn Error| unreachable(&provider.name, cause);
         let mut url: Url =
@@ -52,16 +45,10 @@ impl Upstream {
         if !self.allow_private {
             address::check(&url).map_err(|error| failed(&error))?;
         }
-        let mut request = reqwest::Request::new(from_agent.method.clone(), url);
+        let request = Request::builder().method(&from_agent.method).uri(String::from(url)).body(());
+        let mut request = request.map_err(|error| failed(&error))?;
         *request.headers_mut() = headers(destination, format, &from_agent.headers)?;
-        if !body.is_empty() {
-            request
-                .headers_mut()
-                .insert(header::CONTENT_LENGTH, body.iter().map(Bytes::len).sum::<usize>().into());
-            let chunks = futures_util::stream::iter(body.into_iter().map(Ok::<_, Infallible>));
-            *request.body_mut() = Some(reqwest::Body::wrap_stream(chunks));
-        }
-        let response = self.client.execute(request).await.map_err(|error| failed(&error))?;
+        let response = self.client.send(request, body).await.map_err(|error| failed(&*error))?;
         // The agent would follow a redirect, and take the gateway key along.
         if response.status().is_redirection() {
             let cause = format!("it answered {}, and redirects are not followed", response.status());
@@ -121,6 +108,7 @@ fn headers(
     };
     let mut headers: HeaderMap =
         from_agent.iter().filter(goes_on).map(|(name, value)| (name.clone(), value.clone())).collect();
+    headers.remove(header::CONTENT_ENCODING);
     // The answer has to be read, and compression would hold its events back.
     headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     if headers.keys().any(is_credential) {

@@ -73,6 +73,18 @@ pub(crate) enum Command {
     Org(Org),
 }
 
+impl Command {
+    /// How many threads run its tasks, if not one for each core.
+    pub(crate) fn threads(&self) -> Option<usize> {
+        match self {
+            Self::Up(Up { all_roles: Demo { pod, .. }, .. })
+            | Self::Demo(Demo { pod, .. })
+            | Self::Gateway(GatewayRole { pod, .. }) => Some(pod.threads.into()),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Subcommand)]
 pub(crate) enum Org {
     /// Make an organisation with an owner, a project, a gateway key and an admin token
@@ -223,6 +235,9 @@ impl Upstreams {
 
 #[derive(Args)]
 pub(crate) struct Pod {
+    /// Threads that serve calls. Each call costs least with one, so add pods before threads
+    #[arg(long, env = "PROXIUM_THREADS", value_name = "COUNT", default_value = "1", value_parser = clap::value_parser!(u8).range(1..))]
+    threads: u8,
     /// Give up on a provider that is silent this long
     #[arg(long, env = "PROXIUM_UPSTREAM_TIMEOUT", value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
     upstream_timeout: Duration,

@@ -13,6 +13,9 @@ use clap::Parser;
 
 use crate::cli::{Cli, Command, Org};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let error = match run(Cli::parse()) {
         Ok(code) => return code,
@@ -27,7 +30,11 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let _telemetry = telemetry::start(&cli.telemetry)?;
-    let runtime = tokio::runtime::Runtime::new()?;
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    if let Some(threads) = cli.command.threads() {
+        runtime.worker_threads(threads);
+    }
+    let runtime = runtime.enable_all().build()?;
     let code = runtime.block_on(async {
         match cli.command {
             Command::Up(flags) => commands::up::run(flags).await,

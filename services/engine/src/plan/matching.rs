@@ -4,11 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::Display;
 
-use super::{Entry, commands_in_script};
+use super::{Entry, commands_in_script, schema};
 use crate::wire::{AnswerCall, Request, SCRIPT_TOOL, ToolName};
-
-const MAX_SCHEMA_BYTES: usize = 16 * 1024;
-const MAX_REFERENCES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
@@ -37,7 +34,7 @@ impl Expected {
             args: args.clone(),
             schema: offered
                 .filter(|tool| tool.schema.is_set())
-                .map_or(Value::Bool(true), |tool| bounded(tool.schema.raw(), args)),
+                .map_or(Value::Bool(true), |tool| schema::bounded(tool.schema.raw(), args)),
         }
     }
 
@@ -70,9 +67,7 @@ impl Expected {
     }
 
     pub(super) fn fits_schema(&self) -> bool {
-        // Patterns come from outside, so they get the engine that cannot backtrack.
-        let options = jsonschema::options().with_pattern_options(jsonschema::PatternOptions::regex());
-        options.build(&self.schema).is_ok_and(|validator| validator.is_valid(&self.args))
+        schema::fits(&self.schema, &self.args)
     }
 
     /// The place of this call among `calls`.
@@ -91,36 +86,6 @@ impl Expected {
             None => Err(Miss::OtherTool),
         }
     }
-}
-
-/// The schema; or one that nothing fits, if checking could be too much work. References can make a
-/// validator recurse without end, or take a time that is exponential in the arguments' depth.
-fn bounded(schema: &str, args: &Value) -> Value {
-    fn references(schema: &Value) -> usize {
-        match schema {
-            Value::Object(members) => members
-                .iter()
-                .map(|(key, value)| {
-                    usize::from(key.starts_with('$') && key.to_lowercase().ends_with("ref"))
-                        + references(value)
-                })
-                .sum(),
-            other => other.as_array().into_iter().flatten().map(references).sum(),
-        }
-    }
-    fn depth(value: &Value) -> usize {
-        let inner = value
-            .as_array()
-            .into_iter()
-            .flatten()
-            .chain(value.as_object().into_iter().flat_map(|members| members.values()));
-        inner.map(|value| 1 + depth(value)).max().unwrap_or(0)
-    }
-    let schema = Some(schema)
-        .filter(|schema| schema.len() <= MAX_SCHEMA_BYTES)
-        .and_then(|schema| serde_json::from_str(schema).ok());
-    let allowed = if depth(args) <= 3 { MAX_REFERENCES } else { 0 };
-    schema.filter(|schema| references(schema) <= allowed).unwrap_or(Value::Bool(false))
 }
 
 /// The same text, or nothing but the same commands.

@@ -14,6 +14,7 @@ mod reads;
 mod regret;
 mod repair;
 mod rescore;
+mod schema;
 mod select;
 mod settings;
 mod step;

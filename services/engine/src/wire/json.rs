@@ -1,44 +1,9 @@
-//! An index of a JSON text: where each value lies, found in one pass, with nothing decoded.
+//! Reads a JSON text through its index, and decodes only what is asked for.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use jiter::{Jiter, JiterError, Peek};
-
-const MAX_DEPTH: usize = 128;
-/// Bounds the index's memory. A 32 MB conversation has about a million values.
-const MAX_VALUES: usize = 4_000_000;
-
-#[derive(Debug, thiserror::Error)]
-pub enum InvalidJson {
-    #[error("invalid JSON: {0}")]
-    Syntax(String),
-    #[error("invalid JSON: the text is not UTF-8 at byte {0}")]
-    NotUtf8(usize),
-    #[error("the JSON is nested more than {MAX_DEPTH} levels deep")]
-    TooDeep,
-    #[error("the JSON holds more than {MAX_VALUES} values")]
-    TooLarge,
-    #[error("the JSON must be an object")]
-    NotAnObject,
-}
-
-impl From<JiterError> for InvalidJson {
-    fn from(error: JiterError) -> Self {
-        Self::Syntax(error.to_string())
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Node {
-    /// Where the member starts: at its key's opening quote, or at the value if it has no key.
-    member: u32,
-    key_len: u32,
-    start: u32,
-    end: u32,
-    /// Nodes in this subtree, itself included.
-    size: u32,
-}
+use super::index::{InvalidJson, Node, index, tag};
 
 /// A JSON text and its index.
 #[derive(Debug)]
@@ -55,78 +20,11 @@ impl<'a> Doc<'a> {
     }
 
     pub fn parse(text: &'a str) -> Result<Self, InvalidJson> {
-        if u32::try_from(text.len()).is_err() {
-            return Err(InvalidJson::TooLarge);
-        }
-        let nodes = match Indexer::run(text) {
-            // JavaScript agents cut text between the halves of a surrogate pair. That is valid JSON,
-            // which jiter refuses, so index a copy of the same length that has no surrogates.
-            Err(InvalidJson::Syntax(_)) if text.contains("\\ud") || text.contains("\\uD") => {
-                Indexer::run(&text.replace("\\ud", "\\u0").replace("\\uD", "\\u0"))
-            }
-            indexed => indexed,
-        }?;
-        Ok(Self { text, nodes })
+        Ok(Self { text, nodes: index(text)? })
     }
 
     pub fn root(&self) -> Json<'_> {
         Json { text: self.text, nodes: &self.nodes }
-    }
-}
-
-struct Indexer<'a> {
-    base: usize,
-    parser: Jiter<'a>,
-    nodes: Vec<Node>,
-}
-
-impl<'a> Indexer<'a> {
-    fn run(text: &'a str) -> Result<Vec<Node>, InvalidJson> {
-        let nodes = Vec::with_capacity(32 + text.len() / 128);
-        let mut indexer = Self { base: text.as_ptr().addr(), parser: Jiter::new(text.as_bytes()), nodes };
-        let peek = indexer.parser.peek()?;
-        indexer.value(peek, None, 0)?;
-        indexer.parser.finish()?;
-        Ok(indexer.nodes)
-    }
-
-    fn value(&mut self, peek: Peek, key: Option<(usize, usize)>, depth: usize) -> Result<(), InvalidJson> {
-        let (at, start, base) = (self.nodes.len(), self.parser.current_index(), self.base);
-        if at == MAX_VALUES {
-            return Err(InvalidJson::TooLarge);
-        }
-        let (member, key_len) = key.unwrap_or((start, 0));
-        self.nodes.push(Node {
-            member: member as u32,
-            key_len: key_len as u32,
-            start: start as u32,
-            end: 0,
-            size: 0,
-        });
-        let locate = |key: &[u8]| (key.as_ptr().addr() - base - 1, key.len());
-        match peek {
-            Peek::Object | Peek::Array if depth == MAX_DEPTH => return Err(InvalidJson::TooDeep),
-            Peek::Object => {
-                let mut key = self.parser.next_object_bytes()?.map(locate);
-                while key.is_some() {
-                    let peek = self.parser.peek()?;
-                    self.value(peek, key, depth + 1)?;
-                    key = self.parser.next_key_bytes()?.map(locate);
-                }
-            }
-            Peek::Array => {
-                let mut next = self.parser.known_array()?;
-                while let Some(peek) = next {
-                    self.value(peek, None, depth + 1)?;
-                    next = self.parser.array_step()?;
-                }
-            }
-            Peek::String => drop(self.parser.known_bytes()?),
-            _ => self.parser.known_skip(peek)?,
-        }
-        self.nodes[at].end = self.parser.current_index() as u32;
-        self.nodes[at].size = (self.nodes.len() - at) as u32;
-        Ok(())
     }
 }
 
@@ -219,16 +117,12 @@ impl<'a> Json<'a> {
         self.raw().parse().ok()
     }
 
+    #[inline]
     pub(crate) fn has_key(self, name: &str) -> bool {
-        let Some(node) = self.nodes.first().filter(|node| node.key_len as usize >= name.len()) else {
-            return false;
-        };
-        let key = &self.text.as_bytes()[node.member as usize + 1..][..node.key_len as usize];
-        // Where they first differ, only an escape can still make them equal.
-        match key.iter().zip(name.as_bytes()).position(|(written, wanted)| written != wanted) {
-            None => key.len() == name.len(),
-            Some(at) => key[at] == b'\\' && str::from_utf8(key).is_ok_and(|key| unescape(key) == name),
-        }
+        self.nodes.first().filter(|node| node.tag == tag(name.as_bytes())).is_some_and(|node| {
+            let key = node.member as usize + 1..node.start as usize;
+            self.text.as_bytes()[key.start..].starts_with(name.as_bytes()) || spells(&self.text[key], name)
+        })
     }
 
     /// An object's members or an array's items.
@@ -247,8 +141,19 @@ impl<'a> Json<'a> {
     }
 
     /// Of repeated keys the last wins, as in the parsers on both sides.
+    #[inline]
     pub fn get(self, name: &str) -> Self {
-        self.children().filter(|child| child.has_key(name)).last().unwrap_or_default()
+        self.member(tag(name.as_bytes()), name)
+    }
+
+    fn member(self, tag: u32, name: &str) -> Self {
+        let mut found = Self::default();
+        for child in self.children() {
+            if child.nodes[0].tag == tag && child.has_key(name) {
+                found = child;
+            }
+        }
+        found
     }
 
     /// The strings of a `content`, which is one string or a list of parts.
@@ -257,12 +162,19 @@ impl<'a> Json<'a> {
     }
 }
 
+/// Whether a key with escapes, which its closing quote and colon follow, means `name`.
+#[cold]
+fn spells(written: &str, name: &str) -> bool {
+    written.rsplit_once('"').is_some_and(|(key, _)| unescape(key) == name)
+}
+
 /// Decodes a JSON string's content. Half a surrogate pair becomes replacement characters.
 pub(crate) fn unescape(escaped: &str) -> Cow<'_, str> {
     if !escaped.contains('\\') {
         return Cow::Borrowed(escaped);
     }
-    let bytes: serde_bytes::ByteBuf = serde_json::from_str(&format!("\"{escaped}\"")).unwrap_or_default();
+    let bytes: serde_bytes::ByteBuf =
+        serde_json::from_str(&["\"", escaped, "\""].concat()).unwrap_or_default();
     Cow::Owned(
         String::from_utf8(bytes.into_vec())
             .unwrap_or_else(|half| String::from_utf8_lossy(half.as_bytes()).into_owned()),
@@ -316,6 +228,14 @@ mod tests {
     }
 
     #[test]
+    fn a_key_is_found_by_its_meaning_and_the_last_wins() {
+        let doc = Doc::parse(r#"{"ab":1,"a\u0062" :2,"ac":3,"abc":4,"a\"":5,"":6,"l":["ab"]}"#).unwrap();
+        let found = ["ab", "ac", "a", "a\"", "", "ad"].map(|key| doc.root().get(key).count());
+        assert_eq!(found, [Some(2), Some(3), None, Some(5), Some(6), None]);
+        assert!(!doc.root().get("l").get("ab").exists());
+    }
+
+    #[test]
     fn half_a_surrogate_pair_is_valid_json() {
         let doc = Doc::parse(r#"{"a":"cut \ud83d","b":"\ud83d\ude00"}"#).unwrap();
         assert_eq!(doc.root().get("a").raw(), r#""cut \ud83d""#);
@@ -323,17 +243,7 @@ mod tests {
     }
 
     #[test]
-    fn nesting_is_allowed_to_128_levels() {
-        let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
-        assert!(Doc::parse(&nested(128)).is_ok());
-        assert!(matches!(Doc::parse(&nested(129)), Err(InvalidJson::TooDeep)));
-    }
-
-    #[test]
-    fn broken_texts_are_refused() {
-        for text in ["", "{", r#"{"a":1,}"#, r#"{"a":1} x"#, r#"{"a":NaN}"#, r#"{"a":"\ud8"}"#] {
-            assert!(Doc::parse(text).is_err(), "{text}");
-        }
+    fn a_text_that_is_not_utf8_is_refused() {
         assert!(matches!(Doc::from_bytes(b"{\"a\":\"\xff\"}"), Err(InvalidJson::NotUtf8(6))));
     }
 }

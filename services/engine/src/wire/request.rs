@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::history::History;
-use super::json::{Doc, InvalidJson, Json};
+use super::index::InvalidJson;
+use super::json::{Doc, Json};
 use super::{Format, MARK_ARGUMENT, PLAN_ARGUMENT, SCRIPT_TOOL, chat, messages, responses};
 
 const MAX_TOOLS: usize = 10_000;

@@ -1,7 +1,7 @@
 //! Edits to spans of a JSON text. What is not edited goes out byte for byte.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use bytes::{Bytes, BytesMut};
@@ -15,7 +15,7 @@ const SHARE_FROM: usize = 16 * 1024;
 pub(crate) struct Splice {
     edits: Vec<(Range<usize>, String)>,
     /// Where containers that were empty, and have been pushed to, end.
-    filled: HashSet<usize>,
+    filled: BTreeSet<usize>,
 }
 
 impl Splice {

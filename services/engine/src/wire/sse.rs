@@ -56,7 +56,12 @@ pub(super) struct Event<'a>(pub(super) &'a str);
 
 impl<'a> Event<'a> {
     pub(super) fn data(self) -> Cow<'a, str> {
-        let mut lines = self.0.lines().filter_map(data_of);
+        let mut start = 0;
+        let mut lines =
+            memchr::memchr_iter(b'\n', self.0.as_bytes()).chain([self.0.len()]).filter_map(|end| {
+                let line = self.0.get(std::mem::replace(&mut start, end + 1)..end)?;
+                data_of(line.strip_suffix('\r').unwrap_or(line))
+            });
         let first = Cow::Borrowed(lines.next().unwrap_or_default());
         lines.fold(first, |data, line| Cow::Owned(data.into_owned() + "\n" + line))
     }

@@ -3,8 +3,9 @@
 use bytes::Bytes;
 use proxium_engine::journal::{Lookup, Recall};
 use proxium_engine::plan::{self, commands_in_script, proven_commands};
-use proxium_engine::wire::{Doc, Format, Request};
+use proxium_engine::wire::{Doc, Format, InvalidJson, Request};
 use proxium_engine::{Exchange, Outcome, Policy, prune};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 const FORMATS: [Format; 3] = [Format::Messages, Format::Chat, Format::Responses];
@@ -43,8 +44,10 @@ fn begin(format: Format, body: &[u8]) -> Option<(Exchange, Vec<u8>)> {
 
 /// JSON goes in, so JSON comes out.
 fn request(body: &[u8]) {
-    if serde_json::from_slice::<Value>(body).is_ok() {
-        assert!(Doc::from_bytes(body).is_ok());
+    let is_json = str::from_utf8(body).is_ok_and(|text| serde_json::from_str::<&RawValue>(text).is_ok());
+    match Doc::from_bytes(body) {
+        Err(InvalidJson::TooDeep) => {}
+        indexed => assert_eq!(indexed.is_ok(), is_json),
     }
     for (_, upstream) in FORMATS.into_iter().filter_map(|format| begin(format, body)) {
         assert!(Doc::from_bytes(&upstream).is_ok(), "{}", String::from_utf8_lossy(&upstream));

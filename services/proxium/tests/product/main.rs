@@ -11,6 +11,7 @@ mod browser;
 mod console;
 mod credentials;
 mod cut;
+mod dialing;
 mod eager;
 mod fleet;
 mod gates;
