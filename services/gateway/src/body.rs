@@ -51,7 +51,8 @@ impl Unread {
             .map_err(|_| unreadable("it did not arrive in time"))??;
         self.0 = Body::empty();
         if let Some(compression) = compression {
-            body = body.inflated(compression).await?;
+            // A small body can take long to inflate, and other tenants' streams are on this thread.
+            body = tokio::task::block_in_place(|| body.inflated(compression))?;
         }
         Ok((body.bytes.into(), body.permit))
     }
@@ -91,8 +92,8 @@ impl<'a> Counted<'a> {
         Ok(())
     }
 
-    async fn inflated(self, compression: Compression) -> Result<Self, Refusal> {
-        let mut decoder: Box<dyn Read + Send> = match compression {
+    fn inflated(self, compression: Compression) -> Result<Self, Refusal> {
+        let mut decoder: Box<dyn Read> = match compression {
             Compression::Gzip => Box::new(MultiGzDecoder::new(&*self.bytes)),
             Compression::Zstd => Box::new(zstd::Decoder::with_buffer(&*self.bytes).map_err(unreadable)?),
         };
@@ -102,8 +103,6 @@ impl<'a> Counted<'a> {
                 0 => return Ok(plain),
                 length => plain.extend(&chunk[..length])?,
             }
-            // Other calls on this thread get their turn.
-            tokio::task::coop::consume_budget().await;
         }
     }
 }

@@ -79,7 +79,9 @@ async fn respond(pod: &Pod, door: Door, parts: &Parts, body: Unread, mut booking
         Ok(Answered::Whole(head, mut body)) => {
             booking.relay =
                 booking.exchange.as_ref().filter(|_| head.status().is_success()).map(Exchange::relay);
-            if let Some(Cow::Owned(cut)) = booking.relay.as_mut().map(|relay| relay.whole(&body)) {
+            if let Some(Cow::Owned(cut)) =
+                booking.relay.as_mut().map(|relay| aside_if_huge(&body, || relay.whole(&body)))
+            {
                 body = cut.into();
             }
             booking.answered(head.status()).await;
@@ -114,7 +116,9 @@ async fn answer(
     if lookup.widen(&request, &recall) {
         recall.entries.extend(booking.recall(&lookup).await.entries);
     }
-    pod.journal.forget_superseded(project.id, &lookup, &recall);
+    if pod.publisher.is_storing_entries() {
+        pod.journal.forget_superseded(project.id, &lookup, &recall);
+    }
 
     let mut destinations = project.destinations(door.format, &request.model);
     if let Some((_, entry)) = recall.newest(&lookup) {

@@ -16,6 +16,8 @@ use crate::refusal::guess_format;
 use crate::{Pod, relay};
 
 const PATIENCE: Duration = Duration::from_secs(10);
+/// A longer list is left out: parsed, it could take up gigabytes.
+const MAX_LIST_BYTES: usize = 4 << 20;
 
 pub(crate) async fn list(State(pod): State<Arc<Pod>>, request: Request) -> Response {
     let (parts, _) = request.into_parts();
@@ -51,6 +53,9 @@ async fn ask(pod: &Pod, provider: &Provider, format: Format, parts: &Parts) -> O
     let destination = Destination { provider, model: "", is_fallback: false };
     let (head, body) =
         relay::split(pod.upstream.send(&destination, (format, "/models"), parts, &[]).await.ok()?);
-    let body = relay::read_whole(body, &provider.name).await.ok().filter(|_| head.status().is_success())?;
+    let body = relay::read_whole(body, &provider.name)
+        .await
+        .ok()
+        .filter(|body| head.status().is_success() && body.len() <= MAX_LIST_BYTES)?;
     serde_json::from_slice(&body).ok().filter(Value::is_object)
 }

@@ -114,6 +114,10 @@ impl Publisher {
         receipts.collect()
     }
 
+    pub(crate) fn is_storing_entries(&self) -> bool {
+        !self.journal.failing.load(Ordering::Relaxed)
+    }
+
     pub(crate) fn buffered_bytes(&self) -> usize {
         self.buffer_bytes - self.room.available_permits()
     }

@@ -109,6 +109,7 @@ fn headers(
     let mut headers: HeaderMap =
         from_agent.iter().filter(goes_on).map(|(name, value)| (name.clone(), value.clone())).collect();
     headers.remove(header::CONTENT_ENCODING);
+    headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
     // The answer has to be read, and compression would hold its events back.
     headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     if headers.keys().any(is_credential) {

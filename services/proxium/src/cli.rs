@@ -74,8 +74,8 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    /// How many threads run its tasks, if not one for each core.
-    pub(crate) fn threads(&self) -> Option<usize> {
+    /// `None` if it runs no gateway pod.
+    pub(crate) fn pod_threads(&self) -> Option<usize> {
         match self {
             Self::Up(Up { all_roles: Demo { pod, .. }, .. })
             | Self::Demo(Demo { pod, .. })

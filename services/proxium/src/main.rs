@@ -31,8 +31,9 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let _telemetry = telemetry::start(&cli.telemetry)?;
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    if let Some(threads) = cli.command.threads() {
+    if let Some(threads) = cli.command.pod_threads() {
         runtime.worker_threads(threads);
+        server::allow_many_sockets();
     }
     let runtime = runtime.enable_all().build()?;
     let code = runtime.block_on(async {

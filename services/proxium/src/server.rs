@@ -8,6 +8,7 @@ use axum::Router;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::Response;
 use axum::routing::get;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal as Number;
 use proxium_gateway::Gateway;
 use proxium_store::Store;
@@ -108,6 +109,12 @@ impl<'a> Server<'a> {
         }
         Ok(())
     }
+}
+
+/// Each open call takes two, and the usual soft limit is 1,024. Where the system refuses, that limit stays.
+pub(crate) fn allow_many_sockets() {
+    _ = getrlimit(Resource::RLIMIT_NOFILE)
+        .and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
 }
 
 /// Starts the metrics' own server, if it was asked for, and returns its address.

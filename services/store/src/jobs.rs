@@ -87,7 +87,8 @@ impl Store {
             let step = serde_json::from_slice(&self.secret.open(project, &row.sealed)?).ok()?;
             Some(RecordedStep { regretted: row.regretted, ..step })
         });
-        Ok(steps.collect())
+        // In `up`, this thread is also serving calls.
+        Ok(tokio::task::block_in_place(|| steps.collect()))
     }
 
     /// Keeps the scores, and puts their winner in force.

@@ -43,7 +43,7 @@ pub(super) struct Node {
 /// Tells most keys apart in one comparison.
 #[inline]
 pub(super) fn tag(key: &[u8]) -> u32 {
-    (key.len() as u32) << 8 | u32::from(key.first().copied().unwrap_or(0))
+    (key.len().min(0xff_ffff) as u32) << 8 | u32::from(key.first().copied().unwrap_or(0))
 }
 
 /// The values in the order in which they begin.

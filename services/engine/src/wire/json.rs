@@ -236,6 +236,12 @@ mod tests {
     }
 
     #[test]
+    fn a_huge_key_is_not_taken_for_its_start() {
+        let text = format!(r#"{{"model":1,"model{}":2}}"#, "a".repeat(1 << 24));
+        assert_eq!(Doc::parse(&text).unwrap().root().get("model").count(), Some(1));
+    }
+
+    #[test]
     fn half_a_surrogate_pair_is_valid_json() {
         let doc = Doc::parse(r#"{"a":"cut \ud83d","b":"\ud83d\ude00"}"#).unwrap();
         assert_eq!(doc.root().get("a").raw(), r#""cut \ud83d""#);

@@ -43,6 +43,9 @@ impl Dialer {
         tcp.set_keepalive(Some(PROBE_EVERY));
         tcp.set_keepalive_interval(Some(PROBE_EVERY));
         tcp.set_keepalive_retries(Some(3));
+        // Probes do not go out while data waits to be acknowledged.
+        #[cfg(target_os = "linux")]
+        tcp.set_tcp_user_timeout(Some(2 * PROBE_EVERY));
         // A proxy would resolve names itself, past the check.
         let proxies = allow_private.then(Matcher::from_env);
         Ok(Self { tcp, tls: ClientConfig::with_platform_verifier()?, proxies })

@@ -15,13 +15,25 @@ use super::dial::Socket;
 use super::pool::Place;
 use super::{read_more, timed_out};
 
+/// It inflates to 1 MB at most.
+const GZIP_STEP: usize = 1024;
+
 /// Dropping it before its end closes the connection, which tells the provider to stop.
 pub(crate) struct Download {
     /// What has been read of the body. Its reader takes from here.
     pub(crate) arrived: Vec<u8>,
-    /// `None` after the end.
-    open: Option<Box<Open>>,
+    source: Source,
+    /// For a server that compresses though it was asked not to.
+    gzip: Option<Box<Gzip>>,
 }
+
+struct Gzip {
+    compressed: Vec<u8>,
+    decoder: MultiGzDecoder<Vec<u8>>,
+}
+
+/// `None` after the end.
+struct Source(Option<Box<Open>>);
 
 struct Open {
     call: Call<RecvBody>,
@@ -30,8 +42,6 @@ struct Open {
     place: Option<Place>,
     /// Bytes that are still framed.
     received: Vec<u8>,
-    /// For a server that compresses though it was asked not to.
-    gzip: Option<Box<MultiGzDecoder<Vec<u8>>>>,
     patience: Duration,
     silence: Pin<Box<Sleep>>,
 }
@@ -44,33 +54,51 @@ impl Download {
         received: Vec<u8>,
         patience: Duration,
     ) -> Response<Self> {
-        let is_gzip = answer.headers().get(header::CONTENT_ENCODING).is_some_and(|name| name == "gzip");
-        let gzip = is_gzip.then(|| {
-            answer.headers_mut().remove(header::CONTENT_ENCODING);
-            Box::new(MultiGzDecoder::new(Vec::new()))
-        });
         let open = match call.proceed() {
             Some(RecvResponseResult::RecvBody(call)) => {
                 let silence = Box::pin(sleep(patience));
-                Some(Box::new(Open { call, socket, place, received, gzip, patience, silence }))
+                Some(Box::new(Open { call, socket, place, received, patience, silence }))
             }
             _ => None,
         };
-        answer.map(|()| Self { arrived: Vec::new(), open })
+        let is_gzip = answer.headers().get(header::CONTENT_ENCODING).is_some_and(|name| name == "gzip");
+        let gzip = (is_gzip && open.is_some()).then(|| {
+            answer.headers_mut().remove(header::CONTENT_ENCODING);
+            Box::new(Gzip { compressed: Vec::new(), decoder: MultiGzDecoder::new(Vec::new()) })
+        });
+        answer.map(|()| Self { arrived: Vec::new(), source: Source(open), gzip })
     }
 
     /// Waits for more of the body, and adds it to `arrived`. Returns false at the end.
     /// Nothing is lost if the wait is cancelled.
     pub(crate) async fn read(&mut self) -> io::Result<bool> {
-        let before = self.arrived.len();
-        while self.arrived.len() == before {
-            let Some(open) = &mut self.open else { return Ok(false) };
-            open.unframe(&mut self.arrived)?;
+        let Some(Gzip { compressed, decoder }) = self.gzip.as_deref_mut() else {
+            return self.source.read(&mut self.arrived).await;
+        };
+        while decoder.get_ref().is_empty() {
+            tokio::task::yield_now().await;
+            if compressed.is_empty() && !self.source.read(compressed).await? {
+                return decoder.try_finish().map(|()| false);
+            }
+            decoder.write_all(compressed.drain(..compressed.len().min(GZIP_STEP)).as_slice())?;
+            decoder.flush()?;
+        }
+        self.arrived.append(decoder.get_mut());
+        Ok(true)
+    }
+}
+
+impl Source {
+    async fn read(&mut self, body: &mut Vec<u8>) -> io::Result<bool> {
+        let before = body.len();
+        while body.len() == before {
+            let Some(open) = &mut self.0 else { return Ok(false) };
+            open.unframe(body)?;
             let ends_with_the_connection = open.call.body_mode() == BodyMode::CloseDelimited;
             if open.call.can_proceed() && !ends_with_the_connection {
-                self.open.take().into_iter().for_each(|open| open.finish());
-            } else if self.arrived.len() == before && open.receive().await? == 0 {
-                self.open = None;
+                self.0.take().into_iter().for_each(|open| open.finish());
+            } else if body.len() == before && open.receive().await? == 0 {
+                self.0 = None;
                 if !ends_with_the_connection {
                     return Err(io::Error::other("it closed the connection in the middle of its answer"));
                 }
@@ -102,10 +130,6 @@ impl Open {
         let (used, written) = read.as_ref().copied().unwrap_or_default();
         self.received.drain(..used);
         body.truncate(start + written);
-        if let Some(gzip) = &mut self.gzip {
-            gzip.write_all(&body.split_off(start)).and_then(|()| gzip.flush())?;
-            body.append(gzip.get_mut());
-        }
         read.map(drop).map_err(io::Error::other)
     }
 

@@ -30,12 +30,14 @@ impl Rig {
         Self::new(Duration::from_secs(60)).await
     }
 
+    fn request(&self) -> Request<()> {
+        Request::post(format!("http://{}/v1?a=b", self.listener.local_addr().unwrap())).body(()).unwrap()
+    }
+
     /// The answer's status and body, or the error.
     async fn post(&self, body: &[Bytes]) -> String {
-        let request =
-            Request::post(format!("http://{}/v1?a=b", self.listener.local_addr().unwrap())).body(()).unwrap();
         let calling = async {
-            let mut answer = self.client.send(request, body).await?;
+            let mut answer = self.client.send(self.request(), body).await?;
             while answer.body_mut().read().await? {}
             Ok::<_, BoxError>(format!(
                 "{} {}",
@@ -86,19 +88,44 @@ async fn head(peer: &mut Peer) -> String {
     head
 }
 
+fn gzipped(body: &[u8]) -> Vec<u8> {
+    let head = b"HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\n\r\n".to_vec();
+    let mut gzip = flate2::write::GzEncoder::new(head, Default::default());
+    gzip.write_all(body).unwrap();
+    gzip.finish().unwrap()
+}
+
+#[tokio::test]
+async fn a_gzipped_answer_comes_in_bounded_steps_and_must_be_whole() {
+    let (rig, answer) = (Rig::patient().await, gzipped(&vec![b'\n'; 8 << 20]));
+    let reading = async {
+        let (mut body, mut total) =
+            (rig.client.send(rig.request(), &["{}".into()]).await.unwrap().into_body(), 0);
+        while body.read().await.unwrap() {
+            assert!(body.arrived.len() < 2 << 20);
+            total += std::mem::take(&mut body.arrived).len();
+        }
+        total
+    };
+    let serving = async {
+        let mut peer = rig.accept().await;
+        head(&mut peer).await;
+        peer.read_u16().await.unwrap();
+        peer.write_all(&answer).await.unwrap();
+    };
+    assert_eq!(tokio::join!(reading, serving).0, 8 << 20);
+    let error = rig.call(None, gzipped(b"ok").split_last_chunk::<4>().unwrap().0, usize::MAX, false).await.0;
+    assert!(error.contains("gzip"), "{error}");
+}
+
 #[tokio::test]
 async fn every_framing_gives_the_same_body_however_it_is_split() {
-    let mut gzip = flate2::write::GzEncoder::new(
-        b"HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\n\r\n".to_vec(),
-        Default::default(),
-    );
-    gzip.write_all(b"ok").unwrap();
     let answers = [
         OK,
         b"HTTP/1.0 200 OK\r\n\r\nok",
         b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;a=b\r\no\r\n1\r\nk\r\n0\r\nlate: header\r\n\r\n",
         &[b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nlink: a\r\n\r\n", OK].concat(),
-        &gzip.finish().unwrap(),
+        &gzipped(b"ok"),
     ];
     for (answer, piece) in answers.into_iter().flat_map(|answer| [1, 2, 7, 1000].map(|piece| (answer, piece)))
     {

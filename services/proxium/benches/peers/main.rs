@@ -21,8 +21,10 @@ use crate::model::Answer;
 use crate::support::*;
 
 const CONNECTIONS: usize = 16;
-const ROUNDS: usize = 5;
-const ROUND: Duration = Duration::from_secs(2);
+const ROUNDS: usize = 15;
+const ROUND: Duration = Duration::from_secs(1);
+/// How long one connection is timed.
+const ALONE: Duration = Duration::from_secs(3);
 
 const AGENT_SIZED: Workload =
     Workload { name: "400 KB, 200 events", tools: 20, results: 60, answer: Answer::Streamed };
@@ -37,7 +39,7 @@ struct Bench {
     app: App,
     pod: Process,
     proxium: Target,
-    /// Each with its name and process. The first is the model with nothing in between.
+    /// Each with its name and process. The first is the model with nothing in between, and the second nginx.
     others: Vec<(&'static str, Target, u32)>,
 }
 
@@ -55,14 +57,20 @@ async fn main() {
         app.set_mock(json!({"base_url": format!("http://{model}/v1")})).await;
         app.set_price().await;
         app.set(json!({"mode": "shadow"})).await;
-        let mut command = app.deployment().command(&["gateway", "--allow-private-upstreams"]);
-        let pod = Process::start(command.env_remove("PROXIUM_LOG_LEVEL").env_remove("PROXIUM_DATABASE_WAIT"));
-        let proxium =
-            Target { url: pod.get("url") + "/v1/chat/completions", key: app.key.clone(), model: "simulated" };
+        let start = |flags: &[&str]| {
+            let mut command = app.deployment().command(&["gateway", "--allow-private-upstreams"]);
+            let pod = Process::start(
+                command.args(flags).env_remove("PROXIUM_LOG_LEVEL").env_remove("PROXIUM_DATABASE_WAIT"),
+            );
+            let url = pod.get("url") + "/v1/chat/completions";
+            (pod, Target { url, key: app.key.clone(), model: "simulated" })
+        };
+        let ((pod, proxium), (wider_pod, wider)) = (start(&[]), start(&["--threads", "2"]));
         let others = vec![
             ("direct", direct.clone(), std::process::id()),
             ("nginx", nginx.target.clone(), nginx.process.id()),
             ("TensorZero", tensorzero.target.clone(), tensorzero.process.id()),
+            ("Proxium, 2 threads", wider, wider_pod.id()),
         ];
         let bench = Bench { app, pod, proxium, others };
         match part {
@@ -120,9 +128,9 @@ impl Bench {
     async fn cost(&self) {
         let (mut requests, mut conversations) = (0, 0);
         println!(
-            "| Workload | Gateway | CPU ms | With Postgres | Added p50 ms | Added p99 ms | Added to first event | Peak MB | Requests a second |"
+            "| Workload | Gateway | CPU ms | × nginx | With Postgres | Added p50 ms | Added p99 ms | Added to first event | Peak MB | Requests a second |"
         );
-        println!("|---|---|--:|--:|--:|--:|--:|--:|--:|");
+        println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|");
         for workload in WORKLOADS {
             let all: Vec<_> = self
                 .others
@@ -140,16 +148,19 @@ impl Bench {
                     rounds.push(self.round(crowd, *process).await);
                 }
             }
-            let direct = latencies(&drive(&mut crowds[0].0[..1], ROUND).await);
+            let direct = latencies(&drive(&mut crowds[0].0[..1], ALONE).await);
+            let floor: Vec<f64> = crowds[1].1.iter().map(|([own, _], _)| *own).collect();
             for ((name, _, process), (crowd, rounds)) in all.iter().zip(&mut crowds).skip(1) {
                 let (alone, under_load) = (
-                    drive(&mut crowd[..1], ROUND).await,
+                    drive(&mut crowd[..1], ALONE).await,
                     rounds.iter().map(|round| round.1.len()).sum::<usize>(),
                 );
                 let [p50, p99, first] = std::array::from_fn(|at| latencies(&alone)[at] - direct[at]);
                 let own = percentile(rounds.iter().map(|([own, _], _)| *own), 0.5);
+                let ratios = || rounds.iter().zip(&floor).map(|(([own, _], _), floor)| own / floor);
+                let [low, ratio, high] = [0.25, 0.5, 0.75].map(|share| percentile(ratios(), share));
                 let mut with_postgres = String::new();
-                if *name == "Proxium" {
+                if name.starts_with("Proxium") {
                     with_postgres = format!(
                         "{:.2}",
                         percentile(rounds.iter().map(|([own, postgres], _)| own + postgres), 0.5)
@@ -160,7 +171,7 @@ impl Bench {
                 let (peak, rate) =
                     (megabytes(*process, "VmHWM"), under_load as f64 / ROUND.as_secs_f64() / ROUNDS as f64);
                 println!(
-                    "| {} | {name} | {own:.3} | {with_postgres} | {p50:.2} | {p99:.2} | {first:.2} | {peak:.0} | {rate:.0} |",
+                    "| {} | {name} | {own:.3} | {ratio:.2} ({low:.2} to {high:.2}) | {with_postgres} | {p50:.2} | {p99:.2} | {first:.2} | {peak:.0} | {rate:.0} |",
                     workload.name
                 );
             }

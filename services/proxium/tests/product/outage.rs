@@ -98,3 +98,39 @@ async fn with_the_journal_unreadable_a_bound_conversation_gets_its_apps_present_
     fleet.database.start();
     assert_has!(app.report_of(2).await, {"repairs": {}, "plans": {"instructed_answers": 2}});
 }
+
+#[tokio::test]
+async fn a_pod_reads_no_journal_for_a_conversation_that_it_serves_but_does_after_a_rewind() {
+    let mut fleet = Fleet::new(1, &["--database-wait", "0.2"]);
+    let mut runs = Vec::new();
+    for keep_plans in [true, false] {
+        let app = fleet.app().await;
+        app.set(json!({"mode": "shadow", "keep_plans": keep_plans})).await;
+        fleet.settle(&app).await;
+        runs.push((vec![fleet.agent(&app, Api::Chat)], app));
+    }
+    let mut three_steps = async || {
+        for (states, app) in &mut runs {
+            for _ in 0..3 {
+                let mut agent = states.last().unwrap().clone();
+                app.step(&mut agent, grep().planning(json!([reading("a.rs")]))).await;
+                agent.give(&["a.rs"]);
+                states.push(agent);
+            }
+        }
+    };
+    three_steps().await;
+    fleet.database.stop();
+    three_steps().await;
+    assert_eq!(fleet.pods[0].metric("unreadable_journal_total").await, 0.0);
+
+    for (states, app) in &runs {
+        app.mock.assert_grew(6);
+        // What the database has not got stays in the pod.
+        states[4].send().await.unwrap();
+    }
+    assert_eq!(fleet.pods[0].metric("unreadable_journal_total").await, 0.0);
+    assert_eq!(runs[1].0[1].send().await.unwrap().status, 200);
+    assert_eq!(fleet.pods[0].metric("unreadable_journal_total").await, 1.0);
+    fleet.database.start();
+}

@@ -110,3 +110,26 @@ async fn one_tenants_flood_and_huge_bodies_do_not_starve_another() {
     drop((uploads, hanging));
     eventually("the room is free again", async || agent.send().await.unwrap().status == 200).await;
 }
+
+#[tokio::test]
+async fn a_pod_holds_more_streams_than_its_soft_limit_on_files_allows() {
+    let app = App::new().await;
+    let gateway = app.deployment().command(&["gateway", "--allow-private-upstreams"]);
+    let mut limited = std::process::Command::new("sh");
+    limited
+        .args(["-c", r#"ulimit -S -n 64 && exec "$@""#, "sh"])
+        .arg(gateway.get_program())
+        .args(gateway.get_args());
+    let pod = Process::start(
+        limited.env_clear().envs(gateway.get_envs().filter_map(|(name, value)| Some((name, value?)))),
+    );
+    let mut open = Vec::new();
+    for _ in 0..50 {
+        app.mock.will(Raw { end: End::Hang, ..Raw::events([": wait\n\n"]) });
+        let request = client().post(pod.get("url") + Api::Chat.path()).bearer_auth(&app.key);
+        open.push(
+            request.json(&app.agent(Api::Chat).body()).timeout(Duration::from_secs(60)).send().await.unwrap(),
+        );
+    }
+    assert!(open.iter().all(|response| response.status() == 200) && open_files(&pod) > 100);
+}
