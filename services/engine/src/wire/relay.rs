@@ -16,6 +16,11 @@ pub(super) trait Filter: Send + Sync {
     /// Writes what the agent gets for this event. `data` is absent if it is not JSON.
     fn event(&mut self, event: Event<'_>, data: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow;
 
+    /// Reads an event that goes on as it is, if that needs no index. Returns whether it did.
+    fn passes_unindexed(&self, _event: Event<'_>, _cutter: &mut Cutter) -> bool {
+        false
+    }
+
     /// Writes the calls that are still held when the stream stops short.
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String);
 
@@ -144,6 +149,9 @@ impl Sieve {
         let text =
             simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
         let event = Event(&text);
+        if !self.ended && self.filter.passes_unindexed(event, &mut self.cutter) {
+            return out.extend_from_slice(bytes);
+        }
         let data = event.data();
         let doc = Doc::parse(&data).ok();
         let root = doc.as_ref().map(Doc::root).unwrap_or_default();

@@ -2,8 +2,9 @@
 
 use super::answer::{index_of, read_progress};
 use super::held::{self, HeldCall};
+use super::text::only_text;
 use crate::wire::answer::{Cutter, Ending, MAX_CALLS};
-use crate::wire::json::Json;
+use crate::wire::json::{Json, unescape};
 use crate::wire::relay::{Filter, Flow};
 use crate::wire::request::ToolName;
 use crate::wire::splice::Splice;
@@ -76,6 +77,14 @@ impl Filter for Stream {
         };
         out.extend(if finishing { [&calls, &*rest] } else { [&*rest, &calls] });
         Flow::More
+    }
+
+    fn passes_unindexed(&self, event: Event<'_>, cutter: &mut Cutter) -> bool {
+        let is_identified = !cutter.answer.id.is_empty() && !cutter.answer.model.is_empty();
+        if !is_identified || cutter.echo.marks || self.is_holding() {
+            return false;
+        }
+        only_text(event).map(|text| cutter.answer.text.push_str(&unescape(text))).is_some()
     }
 
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
