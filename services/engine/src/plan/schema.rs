@@ -90,7 +90,7 @@ mod tests {
             fits(&bounded(&schema, &json!("a")), &json!("a"))
         };
         assert!(fits_all(MAX_PATTERNS, "^a") && !fits_all(MAX_PATTERNS + 1, "^a"));
-        assert!(fits_all(1, "^.{1,200}$") && !fits_all(1, "^.{1,5000}$"));
+        assert!(fits_all(1, "^a(.b){0,200}$") && !fits_all(1, "^a(.b){0,5000}$"));
     }
 
     #[test]
