@@ -235,7 +235,7 @@ impl Upstreams {
 
 #[derive(Args)]
 pub(crate) struct Pod {
-    /// Threads that serve calls. Each call costs least with one, so add pods before threads
+    /// Threads that serve calls. A stream that trickles costs least with one, so add pods before threads
     #[arg(long, env = "PROXIUM_THREADS", value_name = "COUNT", default_value = "1", value_parser = clap::value_parser!(u8).range(1..))]
     threads: u8,
     /// Give up on a provider that is silent this long

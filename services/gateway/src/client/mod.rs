@@ -1,7 +1,7 @@
 //! HTTP/1.1 to providers, in the task of the call itself.
 //!
-//! hyper's client reads in a task of its own and hands over one chunk at a time, which costs more than all
-//! that Proxium does with an event. Here `ureq-proto` speaks the protocol, and one read yields all that has arrived.
+//! hyper's client reads in a task of its own and hands over one chunk at a time, so each event wakes two
+//! tasks. Here `ureq-proto` speaks the protocol, and one read yields all that has arrived.
 
 mod dial;
 mod download;
