@@ -6,26 +6,29 @@ up:
 	cargo run --release --locked -- up $(ARGS)
 
 test:
-	@scripts/install.sh compiler postgres chromium
+	@scripts/install.sh compiler postgres pgbouncer chromium
 	cargo test --workspace --locked
 
 # Runs the real Claude Code, Codex and opencode through the gateway, against the simulator;
 # and the compose file's services as plain processes.
 test-agents:
 	@scripts/install.sh compiler postgres agents deploy
-	cargo test --workspace --locked --test agents
+	cargo test --workspace --locked --test agents -- --test-threads 2
 
 lint:
 	@scripts/install.sh compiler linters deploy
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --test agents --bench peers --locked -- --deny warnings
+	cargo clippy --workspace --all-targets --locked -- --deny warnings
+	@# --all-targets leaves these two out, even if they are named beside it.
+	cargo clippy --workspace --test agents --bench peers --locked -- --deny warnings
+	scripts/check-layers.sh
 	shellcheck .ci/run scripts/*.sh deploy/*.sh
 	deploy/check.sh
 	web/node_modules/.bin/tsc --project web
 
 bench:
 	@scripts/install.sh compiler postgres
-	cargo bench --workspace --locked --bench request --bench reading --bench control --bench eager
+	cargo bench --workspace --locked --bench request --bench reading --bench control --bench hostile --bench held --bench eager
 	scripts/bench-peers.sh
 
 # Builds target/dist/proxium-VERSION-SYSTEM.tar.gz, for this machine's kind of system.

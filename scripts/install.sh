@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs each named need, if it is missing: compiler, postgres, chromium, agents, linters, deploy, peers.
+# Installs each named need, if it is missing: compiler, postgres, pgbouncer, chromium, agents, linters, deploy, peers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -52,6 +52,7 @@ for need in "$@"; do
   case $need in
     compiler) has cc || install_packages build-essential gcc base-devel gcc ;;
     postgres) scripts/postgres-bin.sh >/dev/null || install_packages postgresql postgresql-server postgresql postgresql@17 ;;
+    pgbouncer) PATH=$PATH:/usr/sbin has pgbouncer || install_packages pgbouncer pgbouncer pgbouncer pgbouncer ;;
     chromium) has chromedriver || install_packages "chromium chromium-driver" "chromium chromedriver" chromium "chromium chromedriver" ;;
     agents)
       has rg || install_packages ripgrep ripgrep ripgrep ripgrep

@@ -17,7 +17,7 @@ use crate::{Control, openapi};
 pub(crate) fn router() -> Router<Control> {
     Router::new()
         .route("/api/v1/openapi.json", get(describe))
-        .route("/api/v1/{operation}", get(read).post(call))
+        .route("/api/v1/{operation}", get(read).post(call).fallback(other_method))
 }
 
 async fn describe(State(control): State<Control>) -> Json<Value> {
@@ -32,12 +32,7 @@ async fn read(
 ) -> Result<Response> {
     let operation = find(&name)?;
     if operation.access.effect != Effect::Read {
-        return Ok((
-            StatusCode::METHOD_NOT_ALLOWED,
-            [(header::ALLOW, "POST")],
-            error_body("this operation takes POST", None),
-        )
-            .into_response());
+        return Ok(wrong_method(operation));
     }
     let fields = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect();
     perform(&control, &who, operation, Arguments::Text(fields)).await
@@ -55,13 +50,23 @@ async fn call(
     perform(&control, &who, find(&name)?, Arguments::Json(arguments)).await
 }
 
+async fn other_method(Path(name): Path<String>) -> Result<Response> {
+    find(&name).map(wrong_method)
+}
+
+fn wrong_method(operation: &Descriptor) -> Response {
+    let methods = if operation.access.effect == Effect::Read { "GET, HEAD, POST" } else { "POST" };
+    let body = error_body(&format!("this operation takes {methods}"), None);
+    (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, methods)], body).into_response()
+}
+
 async fn perform(
     control: &Control,
     who: &Credential,
     operation: &Descriptor,
     arguments: Arguments,
 ) -> Result<Response> {
-    let performed = (operation.perform)(Caller { control, who, face: Face::Api }, arguments).await?;
+    let performed = (operation.perform)(Caller::new(control, who, Face::Api), arguments).await?;
     Ok(([(header::CACHE_CONTROL, "no-store")], Json(performed.output)).into_response())
 }
 

@@ -1,8 +1,9 @@
 //! The shell lines that point an agent at Proxium. They read the key from `PROXIUM_KEY`, and leave the
 //! agent's own login and configuration files alone.
 
+use proxium_gateway::OPENAI_BASE_PATH;
 use serde_json::json;
-use url::Url;
+use url::{Host, Url};
 
 use crate::link;
 
@@ -10,26 +11,65 @@ use crate::link;
 pub struct Recipe {
     pub name: &'static str,
     pub command: String,
+    /// How the agent then differs from one that runs alone.
+    pub caveat: &'static str,
 }
 
 pub fn agent_recipes(gateway_url: &Url) -> [Recipe; 3] {
-    let (root, v1) = (link(gateway_url, ""), link(gateway_url, "/v1"));
-    let codex = format!(
-        r#"{{name="Proxium",base_url="{v1}",wire_api="responses",env_key="OPENAI_API_KEY",env_http_headers={{x-proxium-key="PROXIUM_KEY"}}}}"#
-    );
-    let options = json!({"options": {"baseURL": v1, "headers": {"x-proxium-key": "{env:PROXIUM_KEY}"}}});
-    let opencode = json!({"provider": {"anthropic": options, "openai": options}});
-    [
-        (
-            "Claude Code",
-            format!(
-                r#"ANTHROPIC_BASE_URL={root} ANTHROPIC_CUSTOM_HEADERS="x-proxium-key: $PROXIUM_KEY" claude"#
-            ),
+    [claude_code(gateway_url), codex(gateway_url), opencode(gateway_url)]
+        .map(|recipe| Recipe { command: past_any_proxy(gateway_url) + &recipe.command, ..recipe })
+}
+
+/// A proxy cannot reach a gateway on the agent's own machine. Each agent prefers another spelling of the variable.
+fn past_any_proxy(gateway_url: &Url) -> String {
+    let host = match gateway_url.host() {
+        Some(Host::Ipv4(address)) if address.is_loopback() => address.to_string(),
+        Some(Host::Ipv6(address)) if address.is_loopback() => address.to_string(),
+        Some(Host::Domain(name @ "localhost")) => name.to_owned(),
+        _ => return String::new(),
+    };
+    format!(r#"NO_PROXY="{host},${{NO_PROXY:-$no_proxy}}" no_proxy="{host},${{no_proxy:-$NO_PROXY}}" "#)
+}
+
+fn claude_code(gateway_url: &Url) -> Recipe {
+    let headers = r#""$(printf 'x-proxium-key: %s\n%s' "$PROXIUM_KEY" "$ANTHROPIC_CUSTOM_HEADERS")""#;
+    Recipe {
+        name: "Claude Code",
+        command: format!(
+            "ANTHROPIC_BASE_URL={} ANTHROPIC_CUSTOM_HEADERS={headers} claude",
+            link(gateway_url, "")
         ),
-        ("Codex", format!("codex -c model_provider=proxium -c 'model_providers.proxium={codex}'")),
-        ("opencode", format!("OPENCODE_CONFIG_CONTENT='{opencode}' opencode")),
-    ]
-    .map(|(name, command)| Recipe { name, command })
+        caveat: "It keeps its login, sessions and tools. Behind any gateway, it stops fetching the settings that an \
+                 organisation manages at claude.ai. If its settings.json sets either of these two variables, that wins, \
+                 so move them out first. With Bedrock, Vertex or Foundry turned on, it bypasses Proxium.",
+    }
+}
+
+/// Codex's built-in provider takes no header, so only a provider of its own can carry the gateway key.
+fn codex(gateway_url: &Url) -> Recipe {
+    let base_url = link(gateway_url, "/v1");
+    let headers = r#"{x-proxium-key="PROXIUM_KEY",OpenAI-Organization="OPENAI_ORGANIZATION",OpenAI-Project="OPENAI_PROJECT"}"#;
+    let provider = format!(
+        r#"{{name="Proxium",base_url="{base_url}",wire_api="responses",requires_openai_auth=true,supports_standalone_web_search=true,env_http_headers={headers}}}"#
+    );
+    Recipe {
+        name: "Codex",
+        command: format!("codex -c model_provider=proxium -c 'model_providers.proxium={provider}'"),
+        caveat: "It keeps its login, ChatGPT's too, and its web search. Lost: sessions made with this line resume only \
+                 with it, and your other sessions only without it. It also compacts by asking the model, not on \
+                 OpenAI's side. Under proxium local it loses neither.",
+    }
+}
+
+fn opencode(gateway_url: &Url) -> Recipe {
+    let options = |path: &str| json!({"options": {"baseURL": link(gateway_url, path), "headers": {"x-proxium-key": "{env:PROXIUM_KEY}"}}});
+    let config = json!({"provider": {"anthropic": options("/v1"), "openai": options(OPENAI_BASE_PATH)}});
+    Recipe {
+        name: "opencode",
+        command: format!("OPENCODE_CONFIG_CONTENT='{config}' opencode"),
+        caveat: "It keeps its login, ChatGPT's too, its sessions and its tools. Only its providers anthropic and openai \
+                 go through Proxium, and the line replaces any OPENCODE_CONFIG_CONTENT of your own.",
+    }
 }
 
 /// It reads the admin token from `PROXIUM_TOKEN`.
@@ -40,5 +80,6 @@ pub fn mcp_recipe(public_url: &Url) -> Recipe {
         command: format!(
             r#"claude mcp add --transport http proxium {url} --header "Authorization: Bearer $PROXIUM_TOKEN""#
         ),
+        caveat: "",
     }
 }

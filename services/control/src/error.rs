@@ -13,6 +13,12 @@ pub enum Error {
     /// Also for what belongs to another tenant.
     #[error("{0}")]
     NotFound(String),
+    /// The page that sent the form is out of date.
+    #[error("{0}")]
+    Conflict(String),
+    /// A question that the person must say yes to first.
+    #[error("{0}")]
+    Unconfirmed(String),
     #[error("too many attempts; try again in {0} minutes")]
     Throttled(i32),
     #[error("the database is not available; try again shortly")]
@@ -46,6 +52,7 @@ impl Error {
             Self::Unauthenticated => StatusCode::UNAUTHORIZED,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Conflict(_) | Self::Unconfirmed(_) => StatusCode::CONFLICT,
             Self::Throttled(_) => StatusCode::TOO_MANY_REQUESTS,
             Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,

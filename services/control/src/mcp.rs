@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
+use axum::http::header;
 use axum::http::request::Parts;
+use axum::response::IntoResponse;
 use axum::routing::any;
+use proxium_store::Credential;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -14,9 +17,11 @@ use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Map, Value};
 
 use crate::Control;
 use crate::auth::Bearer;
+use crate::error::Error;
 use crate::operation::{Arguments, Caller, Descriptor, Effect, Face, OPERATIONS, find};
 
 const PREFIX: &str = "proxium_";
@@ -34,9 +39,13 @@ pub(crate) fn router(control: &Control) -> Router<Control> {
         Arc::new(NeverSessionManager::default()),
         config,
     );
+    let own_origin = control.options.public_url.origin().ascii_serialization();
     let serve = move |bearer: Bearer, mut request: Request| async move {
+        if request.headers().get(header::ORIGIN).is_some_and(|origin| *origin != own_origin) {
+            return Error::Forbidden("a page of another origin may not call this".to_owned()).into_response();
+        }
         request.extensions_mut().insert(bearer);
-        service.handle(request).await
+        service.handle(request).await.into_response()
     };
     Router::new().route("/mcp", any(serve))
 }
@@ -57,9 +66,11 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(OPERATIONS.iter().map(tool).collect()))
+        let who = credential(&context)?;
+        let allowed = OPERATIONS.iter().filter(|operation| operation.access.check(who).is_ok());
+        Ok(ListToolsResult::with_all_items(allowed.map(tool).collect()))
     }
 
     async fn call_tool(
@@ -67,11 +78,9 @@ impl ServerHandler for Server {
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let bearer = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Bearer>());
-        let Bearer(who) = bearer.ok_or_else(|| ErrorData::internal_error("the call has no token", None))?;
         let operation = call.name.strip_prefix(PREFIX).and_then(|name| find(name).ok());
         let operation = operation.ok_or_else(|| ErrorData::invalid_params("no such tool", None))?;
-        let caller = Caller { control: &self.0, who, face: Face::Mcp };
+        let caller = Caller::new(&self.0, credential(&context)?, Face::Mcp);
         let result =
             match (operation.perform)(caller, Arguments::Json(call.arguments.unwrap_or_default())).await {
                 Ok(performed) => {
@@ -89,7 +98,29 @@ impl ServerHandler for Server {
     }
 }
 
+fn credential(context: &RequestContext<RoleServer>) -> Result<&Credential, ErrorData> {
+    let bearer = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Bearer>());
+    bearer.map(|Bearer(who)| who).ok_or_else(|| ErrorData::internal_error("the call has no token", None))
+}
+
+/// Claude Code prints a warning for each format that it does not know. `minimum` says the same as these.
+fn remove_unsigned_formats(schema: &mut Map<String, Value>) {
+    schema
+        .retain(|key, value| key != "format" || !value.as_str().is_some_and(|name| name.starts_with("uint")));
+    for value in schema.values_mut() {
+        match value {
+            Value::Object(inner) => remove_unsigned_formats(inner),
+            Value::Array(items) => {
+                items.iter_mut().filter_map(Value::as_object_mut).for_each(remove_unsigned_formats)
+            }
+            _ => {}
+        }
+    }
+}
+
 fn tool(operation: &Descriptor) -> Tool {
+    let mut output_schema = operation.output_schema.clone();
+    remove_unsigned_formats(&mut output_schema);
     let effect = operation.access.effect;
     let annotations =
         ToolAnnotations::new().read_only(effect == Effect::Read).destructive(effect == Effect::Replace);
@@ -98,6 +129,6 @@ fn tool(operation: &Descriptor) -> Tool {
         operation.description.clone(),
         operation.parameters.schema.clone(),
     )
-    .with_raw_output_schema(Arc::new(operation.output_schema.clone()))
+    .with_raw_output_schema(Arc::new(output_schema))
     .with_annotations(annotations.idempotent(effect != Effect::Add).open_world(false))
 }

@@ -49,7 +49,8 @@ pub async fn sign_in_link(store: &Store, organisation: OrgId, public_url: &Url) 
     let mut tenant = store.tenant(organisation).await?;
     let owner = tenant.members().await?.into_iter().find(|member| member.role == Role::Owner);
     let owner = owner.ok_or_else(|| Error::NotFound("this database has no such organisation".to_owned()))?;
-    let secret = tenant.create_link(owner.id, LinkPurpose::SignIn, Utc::now() + TimeDelta::days(1)).await?;
+    let secret =
+        tenant.create_link(owner.id, LinkPurpose::SignIn, None, Utc::now() + TimeDelta::days(1)).await?;
     tenant.commit().await?;
     Ok(link(public_url, &format!("/sign-in/{secret}")))
 }
@@ -91,15 +92,15 @@ pub(crate) async fn create_project(tenant: &mut Tenant, name: &str) -> Result<Pr
         (Profile::Anthropic, "https://api.anthropic.com/v1", vec![Format::Messages]),
     ] {
         let config = ProviderConfig {
+            cache_lifetime_seconds: None,
             base_url: base_url.to_owned(),
             formats,
             passthrough: true,
             models: vec!["*".to_owned()],
             profile,
         };
-        tenant
-            .set_provider(&project, &Provider { name: profile.to_string(), config, has_api_key: false }, None)
-            .await?;
+        let provider = Provider { name: profile.to_string(), config, has_api_key: false, position: 1 };
+        tenant.set_provider(&project, &provider, None).await?;
     }
     Ok(project)
 }

@@ -153,7 +153,9 @@ impl<'d> Driver<'d> {
                 }
                 None => None,
             };
-            let (tools, timings, began) = (self.tools.clone(), self.timings.clone(), self.began);
+            let tools = self.tools.clone();
+            let timings = self.timings.clone();
+            let began = self.began;
             let call = async move {
                 let started = || timings.lock().entry(id).or_default().started = Some(began.elapsed());
                 let answer = match recorded {

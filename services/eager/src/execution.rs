@@ -226,7 +226,8 @@ impl Execution {
 
     fn spend(&mut self, cost: usize) -> bool {
         let Some(left) = self.credit.checked_sub(cost) else { return false };
-        (self.credit, self.spent) = (left, self.spent + cost);
+        self.credit = left;
+        self.spent += cost;
         true
     }
 

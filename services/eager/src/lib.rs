@@ -84,7 +84,8 @@ impl Eager {
         if with_mcp {
             // The hosts are checked below, for all routes alike.
             let config = StreamableHttpServerConfig::default().disable_allowed_hosts();
-            let (server, sessions) = (mcp::Server(self.clone()), Arc::new(LocalSessionManager::default()));
+            let server = mcp::Server(self.clone());
+            let sessions = Arc::new(LocalSessionManager::default());
             routes = routes.route_service(
                 "/mcp",
                 StreamableHttpService::new(move || Ok(server.clone()), sessions, config),

@@ -57,12 +57,13 @@ impl Eager {
                 &run.program,
                 &run.draws,
             )?;
-            let (began, generation) = (Instant::now(), Duration::from_millis(run.report.generation_ms));
+            let began = Instant::now();
+            let generation = Duration::from_millis(run.report.generation_ms);
             let mut driver =
                 Driver::new(execution, eager.tools.clone(), cancel, began).replaying(&run.effects);
             driver.run().await;
-            let (total_ms, calls) =
-                (millis(generation + began.elapsed()), report::calls(&driver, generation, true));
+            let total_ms = millis(generation + began.elapsed());
+            let calls = report::calls(&driver, generation, true);
             if !cancel.is_cancelled() {
                 run.comparison.get_or_init(|| Comparison { total_ms, calls, result: result(&driver) });
             }
@@ -77,8 +78,9 @@ impl Eager {
         cancel: &CancellationToken,
         work: impl AsyncFnOnce(&Self, &CancellationToken) -> Result<T, String> + Send + 'static,
     ) -> Result<T, String> {
-        let (eager, own, runtime) =
-            (self.clone(), self.stopping.child_token(), tokio::runtime::Handle::current());
+        let eager = self.clone();
+        let own = self.stopping.child_token();
+        let runtime = tokio::runtime::Handle::current();
         let _cancel_on_drop = own.clone().drop_guard();
         let working = self.under_way.spawn_blocking(move || runtime.block_on(work(&eager, &own)));
         cancel.run_until_cancelled(working).await.ok_or(CANCELLED)?.map_err(|error| error.to_string())?
@@ -100,7 +102,8 @@ impl Eager {
         })?;
         driver.run().await;
 
-        let (id, total) = (Uuid::new_v4(), began.elapsed());
+        let id = Uuid::new_v4();
+        let total = began.elapsed();
         let (concurrency_gain, early_start_gain) =
             report::gains(&driver, &self.tools, cancel, generation, total);
         let report = Report {

@@ -70,7 +70,9 @@ impl Planner {
                 .collect();
             return Err(format!("the planner answered {status}: {said}"));
         }
-        let (format, key, mut bytes) = (self.format, self.key.clone(), 0);
+        let format = self.format;
+        let key = self.key.clone();
+        let mut bytes = 0;
         let events = response.bytes_stream().take_while(move |chunk| {
             bytes += chunk.as_ref().map_or(0, |chunk| chunk.len());
             std::future::ready(bytes <= MAX_ANSWER_BYTES)
@@ -85,7 +87,8 @@ impl Planner {
     }
 
     async fn send(&self, goal: &str, reasoning_off: bool) -> Result<reqwest::Response, String> {
-        let (system, user) = (&self.instruction, json!({"role": "user", "content": goal}));
+        let system = &self.instruction;
+        let user = json!({"role": "user", "content": goal});
         let (path, mut body, (setting, off)) = match self.format {
             Format::Messages => (
                 "messages",
@@ -103,7 +106,8 @@ impl Planner {
                 ("reasoning", json!({"effort": "none"})),
             ),
         };
-        (body["model"], body["stream"]) = (json!(self.model), json!(true));
+        body["model"] = json!(self.model);
+        body["stream"] = json!(true);
         if reasoning_off {
             body[setting] = off;
         }

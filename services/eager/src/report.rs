@@ -65,7 +65,8 @@ pub(crate) fn millis(time: Duration) -> u64 {
 pub(crate) fn calls(driver: &Driver<'_>, offset: Duration, is_comparison: bool) -> Vec<CallReport> {
     let mut met = HashSet::new();
     let steps = driver.execution.steps().into_iter().map(|step| {
-        let (call, timing) = (&driver.execution.broker.calls[step.id], driver.timing(step.id));
+        let call = &driver.execution.broker.calls[step.id];
+        let timing = driver.timing(step.id);
         let outcome = match driver.execution.answer_of(step.id) {
             None => Outcome::Cancelled,
             Some(_) if !step.is_reached => Outcome::Unused,
@@ -129,7 +130,9 @@ fn parallel_time(
     let mut again =
         Execution::again(tools.registry.clone(), Schedule::Parallel, cancel, first.program(), &first.draws())
             .ok()?;
-    let (mut now, mut due, mut lanes) = (Duration::ZERO, BTreeMap::new(), HashMap::new());
+    let mut now = Duration::ZERO;
+    let mut due = BTreeMap::new();
+    let mut lanes = HashMap::new();
     while again.result().is_none() {
         for command in again.commands() {
             let Command::Start(id, request) = command else { continue };

@@ -118,7 +118,8 @@ impl Sandbox {
     pub(crate) fn compile(&mut self, body: &str) -> Result<(), String> {
         self.enter(|ctx| {
             let mut options = EvalOptions::default();
-            (options.strict, options.filename) = (false, Some("plan".to_owned()));
+            options.strict = false;
+            options.filename = Some("plan".to_owned());
             let program: Function<'_> =
                 ctx.eval_with_options(format!("(async function () {{\n{body}\n}})"), options)?;
             ctx.globals().set(PROGRAM, program)
@@ -181,7 +182,8 @@ fn host<'js>(
     mailbox: Rc<RefCell<Mailbox>>,
     purpose: Purpose,
 ) -> rquickjs::Result<Object<'js>> {
-    let (for_calls, for_draws) = (mailbox.clone(), mailbox.clone());
+    let for_calls = mailbox.clone();
+    let for_draws = mailbox.clone();
     let issue = move |tool: String, arguments: String, place: String| {
         let mut mailbox = for_calls.borrow_mut();
         mailbox.calls += 1;

@@ -40,7 +40,9 @@ impl Scout {
         self.is_compiled.then_some(())?;
         draws.clone_into(&mut self.sandbox.mailbox.borrow_mut().draws);
         self.sandbox.start().ok()?;
-        let (mut epoch, mut met, mut answers) = (0, Occurrences::default(), VecDeque::new());
+        let mut epoch = 0;
+        let mut met = Occurrences::default();
+        let mut answers = VecDeque::new();
         for turn in 0.. {
             for issued in self.sandbox.take_issued() {
                 // A halt comes as a call of no tool.

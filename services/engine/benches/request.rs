@@ -7,8 +7,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use divan::Bencher;
 use divan::counter::BytesCount;
-use proxium_engine::journal::{Lookup, Recall};
+use proxium_engine::cache::{Destination, Prefix};
+use proxium_engine::conversation::{Lookup, Recall};
 use proxium_engine::plan::{Mode, Settings};
+use proxium_engine::savers::AppSettings;
 use proxium_engine::wire::{Doc, Format, Request};
 use proxium_engine::{Exchange, Outcome, Policy, prune};
 use serde_json::{Value, json};
@@ -47,8 +49,11 @@ fn handle(body: &Bytes, recall: &Recall, pruning: prune::Mode) -> (Exchange, Vec
     let doc = Doc::from_bytes(body).unwrap();
     let request = Request::read(Format::Messages, &doc).unwrap();
     let policy = Policy {
-        settings: Settings { mode: Mode::Shadow, ..Settings::default() },
-        pruning: prune::Settings { mode: pruning, ..prune::Settings::default() },
+        settings: AppSettings {
+            plan: Settings { mode: Mode::Shadow, ..Settings::default() },
+            prune: prune::Settings { mode: pruning, ..prune::Settings::default() },
+            ..AppSettings::default()
+        },
         model: "m",
         ..Policy::default()
     };
@@ -65,7 +70,9 @@ fn answer(results: usize, recall: &Recall, pruning: prune::Mode) -> Recall {
     let text = id.filter(|_| results.is_multiple_of(2)).map(|id| format!("PRUNE: {id}")).unwrap_or_default();
     let plan = json!([{"tool": "Read", "args": {"file_path": "src/b.rs"}, "guard": {"contains": "total"}}]);
     let mut relay = exchange.relay();
-    relay.whole(json!({"content": [{"type": "text", "text": text}, call(results - 1, json!({"proxium_next": plan}))]}).to_string().as_bytes());
+    let last_call = call(results - 1, json!({"proxium_next": plan}));
+    let answer = json!({"content": [{"type": "text", "text": text}, last_call]});
+    relay.whole(&answer.to_string().into()).unwrap();
     let (key, entry) =
         exchange.settle(&Outcome { answer: relay.take_answer(), ..Outcome::default() }).entry.unwrap();
     Recall { entries: [(key, Arc::new(entry))].into(), ..Recall::default() }
@@ -86,6 +93,22 @@ fn engine_with_30_marks(bencher: Bencher) {
     let upstream = String::from_utf8(handle(&body, &recall, prune::Mode::On).1.concat()).unwrap();
     assert_eq!(upstream.matches("[pruned").count(), 30);
     bencher.counter(BytesCount::of_slice(&body)).bench(|| drop(handle(&body, &recall, prune::Mode::On)));
+}
+
+/// The part of `engine` that finds what the agent has changed since its last call, at 400 KB.
+#[divan::bench(sample_count = 2000)]
+fn diagnosis(bencher: Bencher) {
+    let body = body(RESULTS[0]);
+    let doc = Doc::from_bytes(&body).unwrap();
+    let request = Request::read(Format::Messages, &doc).unwrap();
+    let prefix = || {
+        Prefix::of(divan::black_box(&request), Destination { provider: "p", model: "m", credential: 0 }, 0)
+    };
+    let earlier = prefix();
+    bencher.bench_local(|| {
+        let now = prefix();
+        (now, now.change_since(earlier, &request))
+    });
 }
 
 #[divan::bench(args = RESULTS)]

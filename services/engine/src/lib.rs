@@ -1,17 +1,30 @@
 //! Proxium's rules as pure functions: no I/O, no clock, no async.
 //!
-//! [`wire`] knows the three API formats and gives one view of them. [`plan`] holds the rules of plan
-//! reuse, [`prune`] those of pruning, [`journal`] what is remembered between calls, and [`ledger`] the
-//! books. [`Exchange`] takes one call through all of them.
+//! Each module imports only from those above it in this list. `scripts/check-layers.sh` keeps it so.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | [`units`], `budget`, `profile` | Money and shares, bounds on work, and kinds of server |
+//! | [`wire`] | The three API formats, behind one view of a request and of an answer |
+//! | [`agents`], `keys` | How agents spell their tools and results; hashes that name answers |
+//! | [`ledger`] | Prices and sums |
+//! | [`cache`] | The model of a provider's prompt cache |
+//! | [`savers`] | The savers, which do not import each other |
+//! | [`conversation`] | What is remembered between calls, and how a request finds it |
+//! | `exchange` | [`Exchange`], which takes one call through the savers |
 
+pub mod agents;
+mod budget;
+pub mod cache;
+pub mod conversation;
 mod exchange;
-pub mod journal;
+mod keys;
 pub mod ledger;
-pub mod plan;
 mod profile;
-pub mod prune;
+pub mod savers;
 pub mod units;
 pub mod wire;
 
-pub use exchange::{AgentFiles, Endpoint, Exchange, Outcome, Policy, Settlement};
+pub use exchange::{Exchange, Outcome, Settlement};
 pub use profile::Profile;
+pub use savers::{AgentFiles, Endpoint, Policy, plan, prune, warm};

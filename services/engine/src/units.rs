@@ -34,6 +34,10 @@ impl Money {
         self.0 as f64 / 1e9
     }
 
+    pub fn times(self, factor: f64) -> Self {
+        Self((self.0 as f64 * factor).round() as i64)
+    }
+
     /// This amount times `part / whole`, rounded down; nothing when `whole` is zero.
     pub fn share(self, part: u64, whole: u64) -> Self {
         let scaled = (i128::from(self.0) * i128::from(part)).checked_div(i128::from(whole)).unwrap_or(0);
@@ -46,6 +50,20 @@ impl std::ops::Add for Money {
 
     fn add(self, other: Self) -> Self {
         Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl std::ops::Sub for Money {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+}
+
+impl std::iter::Sum for Money {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        amounts.fold(Self(0), |sum, amount| sum + amount)
     }
 }
 

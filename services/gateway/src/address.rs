@@ -1,12 +1,8 @@
 //! Which addresses a tenant's provider may have. Without this, a tenant could reach the operator's network.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::task::{Context, Poll};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use axum::BoxError;
-use futures_util::future::BoxFuture;
-use hyper_util::client::legacy::connect::dns::Name;
-use tower::Service;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
 #[derive(Debug, thiserror::Error)]
@@ -69,16 +65,8 @@ pub(crate) struct Resolver {
     pub(crate) allow_private: bool,
 }
 
-impl Service<Name> for Resolver {
-    type Response = std::vec::IntoIter<SocketAddr>;
-    type Error = BoxError;
-    type Future = BoxFuture<'static, Result<Self::Response, BoxError>>;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, name: Name) -> Self::Future {
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
         let Self { allow_private } = *self;
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
@@ -86,7 +74,7 @@ impl Service<Name> for Resolver {
             if allowed.is_empty() {
                 return Err(PrivateAddress(name.as_str().to_owned()).into());
             }
-            Ok(allowed.into_iter())
+            Ok(Box::new(allowed.into_iter()) as Addrs)
         })
     }
 }
@@ -119,7 +107,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_name_that_resolves_to_loopback_is_refused_after_dns() {
-        let error = Resolver { allow_private: false }.call("localhost".parse().unwrap()).await.err().unwrap();
+        let error =
+            Resolver { allow_private: false }.resolve("localhost".parse().unwrap()).await.err().unwrap();
         assert!(error.is::<PrivateAddress>());
     }
 }

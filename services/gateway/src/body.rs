@@ -12,7 +12,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::refusal::Refusal;
 
-const MAX_BYTES: usize = 32 * 1024 * 1024;
+pub(crate) const MAX_BYTES: usize = 32 * 1024 * 1024;
 const INFLATE_BYTES: usize = 16 * 1024;
 const READ_TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -20,11 +20,12 @@ const READ_TIMEOUT: Duration = Duration::from_secs(300);
 pub(crate) struct Unread(pub(crate) Body);
 
 impl Unread {
-    /// The body counts against `room` for as long as the permit is kept.
+    /// The body counts against `budget` for as long as the permit is kept.
     pub(crate) async fn read<'a>(
         &mut self,
         headers: &HeaderMap,
-        room: &'a Semaphore,
+        budget: &'a Semaphore,
+        limit: usize,
     ) -> Result<(Bytes, SemaphorePermit<'a>), Refusal> {
         let compression = match headers.get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
             None | Some(b"identity") => None,
@@ -36,10 +37,10 @@ impl Unread {
             .get(header::CONTENT_LENGTH)
             .and_then(|length| length.to_str().ok()?.parse().ok())
             .unwrap_or(0);
-        if announced > MAX_BYTES {
-            return Err(Refusal::TooLarge);
+        if announced > limit {
+            return Err(Refusal::TooLarge { limit });
         }
-        let mut body = Counted::new(room, announced)?;
+        let mut body = Counted::new(budget, announced, limit)?;
         let reading = async {
             while let Some(frame) = self.0.frame().await {
                 body.extend(&frame.map_err(unreadable)?.into_data().unwrap_or_default())?;
@@ -68,26 +69,27 @@ enum Compression {
     Zstd,
 }
 
-/// Bytes that count against their project's room.
+/// Bytes that count against their project's memory budget.
 struct Counted<'a> {
     bytes: Vec<u8>,
-    room: &'a Semaphore,
+    limit: usize,
+    budget: &'a Semaphore,
     permit: SemaphorePermit<'a>,
 }
 
 impl<'a> Counted<'a> {
-    fn new(room: &'a Semaphore, expected: usize) -> Result<Self, Refusal> {
-        let permit = room.try_acquire_many(expected as u32).map_err(|_| Refusal::Busy)?;
-        Ok(Self { bytes: Vec::with_capacity(expected), room, permit })
+    fn new(budget: &'a Semaphore, expected: usize, limit: usize) -> Result<Self, Refusal> {
+        let permit = budget.try_acquire_many(expected as u32).map_err(|_| Refusal::Busy)?;
+        Ok(Self { bytes: Vec::with_capacity(expected), limit, budget, permit })
     }
 
     fn extend(&mut self, chunk: &[u8]) -> Result<(), Refusal> {
         let length = self.bytes.len() + chunk.len();
-        if length > MAX_BYTES {
-            return Err(Refusal::TooLarge);
+        if length > self.limit {
+            return Err(Refusal::TooLarge { limit: self.limit });
         }
         let lacking = length.saturating_sub(self.permit.num_permits());
-        self.permit.merge(self.room.try_acquire_many(lacking as u32).map_err(|_| Refusal::Busy)?);
+        self.permit.merge(self.budget.try_acquire_many(lacking as u32).map_err(|_| Refusal::Busy)?);
         self.bytes.extend_from_slice(chunk);
         Ok(())
     }
@@ -97,7 +99,7 @@ impl<'a> Counted<'a> {
             Compression::Gzip => Box::new(MultiGzDecoder::new(&*self.bytes)),
             Compression::Zstd => Box::new(zstd::Decoder::with_buffer(&*self.bytes).map_err(unreadable)?),
         };
-        let (mut plain, mut chunk) = (Self::new(self.room, 0)?, vec![0; INFLATE_BYTES]);
+        let (mut plain, mut chunk) = (Self::new(self.budget, 0, self.limit)?, vec![0; INFLATE_BYTES]);
         loop {
             match decoder.read(&mut chunk).map_err(unreadable)? {
                 0 => return Ok(plain),

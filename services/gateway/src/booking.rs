@@ -5,20 +5,23 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
-use proxium_engine::journal::{Lookup, Recall};
-use proxium_engine::ledger::{Metric, Price, Trace, label};
-use proxium_engine::wire::{Answer, Ending, Relay};
+use proxium_backend::{Record, RequestLog};
+use proxium_engine::conversation::{Lookup, Recall};
+use proxium_engine::ledger::{Metric, Priced, Usage, label};
+use proxium_engine::plan::Trace;
+use proxium_engine::wire::{Answer, Ending, Relay, Request};
 use proxium_engine::{Exchange, Outcome, Profile, Settlement};
-use proxium_store::{Record, RequestLog};
+use proxium_prices::Served;
 use tokio::time::Instant;
 use tracing::Span;
 use uuid::Uuid;
 
-use crate::call::Door;
+use crate::call::ApiRoute;
 use crate::caller::Caller;
 use crate::project::Destination;
 use crate::publisher::{Receipts, Urgency};
-use crate::{Pod, trace};
+use crate::workload::Workload;
+use crate::{Pod, trace, warm};
 
 const AGENT_HUNG_UP: u16 = 499;
 
@@ -37,10 +40,12 @@ pub(crate) struct Booking {
     profile: Profile,
     pub(crate) exchange: Option<Exchange>,
     pub(crate) relay: Option<Relay>,
+    /// Present if pings may follow.
+    pub(crate) sent: Option<warm::Sent>,
 }
 
 impl Booking {
-    pub(crate) fn open(pod: Arc<Pod>, door: Door, caller: Caller, id: Uuid, span: Span) -> Self {
+    pub(crate) fn open(pod: Arc<Pod>, route: ApiRoute, caller: Caller, id: Uuid, span: Span) -> Self {
         pod.metrics.open_calls.inc();
         let started_at = Utc::now();
         let log = RequestLog {
@@ -48,7 +53,7 @@ impl Booking {
             started_at,
             conversation: id,
             source: caller.app.clone(),
-            endpoint: door.path,
+            endpoint: route.path,
             ..RequestLog::default()
         };
         Self {
@@ -57,12 +62,13 @@ impl Booking {
             started_at,
             started: Instant::now(),
             waited: Duration::ZERO,
-            span: if door.billed { span } else { Span::none() },
-            log: Some(log).filter(|_| door.billed),
+            span: if route.billed { span } else { Span::none() },
+            log: Some(log).filter(|_| route.billed),
             asked_for: String::new(),
             profile: Profile::default(),
             exchange: None,
             relay: None,
+            sent: None,
         }
     }
 
@@ -71,22 +77,29 @@ impl Booking {
         self.log.iter_mut().for_each(|log| log.model.clone_from(&self.asked_for));
     }
 
-    pub(crate) async fn recall(&mut self, lookup: &Lookup) -> Recall {
+    /// `overtime` is how long it may wait beyond what Postgres may add to any call.
+    pub(crate) async fn recall(
+        &mut self,
+        request: &Request<'_>,
+        lookup: &mut Lookup,
+        overtime: Duration,
+    ) -> Recall {
         let asked = Instant::now();
-        let recall = self
-            .pod
-            .journal
-            .recall(self.caller.project.id, lookup, self.pod.database_wait.saturating_sub(self.waited))
-            .await;
+        let deadline = asked + self.pod.database_wait.saturating_sub(self.waited) + overtime;
+        let recall = self.pod.journal.recall(self.caller.project.id, request, lookup, deadline).await;
         self.waited += asked.elapsed();
-        self.pod.metrics.unreadable_journal.inc_by(recall.unreadable.into());
         recall
+    }
+
+    pub(crate) fn provider(&self) -> &str {
+        self.log.as_ref().map_or("", |log| &log.provider)
     }
 
     pub(crate) fn goes_to(&mut self, destination: &Destination<'_>) {
         self.profile = destination.provider.config.profile;
         if let Some(log) = &mut self.log {
-            (log.provider, log.model) = (destination.provider.name.clone(), label(destination.model));
+            log.provider = destination.provider.name.clone();
+            log.model = label(destination.model);
         }
     }
 
@@ -128,20 +141,26 @@ impl Booking {
     }
 
     fn settle(&mut self, status: u16, answer: Answer) -> Receipts {
-        let outcome = Outcome { price: self.price(&answer), duration_ms: self.elapsed_ms(), answer };
-        let settlement = self.exchange.take().map(|exchange| exchange.settle(&outcome));
+        // An agent that hangs up does not undo the call. A provider that refused it, or was not reached, bills nothing.
+        let was_accepted = self.relay.is_some() || status == AGENT_HUNG_UP;
+        let estimate =
+            self.exchange.as_ref().filter(|_| was_accepted).and_then(|exchange| exchange.estimate(&answer));
+        self.log.iter_mut().for_each(|log| log.estimated = estimate.is_some());
+        let mut outcome = Outcome { answer, estimate, priced: None, duration_ms: self.elapsed_ms() };
+        outcome.priced = self.price(&outcome);
+        let workload = Workload::of(outcome.answer.size());
+        let settlement = self.exchange.take().map(|exchange| workload.run(|| exchange.settle(&outcome)));
         self.publish(status, settlement.unwrap_or_default())
     }
 
-    /// The project's own prices win. An answer can name its model more exactly than the request did.
-    fn price(&self, answer: &Answer) -> Option<Price> {
-        let (answered, sent) = (label(&answer.model), &self.log.as_ref()?.model);
-        let own = [&answered, sent, &self.asked_for]
-            .into_iter()
-            .find_map(|model| self.caller.project.prices.get(&model.to_lowercase()));
-        let listed = |model: &String| self.pod.catalogue.price(self.profile, model, answer.usage.context());
-        own.copied()
-            .or_else(|| [&answered, sent].into_iter().filter(|model| !model.is_empty()).find_map(listed))
+    /// An answer can name its model more exactly than the request did.
+    fn price(&self, outcome: &Outcome) -> Option<Priced> {
+        let models = [outcome.answer.model.as_str(), &self.log.as_ref()?.model];
+        let own = &self.caller.project.prices;
+        self.pod.pricer.price(
+            Served { profile: self.profile, models: &models, alias: &self.asked_for, own },
+            outcome.metered(),
+        )
     }
 
     fn elapsed_ms(&self) -> u64 {
@@ -150,7 +169,8 @@ impl Booking {
 
     fn publish(&mut self, status: u16, settlement: Settlement) -> Receipts {
         let Some(mut request) = self.log.take() else { return Receipts::new() };
-        let Settlement { conversation, entry, urgent, usage, cost, mut facts, trace } = settlement;
+        let Settlement { conversation, entry, urgent, usage, cost, mut facts, trace, cache_miss, pings } =
+            settlement;
         let project = self.caller.project.id;
         let entry = entry.map(|(key, entry)| (key, Arc::new(entry)));
         if let Some((key, entry)) = &entry {
@@ -163,15 +183,23 @@ impl Booking {
             request.model.clone_from(&facts.model);
             request.conversation = Uuid::from_u128(conversation);
         }
-        (request.status, request.usage, request.cost, request.duration_ms) =
-            (status, usage, cost, self.elapsed_ms());
+        request.status = status;
+        if let Some((sent, schedule)) = self.sent.take().zip(pings) {
+            let (asked_for, model) = (self.asked_for.clone(), facts.model.clone());
+            let call = warm::Answered { conversation, started_ms: facts.at_ms, asked_for, model, usage };
+            warm::keep(&self.pod, sent.held(&self.caller, call, schedule));
+        }
+        request.cache_miss = cache_miss;
+        request.usage = usage;
+        request.cost = cost;
+        request.duration_ms = self.elapsed_ms();
         request.trace = (trace != Trace::default()).then(|| serde_json::to_string(&trace).ok()).flatten();
         tracing::debug!(id = %request.id, app = ?request.source, path = request.endpoint, status, request.skipped, "call");
 
         let key = &self.caller.key;
         let urgency = Urgency {
             entry: urgent,
-            books: facts.may_turn_a_gate() || (key.monthly_budget.is_some() && cost.is_some()),
+            books: facts.is_urgent() || (key.monthly_budget.is_some() && usage != Usage::default()),
         };
         let record = Record {
             project,

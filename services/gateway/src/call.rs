@@ -1,33 +1,36 @@
 //! One call, from the agent to the provider and back.
 
-use std::borrow::Cow;
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use proxium_engine::journal::{Lookup, Recall};
-use proxium_engine::ledger::{Books, label, settings_for};
+use proxium_engine::conversation::{Lookup, Recall};
+use proxium_engine::ledger::label;
+use proxium_engine::savers::AppState;
 use proxium_engine::wire::{Doc, Format, Request};
 use proxium_engine::{Endpoint, Exchange, Policy};
 use uuid::Uuid;
 
-use crate::body::Unread;
+use crate::body::{self, Unread};
 use crate::booking::Booking;
 use crate::caller::Caller;
 use crate::client::Download;
 use crate::project::Destination;
 use crate::refusal::Refusal;
+use crate::upstream::unreachable;
+use crate::workload::Workload;
 use crate::{Pod, relay, trace};
 
-const HUGE_BODY: usize = 8 * 1024 * 1024;
+/// How long to wait for a slow journal once the provider has refused a request that was made without it.
+const SECOND_RECALL: Duration = Duration::from_secs(3);
 
 /// A route that takes a conversation.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Door {
+pub(crate) struct ApiRoute {
     /// After `/v1`, here and at the provider.
     pub(crate) path: &'static str,
     pub(crate) format: Format,
@@ -42,9 +45,18 @@ enum Answered {
     Streaming(Response<()>, Download),
 }
 
+impl Answered {
+    fn status(&self) -> StatusCode {
+        match self {
+            Self::Skipped(response) => response.status(),
+            Self::Whole(head, _) | Self::Streaming(head, _) => head.status(),
+        }
+    }
+}
+
 pub(crate) async fn serve(
     State(pod): State<Arc<Pod>>,
-    door: Door,
+    route: ApiRoute,
     request: axum::extract::Request,
 ) -> Response {
     let id = Uuid::now_v7();
@@ -54,14 +66,14 @@ pub(crate) async fn serve(
         Ok(caller) => {
             respond(
                 &pod,
-                door,
+                route,
                 &parts,
                 body,
-                Booking::open(pod.clone(), door, caller, id, trace::begin(&parts.headers)),
+                Booking::open(pod.clone(), route, caller, id, trace::begin(&parts.headers)),
             )
             .await
         }
-        Err(refusal) => refusal.respond(door.format),
+        Err(refusal) => refusal.respond(route.format),
     };
     if let Ok(id) = HeaderValue::try_from(id.to_string()) {
         response.headers_mut().insert("x-proxium-request-id", id);
@@ -69,131 +81,169 @@ pub(crate) async fn serve(
     response
 }
 
-async fn respond(pod: &Pod, door: Door, parts: &Parts, body: Unread, mut booking: Booking) -> Response {
-    match answer(pod, door, parts, body, &mut booking).await {
+async fn respond(pod: &Pod, route: ApiRoute, parts: &Parts, body: Unread, mut booking: Booking) -> Response {
+    match answer(pod, route, parts, body, &mut booking).await {
         Ok(Answered::Skipped(response)) => response,
         Ok(Answered::Streaming(head, body)) => {
             booking.relay = booking.exchange.as_ref().map(Exchange::relay);
-            head.map(|()| relay::stream(body, door.format, booking))
+            head.map(|()| relay::stream(body, route.format, booking))
         }
-        Ok(Answered::Whole(head, mut body)) => {
-            booking.relay =
-                booking.exchange.as_ref().filter(|_| head.status().is_success()).map(Exchange::relay);
-            if let Some(Cow::Owned(cut)) =
-                booking.relay.as_mut().map(|relay| aside_if_huge(&body, || relay.whole(&body)))
-            {
-                body = cut.into();
+        Ok(Answered::Whole(head, body)) => match filtered(head.status(), body, &mut booking) {
+            Ok(pieces) => {
+                booking.answered(head.status()).await;
+                head.map(|()| relay::whole(pieces))
             }
-            booking.answered(head.status()).await;
-            head.map(|()| Body::from(body))
-        }
-        Err(refusal) => {
-            booking.failed(refusal.status()).await;
-            refusal.respond(door.format)
-        }
+            Err(refusal) => refuse(&refusal, route, booking).await,
+        },
+        Err(refusal) => refuse(&refusal, route, booking).await,
     }
 }
 
-/// The request's body is let go when this returns, so a long stream does not keep it.
+async fn refuse(refusal: &Refusal, route: ApiRoute, mut booking: Booking) -> Response {
+    booking.failed(refusal.status()).await;
+    refusal.respond(route.format)
+}
+
+/// An answer that is not streamed, without its plans and marks.
+fn filtered(status: StatusCode, body: Bytes, booking: &mut Booking) -> Result<Vec<Bytes>, Refusal> {
+    booking.relay = booking.exchange.as_ref().filter(|_| status.is_success()).map(Exchange::relay);
+    let Some(relay) = &mut booking.relay else { return Ok(vec![body]) };
+    Workload::of(body.len())
+        .run(|| relay.whole(&body))
+        .map_err(|error| unreachable(booking.provider(), &error))
+}
+
+/// The request's body is let go when this returns, so a long stream keeps it only if pings may follow.
 async fn answer(
     pod: &Pod,
-    door: Door,
+    route: ApiRoute,
     parts: &Parts,
     mut body: Unread,
     booking: &mut Booking,
 ) -> Result<Answered, Refusal> {
     let caller = booking.caller.clone();
     let project = &caller.project;
-    pod.limits.admit(&caller.key, booking.started_at)?;
-    let room = pod.limits.room(project.id);
-    let (body, _room) = body.read(&parts.headers, &room).await?;
-    let doc = aside_if_huge(&body, || Doc::from_bytes(&body))?;
-    let request = aside_if_huge(&body, || Request::read(door.format, &doc))?;
+    pod.limits.admit(&caller)?;
+    let budget = pod.limits.body_memory_budget(project.id);
+    let (body, _memory) = body.read(&parts.headers, &budget, body::MAX_BYTES).await?;
+    let doc = Workload::of(body.len()).run(|| Doc::from_bytes(&body))?;
+    let workload = Workload { bytes: body.len(), values: doc.root().values() };
+    let request = workload.run(|| Request::read(route.format, &doc))?;
     booking.asks_for(&request.model);
-
-    let mut lookup = aside_if_huge(&body, || Lookup::new(&request, &caller.app));
-    let mut recall = booking.recall(&lookup).await;
-    if lookup.widen(&request, &recall) {
-        recall.entries.extend(booking.recall(&lookup).await.entries);
-    }
-    if pod.publisher.is_storing_entries() {
-        pod.journal.forget_superseded(project.id, &lookup, &recall);
+    if let Some(code) = request.reference_to_a_skip() {
+        return Err(Refusal::ReferenceToSkip(code));
     }
 
-    let mut destinations = project.destinations(door.format, &request.model);
-    if let Some((_, entry)) = recall.newest(&lookup) {
-        destinations.sort_by_cached_key(|destination| destination.label() != entry.conversation.target);
-    }
-    let call = Call {
-        pod,
-        door,
-        parts,
-        caller: &caller,
-        body: &body,
-        request: &request,
-        lookup: &lookup,
-        recall: &recall,
-    };
-    let mut outcome = Err(Refusal::NoProvider { model: label(&request.model), format: door.format });
-    for (place, destination) in destinations.iter().enumerate() {
-        outcome = match call.attempt(destination, booking).await {
-            Ok(Answered::Streaming(head, body)) if place + 1 < destinations.len() => {
-                relay::begun(body, &destination.provider.name)
-                    .await
-                    .map(|body| Answered::Streaming(head, body))
-            }
-            other => other,
-        };
-        let overloaded =
-            |status: StatusCode| status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
-        match &outcome {
-            Err(_) => {}
-            Ok(Answered::Whole(head, _)) if overloaded(head.status()) => {}
-            Ok(_) => break,
+    let mut lookup = workload.run(|| Lookup::new(&request, &caller.app));
+    let mut overtime = Duration::ZERO;
+    loop {
+        let recall = booking.recall(&request, &mut lookup, overtime).await;
+        let is_first_try = overtime.is_zero();
+        pod.metrics.unreadable_journal.inc_by((recall.unreadable && is_first_try).into());
+        if pod.publisher.is_storing_entries() {
+            pod.journal.forget_superseded(project.id, &lookup, &recall);
         }
+        let mut destinations = project.destinations(route.format, &request.model);
+        if let Some((_, entry)) = recall.newest(&lookup) {
+            destinations.sort_by_cached_key(|destination| destination.label() != entry.conversation.target);
+        }
+        let may_recall_again = is_first_try && recall.unreadable && !pod.publisher.is_failing();
+        let call = Call {
+            pod,
+            route,
+            parts,
+            caller: &caller,
+            body: &body,
+            workload,
+            may_repair: !may_recall_again,
+            request: &request,
+            lookup: &lookup,
+            recall: &recall,
+        };
+        let answered = call.attempt_in_order(&destinations, booking).await?;
+        let is_invalid =
+            matches!(answered.status(), StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY);
+        if !(may_recall_again && is_invalid) {
+            return Ok(answered);
+        }
+        overtime = SECOND_RECALL;
     }
-    outcome
-}
-
-/// Work on a huge body takes long enough to hold up other tenants' streams on this thread.
-fn aside_if_huge<T>(body: &Bytes, work: impl FnOnce() -> T) -> T {
-    if body.len() > HUGE_BODY { tokio::task::block_in_place(work) } else { work() }
 }
 
 struct Call<'a> {
     pod: &'a Pod,
-    door: Door,
+    route: ApiRoute,
     parts: &'a Parts,
     caller: &'a Caller,
     body: &'a Bytes,
+    workload: Workload,
+    /// A repair leaves thinking out for good, which is wrong if only the conversation's state was missing.
+    may_repair: bool,
     request: &'a Request<'a>,
     lookup: &'a Lookup,
     recall: &'a Recall,
 }
 
 impl Call<'_> {
+    /// Tries each destination until one answers.
+    ///
+    /// Once one has failed for the moment, a later one's refusal is not passed on. It may only lack a credential, or
+    /// be unable to read another's encrypted reasoning. Agents give up on a refusal, and retry the earlier error.
+    async fn attempt_in_order(
+        &self,
+        destinations: &[Destination<'_>],
+        booking: &mut Booking,
+    ) -> Result<Answered, Refusal> {
+        let mut outcome =
+            Err(Refusal::NoProvider { model: label(&self.request.model), format: self.route.format });
+        let mut retryable = None;
+        for (place, destination) in destinations.iter().enumerate() {
+            let attempt = match self.attempt(destination, booking).await {
+                Ok(Answered::Streaming(head, body)) if place + 1 < destinations.len() => {
+                    relay::begun(body, &destination.provider.name)
+                        .await
+                        .map(|body| Answered::Streaming(head, body))
+                }
+                other => other,
+            };
+            let status = attempt.as_ref().map_or_else(Refusal::status, Answered::status);
+            if status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error() {
+                retryable = Some((attempt, destination, booking.exchange.take()));
+            } else if status.is_success() || (attempt.is_ok() && retryable.is_none()) {
+                return attempt;
+            } else {
+                outcome = attempt;
+            }
+        }
+        let Some((attempt, destination, exchange)) = retryable else { return outcome };
+        booking.goes_to(destination);
+        booking.exchange = exchange;
+        attempt
+    }
+
     async fn attempt(
         &self,
         destination: &Destination<'_>,
         booking: &mut Booking,
     ) -> Result<Answered, Refusal> {
-        let (Self { pod, door, request, .. }, project) = (self, &self.caller.project);
+        let Self { pod, route, request, .. } = self;
+        let project = &self.caller.project;
         booking.goes_to(destination);
+        let new_app = AppState::default();
         let policy = Policy {
-            endpoint: door.endpoint,
-            settings: settings_for(&project.plan_settings, &self.caller.app),
-            pruning: settings_for(&project.prune_settings, &self.caller.app),
+            endpoint: route.endpoint,
+            settings: project.settings.of_app(&self.caller.app),
             instruction: &project.instruction,
-            books: project.apps.get(&self.caller.app).unwrap_or(Books::EMPTY),
+            app: project.apps.get(&self.caller.app).unwrap_or(&new_app),
             profile: destination.provider.config.profile,
             model: destination.model,
             target: &destination.label(),
+            circumstances: pod.keeper.circumstances(project.id, destination, &self.parts.headers),
             files: pod.agent_files.as_ref(),
             now_ms: booking.started_at.timestamp_millis(),
             seed: rand::random(),
         };
-        let exchange =
-            aside_if_huge(self.body, || Exchange::begin(request, self.lookup, self.recall, &policy));
+        let exchange = self.workload.run(|| Exchange::begin(request, self.lookup, self.recall, &policy));
         let skip = exchange.skip(request);
         if let Some(after) = exchange.selected_after() {
             pod.journal.remember_decision(project.id, after, self.recall, skip.is_some());
@@ -205,17 +255,24 @@ impl Call<'_> {
             return Ok(Answered::Skipped((headers, reply.body).into_response()));
         }
 
+        if let Some(visit) = exchange.visit() {
+            pod.keeper.visit(project.id, visit, policy.now_ms);
+        }
         let exchange = booking.exchange.insert(exchange);
         loop {
-            let body = aside_if_huge(self.body, || exchange.upstream_body(request, self.body));
-            let (head, body) = relay::split(
-                pod.upstream.send(destination, (door.format, door.path), self.parts, &body).await?,
-            );
+            let body = self.workload.run(|| exchange.upstream_body(request, self.body));
+            let response =
+                pod.upstream.send(destination, (route.format, route.path), self.parts, &body).await?;
+            let may_be_pinged = response.status().is_success() && exchange.may_schedule_pings();
+            booking.sent =
+                may_be_pinged.then(|| pod.keeper.sent(*route, self.parts, body, destination)).flatten();
+            let (head, body) = relay::split(response);
             if relay::is_stream(&head, request.stream) {
                 return Ok(Answered::Streaming(head, body));
             }
             let body = relay::read_whole(body, &destination.provider.name).await?;
-            if head.status().is_success() || !exchange.repair(request, head.status().as_u16(), &body) {
+            let may_repair = self.may_repair && !head.status().is_success();
+            if !may_repair || !self.workload.run(|| exchange.repair(request, head.status().as_u16(), &body)) {
                 return Ok(Answered::Whole(head, body));
             }
         }

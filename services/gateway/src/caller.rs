@@ -1,23 +1,26 @@
 //! Who is calling: the key, its project, and the app.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use axum::http::{HeaderMap, HeaderValue, header};
-use proxium_store::{KeyConfig, app_name};
+use proxium_backend::{KeyConfig, MAX_APPS, OVERFLOW_APP, app_name};
+use proxium_engine::units::Money;
 
 use crate::directory::Directory;
-use crate::project::{MAX_APPS, Project};
+use crate::project::Project;
 use crate::refusal::Refusal;
 
 pub const KEY_HEADER: &str = "x-proxium-key";
 pub(crate) const API_KEY_HEADER: &str = "x-api-key";
-const OVERFLOW_APP: &str = "other";
 
 /// Proof of a live gateway key.
 pub(crate) struct Caller {
     pub(crate) key: Arc<KeyConfig>,
     pub(crate) project: Arc<Project>,
     pub(crate) app: String,
+    /// It is Claude Code, Codex or opencode, whatever its app is named.
+    pub(crate) is_coding_agent: bool,
 }
 
 impl Caller {
@@ -33,21 +36,30 @@ impl Caller {
             .into_iter()
             .flatten()
             .find_map(|value| directory.find(credential(value)))
-            .ok_or(Refusal::BadKey)?;
+            .ok_or(Refusal::BadKey)??;
         let named = headers
             .get("x-proxium-source")
             .map(|name| String::from_utf8_lossy(name.as_bytes()))
             .filter(|name| !name.is_empty());
+        let agent = known_agent(headers);
         let app = match (&key.source, named) {
             (Some(own), _) => own.clone(),
             (None, Some(name)) => app_name(&name).ok_or(Refusal::BadSource)?,
-            (None, None) => known_agent(headers).to_owned(),
+            (None, None) => agent.unwrap_or("default").to_owned(),
         };
         let has_room = project.apps.len() < MAX_APPS
             || project.apps.contains_key(&app)
-            || project.plan_settings.contains_key(&app)
-            || project.prune_settings.contains_key(&app);
-        Ok(Self { app: if has_room { app } else { OVERFLOW_APP.to_owned() }, key, project })
+            || project.settings.has_row_for(&app);
+        let app = if has_room { app } else { OVERFLOW_APP.to_owned() };
+        Ok(Self { app, is_coding_agent: agent.is_some(), key, project })
+    }
+
+    pub(crate) fn check_budget(&self) -> Result<(), Refusal> {
+        let month_left = self.project.month_ends.checked_duration_since(Instant::now());
+        let spent = if month_left.is_some() { self.key.spent } else { Money::default() };
+        let Some(budget) = self.key.monthly_budget.filter(|budget| spent >= *budget) else { return Ok(()) };
+        let retry_after = (!self.is_coding_agent).then_some(month_left.unwrap_or_default().as_secs() + 1);
+        Err(Refusal::OverBudget { usd: budget.usd(), retry_after })
     }
 }
 
@@ -60,7 +72,7 @@ pub(crate) fn credential(value: &HeaderValue) -> &str {
         .trim()
 }
 
-fn known_agent(headers: &HeaderMap) -> &'static str {
+fn known_agent(headers: &HeaderMap) -> Option<&'static str> {
     let agent = headers
         .get(header::USER_AGENT)
         .and_then(|agent| agent.to_str().ok())
@@ -72,5 +84,5 @@ fn known_agent(headers: &HeaderMap) -> &'static str {
         ("codex", "codex"),
         ("opencode", "opencode"),
     ];
-    agents.into_iter().find(|(product, _)| agent.starts_with(product)).map_or("default", |(_, app)| app)
+    agents.into_iter().find(|(product, _)| agent.starts_with(product)).map(|(_, app)| app)
 }

@@ -1,51 +1,63 @@
-//! Every project and key, cached in the pod and kept up to date.
+//! Every project and key, cached in the pod.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::RwLock;
-use proxium_store::{Change, Changes, KeyConfig, ProjectId, Store, digest};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use proxium_backend::{Backend, Failure, KeyConfig, ProjectId, digest};
+use tokio::time::timeout;
 
-use crate::backend::{Backend, Failure};
 use crate::project::Project;
+use crate::refusal::Refusal;
 
-/// A listening connection can die without a sign, so it is replaced this often, with a full reload.
-const REFRESH: Duration = Duration::from_secs(300);
-const RETRY: Duration = Duration::from_millis(250);
-const LOAD_TIMEOUT: Duration = Duration::from_secs(20);
-
-type Keys = HashMap<[u8; 32], (Arc<KeyConfig>, Arc<Project>)>;
+/// While a load hangs on a dead connection, no revocation can be loaded.
+const RELOAD_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub(crate) struct Directory {
     backend: Arc<dyn Backend>,
-    /// By the key's hash. Only a key leads to a project.
-    keys: RwLock<Keys>,
+    listing: RwLock<Listing>,
     /// Loads take turns, so that an older one cannot overwrite a newer.
     loading: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct Listing {
+    /// By the key's hash. Only a key leads to a project.
+    keys: HashMap<[u8; 32], LiveKey>,
+    unreadable: BTreeSet<ProjectId>,
+}
+
+type KeyAndProject = (Arc<KeyConfig>, Arc<Project>);
+
+struct LiveKey {
+    project: ProjectId,
+    /// `None` if its project cannot be read.
+    loaded: Option<KeyAndProject>,
 }
 
 impl Directory {
     /// It is empty until it is loaded.
     pub(crate) fn new(backend: Arc<dyn Backend>) -> Arc<Self> {
-        Arc::new(Self { backend, keys: RwLock::default(), loading: tokio::sync::Mutex::default() })
+        Arc::new(Self { backend, listing: RwLock::default(), loading: tokio::sync::Mutex::default() })
     }
 
-    /// Loads every project, and from then on follows their changes in `store`.
-    pub(crate) async fn follow(self: &Arc<Self>, store: Store) -> Result<(), Failure> {
-        let changes = self.connect(&store).await?;
-        tokio::spawn(self.clone().keep_following(store, changes));
-        Ok(())
+    /// `None` for a key that is unknown or revoked.
+    pub(crate) fn find(&self, key: &str) -> Option<Result<KeyAndProject, Refusal>> {
+        self.find_by_hash(&digest(key))
     }
 
-    pub(crate) fn find(&self, key: &str) -> Option<(Arc<KeyConfig>, Arc<Project>)> {
-        self.keys.read().get(&digest(key)).cloned()
+    pub(crate) fn find_by_hash(&self, hash: &[u8; 32]) -> Option<Result<KeyAndProject, Refusal>> {
+        Some(self.listing.read().keys.get(hash)?.loaded.clone().ok_or(Refusal::UnreadableProject))
+    }
+
+    pub(crate) fn unreadable_projects(&self) -> BTreeSet<ProjectId> {
+        self.listing.read().unreadable.clone()
     }
 
     /// Returns whether it worked.
     pub(crate) async fn reload_or_warn(&self, projects: &[ProjectId]) -> bool {
-        match timeout(LOAD_TIMEOUT, self.load(Some(projects))).await {
+        match timeout(RELOAD_TIMEOUT, self.load(Some(projects))).await {
             Ok(Ok(())) => return true,
             Ok(Err(error)) => tracing::warn!(%error, "cannot reload a project"),
             Err(_) => tracing::warn!("reloading a project timed out"),
@@ -53,42 +65,39 @@ impl Directory {
         false
     }
 
-    /// Listens first and loads second, so that no change falls between.
-    async fn connect(&self, store: &Store) -> Result<Changes, Failure> {
-        let changes = store.changes().await?;
-        self.load(None).await?;
-        Ok(changes)
-    }
-
+    /// A project that cannot be read refuses its calls: its last good settings may hold a key since revoked.
     pub(crate) async fn load(&self, only: Option<&[ProjectId]>) -> Result<(), Failure> {
         let _turn = self.loading.lock().await;
-        let mut loaded = Keys::new();
-        for mut config in self.backend.project_configs(only).await? {
-            let keys = std::mem::take(&mut config.keys);
-            let project = Arc::new(Project::from(config));
-            loaded.extend(keys.into_iter().map(|key| (key.hash, (Arc::new(key), project.clone()))));
-        }
-        let mut keys = self.keys.write();
-        keys.retain(|_, (_, project)| only.is_some_and(|only| !only.contains(&project.id)));
-        keys.extend(loaded);
-        Ok(())
-    }
-
-    async fn keep_following(self: Arc<Self>, store: Store, mut changes: Changes) {
-        loop {
-            let refresh_at = Instant::now() + REFRESH;
-            while let Ok(Change::Project(project)) = timeout_at(refresh_at, changes.next()).await {
-                if !self.reload_or_warn(&[project]).await {
-                    break;
+        let mut loaded = Listing::default();
+        for project in self.backend.project_configs(only).await? {
+            match project {
+                Ok(mut config) => {
+                    let keys = std::mem::take(&mut config.keys);
+                    let project = Arc::new(Project::from(config));
+                    for key in keys {
+                        let hash = key.hash;
+                        let both = Some((Arc::new(key), project.clone()));
+                        loaded.keys.insert(hash, LiveKey { project: project.id, loaded: both });
+                    }
+                }
+                Err(project) => {
+                    if !self.listing.read().unreadable.contains(&project.id) {
+                        let cause = &project.cause;
+                        tracing::error!(project = %project.id.0, %cause, "a project cannot be read, so its calls are refused");
+                    }
+                    loaded.unreadable.insert(project.id);
+                    for hash in project.key_hashes {
+                        loaded.keys.insert(hash, LiveKey { project: project.id, loaded: None });
+                    }
                 }
             }
-            drop(changes);
-            changes = loop {
-                match timeout(LOAD_TIMEOUT, self.connect(&store)).await {
-                    Ok(Ok(changes)) => break changes,
-                    _ => sleep(RETRY).await,
-                }
-            };
         }
+        let is_kept = |project: &ProjectId| only.is_some_and(|only| !only.contains(project));
+        let mut listing = self.listing.write();
+        listing.keys.retain(|_, key| is_kept(&key.project));
+        listing.keys.extend(loaded.keys);
+        listing.unreadable.retain(is_kept);
+        listing.unreadable.extend(loaded.unreadable);
+        Ok(())
     }
 }

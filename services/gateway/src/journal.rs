@@ -1,14 +1,17 @@
 //! The pod's cache of the journal.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use proxium_engine::journal::{Entry, Key, Lookup, RETRY_WINDOW, Recall};
-use proxium_store::ProjectId;
+use proxium_backend::{Backend, ProjectId};
+use proxium_engine::cache::Activity;
+use proxium_engine::conversation::{Entry, Key, Lookup, RETRY_WINDOW, Recall};
+use proxium_engine::wire::Request;
+use tokio::time::{Instant, timeout_at};
 
-use crate::backend::Backend;
+use crate::workload::Workload;
 
 const CACHE_BYTES: u64 = 8 * 1024 * 1024;
 /// Reading an entry from the database is what renews it there.
@@ -36,42 +39,87 @@ impl Journal {
         Self { backend, cache: builder.eviction_policy(EvictionPolicy::lru()).build() }
     }
 
-    /// Reads the database only if this pod does not know the conversation's last answer.
-    pub(crate) async fn recall(&self, project: ProjectId, lookup: &Lookup, patience: Duration) -> Recall {
+    /// Finds the conversation's newest entry, and those whose plans go back into the request.
+    pub(crate) async fn recall(
+        &self,
+        project: ProjectId,
+        request: &Request<'_>,
+        lookup: &mut Lookup,
+        deadline: Instant,
+    ) -> Recall {
         let mut recall = Recall::default();
-        let Some(newest) = lookup.recent.first() else { return recall };
-        let mut wanted: Vec<Key> = lookup
-            .restored
-            .iter()
-            .copied()
-            .filter(|key| !self.copy_into(&mut recall, project, *key))
-            .collect();
-        let restored = wanted.len();
-        self.copy_into(&mut recall, project, *newest);
-        if lookup.shared || !recall.entries.contains_key(newest) {
-            for key in &lookup.recent {
-                self.copy_into(&mut recall, project, *key);
-            }
-            wanted.extend(&lookup.recent);
+        self.read(project, lookup, &mut recall, deadline).await;
+        if lookup.deepen(request, &recall) {
+            self.read(project, lookup, &mut recall, deadline).await;
         }
-        if wanted.is_empty() {
-            return recall;
+        if lookup.widen(request, &recall) {
+            self.read_keys(project, lookup, &[], &mut recall, deadline).await;
         }
-        match tokio::time::timeout(patience, self.backend.recall(project, &wanted)).await {
-            Ok(Ok(stored)) => {
-                for key in &wanted[..restored] {
-                    let entry = stored.entries.get(key).cloned();
-                    // A recent answer's entry may still be on its way from another pod.
-                    if entry.is_some() || !lookup.recent.contains(key) {
-                        self.cache.insert((project, *key), Cached { entry, followed_by_skip: None });
-                    }
-                }
-                recall.entries.extend(stored.entries);
-                recall.followed_by_skip.extend(stored.followed_by_skip);
-            }
-            _ => recall.unreadable = true,
+        self.read_state(project, lookup, &mut recall, deadline).await;
+        let now_ms = chrono::Utc::now().timestamp_millis();
+        if let Some(conversation) = recall.may_have_been_pinged(lookup, now_ms) {
+            // If that cannot be read, no saver may take the cache for cold, and no ping may be credited.
+            let unknown = Activity { moved_ms: 0, visited_ms: now_ms, pinged_ms: now_ms };
+            let read = timeout_at(deadline, self.backend.activity(project, conversation)).await;
+            recall.activity = read.ok().and_then(Result::ok).unwrap_or(unknown);
         }
         recall
+    }
+
+    /// Reads the database only if this pod does not know the conversation's last answer.
+    async fn read(&self, project: ProjectId, lookup: &Lookup, recall: &mut Recall, deadline: Instant) {
+        let Some(newest) = lookup.recent.first() else { return };
+        self.copy_into(recall, project, *newest);
+        let mut recent: &[Key] = &[];
+        if lookup.shared || !recall.entries.contains_key(newest) {
+            recent = &lookup.recent;
+            for key in recent {
+                self.copy_into(recall, project, *key);
+            }
+        }
+        self.read_keys(project, lookup, recent, recall, deadline).await;
+    }
+
+    /// Reads `recent` from the database, with those of the restored keys that the cache does not know.
+    async fn read_keys(
+        &self,
+        project: ProjectId,
+        lookup: &Lookup,
+        recent: &[Key],
+        recall: &mut Recall,
+        deadline: Instant,
+    ) {
+        let mut restored = lookup.restored.clone();
+        restored.retain(|key| !recall.entries.contains_key(key) && !self.copy_into(recall, project, *key));
+        let wanted = [recent, &restored].concat();
+        if wanted.is_empty() {
+            return;
+        }
+        let Ok(Ok(stored)) = timeout_at(deadline, self.backend.recall(project, &wanted)).await else {
+            recall.unreadable = true;
+            return;
+        };
+        for key in restored {
+            let entry = stored.entries.get(&key).cloned();
+            // A recent answer's entry may still be on its way from another pod.
+            if entry.is_some() || !lookup.recent.contains(&key) {
+                self.cache.insert((project, key), Cached { entry, followed_by_skip: None });
+            }
+        }
+        recall.entries.extend(stored.entries);
+        recall.followed_by_skip.extend(stored.followed_by_skip);
+    }
+
+    /// Puts its pruning state into the newest entry, if that is stored apart.
+    async fn read_state(&self, project: ProjectId, lookup: &Lookup, recall: &mut Recall, deadline: Instant) {
+        let Some((place, entry)) = recall.newest(lookup) else { return };
+        let Some(state) = entry.missing_state() else { return };
+        if let Ok(Ok(chain)) = timeout_at(deadline, self.backend.recall_state(project, state)).await {
+            let entry = Workload::of(chain.iter().map(Vec::len).sum()).run(|| entry.with_state(&chain));
+            recall.entries.insert(lookup.recent[place], Arc::new(entry));
+        } else {
+            recall.unreadable = true;
+        }
     }
 
     /// Returns whether the cache knows of the key.

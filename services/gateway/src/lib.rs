@@ -1,11 +1,11 @@
 //! The data plane.
 //!
-//! A call passes each room once: [`caller`] authenticates it, [`body`] reads it, [`journal`] recalls its
+//! A call goes through these modules in order: [`caller`] authenticates it, [`body`] reads it, [`journal`] recalls its
 //! conversation, the engine decides, [`upstream`] sends it on through the [`client`], [`relay`] carries the answer back, and
-//! [`booking`] hands what happened to the [`publisher`]. [`call`] leads it through them.
+//! [`booking`] hands what happened to the [`publisher`]. [`call`] leads it through them. [`warm`] may then
+//! hold its request, to keep its cache.
 
 pub mod address;
-mod backend;
 mod body;
 mod booking;
 mod call;
@@ -14,31 +14,43 @@ mod client;
 mod directory;
 mod journal;
 mod limits;
+mod listener;
 mod metrics;
 mod models;
+mod pass_on;
 mod project;
 mod publisher;
 mod refusal;
 mod relay;
 mod trace;
 mod upstream;
+mod warm;
+mod workload;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::Router;
-use axum::routing::{get, post};
+use axum::routing::{any, get, post};
+use proxium_backend::{Backend, Failure, ProjectId, SharedBackend};
+use proxium_engine::ledger::Price;
 use proxium_engine::wire::Format;
 use proxium_engine::{AgentFiles, Endpoint};
-use proxium_store::{ProjectId, Store};
 
-pub use crate::backend::{Backend, Failure};
-use crate::call::Door;
+use crate::call::ApiRoute;
 pub use crate::caller::KEY_HEADER;
-pub use crate::project::{MAX_APPS, compile_globs};
+pub use crate::client::{Network, Proxies};
+pub use crate::project::compile_globs;
 pub use crate::trace::TRACE_TARGET;
+pub use crate::upstream::{CHATGPT_URL, OPENAI_URL};
 
-#[derive(Clone, Copy, Debug)]
+/// A second base path for the same routes. With a ChatGPT login, opencode sends any address that has
+/// `/v1/responses` in it straight to chatgpt.com, with its headers and so with the gateway key.
+pub const OPENAI_BASE_PATH: &str = "/v1/openai";
+
+#[derive(Clone, Debug)]
 pub struct Options {
     pub allow_private_upstreams: bool,
     /// How long a provider may stay silent.
@@ -47,6 +59,10 @@ pub struct Options {
     pub database_wait: Duration,
     /// The memory for records that wait for Postgres.
     pub event_buffer_bytes: usize,
+    /// The memory for requests that are held for pings.
+    pub ping_memory_bytes: usize,
+    /// By model. They win over list prices, and a project's own win over them.
+    pub prices: BTreeMap<String, Price>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -66,31 +82,56 @@ struct Pod {
     journal: journal::Journal,
     publisher: publisher::Publisher,
     upstream: upstream::Upstream,
+    keeper: warm::Keeper,
     limits: limits::Limits,
-    catalogue: proxium_prices::Catalogue,
+    pricer: proxium_prices::Pricer,
     metrics: metrics::Metrics,
     database_wait: Duration,
     agent_files: Option<AgentFiles>,
+    is_disconnected: Arc<AtomicBool>,
 }
 
-const DOORS: [Door; 5] = [
-    Door { path: "/messages", format: Format::Messages, endpoint: Endpoint::Answer, billed: true },
-    Door {
+/// What is wrong with a pod that goes on serving.
+#[derive(Clone, Copy, Debug)]
+pub struct Health {
+    /// It does not hear of changes, so a revoked key may still work.
+    pub is_disconnected: bool,
+    /// It buffers its calls' records.
+    pub cannot_write: bool,
+    pub unreadable_projects: usize,
+}
+
+impl Pod {
+    fn is_local(&self) -> bool {
+        self.agent_files.is_some()
+    }
+}
+
+const API_ROUTES: [ApiRoute; 5] = [
+    ApiRoute { path: "/messages", format: Format::Messages, endpoint: Endpoint::Answer, billed: true },
+    ApiRoute {
         path: "/messages/count_tokens",
         format: Format::Messages,
         endpoint: Endpoint::Side,
         billed: false,
     },
-    Door { path: "/chat/completions", format: Format::Chat, endpoint: Endpoint::Answer, billed: true },
-    Door { path: "/responses", format: Format::Responses, endpoint: Endpoint::Answer, billed: true },
-    Door { path: "/responses/compact", format: Format::Responses, endpoint: Endpoint::Side, billed: true },
+    ApiRoute { path: "/chat/completions", format: Format::Chat, endpoint: Endpoint::Answer, billed: true },
+    ApiRoute { path: "/responses", format: Format::Responses, endpoint: Endpoint::Answer, billed: true },
+    ApiRoute {
+        path: "/responses/compact",
+        format: Format::Responses,
+        endpoint: Endpoint::Side,
+        billed: true,
+    },
 ];
 
 impl Gateway {
     /// Loads every project, and from then on follows their changes.
-    pub async fn start(store: Store, options: Options) -> Result<Self, StartError> {
-        let gateway = Self::new(backend::Postgres::shared(&store), options, None)?;
-        gateway.0.directory.follow(store.with_own_connections()).await?;
+    pub async fn start(backend: Arc<dyn SharedBackend>, options: Options) -> Result<Self, StartError> {
+        let gateway = Self::new(backend.clone(), options, &Network::default(), None)?;
+        let directory = gateway.0.directory.clone();
+        let is_disconnected = gateway.0.is_disconnected.clone();
+        listener::Listener { backend, directory, is_disconnected }.start().await?;
         Ok(gateway)
     }
 
@@ -98,9 +139,10 @@ impl Gateway {
     pub async fn start_local(
         backend: Arc<dyn Backend>,
         options: Options,
+        network: &Network,
         files: AgentFiles,
     ) -> Result<Self, StartError> {
-        let gateway = Self::new(backend, options, Some(files))?;
+        let gateway = Self::new(backend, options, network, Some(files))?;
         gateway.0.directory.load(None).await?;
         Ok(gateway)
     }
@@ -108,52 +150,79 @@ impl Gateway {
     fn new(
         backend: Arc<dyn Backend>,
         options: Options,
+        network: &Network,
         agent_files: Option<AgentFiles>,
     ) -> Result<Self, StartError> {
         let directory = directory::Directory::new(backend.clone());
         let metrics = metrics::Metrics::default();
         Ok(Self(Arc::new(Pod {
             journal: journal::Journal::new(backend.clone()),
+            keeper: warm::Keeper::new(backend.clone(), options.ping_memory_bytes),
             publisher: publisher::Publisher::start(
                 backend,
                 directory.clone(),
                 options.event_buffer_bytes,
                 metrics.dropped_events.clone(),
             ),
-            upstream: upstream::Upstream::new(options).map_err(StartError::Client)?,
+            upstream: upstream::Upstream::new(&options, network).map_err(StartError::Client)?,
             limits: limits::Limits::default(),
-            catalogue: proxium_prices::Catalogue::default(),
+            pricer: proxium_prices::Pricer::new(options.prices),
             directory,
             metrics,
             database_wait: options.database_wait,
             agent_files,
+            is_disconnected: Arc::default(),
         })))
     }
 
     /// Everything under `/v1`.
     pub fn router(&self) -> Router {
-        let doors = DOORS.into_iter().fold(Router::new(), |router, door| {
-            let serve = post(move |pod, request| call::serve(pod, door, request));
-            router.route(door.path, serve.fallback(refusal::wrong_method))
+        Router::new().nest("/v1", self.api()).nest(OPENAI_BASE_PATH, self.api())
+    }
+
+    /// The routes that follow a base URL. The local router passes on whatever it has no route for.
+    pub fn api(&self) -> Router {
+        let is_local = self.0.is_local();
+        let other_method = if is_local { any(pass_on::any_route) } else { any(refusal::wrong_method) };
+        let calls = API_ROUTES.into_iter().fold(Router::new(), |router, route| {
+            router.route(
+                route.path,
+                other_method.clone().post(move |pod, request| call::serve(pod, route, request)),
+            )
         });
-        let routes = doors
-            .route("/models", get(models::list).fallback(refusal::wrong_method))
-            .fallback(refusal::no_such_route);
-        Router::new().nest("/v1", routes).with_state(self.0.clone())
+        let routes = match is_local {
+            true => calls.fallback(pass_on::any_route),
+            false => calls
+                .route("/models", get(models::list).fallback(refusal::wrong_method))
+                .route("/alpha/search", post(pass_on::search).fallback(refusal::wrong_method))
+                .fallback(refusal::no_such_route),
+        };
+        routes.with_state(self.0.clone())
     }
 
     /// In the OpenMetrics text format.
     pub fn metrics(&self) -> String {
-        self.0.metrics.render(self.0.publisher.buffered_bytes()).unwrap_or_default()
+        self.0
+            .metrics
+            .render(self.0.publisher.buffered_bytes(), self.0.keeper.held_bytes(), self.health())
+            .unwrap_or_default()
+    }
+
+    pub fn health(&self) -> Health {
+        Health {
+            is_disconnected: self.0.is_disconnected.load(Ordering::Relaxed),
+            cannot_write: self.0.publisher.is_failing(),
+            unreadable_projects: self.0.directory.unreadable_projects().len(),
+        }
     }
 
     /// Makes a change apply now, without waiting to hear of it.
-    pub async fn reload(&self, project: ProjectId) {
-        self.0.directory.reload_or_warn(&[project]).await;
+    pub async fn reload(&self, projects: &[ProjectId]) {
+        self.0.directory.reload_or_warn(projects).await;
     }
 
-    /// Waits until every call that has ended is in the database. Returns false if `patience` ran out.
-    pub async fn flush(&self, patience: Duration) -> bool {
-        self.0.publisher.flush(patience).await
+    /// Waits until every call that has ended is in the database. Returns false if `limit` ran out.
+    pub async fn flush(&self, limit: Duration) -> bool {
+        self.0.publisher.flush(limit).await
     }
 }

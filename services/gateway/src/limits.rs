@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use chrono::{DateTime, Datelike, Months, NaiveTime, Utc};
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota};
 use parking_lot::Mutex;
-use proxium_store::{KeyConfig, ProjectId};
+use proxium_backend::ProjectId;
 use tokio::sync::Semaphore;
 use uuid::Uuid;
 
+use crate::caller::Caller;
 use crate::refusal::Refusal;
 
 /// The bytes of request bodies that one project may have in a pod at once.
@@ -21,20 +21,13 @@ const PROJECT_BODY_BYTES: usize = 1024 * 1024 * 1024;
 pub(crate) struct Limits {
     /// A key's limit never changes, so its limiter outlives reloads.
     rates: Mutex<HashMap<Uuid, DefaultDirectRateLimiter>>,
-    room: Mutex<HashMap<ProjectId, Arc<Semaphore>>>,
+    body_memory_budget: Mutex<HashMap<ProjectId, Arc<Semaphore>>>,
 }
 
 impl Limits {
-    pub(crate) fn admit(&self, key: &KeyConfig, now: DateTime<Utc>) -> Result<(), Refusal> {
-        let month = now.date_naive().with_day(1).unwrap_or_default();
-        let spent = key.spent.filter(|(latest, _)| *latest == month).unwrap_or_default().1;
-        if let Some(budget) = key.monthly_budget.filter(|budget| spent >= *budget) {
-            let renewal = (month + Months::new(1)).and_time(NaiveTime::MIN).and_utc();
-            return Err(Refusal::OverBudget {
-                usd: budget.usd(),
-                retry_after: (renewal - now).num_seconds().unsigned_abs() + 1,
-            });
-        }
+    pub(crate) fn admit(&self, caller: &Caller) -> Result<(), Refusal> {
+        let key = &caller.key;
+        caller.check_budget()?;
         let Some(limit) = key.requests_per_minute.and_then(NonZeroU32::new) else { return Ok(()) };
         let mut rates = self.rates.lock();
         let limiter =
@@ -45,8 +38,8 @@ impl Limits {
         })
     }
 
-    pub(crate) fn room(&self, project: ProjectId) -> Arc<Semaphore> {
-        self.room
+    pub(crate) fn body_memory_budget(&self, project: ProjectId) -> Arc<Semaphore> {
+        self.body_memory_budget
             .lock()
             .entry(project)
             .or_insert_with(|| Arc::new(Semaphore::new(PROJECT_BODY_BYTES)))

@@ -7,7 +7,9 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use proxium_store::RequestLog;
+use proxium_backend::RequestLog;
+
+use crate::Health;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
@@ -40,8 +42,9 @@ impl Metrics {
     pub(crate) fn count(&self, request: &RequestLog) {
         let outcome = match request.status {
             _ if request.skipped => "skipped",
+            _ if request.ping => "ping",
             ..400 => "answered",
-            429 => "limited",
+            402 | 429 => "limited",
             499 => "hung_up",
             400..500 => "refused",
             500.. => "failed",
@@ -62,7 +65,12 @@ impl Metrics {
         self.database_wait.observe(database_wait.as_secs_f64());
     }
 
-    pub(crate) fn render(&self, buffered_bytes: usize) -> Result<String, std::fmt::Error> {
+    pub(crate) fn render(
+        &self,
+        buffered_bytes: usize,
+        held_bytes: usize,
+        health: Health,
+    ) -> Result<String, std::fmt::Error> {
         let gauge = |value: usize| {
             let gauge = Gauge::<i64>::default();
             gauge.set(i64::try_from(value).unwrap_or(i64::MAX));
@@ -89,6 +97,14 @@ impl Metrics {
         );
         registry.register("dropped_events", "Calls that could not be booked", self.dropped_events.clone());
         registry.register("buffered_event_bytes", "Records that wait for Postgres", gauge(buffered_bytes));
+        registry.register("held_request_bytes", "Requests that are held for pings", gauge(held_bytes));
+        for (name, help, value) in [
+            ("disconnected", "1 while the pod does not hear of changes", health.is_disconnected.into()),
+            ("cannot_write", "1 while calls' records cannot be stored", health.cannot_write.into()),
+            ("unreadable_projects", "Projects whose calls are refused", health.unreadable_projects),
+        ] {
+            registry.register(name, help, gauge(value));
+        }
         registry.register(
             "tasks",
             "Tasks alive in the process",

@@ -15,14 +15,14 @@ use crate::project::{Destination, Provider};
 use crate::refusal::guess_format;
 use crate::{Pod, relay};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const LIST_TIMEOUT: Duration = Duration::from_secs(10);
 /// A longer list is left out: parsed, it could take up gigabytes.
 const MAX_LIST_BYTES: usize = 4 << 20;
 
 pub(crate) async fn list(State(pod): State<Arc<Pod>>, request: Request) -> Response {
     let (parts, _) = request.into_parts();
     let format = guess_format("", &parts.headers);
-    let admit = |caller: Caller| pod.limits.admit(&caller.key, chrono::Utc::now()).map(|()| caller);
+    let admit = |caller: Caller| pod.limits.admit(&caller).map(|()| caller);
     let project = match Caller::authenticate(&pod.directory, &parts.headers).and_then(admit) {
         Ok(caller) => caller.project,
         Err(refusal) => return refusal.respond(format),
@@ -31,7 +31,7 @@ pub(crate) async fn list(State(pod): State<Arc<Pod>>, request: Request) -> Respo
         provider.config.formats.iter().any(|own| (*own == Format::Messages) == (format == Format::Messages))
     };
     let asked = async { ask(&pod, project.providers.iter().find(speaks)?, format, &parts).await };
-    let listed = tokio::time::timeout(PATIENCE, asked).await.ok().flatten();
+    let listed = tokio::time::timeout(LIST_TIMEOUT, asked).await.ok().flatten();
     let mut list = listed.unwrap_or_else(|| json!({"object": "list", "has_more": false, "data": []}));
 
     let named = project

@@ -1,28 +1,28 @@
 //! A project as a pod holds it, and the choice of provider.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 use globset::{GlobBuilder, GlobSet};
-use proxium_engine::ledger::{Books, Price};
-use proxium_engine::plan::{Instruction, Settings};
-use proxium_engine::prune;
+use proxium_backend::{ProjectConfig, ProjectId, ProviderConfig, Target};
+use proxium_engine::ledger::Price;
+use proxium_engine::plan::Instruction;
+use proxium_engine::savers::{AppState, ProjectSettings};
 use proxium_engine::wire::Format;
-use proxium_store::{ProjectConfig, ProjectId, ProviderConfig, Target};
 use secrecy::SecretString;
-
-/// Past this many, a project's new apps share one name.
-pub const MAX_APPS: usize = 1024;
 
 #[derive(Debug)]
 pub(crate) struct Project {
     pub(crate) id: ProjectId,
+    /// When the month ends that the keys' `spent` is for.
+    pub(crate) month_ends: Instant,
     pub(crate) instruction: Instruction,
     pub(crate) providers: Vec<Provider>,
     pub(crate) routes: BTreeMap<String, Vec<Target>>,
     pub(crate) prices: BTreeMap<String, Price>,
-    pub(crate) plan_settings: BTreeMap<String, Settings>,
-    pub(crate) prune_settings: BTreeMap<String, prune::Settings>,
-    pub(crate) apps: BTreeMap<String, Books>,
+    pub(crate) settings: ProjectSettings,
+    pub(crate) apps: BTreeMap<String, AppState>,
 }
 
 #[derive(Debug)]
@@ -30,6 +30,8 @@ pub(crate) struct Provider {
     pub(crate) name: String,
     pub(crate) config: ProviderConfig,
     pub(crate) key: Option<SecretString>,
+    /// It has refused the key as `x-api-key`, and taken it as `Authorization: Bearer`.
+    pub(crate) takes_only_bearer: AtomicBool,
     /// `None` for every model.
     models: Option<GlobSet>,
 }
@@ -63,23 +65,24 @@ impl From<ProjectConfig> for Project {
                 name,
                 config,
                 key,
+                takes_only_bearer: AtomicBool::default(),
             }
         });
         Self {
             id: config.id,
+            month_ends: Instant::now() + config.month_left,
             instruction: config.instruction,
             providers: providers.collect(),
             routes: config.routes,
             prices: config.prices,
-            plan_settings: config.plan_settings,
-            prune_settings: config.prune_settings,
+            settings: config.settings,
             apps: config.apps,
         }
     }
 }
 
 impl Project {
-    /// Where a request may go, in order: a route's targets, else the most recently set provider.
+    /// Where a request may go, in order: a route's targets, else the first provider that lists its model.
     pub(crate) fn destinations<'a>(&'a self, format: Format, model: &'a str) -> Vec<Destination<'a>> {
         let speaking =
             || self.providers.iter().filter(move |provider| provider.config.formats.contains(&format));

@@ -11,12 +11,11 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
+use proxium_backend::{Backend, Failure, ProjectId, Record, RequestLog};
 use proxium_engine::ledger::Metric;
-use proxium_store::{ProjectId, Record, RequestLog};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use crate::backend::{Backend, Failure};
 use crate::directory::Directory;
 
 const MAX_BATCH: usize = 500;
@@ -38,7 +37,7 @@ pub(crate) type Receipts = Vec<oneshot::Receiver<()>>;
 pub(crate) struct Publisher {
     journal: Lane,
     books: Lane,
-    room: Arc<Semaphore>,
+    memory: Arc<Semaphore>,
     buffer_bytes: usize,
     drops: Arc<Drops>,
 }
@@ -82,16 +81,19 @@ impl Publisher {
     ) -> Self {
         let drops = Arc::new(Drops { by_project: Mutex::default(), total: dropped_total });
         let [journal, books] = [Part::Journal, Part::Books].map(|part| {
-            let ((jobs, queue), failing) = (mpsc::unbounded_channel(), Arc::<AtomicBool>::default());
-            let (backend, directory, drops) = (backend.clone(), directory.clone(), drops.clone());
+            let (jobs, queue) = mpsc::unbounded_channel();
+            let failing = Arc::<AtomicBool>::default();
+            let backend = backend.clone();
+            let directory = directory.clone();
+            let drops = drops.clone();
             tokio::spawn(Writer { part, backend, directory, drops, failing: failing.clone() }.run(queue));
             Lane { jobs, failing }
         });
-        Self { journal, books, room: Arc::new(Semaphore::new(buffer_bytes)), buffer_bytes, drops }
+        Self { journal, books, memory: Arc::new(Semaphore::new(buffer_bytes)), buffer_bytes, drops }
     }
 
     pub(crate) fn publish(&self, record: Record, urgency: Urgency) -> Receipts {
-        let Ok(room) = self.room.clone().try_acquire_many_owned(weight(&record)) else {
+        let Ok(memory) = self.memory.clone().try_acquire_many_owned(weight(&record)) else {
             self.drops.count(record.project);
             return Receipts::new();
         };
@@ -104,11 +106,11 @@ impl Publisher {
                 urgency.entry,
             )
         });
-        let room = Arc::new(room);
+        let memory = Arc::new(memory);
         let receipts = entry.into_iter().chain([(&self.books, record, urgency.books)]).filter_map(
             |(lane, record, is_urgent)| {
                 // There is no point in waiting during an outage.
-                lane.send(Some((record, room.clone())), is_urgent && !lane.failing.load(Ordering::Relaxed))
+                lane.send(Some((record, memory.clone())), is_urgent && !lane.failing.load(Ordering::Relaxed))
             },
         );
         receipts.collect()
@@ -118,13 +120,17 @@ impl Publisher {
         !self.journal.failing.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn buffered_bytes(&self) -> usize {
-        self.buffer_bytes - self.room.available_permits()
+    pub(crate) fn is_failing(&self) -> bool {
+        [&self.journal, &self.books].iter().any(|lane| lane.failing.load(Ordering::Relaxed))
     }
 
-    pub(crate) async fn flush(&self, patience: Duration) -> bool {
+    pub(crate) fn buffered_bytes(&self) -> usize {
+        self.buffer_bytes - self.memory.available_permits()
+    }
+
+    pub(crate) async fn flush(&self, limit: Duration) -> bool {
         let receipts = [&self.journal, &self.books].into_iter().filter_map(|lane| lane.send(None, true));
-        timeout(patience, join_all(receipts)).await.is_ok()
+        timeout(limit, join_all(receipts)).await.is_ok()
     }
 }
 
@@ -143,6 +149,7 @@ impl Lane {
 fn weight(record: &Record) -> u32 {
     let results = record
         .facts
+        .plan
         .recorded
         .iter()
         .flat_map(|(_, step)| &step.checks)

@@ -1,9 +1,8 @@
 //! Errors of Proxium's own, in the caller's format.
 
-use axum::extract::OriginalUri;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
-use proxium_engine::wire::{Format, InvalidJson};
+use proxium_engine::wire::{ErrorCode, Format, InvalidJson};
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Refusal {
@@ -11,22 +10,32 @@ pub(crate) enum Refusal {
     NoKey,
     #[error("the gateway key is unknown or revoked")]
     BadKey,
+    #[error(
+        "this project's settings cannot be read by this version of Proxium; the gateway's log has the cause"
+    )]
+    UnreadableProject,
     #[error("x-proxium-source must be a name of 1 to 64 characters, and not `*`")]
     BadSource,
     #[error("this key is limited to {limit} requests a minute")]
     RateLimited { limit: u32, retry_after: u64 },
+    /// With no `retry_after` it is a 402. Coding agents would wait in silence until the month ends.
     #[error("this key has used up its monthly budget of ${usd}")]
-    OverBudget { usd: f64, retry_after: u64 },
+    OverBudget { usd: f64, retry_after: Option<u64> },
     #[error("this project has too many large requests under way")]
     Busy,
-    #[error("the request is larger than 32 MB")]
-    TooLarge,
+    #[error("the request is larger than {} MB", limit >> 20)]
+    TooLarge { limit: usize },
     #[error("Content-Encoding must be gzip or zstd")]
     UnknownEncoding,
     #[error("cannot read the request's body: {0}")]
     Unreadable(String),
     #[error(transparent)]
     InvalidJson(#[from] InvalidJson),
+    #[error(
+        "`{}` names an answer that Proxium wrote and the provider never saw; send the whole history instead",
+        .0.param
+    )]
+    ReferenceToSkip(ErrorCode),
     #[error(
         "no provider of this project serves the model `{model}` in the {format} format; add one with proxium_set_provider"
     )]
@@ -50,23 +59,29 @@ impl Refusal {
     pub(crate) fn status(&self) -> StatusCode {
         match self {
             Self::NoKey | Self::BadKey | Self::NoCredential(_) => StatusCode::UNAUTHORIZED,
-            Self::BadSource | Self::Unreadable(_) | Self::InvalidJson(_) => StatusCode::BAD_REQUEST,
+            Self::BadSource | Self::Unreadable(_) | Self::InvalidJson(_) | Self::ReferenceToSkip(_) => {
+                StatusCode::BAD_REQUEST
+            }
+            Self::OverBudget { retry_after: None, .. } => StatusCode::PAYMENT_REQUIRED,
             Self::RateLimited { .. } | Self::OverBudget { .. } | Self::Busy => StatusCode::TOO_MANY_REQUESTS,
-            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Self::UnknownEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::NoProvider { .. } | Self::NoRoute => StatusCode::NOT_FOUND,
             Self::Unreachable { .. } => StatusCode::BAD_GATEWAY,
+            Self::UnreadableProject => StatusCode::SERVICE_UNAVAILABLE,
             Self::WebSocket => StatusCode::UPGRADE_REQUIRED,
             Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
         }
     }
 
     pub(crate) fn respond(&self, format: Format) -> Response {
-        let body = format.error_body(self.status().as_u16(), &format!("Proxium: {self}"));
+        let code = if let Self::ReferenceToSkip(code) = self { Some(*code) } else { None };
+        let body = format.error_body(self.status().as_u16(), &format!("Proxium: {self}"), code);
         let mut response =
             (self.status(), [(header::CONTENT_TYPE, "application/json")], body).into_response();
         let retry_after = match self {
-            Self::RateLimited { retry_after, .. } | Self::OverBudget { retry_after, .. } => *retry_after,
+            Self::RateLimited { retry_after, .. }
+            | Self::OverBudget { retry_after: Some(retry_after), .. } => *retry_after,
             Self::Busy => 1,
             _ => return response,
         };
@@ -75,9 +90,9 @@ impl Refusal {
     }
 }
 
-/// For routes that no one format owns.
+/// For routes that no one format owns. `path` is what follows `/v1`.
 pub(crate) fn guess_format(path: &str, headers: &HeaderMap) -> Format {
-    if path.contains("/messages") || headers.contains_key("anthropic-version") {
+    if path.starts_with("/messages") || headers.contains_key("anthropic-version") {
         Format::Messages
     } else {
         Format::Chat
@@ -85,12 +100,13 @@ pub(crate) fn guess_format(path: &str, headers: &HeaderMap) -> Format {
 }
 
 /// Codex tries a WebSocket first. On 426 it falls back at once; anything else costs it seven attempts.
-pub(crate) async fn wrong_method(OriginalUri(uri): OriginalUri, headers: HeaderMap) -> Response {
+pub(crate) async fn wrong_method(uri: Uri, headers: HeaderMap) -> Response {
     let refusal =
         if headers.contains_key(header::UPGRADE) { Refusal::WebSocket } else { Refusal::WrongMethod };
-    refusal.respond(guess_format(uri.path(), &headers))
+    let allowed = if uri.path() == "/models" { "GET, HEAD" } else { "POST" };
+    ([(header::ALLOW, allowed)], refusal.respond(guess_format(uri.path(), &headers))).into_response()
 }
 
-pub(crate) async fn no_such_route(OriginalUri(uri): OriginalUri, headers: HeaderMap) -> Response {
+pub(crate) async fn no_such_route(uri: Uri, headers: HeaderMap) -> Response {
     Refusal::NoRoute.respond(guess_format(uri.path(), &headers))
 }

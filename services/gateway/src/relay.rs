@@ -14,8 +14,11 @@ use crate::booking::Booking;
 use crate::client::Download;
 use crate::refusal::Refusal;
 use crate::upstream::{stays_behind, unreachable};
+use crate::workload::Workload;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
+/// A provider that never pauses must not keep the thread from other streams.
+const BYTES_BETWEEN_YIELDS: usize = 64 << 10;
 
 /// The provider's status and headers, and its body apart.
 pub(crate) fn split(answer: Response<Download>) -> (Response<()>, Download) {
@@ -33,7 +36,14 @@ pub(crate) async fn read_whole(mut body: Download, provider: &str) -> Result<Byt
             return Err(unreachable(provider, &io::Error::other("its answer is larger than 64 MB")));
         }
     }
-    Ok(body.arrived.into())
+    Ok(std::mem::take(&mut body.arrived).into())
+}
+
+pub(crate) fn whole(pieces: Vec<Bytes>) -> Body {
+    match <[Bytes; 1]>::try_from(pieces) {
+        Ok([only]) => only.into(),
+        Err(pieces) => Body::from_stream(futures_util::stream::iter(pieces.into_iter().map(io::Result::Ok))),
+    }
 }
 
 /// Waits for a stream's first bytes. Until then, another provider can still take over.
@@ -53,7 +63,15 @@ pub(crate) fn is_stream(head: &Response<()>, asked_for_stream: bool) -> bool {
 /// The body is made as the agent reads it, so a slow agent slows the provider, and one that hangs up
 /// drops the provider's connection with the [`Booking`].
 pub(crate) fn stream(upstream: Download, format: Format, booking: Booking) -> Body {
-    let pump = Pump { upstream, format, booking, booked: false, ping_at: None, phase: Phase::Open };
+    let pump = Pump {
+        upstream,
+        format,
+        booking,
+        booked: false,
+        ping_at: None,
+        unyielded_bytes: 0,
+        phase: Phase::Open,
+    };
     // Boxed, because it is moved for every item.
     Body::from_stream(futures_util::stream::unfold(Box::new(pump), |mut pump| async {
         Some((pump.next().await?, pump))
@@ -67,6 +85,7 @@ struct Pump {
     booked: bool,
     /// Only Proxium's own pings count: a provider's comments do not keep every agent alive.
     ping_at: Option<Instant>,
+    unyielded_bytes: usize,
     phase: Phase,
 }
 
@@ -109,8 +128,16 @@ impl Pump {
     }
 
     async fn read(&mut self, out: &mut Vec<u8>) -> Option<()> {
+        if self.unyielded_bytes > BYTES_BETWEEN_YIELDS {
+            self.unyielded_bytes = 0;
+            // A plain yield ends as soon as the server polls again. A timer ends only once the runtime has also
+            // looked at the other streams' sockets.
+            tokio::time::sleep(Duration::from_micros(1)).await;
+        }
         let relay = self.booking.relay.as_mut()?;
-        let more = if !self.upstream.arrived.is_empty() {
+        let more = if relay.is_over_limit() {
+            Err(io::Error::other("the stream is over its limits"))
+        } else if !self.upstream.arrived.is_empty() {
             Ok(true)
         } else if relay.is_holding() {
             let due = *self.ping_at.get_or_insert_with(|| Instant::now() + KEEP_ALIVE);
@@ -127,12 +154,14 @@ impl Pump {
             self.ping_at = None;
             self.upstream.read().await
         };
-        if matches!(more, Ok(true)) && !relay.is_over_limit() {
-            relay.push(&self.upstream.arrived, out);
+        let workload = Workload::of(relay.backlog() + self.upstream.arrived.len());
+        if matches!(more, Ok(true)) {
+            workload.run(|| relay.push(&self.upstream.arrived, out));
+            self.unyielded_bytes += self.upstream.arrived.len();
             self.upstream.arrived.clear();
         } else {
             self.phase = if matches!(more, Ok(false)) { Phase::Closed } else { Phase::Broken };
-            relay.close(out);
+            workload.run(|| relay.close(out));
         }
         Some(())
     }

@@ -6,8 +6,8 @@ use axum::http::HeaderMap;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::Status;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
+use proxium_backend::Record;
 use proxium_engine::Profile;
-use proxium_store::Record;
 use tracing::Span;
 use tracing::field::Empty;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
@@ -31,11 +31,12 @@ pub(crate) fn end(span: Span, record: &Record, profile: Profile) {
     if span.is_disabled() {
         return;
     }
-    let (request, usage) = (&record.request, record.request.usage);
+    let request = &record.request;
+    let usage = record.request.usage;
     span.record("otel.name", format!("chat {}", record.asked_for));
     for (name, text) in [
         ("gen_ai.operation.name", "chat".to_owned()),
-        ("gen_ai.provider.name", profile.to_string()),
+        ("gen_ai.provider.name", provider_name(profile)),
         ("gen_ai.request.model", record.asked_for.clone()),
         ("gen_ai.response.model", request.model.clone()),
         ("gen_ai.conversation.id", request.conversation.to_string()),
@@ -49,6 +50,8 @@ pub(crate) fn end(span: Span, record: &Record, profile: Profile) {
     for (name, count) in [
         ("gen_ai.usage.input_tokens", usage.context()),
         ("gen_ai.usage.cache_read.input_tokens", usage.cache_read),
+        ("gen_ai.usage.cache_write.input_tokens", usage.cache_write + usage.cache_write_1h),
+        // The conventions' former name, which release 0.1.0 sent.
         ("gen_ai.usage.cache_creation.input_tokens", usage.cache_write + usage.cache_write_1h),
         ("gen_ai.usage.output_tokens", usage.output),
         ("http.response.status_code", request.status.into()),
@@ -59,5 +62,15 @@ pub(crate) fn end(span: Span, record: &Record, profile: Profile) {
     if request.status >= 400 {
         span.set_attribute("error.type", request.status.to_string());
         span.set_status(Status::error(""));
+    }
+}
+
+/// As the conventions spell it.
+fn provider_name(profile: Profile) -> String {
+    match profile {
+        Profile::Gemini => "gcp.gemini".to_owned(),
+        Profile::Kimi => "moonshot_ai".to_owned(),
+        Profile::Mistral => "mistral_ai".to_owned(),
+        other => other.to_string(),
     }
 }

@@ -2,36 +2,42 @@
 
 mod agent;
 mod backend;
+mod journal;
 mod state;
 mod stats;
+mod summary;
+mod upstreams;
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::HeaderValue;
+use axum::http::{HeaderName, HeaderValue};
 use axum::middleware::map_request;
-use proxium_engine::ledger::Metric;
-use proxium_engine::{AgentFiles, plan, prune};
-use proxium_gateway::{Gateway, KEY_HEADER};
-use proxium_pages::show::{Count, Dollars};
-use url::Url;
+use proxium_engine::AgentFiles;
+use proxium_engine::ledger::Price;
+use proxium_engine::savers::AppSettings;
+use proxium_gateway::{Gateway, KEY_HEADER, Network};
 
-pub use crate::agent::agent_command;
-use crate::backend::{Local, OWN_KEY};
+pub use crate::agent::Launch;
+use crate::backend::{Local, own_key};
 use crate::state::State;
+pub use crate::upstreams::Upstreams;
+use crate::upstreams::base_path;
 
 #[derive(Clone, Debug)]
 pub struct Options {
     pub state_dir: PathBuf,
-    /// Base URLs: for Messages, and for the other two formats.
-    pub anthropic_url: Url,
-    pub openai_url: Url,
+    pub upstreams: Upstreams,
     pub allow_private_upstreams: bool,
-    pub plan_reuse: plan::Settings,
-    pub pruning: prune::Settings,
+    /// For every app.
+    pub settings: AppSettings,
+    pub prices: BTreeMap<String, Price>,
+    /// For a provider whose prompt cache lasts another time than is usual.
+    pub cache_lifetime_seconds: Option<u32>,
     /// Where the agent runs, if the router starts it.
     pub agent_folder: Option<PathBuf>,
 }
@@ -40,6 +46,8 @@ pub struct Options {
 pub enum Error {
     #[error("cannot use the state file {}: {cause}. It was left as it is; move it away, or choose another --state-dir", path.display())]
     State { path: PathBuf, cause: String },
+    #[error("{variable} cannot be used: it {rule}")]
+    BaseUrl { variable: &'static str, rule: &'static str },
     #[error(transparent)]
     Gateway(proxium_gateway::StartError),
 }
@@ -51,8 +59,9 @@ pub struct LocalRouter {
 }
 
 impl LocalRouter {
-    pub async fn start(options: Options) -> Result<Self, Error> {
-        let files = AgentFiles { exists: Path::exists, folder: options.agent_folder.clone() };
+    pub async fn start(options: Options, network: &Network) -> Result<Self, Error> {
+        let files =
+            AgentFiles { resolve: |path| path.canonicalize().ok(), folder: options.agent_folder.clone() };
         let (state, path) = (State::open(&options.state_dir)?, options.state_dir.join(state::FILE_NAME));
         let local = Arc::new(Local::new(options, state));
         let limits = proxium_gateway::Options {
@@ -60,8 +69,10 @@ impl LocalRouter {
             upstream_timeout: Duration::from_secs(3600),
             database_wait: Duration::from_secs(2),
             event_buffer_bytes: 16 << 20,
+            ping_memory_bytes: 256 << 20,
+            prices: local.options.prices.clone(),
         };
-        match Gateway::start_local(local.clone(), limits, files).await {
+        match Gateway::start_local(local.clone(), limits, network, files).await {
             Ok(gateway) => Ok(Self { gateway, local }),
             Err(proxium_gateway::StartError::Backend(failure)) => {
                 Err(Error::State { path, cause: failure.to_string() })
@@ -71,45 +82,20 @@ impl LocalRouter {
     }
 
     pub fn routes(&self) -> Router {
-        let calls = self.gateway.router().layer(map_request(async |mut request: Request| {
-            request.headers_mut().insert(KEY_HEADER, HeaderValue::from_static(OWN_KEY));
-            request
-        }));
+        let calls = self.local.numbers().fold(Router::new(), |calls, number| {
+            let key = HeaderValue::try_from(own_key(number)).ok();
+            let add_key = map_request(move |mut request: Request| {
+                request
+                    .headers_mut()
+                    .extend(key.clone().map(|key| (HeaderName::from_static(KEY_HEADER), key)));
+                std::future::ready(request)
+            });
+            calls.nest(&base_path(number), self.gateway.api().layer(add_key))
+        });
         proxium_pages::loopback::only_from_this_machine(calls.merge(stats::routes(self.clone())))
     }
 
     async fn flush(&self) {
         self.gateway.flush(Duration::from_secs(10)).await;
-    }
-
-    /// What this process's calls saved, in words.
-    pub async fn summary(&self) -> String {
-        self.flush().await;
-        let (counts, options) = (self.local.own.lock(), &self.local.options);
-        let count = |metric| counts.get(metric).grouped();
-        let mut lines = vec![format!(
-            "Proxium: {} {}, spend {}.",
-            count(Metric::Requests),
-            if counts.get(Metric::Requests) == 1 { "call" } else { "calls" },
-            counts.usd(counts.money(Metric::Spend)).dollars()
-        )];
-        if options.plan_reuse.mode != plan::Mode::Off {
-            let (skips, matches, samples) =
-                (count(Metric::Skips), count(Metric::Matches), count(Metric::Samples));
-            let net = counts.usd(counts.net_all_in()).signed();
-            lines.push(format!("Plan reuse: {skips} skipped, {matches} of {samples} samples matched. Saved net, all in: {net}."));
-        }
-        if options.pruning.mode == prune::Mode::On {
-            let totals = prune::PruneTotals::from(&*counts);
-            let (tokens, usd) = (totals.net_all_in.grouped(), totals.net_all_in_usd.signed());
-            lines.push(format!("Pruning: saved net, all in: {tokens} equivalent input tokens ({usd})."));
-            if totals.bound_calls > 0 {
-                lines.push(format!(
-                    "{} calls were not pruned because of signed thinking; see --drop-thinking.",
-                    totals.bound_calls
-                ));
-            }
-        }
-        lines.join("\n")
     }
 }

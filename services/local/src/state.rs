@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
-use proxium_engine::journal::{Entry, KEPT_DAYS, Key, RETRY_WINDOW, Recall};
-use proxium_engine::ledger::{Books, Counts, Scope, Series};
-use proxium_engine::plan::Settings;
+use proxium_backend::Record;
+use proxium_engine::conversation::KEPT_DAYS;
+use proxium_engine::ledger::{Counts, Series};
 use proxium_engine::prune::MarkLine;
-use proxium_store::Record;
+use proxium_engine::savers::{AppSettings, AppState};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, OptionalExtension, Result, Row, Transaction, TransactionBehavior, params};
 use serde::Serialize;
@@ -44,48 +43,16 @@ impl State {
         }
     }
 
-    pub(crate) fn recall(&self, keys: &[Key]) -> Result<Recall> {
-        let mut recall = Recall::default();
-        let mut find = self.0.prepare_cached(
-            "SELECT entry, ambiguous, used_at < unixepoch() - 86400,
-                    (SELECT skipped FROM claims WHERE claims.key = ?1 AND created_at > unixepoch() - ?2)
-             FROM journal WHERE key = ?1",
-        )?;
-        for key in keys {
-            let found = find.query_row(params![key.0.to_be_bytes(), RETRY_WINDOW.as_secs_f64()], |row| {
-                Ok((json::<Entry>(row, 0).ok(), row.get(1)?, row.get(2)?, row.get::<_, Option<bool>>(3)?))
-            });
-            let Some((Some(entry), ambiguous, is_stale, skipped)) = found.optional()? else { continue };
-            if is_stale {
-                self.0.execute(
-                    "UPDATE journal SET used_at = unixepoch() WHERE key = ?1",
-                    [key.0.to_be_bytes()],
-                )?;
-            }
-            recall.entries.insert(*key, Arc::new(if ambiguous { entry.without_plans() } else { entry }));
-            recall.followed_by_skip.extend(skipped.map(|skipped| (*key, skipped)));
-        }
-        Ok(recall)
+    pub(crate) fn connection(&mut self) -> &mut Connection {
+        &mut self.0
     }
 
-    pub(crate) fn remember(&mut self, records: &[&Record]) -> Result<()> {
+    /// Returns what the calls added to the sums.
+    pub(crate) fn commit(&mut self, records: &[&Record]) -> Result<Vec<(Series, Counts)>> {
         let tx = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        for (key, entry) in records.iter().filter_map(|record| record.entry.as_ref()) {
-            tx.execute(
-        "INSERT INTO journal VALUES (?1, ?2, ?3, false, unixepoch()) ON CONFLICT DO UPDATE SET
-                     entry = excluded.entry, used_at = excluded.used_at, ambiguous = ambiguous OR plans_digest <> excluded.plans_digest",
-        params![key.0.to_be_bytes(), text(entry), entry.plans_digest()],
-    )?;
-        }
-        tx.commit()
-    }
-
-    /// Returns what the calls added to their apps' totals.
-    pub(crate) fn commit(&mut self, records: &[&Record]) -> Result<Counts> {
-        let tx = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let mut added = Counts::default();
+        let mut added = Vec::new();
         for record in records {
-            added.merge(&post(&tx, record)?);
+            added.extend(post(&tx, record)?);
             write_marks(&tx, record)?;
         }
         tx.commit()?;
@@ -93,11 +60,11 @@ impl State {
     }
 
     /// Every app, with its gates in the style of these settings.
-    pub(crate) fn apps(&self, settings: &Settings) -> Result<BTreeMap<String, Books>> {
+    pub(crate) fn apps(&self, settings: &AppSettings) -> Result<BTreeMap<String, AppState>> {
         let mut all = self.0.prepare_cached(
             "SELECT name, coalesce(max(gates) FILTER (WHERE style = ?1), '{}') FROM apps GROUP BY name",
         )?;
-        all.query_map([text(&settings.style())], |row| Ok((row.get(0)?, json(row, 1)?)))?.collect()
+        all.query_map([text(&settings.plan.style())], |row| Ok((row.get(0)?, json(row, 1)?)))?.collect()
     }
 
     /// For the gates of every app.
@@ -147,22 +114,24 @@ fn prepare(mut connection: Connection) -> Result<std::result::Result<Connection,
     Ok(Ok(connection))
 }
 
-/// Advances the app's gates and sums. Returns what that added to its total.
-fn post(tx: &Transaction<'_>, Record { request, facts, asked_for, .. }: &Record) -> Result<Counts> {
-    let (app, style) = (&request.source, text(&facts.settings.style()));
+/// Advances the app's gates and sums. Returns what that added to them.
+fn post(tx: &Transaction<'_>, record: &Record) -> Result<Vec<(Series, Counts)>> {
+    let Record { request, facts, asked_for, .. } = record;
+    let app = &request.source;
+    let style = text(&facts.plan.settings.style());
     let mut won = Vec::new();
     for (key, skipped) in facts.claims() {
         let claim = "INSERT OR IGNORE INTO claims VALUES (?1, ?2, unixepoch())";
         won.extend((tx.execute(claim, params![key.0.to_be_bytes(), skipped])? == 1).then_some(key));
     }
-    let mut books: Books = tx
+    let mut state: AppState = tx
         .query_row("SELECT gates FROM apps WHERE (name, style) = (?1, ?2)", [app, &style], |row| json(row, 0))
         .optional()?
         .unwrap_or_default();
-    let mut posted = books.post(asked_for, facts, |key| won.contains(&key));
+    let posted = state.post(asked_for, facts, |key| won.contains(&key));
     tx.execute(
         "INSERT INTO apps VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET gates = excluded.gates",
-        params![app, style, text(&books), request.started_at.timestamp_millis()],
+        params![app, style, text(&state), request.started_at.timestamp_millis()],
     )?;
     for ((scope, name), counts) in &posted {
         let (scope, find) =
@@ -172,7 +141,10 @@ fn post(tx: &Transaction<'_>, Record { request, facts, asked_for, .. }: &Record)
         sum.merge(counts);
         tx.execute("REPLACE INTO sums VALUES (?1, ?2, ?3, ?4)", params![app, scope, name, text(&sum)])?;
     }
-    Ok(posted.remove(&(Scope::App, String::new())).unwrap_or_default())
+    Ok(posted
+        .into_iter()
+        .map(|((scope, name), counts)| (Series { app: app.clone(), scope, name }, counts))
+        .collect())
 }
 
 fn write_marks(tx: &Transaction<'_>, Record { request, entry, .. }: &Record) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The reports, as JSON and as a page. They cover everything in the state file.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use askama::Template;
 use axum::extract::State;
@@ -8,14 +9,15 @@ use axum::http::StatusCode;
 use axum::response::Html;
 use axum::routing::get;
 use axum::{Json, Router};
-use proxium_engine::ledger::{PlanReport, Scope};
-use proxium_engine::plan::Instruction;
-use proxium_engine::prune::PruneReport;
+use proxium_engine::ledger::{Controls, Counts, Scope, Series};
+use proxium_engine::plan::{Instruction, PlanReport};
+use proxium_engine::prune::{MarkLine, PruneReport};
+use proxium_engine::savers::{AppState, ProjectSettings};
+use proxium_engine::warm::CachingReport;
 use proxium_pages::show::{Breakdown, Count, Dollars, Percent};
 use serde::Serialize;
 
 use crate::LocalRouter;
-use crate::backend::for_every_app;
 
 type Shown<T> = Result<T, (StatusCode, String)>;
 
@@ -34,6 +36,7 @@ struct Report {
 struct Page {
     report: Report,
     pruning: PruneReport,
+    caching: CachingReport,
     router: LocalRouter,
 }
 
@@ -42,51 +45,65 @@ pub(crate) fn routes(router: LocalRouter) -> Router {
         .route("/", get(page))
         .route(
             "/_plan/stats",
-            get(async |State(router)| reports(&router).await.map(|(plans, _)| Json(plans))),
+            get(async |State(router)| Page::of(router).await.map(|page| Json(page.report))),
         )
         .route(
             "/_prune/stats",
-            get(async |State(router)| reports(&router).await.map(|(_, pruning)| Json(pruning))),
+            get(async |State(router)| Page::of(router).await.map(|page| Json(page.pruning))),
+        )
+        .route(
+            "/_cache/stats",
+            get(async |State(router)| Page::of(router).await.map(|page| Json(page.caching))),
         )
         .route("/static/{file}", get(proxium_pages::assets::serve));
     proxium_pages::with_strict_headers(pages).with_state(router)
 }
 
 async fn page(State(router): State<LocalRouter>) -> Shown<Html<String>> {
-    let (report, pruning) = reports(&router).await?;
-    Page { report, pruning, router }.render().map(Html).map_err(failed)
+    Page::of(router).await?.render().map(Html).map_err(failed)
 }
 
-async fn reports(router: &LocalRouter) -> Shown<(Report, PruneReport)> {
-    router.flush().await;
-    let (local, now_ms) = (&router.local, chrono::Utc::now().timestamp_millis());
-    let (apps, sums, marks, since_ms) = local
-        .with_state(|state| {
-            Ok((
-                state.apps(&local.options.plan_reuse)?,
-                state.sums()?,
-                state.marks()?,
-                state.first_call_ms()?,
-            ))
-        })
-        .map_err(failed)?;
-    let figures = PlanReport::new(
-        &for_every_app(local.options.plan_reuse),
-        &apps,
-        &sums,
-        &(since_ms.unwrap_or(now_ms)..now_ms),
-    );
-    let totals = sums.into_iter().filter(|(series, _)| series.scope == Scope::App);
-    let totals: BTreeMap<_, _> = totals.map(|(series, counts)| (series.app, counts)).collect();
-    Ok((
-        Report {
-            project: "local",
-            instruction_version: Instruction::default().version,
-            recorded_steps: 0,
-            figures,
-        },
-        PruneReport::new(&for_every_app(local.options.pruning), &totals, marks),
-    ))
+impl Page {
+    async fn of(router: LocalRouter) -> Shown<Self> {
+        router.flush().await;
+        let local = &router.local;
+        let now_ms = chrono::Utc::now().timestamp_millis();
+        let (apps, sums, marks, since_ms) = local
+            .with_state(|state| {
+                Ok((
+                    state.apps(&local.options.settings)?,
+                    state.sums()?,
+                    state.marks()?,
+                    state.first_call_ms()?,
+                ))
+            })
+            .map_err(failed)?;
+        let (figures, pruning, caching) =
+            router.reports_of(&apps, sums, marks, &(since_ms.unwrap_or(now_ms)..now_ms));
+        let instruction_version = Instruction::default().version;
+        let report = Report { project: "local", instruction_version, recorded_steps: 0, figures };
+        Ok(Self { report, pruning, caching, router })
+    }
+}
+
+impl LocalRouter {
+    pub(crate) fn reports_of(
+        &self,
+        apps: &BTreeMap<String, AppState>,
+        sums: BTreeMap<Series, Counts>,
+        marks: Vec<MarkLine>,
+        window_ms: &Range<i64>,
+    ) -> (PlanReport, PruneReport, CachingReport) {
+        let rows = ProjectSettings::for_every_app(self.local.options.settings);
+        let plans = PlanReport::new(&rows.plan, apps, &sums, window_ms, Controls::Flags);
+        let totals = sums.into_iter().filter(|(series, _)| series.scope == Scope::App);
+        let totals = totals.map(|(series, counts)| (series.app, counts)).collect();
+        (
+            plans,
+            PruneReport::new(&rows.prune, &totals, marks, Controls::Flags),
+            CachingReport::new(&rows.warm, &totals, Controls::Flags),
+        )
+    }
 }
 
 fn failed(error: impl std::fmt::Display) -> (StatusCode, String) {

@@ -83,6 +83,11 @@ pub trait Dollars: Copy {
         }
     }
 
+    /// `tokens` stand in where nothing had a price.
+    fn or_tokens(self, tokens: i64) -> String {
+        if self.amount().is_some() { self.dollars() } else { format!("{} tokens", tokens.short()) }
+    }
+
     fn signed(self) -> String {
         format!("{}{}", if self.amount() > Some(0.0) { "+" } else { "" }, self.dollars())
     }

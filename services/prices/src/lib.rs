@@ -1,96 +1,154 @@
-//! List prices, from the genai-prices catalogue.
+//! The one pricer, for the gateway, the local router and replay.
 
+mod catalogue;
+mod file;
+mod list;
+mod names;
+
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use genai_prices::{PriceRequest, Usage, UsageKey};
 use moka::sync::Cache;
 use proxium_engine::Profile;
-use proxium_engine::ledger::Price;
+use proxium_engine::ledger::{Price, Priced, Usage};
 use proxium_engine::units::Money;
+use proxium_engine::wire::Metered;
 
-/// Some rates rise with the context's size, always at a multiple of this.
-const TIER_TOKENS: u64 = 8000;
-/// Models newer than the catalogue, each with a listed one whose prices their maker says they share.
-const SAME_PRICES: [(&str, &str); 1] = [("claude-opus-5-6", "claude-opus-5-5")];
+use self::catalogue::{Rates, tier_of};
+pub use self::file::{BadPriceFile, read_price_file};
+use self::names::Name;
 
-pub struct Catalogue(Cache<(Profile, String, u64), Option<Price>>);
+/// Anthropic's surcharges, and OpenAI's for a 12-hour write against a 30-minute one. The catalogue has none of them.
+const FAST_MODE: f64 = 2.0;
+const US_ONLY: f64 = 1.1;
+const WRITE_FOR_12_HOURS: f64 = 2.0;
+/// No call costs a million dollars, and sums of such costs cannot overflow.
+const MAX_COST: Money = Money(1_000_000_000_000_000);
 
-impl Default for Catalogue {
+pub struct Pricer {
+    from_file: BTreeMap<String, Price>,
+    /// By profile, model, tier of context, and service tier.
+    listed: Cache<(Profile, String, u64, String), Option<Rates>>,
+}
+
+/// Who served a call, under which names.
+#[derive(Clone, Copy)]
+pub struct Served<'a> {
+    pub profile: Profile,
+    /// The model's names, the most exact first.
+    pub models: &'a [&'a str],
+    /// A route's name, which only a price of one's own can be for.
+    pub alias: &'a str,
+    /// The project's prices, by model in lower case.
+    pub own: &'a BTreeMap<String, Price>,
+}
+
+impl Default for Pricer {
     fn default() -> Self {
-        // Some prices follow the time of day.
-        Self(Cache::builder().max_capacity(4096).time_to_live(Duration::from_secs(300)).build())
+        Self::new(BTreeMap::new())
     }
 }
 
-impl Catalogue {
-    /// The rates for a call with this much input. An unknown model has none, and is never taken as free.
-    pub fn price(&self, profile: Profile, model: &str, context_tokens: u64) -> Option<Price> {
-        let tokens = context_tokens.max(1).next_multiple_of(TIER_TOKENS);
-        self.0.get_with((profile, model.to_owned(), tokens), || {
-            let twin = SAME_PRICES.iter().find(|(newer, _)| *newer == model).map(|(_, listed)| *listed);
-            [model].into_iter().chain(twin).find_map(|model| rates(profile, model, tokens as f64))
+impl Pricer {
+    pub fn new(from_file: BTreeMap<String, Price>) -> Self {
+        // Some prices follow the time of day.
+        Self {
+            from_file,
+            listed: Cache::builder().max_capacity(4096).time_to_live(Duration::from_secs(60)).build(),
+        }
+    }
+
+    /// A call that has any part with no price has none, and is never taken as free.
+    pub fn price(&self, served: Served<'_>, metered: &Metered) -> Option<Priced> {
+        let rates = self.rates(served, metered, metered.usage);
+        // Other servers write a cost of zero when they do not know it.
+        let stated = metered.stated_cost.filter(|cost| cost.0 > 0 || served.profile == Profile::OpenRouter);
+        if let Some(cost) = stated.map(|cost| cost.min(MAX_COST)) {
+            let price = rates.map_or_else(|| rates_that_give(cost, metered.usage), |rates| rates.price);
+            return Some(Priced { price, cost });
+        }
+        let rates = rates?;
+        let mut cost = cost_at(&rates, metered);
+        for iteration in &metered.iterations {
+            let other = Served { models: &[&iteration.model], alias: "", ..served };
+            let served = if iteration.model.is_empty() { served } else { other };
+            cost = cost + self.rates(served, metered, iteration.usage)?.price.cost(iteration.usage);
+        }
+        Some(Priced { price: rates.price, cost: cost.min(MAX_COST) })
+    }
+
+    fn rates(&self, served: Served<'_>, terms: &Metered, usage: Usage) -> Option<Rates> {
+        let tier = terms.service_tier.as_str();
+        let listed = |tier: &str| self.listed(served, usage.context(), tier);
+        let (rates, surcharge) = match self.own_price(served) {
+            Some(price) => {
+                let both = (!tier.is_empty()).then(|| listed(tier).zip(listed(""))).flatten();
+                let surcharge = both.map_or(usual_surcharge(tier), |(on_tier, standard)| {
+                    on_tier.price.output.usd() / standard.price.output.usd().max(f64::MIN_POSITIVE)
+                });
+                let has_fees = terms.web_searches + terms.file_searches > 0;
+                let fees = has_fees.then(|| listed("")).flatten().unwrap_or_default();
+                (Rates { price, reasoning: None, ..fees }, surcharge)
+            }
+            // The catalogue does not have this tier yet.
+            None if tier == "ultrafast" => (listed("")?, usual_surcharge(tier)),
+            None => (listed(tier)?, 1.0),
+        };
+        let surcharge = surcharge
+            * if terms.is_fast { FAST_MODE } else { 1.0 }
+            * if terms.is_us_only { US_ONLY } else { 1.0 };
+        Some(Rates { price: rates.price.times(surcharge, surcharge), ..rates })
+    }
+
+    fn own_price(&self, served: Served<'_>) -> Option<Price> {
+        let mut tables = [served.own, &self.from_file].into_iter().filter(|table| !table.is_empty());
+        tables.find_map(|table| {
+            let names = || served.models.iter().chain([&served.alias]).map(|name| name.to_lowercase());
+            names()
+                .chain(names().map(|name| Name::of(&name).model))
+                .find_map(|name| table.get(&name).copied())
+        })
+    }
+
+    fn listed(&self, served: Served<'_>, context_tokens: u64, service_tier: &str) -> Option<Rates> {
+        let tokens = tier_of(context_tokens);
+        let models = || served.models.iter().filter(|model| !model.is_empty());
+        // Only the name that was sent says that it went to Bedrock, and in which region.
+        models().filter(|model| model.contains("anthropic.")).chain(models()).find_map(|model| {
+            let key = (served.profile, model.to_lowercase(), tokens, service_tier.to_owned());
+            self.listed.get_with_by_ref(&key, || list::listed(served.profile, &key.1, tokens, service_tier))
         })
     }
 }
 
-/// The catalogue gives totals, not rates, so each rate is read from a call made of one kind of token.
-fn rates(profile: Profile, model: &str, tokens: f64) -> Option<Price> {
-    let provider = match profile {
-        Profile::Generic => None,
-        Profile::Gemini => Some("google".to_owned()),
-        Profile::Kimi => Some("moonshotai".to_owned()),
-        other => Some(other.to_string()),
-    };
-    let rate = |kinds: &[UsageKey]| {
-        let usage: Usage =
-            kinds.iter().cloned().chain([UsageKey::INPUT_TOKENS]).map(|kind| (kind, tokens)).collect();
-        let mut request = PriceRequest::new(model, &usage);
-        request.provider_id = provider.as_deref();
-        let priced = genai_prices::calculate(&request).ok()?;
-        let total =
-            if kinds.contains(&UsageKey::OUTPUT_TOKENS) { priced.output_price } else { priced.input_price };
-        Some(Money::from_usd(total / tokens * 1e6))
-    };
-    Some(Price {
-        input: rate(&[])?,
-        cache_read: rate(&[UsageKey::CACHE_READ_TOKENS])?,
-        cache_write: rate(&[UsageKey::CACHE_WRITE_TOKENS])?,
-        cache_write_1h: rate(&[UsageKey::CACHE_WRITE_TOKENS, UsageKey::CACHE_WRITE_1H_TOKENS])?,
-        output: rate(&[UsageKey::OUTPUT_TOKENS])?,
-    })
-    .filter(|price| *price != Price::default())
+/// What OpenAI's service tiers cost on its current models, against the standard one.
+fn usual_surcharge(service_tier: &str) -> f64 {
+    match service_tier {
+        "flex" => 0.5,
+        "priority" | "fast" => 2.0,
+        "ultrafast" => 3.0,
+        _ => 1.0,
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// The cost of all but the iterations.
+fn cost_at(rates: &Rates, metered: &Metered) -> Money {
+    let tokens = |rate: Money, count: u64| rate.share(count, 1_000_000);
+    let price = rates.price;
+    let parts = [
+        price.cost(metered.usage),
+        tokens(price.cache_write.times(WRITE_FOR_12_HOURS - 1.0), metered.cache_write_12h),
+        tokens(rates.reasoning.unwrap_or(price.output) - price.output, metered.reasoning),
+        rates.per_request,
+        rates.per_web_search.share(metered.web_searches, 1),
+        rates.per_file_search.share(metered.file_searches, 1),
+    ];
+    parts.into_iter().sum()
+}
 
-    fn usd(model: &str, context: u64) -> Option<[f64; 5]> {
-        let price = Catalogue::default().price(Profile::Generic, model, context)?;
-        Some(
-            [price.input, price.cache_read, price.cache_write, price.cache_write_1h, price.output]
-                .map(Money::usd),
-        )
-    }
-
-    #[test]
-    fn a_known_model_has_a_rate_for_reads_and_for_both_kinds_of_write() {
-        assert_eq!(usd("claude-opus-4-5", 1000), Some([5.0, 0.5, 6.25, 10.0, 25.0]));
-    }
-
-    #[test]
-    fn claude_codes_default_model_has_a_price() {
-        assert_eq!(usd("claude-opus-5-6", 1000), Some([4.0, 0.2, 5.0, 8.0, 20.0]));
-    }
-
-    #[test]
-    fn rates_rise_past_a_tier() {
-        assert_eq!(usd("gemini-2.5-pro", 200_000).unwrap()[0], 1.25);
-        assert_eq!(usd("gemini-2.5-pro", 200_001).unwrap()[0], 2.5);
-    }
-
-    #[test]
-    fn an_unknown_model_is_unpriced() {
-        assert_eq!(usd("no-such-model", 1000), None);
-    }
+/// The savers need rates. These have the usual proportions.
+fn rates_that_give(cost: Money, usage: Usage) -> Price {
+    let usual = Price::CAUTIOUS;
+    let factor = cost.usd() / usual.cost(usage).usd().max(1e-9);
+    usual.times(factor, factor)
 }

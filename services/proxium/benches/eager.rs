@@ -58,7 +58,7 @@ async fn main() {
     let planner =
         Provider::forgetful(|seen| written_slowly(goal_in(seen), Duration::from_millis(LINE_MS)).into());
     let planner = planner.await.unwrap();
-    let config = planner_at(&planner.base_url(), "chat") + &served(&example_toolbox()).await;
+    let config = planner_at(&planner.base_url(), "chat") + served(&example_toolbox()).await.as_str();
     println!("A line every {LINE_MS} ms; the median of {ROUNDS} runs, timed by the MCP client, in ms.\n");
     println!(
         "| Shape | Serial | Parallel | Eager | Critical path | Concurrency gain | Early-start gain |\n|---|--:|--:|--:|--:|--:|--:|"

@@ -1,11 +1,13 @@
 //! Commands and flags. Every flag also has a `PROXIUM_*` variable.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use proxium_engine::ledger::Price;
 use proxium_store::{Secret, Store};
 use proxium_worker::{Job, Worker};
 use url::Url;
@@ -67,7 +69,7 @@ pub(crate) enum Command {
     /// Encrypt provider keys again, under PROXIUM_SECRET, during a rotation
     Reseal(Database),
     /// Bring the database's schema up to date
-    Migrate(Database),
+    Migrate(Migrate),
     /// Manage organisations
     #[command(subcommand)]
     Org(Org),
@@ -161,6 +163,15 @@ pub(crate) struct WorkerRole {
 }
 
 #[derive(Args)]
+pub(crate) struct Migrate {
+    #[command(flatten)]
+    pub(crate) database: Database,
+    /// Also declare that no process of an older release is left, so that newer formats can be written
+    #[arg(long, env = "PROXIUM_COMPLETE", value_parser = BoolishValueParser::new())]
+    pub(crate) complete: bool,
+}
+
+#[derive(Args)]
 pub(crate) struct OrgCreate {
     pub(crate) name: String,
     #[command(flatten)]
@@ -247,9 +258,33 @@ pub(crate) struct Pod {
     /// The memory for calls' records while Postgres is away. Past it, they are dropped and counted
     #[arg(long, env = "PROXIUM_EVENT_BUFFER_MB", value_name = "MB", default_value = "64", value_parser = clap::value_parser!(u16).range(1..))]
     event_buffer_mb: u16,
+    /// The memory for requests that are held for pings. Past it, the least valuable are let go
+    #[arg(long, env = "PROXIUM_PING_MEMORY_MB", value_name = "MB", default_value = "256")]
+    ping_memory_mb: u16,
     /// Serve Prometheus metrics at /metrics on this address. They need no key, so keep it private
     #[arg(long, env = "PROXIUM_METRICS_LISTEN", value_name = "ADDR")]
     pub(crate) metrics_listen: Option<String>,
+    #[command(flatten)]
+    prices: Prices,
+}
+
+#[derive(Args)]
+pub(crate) struct Prices {
+    /// A JSON object from model names to prices, such as {"m": {"input": 2, "cache_read": 0.2, "cache_write": 2.5, "output": 10}}
+    #[arg(long, env = "PROXIUM_PRICES", value_name = "FILE", value_parser = price_file)]
+    prices: Option<PriceTable>,
+}
+
+type PriceTable = BTreeMap<String, Price>;
+
+impl Prices {
+    pub(crate) fn by_model(&self) -> PriceTable {
+        self.prices.clone().unwrap_or_default()
+    }
+}
+
+fn price_file(path: &str) -> anyhow::Result<PriceTable> {
+    Ok(proxium_prices::read_price_file(std::fs::File::open(path)?)?)
 }
 
 impl Pod {
@@ -259,6 +294,8 @@ impl Pod {
             upstream_timeout: self.upstream_timeout,
             database_wait: self.database_wait,
             event_buffer_bytes: usize::from(self.event_buffer_mb) << 20,
+            ping_memory_bytes: usize::from(self.ping_memory_mb) << 20,
+            prices: self.prices.by_model(),
         }
     }
 }

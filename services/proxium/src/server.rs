@@ -53,11 +53,33 @@ impl Signals {
 }
 
 /// What a server's readiness and its shutdown depend on.
-pub(crate) enum Role<'a> {
-    /// It goes on serving without the database, so it stays ready.
-    Gateway(&'a Gateway),
-    /// It can do nothing without the database.
-    Dependent(Store),
+#[derive(Clone, Default)]
+pub(crate) struct Roles {
+    /// A gateway goes on serving without the database, so it stays ready, and says what is wrong.
+    pub(crate) gateway: Option<Gateway>,
+    /// Present if some role can do nothing without the database.
+    pub(crate) store: Option<Store>,
+}
+
+impl Roles {
+    async fn readiness(&self) -> (StatusCode, String) {
+        if let Some(store) = &self.store
+            && !matches!(tokio::time::timeout(PING, store.ping()).await, Ok(Ok(())))
+        {
+            return (StatusCode::SERVICE_UNAVAILABLE, "no database\n".to_owned());
+        }
+        let Some(health) = self.gateway.as_ref().map(Gateway::health) else {
+            return (StatusCode::OK, "ready\n".to_owned());
+        };
+        let unreadable = format!("projects that cannot be read: {}\n", health.unreadable_projects);
+        let lines = [
+            (true, "ready\n"),
+            (health.is_disconnected, "does not hear of changes\n"),
+            (health.cannot_write, "cannot write to the database\n"),
+            (health.unreadable_projects > 0, &unreadable),
+        ];
+        (StatusCode::OK, lines.into_iter().filter_map(|(holds, line)| holds.then_some(line)).collect())
+    }
 }
 
 impl<'a> Server<'a> {
@@ -82,15 +104,15 @@ impl<'a> Server<'a> {
 
     /// Serves for as long as the process runs, and leaves the signals to the caller.
     pub(crate) fn serve_in_background(self, routes: Router) -> Signals {
-        Connections::serve(self.listener, with_health(routes, CancellationToken::new(), None));
+        Connections::serve(self.listener, with_health(routes, CancellationToken::new(), Roles::default()));
         self.signals
     }
 
     /// Serves until a signal, then finishes the calls under way and stores their records.
-    pub(crate) async fn serve(mut self, routes: Router, role: Role<'_>) -> anyhow::Result<()> {
+    pub(crate) async fn serve(mut self, routes: Router, roles: Roles) -> anyhow::Result<()> {
         let leaving = CancellationToken::new();
-        let store = if let Role::Dependent(store) = &role { Some(store.clone()) } else { None };
-        let connections = Connections::serve(self.listener, with_health(routes, leaving.clone(), store));
+        let connections =
+            Connections::serve(self.listener, with_health(routes, leaving.clone(), roles.clone()));
 
         self.signals.next().await;
         tracing::info!("stopping once the calls under way have ended");
@@ -101,7 +123,7 @@ impl<'a> Server<'a> {
         };
         tokio::select! { _ = draining => {}, _ = self.signals.next() => {} }
         connections.cut().await;
-        if let Role::Gateway(gateway) = role {
+        if let Some(gateway) = roles.gateway {
             anyhow::ensure!(
                 gateway.flush(FINAL_FLUSH).await,
                 "the database was away, so some calls are not in the books"
@@ -111,7 +133,7 @@ impl<'a> Server<'a> {
     }
 }
 
-/// Each open call takes two, and the usual soft limit is 1,024. Where the system refuses, that limit stays.
+/// Each call holds two file descriptors, and the usual soft limit is 1,024. Where the system refuses, that limit stays.
 pub(crate) fn allow_many_sockets() {
     _ = getrlimit(Resource::RLIMIT_NOFILE)
         .and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
@@ -134,14 +156,11 @@ pub(crate) async fn serve_metrics(flags: &cli::Pod, gateway: &Gateway) -> anyhow
     Ok(Some(url))
 }
 
-fn with_health(routes: Router, leaving: CancellationToken, store: Option<Store>) -> Router {
+fn with_health(routes: Router, leaving: CancellationToken, roles: Roles) -> Router {
     let is_leaving = leaving.clone();
-    let ready = async move || match store {
-        _ if is_leaving.is_cancelled() => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
-        Some(store) if !matches!(tokio::time::timeout(PING, store.ping()).await, Ok(Ok(()))) => {
-            (StatusCode::SERVICE_UNAVAILABLE, "no database\n")
-        }
-        _ => (StatusCode::OK, "ready\n"),
+    let ready = async move || match is_leaving.is_cancelled() {
+        true => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n".to_owned()),
+        false => roles.readiness().await,
     };
     // Clients then open their next connection elsewhere, and none is closed just as it is being reused.
     let close_when_leaving = move |mut response: Response| {

@@ -4,18 +4,25 @@
 //! skip, [`bill`] prices a run with those skips and with pruning, and the [`Report`] adds that up.
 
 mod bill;
+mod caching;
+mod costs;
+mod identity;
 mod oracle;
+mod pricing;
 mod read;
 mod report;
 mod run;
 mod show;
+mod tally;
 
 use std::path::{Path, PathBuf};
 
 pub use crate::oracle::{Reach, skippable_steps};
+pub use crate::pricing::{Pricing, UnpricedModel};
 pub use crate::read::{Unreadable, read_runs};
-pub use crate::report::{Report, SkippedFile, Tally};
+pub use crate::report::{Report, SkippedFile};
 pub use crate::run::{Call, Run, Step};
+pub use crate::tally::Tally;
 
 #[derive(Debug)]
 pub struct Transcript {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use aho_corasick::AhoCorasick;
-use proxium_engine::plan::{MAX_CHAIN, Named, is_read_tool, own_output, proven_read};
+use proxium_engine::agents::own_output;
+use proxium_engine::plan::{MAX_CHAIN, Named, is_read_tool, proven_read};
 use serde_json::Value;
 
 use crate::{Call, Run, Step};
@@ -57,7 +58,8 @@ pub fn skippable_steps(run: &Run) -> impl Fn(Reach) -> Vec<bool> {
 
 /// Present if the step is nothing but reads, follows results alone, and is followed by a real call.
 fn targets(steps: &[Step], at: usize) -> Option<Vec<Target>> {
-    let (before, step) = (&steps[at.checked_sub(1)?], &steps[at]);
+    let before = &steps[at.checked_sub(1)?];
+    let step = &steps[at];
     let may_skip =
         !before.calls.is_empty() && before.user.is_empty() && (1..=MAX_CHAIN).contains(&step.calls.len());
     (may_skip && at + 1 < steps.len()).then(|| step.calls.iter().map(Target::of).collect())?
@@ -98,7 +100,8 @@ fn reach(targets: &[Target], before: &Step, is_known: impl Fn(&String) -> bool) 
             let is_inside = |lines: &RangeInclusive<u64>| named.lines.iter().any(|line| lines.contains(line));
             (named.paths.is_empty() || names_file(named)) && target.lines.as_ref().is_some_and(is_inside)
         };
-        let (needs_file, needs_line) = (!target.words.iter().all(&is_known), named.iter().any(names_line));
+        let needs_file = !target.words.iter().all(&is_known);
+        let needs_line = named.iter().any(names_line);
         let binds = |(named, (_, partial)): (&Named<'_>, &(String, bool))| {
             !partial
                 && (!needs_file || (named.paths.len() == 1 && names_file(named)))

@@ -1,11 +1,14 @@
 //! One conversation, whichever agent recorded it.
 
-use proxium_engine::ledger::Usage;
+use proxium_engine::wire::{Metered, Usage};
 use serde_json::Value;
+
+use crate::identity::Identity;
 
 #[derive(Debug, Default)]
 pub struct Run {
     pub agent: String,
+    pub is_subagent: bool,
     /// What the user said before the first answer.
     pub task: String,
     pub steps: Vec<Step>,
@@ -14,12 +17,13 @@ pub struct Run {
 /// One model call.
 #[derive(Debug, Default)]
 pub struct Step {
-    /// The same in every copy of the transcript.
-    pub(crate) id: u64,
+    pub(crate) identity: Identity,
+    /// When the call began, in seconds.
+    pub at: Option<f64>,
     pub model: String,
     pub text: String,
     pub calls: Vec<Call>,
-    pub usage: Usage,
+    pub metered: Metered,
     /// What the user said after it.
     pub user: String,
 }
@@ -35,6 +39,10 @@ pub struct Call {
 }
 
 impl Step {
+    pub fn usage(&self) -> Usage {
+        self.metered.usage
+    }
+
     pub(crate) fn call_chars(&self) -> usize {
         self.calls.iter().map(|call| call.tool.len() + call.chars).sum()
     }
@@ -43,6 +51,6 @@ impl Step {
     /// under what is visible is replaced by that.
     pub(crate) fn output_tokens(&self) -> u64 {
         let visible = proxium_engine::units::estimate_tokens(self.text.len() + self.call_chars());
-        if self.usage.output < visible / 2 { visible } else { self.usage.output }
+        if self.usage().output < visible / 2 { visible } else { self.usage().output }
     }
 }

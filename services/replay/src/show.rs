@@ -8,46 +8,84 @@ use proxium_pages::assets::STYLE;
 use proxium_pages::show::{Count, Dollars};
 
 use crate::Report;
-use crate::report::Figures;
+use crate::report::{Ceiling, Figures, SpentOn};
 
-type Rows = [(&'static str, f64); 4];
+/// Each with its name, its share, and its dollars if it has any.
+type Rows = Vec<(String, f64, String)>;
+
+fn spending(spent: &SpentOn) -> Vec<(&'static str, f64)> {
+    vec![
+        ("Cache reads", spent.cache_reads),
+        ("New input and cache writes", spent.writes),
+        ("Output", spent.output),
+        ("Misses on context already sent", spent.misses),
+        ("Searches, advisors and fees", spent.other),
+    ]
+}
+
+fn ceilings(ceiling: &Ceiling) -> Vec<(&'static str, f64)> {
+    vec![
+        ("Plan reuse", ceiling.plan_reuse),
+        ("Wide plans", ceiling.plan_reuse_wide),
+        ("Pruning", ceiling.pruning),
+        ("Wide plans and pruning", ceiling.together),
+    ]
+}
 
 impl Figures {
-    fn spending(&self) -> Rows {
-        let spent = &self.spent_on;
-        [
-            ("Cache reads", spent.cache_reads),
-            ("New input and cache writes", spent.writes),
-            ("Output", spent.output),
-            ("Misses on context already sent", spent.misses),
-        ]
-    }
-
-    fn ceilings(&self) -> Rows {
-        let ceiling = &self.ceiling;
-        [
-            ("Plan reuse", ceiling.plan_reuse),
-            ("Wide plans", ceiling.plan_reuse_wide),
-            ("Pruning", ceiling.pruning),
-            ("Wide plans and pruning", ceiling.together),
-        ]
-    }
-
     fn size(&self) -> String {
         format!(
             "{} runs, {} model calls, {}",
             (self.runs as u64).grouped(),
             (self.steps as u64).grouped(),
-            self.usd.dollars()
+            self.usd.or_tokens((self.tokens.context() + self.tokens.output).cast_signed())
         )
     }
 
-    fn worth(&self, share: f64) -> String {
-        self.usd.map(|usd| (usd * share).dollars()).unwrap_or_default()
+    /// What the dollars leave out.
+    fn caveats(&self) -> Vec<String> {
+        let unpriced = format!(
+            "Calls with no price, which are in the shares but not in the dollars: {}.",
+            self.unpriced_steps
+        );
+        let unlogged = format!(
+            "Output that the agent did not log would add about {}.",
+            self.unlogged_output_usd.dollars()
+        );
+        let caveats = [(self.unpriced_steps > 0, unpriced), (self.unlogged_output_usd >= 0.005, unlogged)];
+        caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)).collect()
     }
 
-    fn sections(&self) -> [(&'static str, Rows); 2] {
-        [("Where the money went", self.spending()), ("Ceiling of the saving, net", self.ceilings())]
+    fn sections(&self) -> Vec<(&'static str, Rows)> {
+        let rows = |shares: Vec<(&'static str, f64)>, dollars: Vec<(&str, f64)>| -> Rows {
+            let worth = |usd: f64| self.usd.map(|_| usd.dollars()).unwrap_or_default();
+            shares
+                .into_iter()
+                .zip(dollars)
+                .map(|((name, share), (_, usd))| (name.to_owned(), share, worth(usd)))
+                .collect()
+        };
+        let mut spent = rows(spending(&self.spent_on), spending(&self.dollars.0));
+        spent.pop_if(|(_, other, _)| *other == 0.0);
+        let share = |usd: f64| usd / self.usd.unwrap_or_default().max(f64::MIN_POSITIVE);
+        let misses = self
+            .misses
+            .ranked()
+            .into_iter()
+            .filter_map(|(cause, _, missed)| Some((cause, share(missed.usd?), missed.usd.dollars())));
+        let forecasts =
+            [("Cache keeping", self.forecast.keep_warm), ("A cache of 1 hour", self.forecast.one_hour_cache)];
+        let forecasts = forecasts
+            .into_iter()
+            .filter_map(|(name, share)| Some((name.to_owned(), share?, (share? * self.usd?).dollars())));
+        let mut sections = vec![
+            ("Where the money went", spent),
+            ("Ceiling of the saving, net", rows(ceilings(&self.ceiling), ceilings(&self.dollars.1))),
+            ("Cache misses by cause", misses.collect()),
+            ("Forecast of the saving, net", forecasts.collect()),
+        ];
+        sections.retain(|(_, rows)| !rows.is_empty());
+        sections
     }
 }
 
@@ -61,17 +99,20 @@ impl fmt::Display for Report {
             writeln!(f, "{}: {}", agent.agent, agent.figures.size())?;
             for (title, rows) in agent.figures.sections() {
                 writeln!(f, "  {title}")?;
-                for (name, share) in rows {
-                    writeln!(f, "    {name:<32}{:>7}{:>11}", percent(share), agent.figures.worth(share))?;
+                for (name, share, worth) in rows {
+                    writeln!(f, "    {name:<32}{:>7}{worth:>11}", percent(share))?;
                 }
             }
-            writeln!(f, "  {}\n", agent.advice.join("\n  "))?;
+            writeln!(f, "  {}\n", [agent.figures.caveats(), agent.advice.clone()].concat().join("\n  "))?;
         }
         if self.agents.is_empty() {
             writeln!(f, "No runs were found.\n")?;
         }
         if !self.unpriced_models.is_empty() {
             writeln!(f, "Unpriced models, in no dollar figure: {}\n", self.unpriced())?;
+        }
+        if self.damaged_lines > 0 {
+            writeln!(f, "{}\n", self.damage())?;
         }
         for file in &self.skipped {
             writeln!(f, "Skipped {}: {}.", file.path.escape_debug(), label(&file.reason))?;
@@ -95,6 +136,13 @@ impl Report {
     /// A page that needs no other file.
     pub fn html(&self) -> askama::Result<String> {
         Page(self).render()
+    }
+
+    fn damage(&self) -> String {
+        let files: Vec<String> =
+            self.damaged_files.iter().take(10).map(|path| path.escape_debug().to_string()).collect();
+        let more = if self.damaged_files.len() > files.len() { " and more" } else { "" };
+        format!("Damaged lines that were passed over: {}, in {}{more}.", self.damaged_lines, files.join(", "))
     }
 
     fn unpriced(&self) -> String {

@@ -9,6 +9,8 @@ use crate::{Agent, Api, Call, Move, Script, Seen};
 
 /// Each conversation goes round search, read, read, edit and test this often.
 const ROUNDS: usize = 4;
+/// The step whose tests can take long.
+const SLOW_STEP: usize = 14;
 
 #[derive(Clone, Copy, Debug)]
 pub struct App {
@@ -46,7 +48,8 @@ pub fn model(seen: &Seen) -> Script {
     let dice = xxh3_64(format!("{task}{step}").as_bytes()) % 1000;
     let on = |tool: &str, target: String| Call::new(tool, json!({"target": target}));
     let entry = |label: &str, after: &str, call: Call, guard: Value| json!({"label": label, "after": after, "tool": call.name, "args": call.args, "guard": guard});
-    let (source, tests) = (format!("src/part_{round}.rs"), format!("tests/part_{round}.rs"));
+    let source = format!("src/part_{round}.rs");
+    let tests = format!("tests/part_{round}.rs");
 
     let (call, plan) = match step % 5 {
         _ if round == ROUNDS => return Move::says("Done. The tests pass.").into(),
@@ -78,13 +81,14 @@ pub fn model(seen: &Seen) -> Script {
     Move { text, thinks: true, delay: Duration::from_millis(10 + dice / 50), ..Move::calls([call]) }.into()
 }
 
-/// Runs one conversation, and returns how many of its calls were skipped.
+/// Runs one conversation, and returns how many of its calls were skipped. It pauses once, for `pause`.
 pub async fn converse(
     client: &reqwest::Client,
     app: App,
     url: &str,
     key: &str,
     number: u64,
+    pause: Duration,
 ) -> reqwest::Result<usize> {
     let mut agent = Agent::new(client, app.api, url, key, &format!("Fix bug {number}."));
     agent.headers.push(("x-proxium-source", app.name.to_owned()));
@@ -100,6 +104,9 @@ pub async fn converse(
         skips += usize::from(heard.was_skipped());
         if heard.calls.is_empty() {
             break;
+        }
+        if step == SLOW_STEP {
+            tokio::time::sleep(pause).await;
         }
         agent.give(&[&match step % 5 {
             0 => format!("src/part_{}.rs:12: a match", step / 5),

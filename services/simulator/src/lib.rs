@@ -4,12 +4,13 @@
 
 mod agent;
 pub mod demo;
+pub mod examples;
 pub mod planner;
 mod provider;
 mod toolbox;
 
 pub use agent::{Agent, Heard};
-pub use provider::{Bill, End, Move, Provider, Raw, Script, Seen};
+pub use provider::{Bill, End, Model, Move, Provider, Raw, Script, Seen};
 use serde_json::Value;
 pub use toolbox::Toolbox;
 

@@ -83,8 +83,9 @@ impl Toolbox {
     }
 
     fn perform(&self, tool: &str, arguments: &Value) -> Option<Value> {
-        let (files, path, words) =
-            (&mut self.records().files, text(&arguments["path"]), text(&arguments["text"]));
+        let files = &mut self.records().files;
+        let path = text(&arguments["path"]);
+        let words = text(&arguments["text"]);
         Some(match tool {
             "read" => json!(files.get(path)?),
             "review" => json!(format!("{path} has {} words", files.get(path)?.split_whitespace().count())),

@@ -1,7 +1,7 @@
 //! What the worker reads and writes. It serves every tenant, one project at a time.
 
 use chrono::{DateTime, Utc};
-use proxium_engine::journal::KEPT_DAYS;
+use proxium_engine::conversation::KEPT_DAYS;
 use proxium_engine::plan::{Instruction, RecordedStep, Scores};
 use sqlx::types::Json;
 use sqlx::{Connection, PgConnection};
@@ -121,10 +121,14 @@ impl Store {
                    SELECT ctid FROM requests WHERE project_id = $1 AND id < $6 ORDER BY id LIMIT $2)) RETURNING 1),
                marks AS (DELETE FROM prune_marks WHERE ctid = ANY(ARRAY(
                    SELECT ctid FROM prune_marks WHERE project_id = $1 AND called_at < now() - interval '31 days' LIMIT $2)) RETURNING 1),
+               activity AS (DELETE FROM conversation_activity WHERE ctid = ANY(ARRAY(
+                   SELECT ctid FROM conversation_activity
+                   WHERE project_id = $1 AND to_timestamp(greatest(visited_ms, pinged_ms) / 1000) < now() - interval '2 days' LIMIT $2)) RETURNING 1),
                minutes AS (DELETE FROM rollups WHERE ctid = ANY(ARRAY(
                    SELECT ctid FROM rollups WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days' LIMIT $2)) RETURNING 1)
                SELECT greatest((SELECT count(*) FROM steps), (SELECT count(*) FROM entries), (SELECT count(*) FROM claimed),
-                               (SELECT count(*) FROM calls), (SELECT count(*) FROM marks), (SELECT count(*) FROM minutes)) AS "most!""#,
+                               (SELECT count(*) FROM calls), (SELECT count(*) FROM marks), (SELECT count(*) FROM minutes),
+                               (SELECT count(*) FROM activity)) AS "most!""#,
             project.0,
             BATCH,
             MAX_STEPS,

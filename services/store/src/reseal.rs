@@ -9,7 +9,8 @@ impl Store {
         let rows = sqlx::query!(
             r#"SELECT project_id, name, sealed_key AS "sealed_key!" FROM providers WHERE sealed_key IS NOT NULL FOR UPDATE"#
         );
-        let (rows, mut done) = (rows.fetch_all(&mut *tx).await?, 0);
+        let rows = rows.fetch_all(&mut *tx).await?;
+        let mut done = 0;
         for row in &rows {
             let project = ProjectId(row.project_id);
             let Some(key) = self.secret.open(project, &row.sealed_key) else { continue };

@@ -4,9 +4,8 @@ use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use rand::distr::{Alphanumeric, SampleString};
 use secrecy::{ExposeSecret, SecretBox};
-use sha2::{Digest, Sha256};
 
-use crate::ProjectId;
+use crate::{ProjectId, digest};
 
 const NONCE_BYTES: usize = 24;
 
@@ -80,11 +79,6 @@ impl Secret {
 /// About 238 bits of randomness, after `prefix`.
 pub fn random_token(prefix: &str) -> String {
     format!("{prefix}{}", Alphanumeric.sample_string(&mut rand::rng(), 40))
-}
-
-/// Keys and links are long and random, so a fast hash is enough to store them by.
-pub fn digest(token: &str) -> [u8; 32] {
-    Sha256::digest(token).into()
 }
 
 #[cfg(test)]

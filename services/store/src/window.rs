@@ -65,7 +65,8 @@ impl Window {
     /// Minutes up to the first whole hour, hours up to the first whole day, then days. No grain is
     /// wider than a chart's bar.
     pub(crate) fn cover(self, now: DateTime<Utc>) -> Cover {
-        let (mut cover, mut from) = (Cover::default(), self.start(now));
+        let mut cover = Cover::default();
+        let mut from = self.start(now);
         for (grain, next) in [(MINUTE, HOUR), (HOUR, DAY), (DAY, DAY)] {
             let last = grain == self.chart_grain();
             // The last range is open, for a pod whose clock is ahead.

@@ -4,7 +4,8 @@ use proxium_engine::plan::Scores;
 use proxium_store::{ProjectId, Result, Store};
 
 pub(crate) async fn run(store: &Store, project: ProjectId) -> Result<()> {
-    let (instruction, steps) = (store.instruction(project).await?, store.recorded_steps(project).await?);
+    let instruction = store.instruction(project).await?;
+    let steps = store.recorded_steps(project).await?;
     // In `up`, this process is also serving calls.
     let scores = tokio::task::block_in_place(|| Scores::new(&instruction, &steps));
     if scores.steps > 0 {

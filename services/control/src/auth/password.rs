@@ -53,7 +53,8 @@ pub(crate) async fn sign_in(
         return Err(Error::Throttled(THROTTLE_MINUTES));
     }
     let accounts = store.accounts(&address, organisation, MAX_ACCOUNTS).await?;
-    let (tried, password) = (accounts.len(), password.to_owned());
+    let tried = accounts.len();
+    let password = password.to_owned();
     let mut matching = off_the_runtime(move || {
         if accounts.is_empty() {
             // An unknown address takes as long as a wrong password.

@@ -1,16 +1,21 @@
 //! Any form of the console: it calls the operation that it names.
+//!
+//! Beside the operation's arguments, a form names its `organisation`, and may say what it has `seen`.
 
 use askama::Template;
 use axum::Form;
 use axum::extract::Path;
+use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use serde_json::Value;
 
-use super::sentence::Sentence;
 use super::visit::Visit;
-use super::{Shown, render};
-use crate::error::Error;
-use crate::operation::{Arguments, find};
+use super::{Refused, Shown, render};
+use crate::error::{Error, Result};
+use crate::operation::{Arguments, Caller, Expectation, Performed, find, fingerprint};
+
+/// An answer that is a question has its fingerprint in this header. The script sends that back for a yes.
+const QUESTION: &str = "proxium-question";
 
 #[derive(Template)]
 #[template(path = "parts/done.html")]
@@ -20,29 +25,43 @@ struct Done<'a> {
     secret: Option<&'a str>,
 }
 
-#[derive(Template)]
-#[template(path = "parts/refused.html")]
-struct Refused<'a> {
-    error: &'a Error,
-}
-
 /// A refusal goes into the form, which keeps what was typed. A success goes elsewhere, and the page reloads itself.
 pub(super) async fn perform(
     visit: Visit,
     Path(name): Path<String>,
+    headers: HeaderMap,
     Form(fields): Form<Vec<(String, String)>>,
 ) -> Shown {
-    match (find(&name)?.perform)(visit.caller(), Arguments::Text(fields)).await {
+    let agreed = headers.get(QUESTION).and_then(|value| value.to_str().ok());
+    match submit(&visit, &name, fields, agreed).await {
         Ok(performed) => {
             let secret = ["key", "token", "link"]
                 .iter()
                 .find_map(|name| performed.output.get(name).and_then(Value::as_str));
-            let headers = [
-                ("hx-trigger", "changed"),
-                ("hx-retarget", if secret.is_some() { "#secret" } else { "#notice" }),
-            ];
+            // An earlier secret may not have been copied yet.
+            let (target, swap) =
+                if secret.is_some() { ("#secret", "afterbegin") } else { ("#notice", "innerHTML") };
+            let headers = [("hx-trigger", "changed"), ("hx-retarget", target), ("hx-reswap", swap)];
             Ok((headers, render(&Done { summary: &performed.summary, secret })?).into_response())
         }
-        Err(error) => Ok((error.report(), render(&Refused { error: &error })?).into_response()),
+        Err(Error::Unconfirmed(question)) => {
+            Ok(([(QUESTION, fingerprint(&question))], question).into_response())
+        }
+        Err(error) => Ok(Refused(error).into_response()),
     }
+}
+
+async fn submit(
+    visit: &Visit,
+    name: &str,
+    mut fields: Vec<(String, String)>,
+    agreed: Option<&str>,
+) -> Result<Performed> {
+    let mut take =
+        |wanted: &str| fields.extract_if(.., |(name, _)| name == wanted).last().map(|(_, value)| value);
+    let organisation = take("organisation");
+    let seen = take("seen");
+    visit.check_organisation(organisation.as_deref())?;
+    let caller = Caller { expects: Expectation { seen: seen.as_deref(), agreed }, ..visit.caller() };
+    (find(name)?.perform)(caller, Arguments::Text(fields)).await
 }

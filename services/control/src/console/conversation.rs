@@ -1,8 +1,7 @@
 //! One conversation, step by step.
 
 use askama::Template;
-use proxium_engine::ledger::Decision;
-use proxium_engine::plan::{Entry, Miss, Regret};
+use proxium_engine::plan::{Decision, Entry, Miss, Regret};
 use proxium_pages::show::{Count, Dollars, Moment};
 
 use super::visit::{Frame, Visit};
@@ -55,6 +54,7 @@ impl Page<'_> {
             Regret::Repeated => "the model asked for the skipped call again",
             Regret::Disowned => "the model disowned the skipped call",
             Regret::ProviderError => "the provider returned an error",
+            Regret::SafeguardsLost => "the agent stopped asking the provider to check its calls",
         }
     }
 }

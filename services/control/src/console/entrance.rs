@@ -31,7 +31,7 @@ pub(super) struct Fields {
 }
 
 #[derive(PartialEq, Eq)]
-enum Door {
+enum EntranceForm {
     SignIn,
     SignUp,
     /// For a member of this organisation, whose address may already be fixed.
@@ -44,7 +44,7 @@ enum Door {
 #[derive(Template)]
 #[template(path = "entrance.html")]
 struct Page<'a> {
-    door: Door,
+    form: EntranceForm,
     fields: &'a Fields,
     error: Option<Error>,
     allow_sign_up: bool,
@@ -56,9 +56,9 @@ impl Page<'_> {
     }
 }
 
-fn show(control: &Control, door: Door, fields: &Fields, error: Option<Error>) -> Shown {
+fn show(control: &Control, form: EntranceForm, fields: &Fields, error: Option<Error>) -> Shown {
     let status = error.as_ref().map(Error::report).unwrap_or_default();
-    Ok((status, render(&Page { door, fields, error, allow_sign_up: control.options.allow_sign_up })?)
+    Ok((status, render(&Page { form, fields, error, allow_sign_up: control.options.allow_sign_up })?)
         .into_response())
 }
 
@@ -85,7 +85,7 @@ async fn enter(control: &Control, mut tenant: Tenant, member: Uuid, path: &str) 
 }
 
 pub(super) async fn sign_in_page(State(control): State<Control>) -> Shown {
-    show(&control, Door::SignIn, &Fields::default(), None)
+    show(&control, EntranceForm::SignIn, &Fields::default(), None)
 }
 
 pub(super) async fn sign_in(State(control): State<Control>, Form(fields): Form<Fields>) -> Shown {
@@ -93,7 +93,7 @@ pub(super) async fn sign_in(State(control): State<Control>, Form(fields): Form<F
         Some(fields.organisation.trim()).filter(|name| !name.is_empty() && !name.contains(char::is_control));
     match password::sign_in(&control.store, &fields.email, &fields.password, organisation).await {
         Ok(account) => enter(&control, control.store.tenant(account.org).await?, account.member, "/").await,
-        Err(error) => show(&control, Door::SignIn, &fields, Some(error)),
+        Err(error) => show(&control, EntranceForm::SignIn, &fields, Some(error)),
     }
 }
 
@@ -120,13 +120,14 @@ fn sign_up_is_open(control: &Control) -> Result<()> {
 
 pub(super) async fn sign_up_page(State(control): State<Control>) -> Shown {
     sign_up_is_open(&control)?;
-    show(&control, Door::SignUp, &Fields::default(), None)
+    show(&control, EntranceForm::SignUp, &Fields::default(), None)
 }
 
 pub(super) async fn sign_up(State(control): State<Control>, Form(fields): Form<Fields>) -> Shown {
     sign_up_is_open(&control)?;
     let founding = async {
-        let (email, hash) = (password::email(&fields.email)?, password::hash(&fields.password).await?);
+        let email = password::email(&fields.email)?;
+        let hash = password::hash(&fields.password).await?;
         if !control
             .store
             .accounts(&email, Some(fields.organisation.replace(char::is_control, "").trim()), 1)
@@ -150,12 +151,12 @@ pub(super) async fn sign_up(State(control): State<Control>, Form(fields): Form<F
     };
     match founding.await {
         Ok((tenant, owner)) => enter(&control, tenant, owner, "/connect").await,
-        Err(error) => show(&control, Door::SignUp, &fields, Some(error)),
+        Err(error) => show(&control, EntranceForm::SignUp, &fields, Some(error)),
     }
 }
 
-fn password_door(account: &Account) -> Door {
-    Door::Password { organisation: account.org_name.clone(), has_email: account.email.is_some() }
+fn password_door(account: &Account) -> EntranceForm {
+    EntranceForm::Password { organisation: account.org_name.clone(), has_email: account.email.is_some() }
 }
 
 /// Only looking does not use the link up: chat programs fetch links to preview them.
@@ -190,7 +191,8 @@ pub(super) async fn set_password(
             return Err(Error::invalid("email", "is another member's"));
         }
         tenant.set_password(account.member, &email, &hash).await?;
-        let (before, after) = (json!({"email": account.email}), json!({"email": email, "password": "(new)"}));
+        let before = json!({"email": account.email});
+        let after = json!({"email": email, "password": "(new)"});
         let entry = NewAuditEntry {
             actor: &email,
             face: Face::Console.into(),

@@ -27,6 +27,7 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::GET, "/requests", get(reports::requests)),
         (Method::GET, "/conversation", get(conversation::page)),
         (Method::GET, "/plan-reuse", get(reports::plan_reuse)),
+        (Method::GET, "/caching", get(reports::caching)),
         (Method::GET, "/instruction", get(instruction::page)),
         (Method::GET, "/report.csv", get(reports::csv)),
         (Method::GET, "/connect", get(settings::connect)),
@@ -81,6 +82,17 @@ impl<E: Into<Error>> From<E> for Failure {
 }
 
 impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (self.0.report(), Html(self.render().unwrap_or_default())).into_response()
+    }
+}
+
+/// An error, as a line for a page that is already shown.
+#[derive(Template)]
+#[template(path = "parts/refused.html")]
+struct Refused(Error);
+
+impl IntoResponse for Refused {
     fn into_response(self) -> Response {
         (self.0.report(), Html(self.render().unwrap_or_default())).into_response()
     }

@@ -3,9 +3,10 @@
 use askama::Template;
 use axum::http::header;
 use axum::response::IntoResponse;
-use proxium_engine::ledger::{AppSettings, PairReport};
-use proxium_engine::plan::{Mode, Settings};
+use proxium_engine::ledger::SettingsRow;
+use proxium_engine::plan::{Mode, PairReport, Settings};
 use proxium_engine::prune::{self, PruneReport};
+use proxium_engine::warm::{self, CachingReport};
 use proxium_pages::show::{Breakdown, Count, Dollars, Moment, Percent};
 use proxium_store::{RequestOutcome, Window};
 use strum::VariantArray;
@@ -13,6 +14,7 @@ use strum::VariantArray;
 use super::chart::Chart;
 use super::visit::{Frame, Visit};
 use super::{Shown, render};
+use crate::operations::caching::ReadCaching;
 use crate::operations::export::ExportReport;
 use crate::operations::overview::{Overview, ReadOverview};
 use crate::operations::plan_reuse::{ReadPlanReuse, Report};
@@ -65,6 +67,19 @@ pub(super) async fn plan_reuse(visit: Visit) -> Shown {
     render(&PlanReusePage { frame: visit.frame().await?, report: visit.read::<ReadPlanReuse>(&[]).await? })
 }
 
+#[derive(Template)]
+#[template(path = "caching.html")]
+struct CachingPage<'a> {
+    frame: Frame<'a>,
+    window: Window,
+    caching: CachingReport,
+}
+
+pub(super) async fn caching(visit: Visit) -> Shown {
+    let read = visit.read::<ReadCaching>(&[]).await?;
+    render(&CachingPage { frame: visit.frame().await?, window: read.window, caching: read.figures })
+}
+
 pub(super) async fn csv(visit: Visit) -> Shown {
     let export = visit.read::<ExportReport>(&[]).await?;
     let headers = [
@@ -76,11 +91,11 @@ pub(super) async fn csv(visit: Visit) -> Shown {
 
 impl Report {
     fn own_row(&self, source: &str) -> Option<Settings> {
-        AppSettings::own_row(&self.figures.settings, source)
+        SettingsRow::own_row(&self.figures.settings, source)
     }
 
     fn in_force(&self, source: &str) -> Settings {
-        AppSettings::in_force(&self.figures.settings, source)
+        SettingsRow::in_force(&self.figures.settings, source)
     }
 
     fn has_waiting_pairs(&self) -> bool {

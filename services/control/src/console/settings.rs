@@ -70,8 +70,9 @@ pub(super) async fn providers(visit: Visit) -> Shown {
         passthrough: false,
         models: Vec::new(),
         profile: Profile::Generic,
+        cache_lifetime_seconds: None,
     };
-    let blank = Provider { name: String::new(), config, has_api_key: false };
+    let blank = Provider { name: String::new(), config, has_api_key: false, position: 1 };
     render(&ProvidersPage {
         frame: visit.frame().await?,
         list: visit.read::<ListProviders>(&[]).await?,
@@ -106,7 +107,8 @@ struct AuditPage<'a> {
 impl AuditPage<'_> {
     /// Each field that differs, with its value before and after.
     fn differences(entry: &AuditEntry) -> Vec<(&String, String, String)> {
-        let (before, after) = (&entry.before, &entry.after);
+        let before = &entry.before;
+        let after = &entry.after;
         let fields = after.as_object().or(before.as_object()).into_iter().flat_map(|object| object.keys());
         let plain = |value: &Value| match value {
             Value::Null => String::new(),

@@ -6,13 +6,14 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::CookieJar;
 use proxium_store::{Credential, Role, TokenKind};
+use serde::Serialize;
 use url::form_urlencoded;
 
-use super::Failure;
+use super::{Failure, Refused};
 use crate::Control;
 use crate::auth::token;
 use crate::error::{Error, Result};
-use crate::operation::{Arguments, Caller, Face, Operation, find};
+use crate::operation::{Arguments, Caller, Face, Operation, find, fingerprint};
 use crate::operations::projects::{ListProjects, Projects};
 
 pub(super) const SESSION_COOKIE: &str = "proxium_session";
@@ -29,26 +30,45 @@ impl FromRequestParts<Control> for Visit {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, control: &Control) -> std::result::Result<Self, Response> {
-        let cookies = CookieJar::from_headers(&parts.headers);
-        let jwt = cookies.get(SESSION_COOKIE).map_or("", |cookie| cookie.value());
-        let who =
-            token::verify(&control.store, jwt, TokenKind::Session).await.map_err(|error| match error {
-                // htmx would follow a redirect, and put the sign-in page inside the old one.
-                Error::Unauthenticated if parts.headers.contains_key("hx-request") => {
-                    (StatusCode::UNAUTHORIZED, [("hx-redirect", "/sign-in")]).into_response()
-                }
-                Error::Unauthenticated => Redirect::to("/sign-in").into_response(),
-                other => Failure(other).into_response(),
-            })?;
-        let query =
-            form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
-        Ok(Self { control: control.clone(), who, path: parts.uri.path().to_owned(), query })
+        let is_htmx = parts.headers.contains_key("hx-request");
+        Self::begin(parts, control).await.map_err(|error| match error {
+            // htmx would follow a redirect, and put the sign-in page inside the old one.
+            Error::Unauthenticated if is_htmx => {
+                (StatusCode::UNAUTHORIZED, [("hx-redirect", "/sign-in")]).into_response()
+            }
+            Error::Unauthenticated => Redirect::to("/sign-in").into_response(),
+            other if is_htmx => Refused(other).into_response(),
+            other => Failure(other).into_response(),
+        })
     }
 }
 
 impl Visit {
+    async fn begin(parts: &Parts, control: &Control) -> Result<Self> {
+        let cookies = CookieJar::from_headers(&parts.headers);
+        let jwt = cookies.get(SESSION_COOKIE).map_or("", |cookie| cookie.value());
+        let who = token::verify(&control.store, jwt, TokenKind::Session).await?;
+        let mut query: Vec<(String, String)> =
+            form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+        let named = query.extract_if(.., |(name, _)| name == "organisation").last();
+        let visit = Self { control: control.clone(), who, path: parts.uri.path().to_owned(), query };
+        visit.check_organisation(named.as_ref().map(|(_, id)| id.as_str()))?;
+        Ok(visit)
+    }
+
+    /// All tabs share one session, so a page can outlive the sign-in that it was made for.
+    pub(super) fn check_organisation(&self, named: Option<&str>) -> Result<()> {
+        if named.is_none_or(|id| id == self.who.org.0.to_string()) {
+            return Ok(());
+        }
+        Err(Error::Conflict(format!(
+            "this browser has since signed in to another organisation, {}, so this page can no longer be used. Reload it",
+            self.who.org_name
+        )))
+    }
+
     pub(super) fn caller(&self) -> Caller<'_> {
-        Caller { control: &self.control, who: &self.who, face: Face::Console }
+        Caller::new(&self.control, &self.who, Face::Console)
     }
 
     /// Performs an operation with those of the query's parameters that it takes.
@@ -79,6 +99,23 @@ impl Frame<'_> {
         &self.projects.selected
     }
 
+    pub(super) fn organisation(&self) -> String {
+        self.visit.who.org.0.to_string()
+    }
+
+    pub(super) fn takes_project(&self, operation: &str) -> bool {
+        find(operation).is_ok_and(|operation| operation.takes_project)
+    }
+
+    pub(super) fn is_about_project(&self, operation: &str) -> bool {
+        find(operation).is_ok_and(|operation| !operation.access.organisation_wide)
+    }
+
+    /// For a form's `seen`: the object, as the operation's audit entry will have it under `before`.
+    pub(super) fn seen(&self, object: impl Serialize) -> String {
+        fingerprint(&object)
+    }
+
     pub(super) fn can_change(&self) -> bool {
         self.visit.who.role >= Role::Admin
     }
@@ -91,12 +128,10 @@ impl Frame<'_> {
         self.visit.query.iter().rfind(|(key, _)| key == name).map_or("", |(_, value)| value)
     }
 
-    /// This page's own address.
+    /// The address with which this page refreshes itself.
     pub(super) fn here(&self) -> String {
-        address(
-            &self.visit.path,
-            self.visit.query.iter().map(|(name, value)| (name.as_str(), value.as_str())),
-        )
+        let query = self.visit.query.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        address(&self.visit.path, query.chain([("organisation", self.organisation().as_str())]))
     }
 
     /// This page from its start, with one parameter changed.

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 #[derive(Debug)]
 pub(crate) enum Arguments {
     Json(Map<String, Value>),
-    /// From a form or a query, where everything is text and an empty field is one left out.
+    /// From a form or a query, where everything is text.
     Text(Vec<(String, String)>),
 }
 
@@ -17,11 +17,15 @@ pub(crate) struct Parameters {
 }
 
 impl Parameters {
-    pub(super) fn new(mut schema: Map<String, Value>) -> Self {
+    pub(super) fn new(mut schema: Map<String, Value>, refuses_project: Option<&str>) -> Self {
         let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
         properties.values_mut().for_each(simplify);
-        let about =
-            "The project's name or id. Default: the token's own project, else the organisation's first.";
+        let about = match refuses_project {
+            Some(reason) => &format!("Leave it out: {reason}."),
+            None => {
+                "The project's name or id. Default: the token's own project, else the organisation's first."
+            }
+        };
         properties
             .insert("project".to_owned(), json!({"type": "string", "maxLength": 64, "description": about}));
         schema.insert("properties".to_owned(), properties.into());
@@ -73,14 +77,18 @@ impl Parameters {
         }
     }
 
-    /// A list is one field given several times, or one with commas or line breaks. Otherwise the last field wins.
+    /// A list is one field given several times, or one with commas or line breaks. Otherwise the last field wins,
+    /// and an empty one is left out. So `clear=NAME` is the way to give an empty text.
     fn gather(&self, fields: Vec<(String, String)>) -> Result<Map<String, Value>> {
         let mut given = Map::new();
-        for (name, text) in fields.into_iter().filter(|(_, text)| !text.trim().is_empty()) {
-            if self.property(&name)?["type"] != "array" {
-                given.insert(name, text.into());
-            } else if let Value::Array(items) = given.entry(name).or_insert(json!([])) {
+        for (name, text) in fields {
+            let is_list = self.property(&name).is_ok_and(|schema| schema["type"] == "array");
+            if name == "clear" {
+                given.entry(text).or_insert(json!(""));
+            } else if is_list && let Value::Array(items) = given.entry(&name).or_insert(json!([])) {
                 items.extend(text.split([',', '\n']).filter(|item| !item.trim().is_empty()).map(Value::from));
+            } else if !text.trim().is_empty() {
+                given.insert(name, text.into());
             }
         }
         Ok(given)

@@ -1,6 +1,7 @@
 //! What every operation shares: its arguments' check, the permission check, one transaction, and the audit log.
 
 mod arguments;
+mod expectation;
 mod registry;
 
 use std::time::Duration;
@@ -13,18 +14,21 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 pub(crate) use arguments::Arguments;
-pub(crate) use registry::{Descriptor, OPERATIONS, find};
+pub(crate) use expectation::{Expectation, fingerprint};
+pub(crate) use registry::{Descriptor, OPERATIONS, Performed, find};
 
 use crate::Control;
 use crate::error::{Error, Result};
 
 /// How long a report waits for this process's gateway to store the calls that have ended.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The type is the operation's arguments, and its doc comment is the description that agents read.
 pub(crate) trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
     const ACCESS: Access;
+    /// Why `project` is refused, where ignoring it would grant more than the caller meant.
+    const REFUSES_PROJECT: Option<&'static str> = None;
     type Output: Serialize + JsonSchema + Send;
 
     fn run(self, cx: &mut Context<'_>) -> impl Future<Output = Result<Self::Output>> + Send;
@@ -61,7 +65,7 @@ impl Access {
         Self { role, organisation_wide: true, ..self }
     }
 
-    fn check(self, who: &Credential) -> Result<()> {
+    pub(crate) fn check(self, who: &Credential) -> Result<()> {
         let refusal = if who.role < self.role {
             format!("this needs the role {}, and yours is {}", self.role, who.role)
         } else if who.read_only && self.effect != Effect::Read {
@@ -89,6 +93,7 @@ pub(crate) struct Caller<'a> {
     pub(crate) control: &'a Control,
     pub(crate) who: &'a Credential,
     pub(crate) face: Face,
+    pub(crate) expects: Expectation<'a>,
 }
 
 pub(crate) struct Context<'a> {
@@ -100,13 +105,21 @@ pub(crate) struct Context<'a> {
     /// All that the caller may see.
     pub(crate) projects: Vec<Project>,
     pub(crate) now: DateTime<Utc>,
+    pub(crate) face: Face,
+    pub(crate) changes_every_project: bool,
     change: Option<(String, Value, Value)>,
+    losses: Vec<String>,
 }
 
 impl Context<'_> {
     /// What the audit log will say. It must hold no secret.
     pub(crate) fn changed(&mut self, subject: &str, before: impl Serialize, after: impl Serialize) {
         self.change = Some((subject.to_owned(), json!(before), json!(after)));
+    }
+
+    /// Something that this change destroys on its way, as a sentence. The console asks before it goes ahead.
+    pub(crate) fn destroys(&mut self, loss: String) {
+        self.losses.push(loss);
     }
 
     /// By name or id. Another tenant's project is as unknown as one that does not exist.
@@ -121,17 +134,25 @@ impl Context<'_> {
     }
 }
 
-impl Caller<'_> {
+impl<'a> Caller<'a> {
+    pub(crate) fn new(control: &'a Control, who: &'a Credential, face: Face) -> Self {
+        Self { control, who, face, expects: Expectation::default() }
+    }
+
     pub(crate) async fn perform<O: Operation>(self, arguments: Arguments) -> Result<O::Output> {
         O::ACCESS.check(self.who)?;
         let mut arguments: Map<String, Value> = find(O::NAME)?.parameters.check(arguments)?;
         let wanted = arguments.shift_remove("project");
+        if let Some(reason) = O::REFUSES_PROJECT.filter(|_| wanted.is_some()) {
+            return Err(Error::invalid("project", format!("cannot be given: {reason}")));
+        }
         let operation: O = serde_json::from_value(arguments.into())
             .map_err(|error| Error::invalid("arguments", format!("are not valid: {error}")))?;
 
-        let (gateway, writes) = (self.control.gateway.as_ref(), O::ACCESS.effect != Effect::Read);
+        let gateway = self.control.gateway.as_ref();
+        let writes = O::ACCESS.effect != Effect::Read;
         if let Some(gateway) = gateway {
-            gateway.flush(FLUSH_PATIENCE).await;
+            gateway.flush(FLUSH_TIMEOUT).await;
         }
         let mut tenant = self.control.store.tenant(self.who.org).await?;
         if writes {
@@ -150,12 +171,16 @@ impl Caller<'_> {
             project,
             projects,
             now: Utc::now(),
+            face: self.face,
+            changes_every_project: false,
             change: None,
+            losses: Vec::new(),
         };
         let output = operation.run(&mut cx).await?;
         if writes {
             let (subject, before, after) =
                 cx.change.ok_or_else(|| Error::internal(format!("{} left no audit entry", O::NAME)))?;
+            self.expects.check(&subject, &before, &cx.losses)?;
             let project = Some(cx.project.name.as_str()).filter(|_| !O::ACCESS.organisation_wide);
             let entry = NewAuditEntry {
                 actor: &self.actor(),
@@ -170,7 +195,12 @@ impl Caller<'_> {
         }
         cx.tenant.commit().await?;
         if let Some(gateway) = gateway.filter(|_| writes) {
-            gateway.reload(cx.project.id).await;
+            let changed = cx
+                .projects
+                .iter()
+                .map(|project| project.id)
+                .filter(|id| cx.changes_every_project || *id == cx.project.id);
+            gateway.reload(&changed.collect::<Vec<_>>()).await;
         }
         Ok(output)
     }

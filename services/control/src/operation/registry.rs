@@ -18,6 +18,7 @@ pub(crate) struct Descriptor {
     pub(crate) name: &'static str,
     pub(crate) description: String,
     pub(crate) access: Access,
+    pub(crate) takes_project: bool,
     pub(crate) parameters: Parameters,
     pub(crate) output_schema: Map<String, Value>,
     pub(crate) perform: for<'a> fn(Caller<'a>, Arguments) -> Performing<'a>,
@@ -44,7 +45,8 @@ impl Descriptor {
             name: O::NAME,
             description: description.as_ref().and_then(Value::as_str).unwrap_or_default().replace('\n', " "),
             access: O::ACCESS,
-            parameters: Parameters::new(input),
+            takes_project: O::REFUSES_PROJECT.is_none(),
+            parameters: Parameters::new(input, O::REFUSES_PROJECT),
             output_schema: object(
                 settings.for_serialize().into_generator().into_root_schema_for::<O::Output>(),
             ),

@@ -1,14 +1,15 @@
 //! The report, for a spreadsheet.
 
-use proxium_engine::ledger::Totals;
+use proxium_engine::plan::Totals;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::overview::Figures;
 use super::plan_reuse::ReadPlanReuse;
 use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
 
-/// Export the plan reuse report as CSV, with one row for each app. Money that could not be priced is left empty.
+/// Export the report as CSV, with one row for each app. `net_all_in_usd` is that of all savers. Money that could not be priced is left empty.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ExportReport {
     #[serde(flatten)]
@@ -20,11 +21,11 @@ pub(crate) struct Export {
     pub(crate) csv: String,
 }
 
-type Column = (&'static str, fn(&Totals) -> String);
+type Column<T> = (&'static str, fn(&T) -> String);
 
-const COLUMNS: [Column; 18] = [
+const COLUMNS: [Column<Totals>; 17] = [
     ("requests", |totals| totals.requests.to_string()),
-    ("unpriced_requests", |totals| totals.unpriced_requests.to_string()),
+    ("unpriced_requests", |totals| totals.coverage.unpriced_requests.to_string()),
     ("spend_usd", |totals| money(totals.spend.usd)),
     ("instructed_answers", |totals| totals.plans.instructed_answers.to_string()),
     ("with_plan", |totals| totals.plans.with_plan.to_string()),
@@ -40,7 +41,16 @@ const COLUMNS: [Column; 18] = [
     ("plans_cost_usd", |totals| money(totals.plans_cost.usd)),
     ("net_tokens", |totals| totals.net.tokens.to_string()),
     ("net_usd", |totals| money(totals.net.usd)),
-    ("net_all_in_usd", |totals| money(totals.net_all_in.usd)),
+];
+
+/// The same figures as the Overview's. They follow the released columns, in their order.
+const NET_COLUMNS: [Column<Figures>; 6] = [
+    ("net_all_in_usd", |figures| money(figures.net_all_in_usd)),
+    ("plan_reuse_net_all_in_usd", |figures| money(figures.plan_reuse_net_all_in_usd)),
+    ("pruning_net_all_in_usd", |figures| money(figures.pruning_net_all_in_usd)),
+    ("caching_net_all_in_usd", |figures| money(figures.caching_net_all_in_usd)),
+    ("estimated_requests", |figures| figures.coverage.estimated_requests.to_string()),
+    ("unpriced_tokens", |figures| figures.coverage.unpriced_tokens.to_string()),
 ];
 
 impl Operation for ExportReport {
@@ -50,14 +60,17 @@ impl Operation for ExportReport {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Export> {
         let report = self.report.run(cx).await?;
+        let mut sums = super::app_sums(cx, None, report.window).await?;
         let mut writer = csv::Writer::from_writer(Vec::new());
         let header = ["project", "window", "source", "mode"].into_iter().chain(COLUMNS.map(|(name, _)| name));
-        writer.write_record(header).map_err(Error::internal)?;
+        writer.write_record(header.chain(NET_COLUMNS.map(|(name, _)| name))).map_err(Error::internal)?;
         for app in &report.figures.apps {
             let names =
                 [text(&report.project), report.window.to_string(), text(&app.source), app.mode.to_string()];
+            let figures = Figures::from(sums.remove(&app.source).unwrap_or_default());
+            let cells = names.into_iter().chain(COLUMNS.map(|(_, cell)| cell(&app.totals)));
             writer
-                .write_record(names.into_iter().chain(COLUMNS.map(|(_, cell)| cell(&app.totals))))
+                .write_record(cells.chain(NET_COLUMNS.map(|(_, cell)| cell(&figures))))
                 .map_err(Error::internal)?;
         }
         let bytes = writer.into_inner().map_err(|error| Error::internal(error.into_error()))?;

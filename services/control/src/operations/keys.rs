@@ -46,7 +46,7 @@ pub(crate) struct CreateKey {
     /// For each gateway pod.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     requests_per_minute: Option<i32>,
-    /// For each calendar month, in UTC. Unpriced calls do not count.
+    /// For each calendar month, in UTC. Calls with no known price count at a cautious rate.
     #[schemars(range(min = 0, max = 1_000_000_000))]
     monthly_budget_usd: Option<f64>,
 }

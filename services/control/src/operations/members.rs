@@ -56,6 +56,7 @@ pub(crate) struct PasswordLink {
 impl Operation for InviteMember {
     const NAME: &'static str = "invite_member";
     const ACCESS: Access = Access::ADD.of_organisation(Role::Admin);
+    const REFUSES_PROJECT: Option<&'static str> = Some("a member's role holds in every project");
     type Output = PasswordLink;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
@@ -87,6 +88,9 @@ impl Operation for CreateResetLink {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
         let member = manageable(cx, self.id).await?;
+        if cx.tenant.has_password_link(member.id).await? {
+            cx.destroys(format!("The link that {} was given earlier stops working.", name_of(&member)));
+        }
         let link = password_link(cx, member.id, TimeDelta::days(1)).await?;
         cx.changed(name_of(&member), (), json!({"link_expires_at": link.expires_at}));
         Ok(link)
@@ -98,6 +102,7 @@ impl Operation for CreateResetLink {
 }
 
 /// Change a member's role. Their sessions and tokens follow at once. The last owner stays an owner.
+/// A password link ends if whoever made it could not make it under the new roles.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SetMemberRole {
     id: Uuid,
@@ -112,8 +117,17 @@ impl Operation for SetMemberRole {
     async fn run(self, cx: &mut Context<'_>) -> Result<Member> {
         let before = manageable(cx, self.id).await?;
         within_reach(cx, self.role)?;
-        cx.tenant.set_role(self.id, self.role).await?;
+        let ended_links = cx.tenant.set_role(self.id, self.role).await?;
         an_owner_remains(cx).await?;
+        if self.id == cx.who.member && self.role < before.role {
+            cx.destroys(format!("You give up the role {}, and cannot take it back yourself.", before.role));
+        }
+        for member in cx.tenant.members().await?.iter().filter(|member| ended_links.contains(&member.id)) {
+            cx.destroys(format!(
+                "The link that {} was given stops working, so they need a new one.",
+                name_of(member)
+            ));
+        }
         let after = Member { role: self.role, ..before.clone() };
         cx.changed(name_of(&after), before, &after);
         Ok(after)
@@ -124,7 +138,8 @@ impl Operation for SetMemberRole {
     }
 }
 
-/// Remove a member. Their sessions, admin tokens and links stop working at once; gateway keys belong to projects, and stay.
+/// Remove a member. Their sessions, their admin tokens, and the links that they were given or made stop
+/// working at once. Gateway keys belong to projects, and stay.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct RemoveMember {
     id: Uuid,
@@ -186,7 +201,7 @@ async fn an_owner_remains(cx: &mut Context<'_>) -> Result<()> {
 
 async fn password_link(cx: &mut Context<'_>, id: Uuid, lifetime: TimeDelta) -> Result<PasswordLink> {
     let expires_at = cx.now + lifetime;
-    let secret = cx.tenant.create_link(id, LinkPurpose::Password, expires_at).await?;
+    let secret = cx.tenant.create_link(id, LinkPurpose::Password, Some(cx.who.member), expires_at).await?;
     Ok(PasswordLink {
         id,
         link: link(&cx.control.options.public_url, &format!("/password/{secret}")),

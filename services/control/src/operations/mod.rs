@@ -1,6 +1,7 @@
 //! Everything that the control plane can do.
 
 pub(crate) mod audit;
+pub(crate) mod caching;
 pub(crate) mod export;
 pub(crate) mod instruction;
 pub(crate) mod keys;
@@ -16,11 +17,15 @@ pub(crate) mod routes;
 mod settings_rows;
 pub(crate) mod tokens;
 
+use std::collections::BTreeMap;
+
+use proxium_engine::ledger::{Counts, Scope};
+use proxium_store::Window;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::operation::Descriptor;
+use crate::operation::{Context, Descriptor};
 
 pub(crate) fn all() -> Vec<Descriptor> {
     vec![
@@ -29,6 +34,8 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<plan_reuse::ResetPlanGates>(),
         Descriptor::of::<pruning::ReadPruning>(),
         Descriptor::of::<pruning::SetPruning>(),
+        Descriptor::of::<caching::ReadCaching>(),
+        Descriptor::of::<caching::SetCaching>(),
         Descriptor::of::<instruction::ReadInstruction>(),
         Descriptor::of::<overview::ReadOverview>(),
         Descriptor::of::<export::ExportReport>(),
@@ -69,6 +76,21 @@ fn app(source: Option<&str>) -> Result<Option<String>> {
     let named = source.filter(|source| *source != "*");
     let invalid = || Error::invalid("source", "must be `*`, or an app's name of 1 to 64 characters");
     named.map(|name| proxium_store::app_name(name).ok_or_else(invalid)).transpose()
+}
+
+/// The window's sums for every app of the project that has ever called, or only for `source`.
+async fn app_sums(
+    cx: &mut Context<'_>,
+    source: Option<&str>,
+    window: Window,
+) -> Result<BTreeMap<String, Counts>> {
+    let apps = cx.tenant.apps(&cx.project, source).await?.into_keys();
+    let mut sums: BTreeMap<String, Counts> = apps.map(|app| (app, Counts::default())).collect();
+    let project = std::slice::from_ref(&cx.project);
+    for rollup in cx.tenant.rollups(project, (window, cx.now), source, Some(Scope::App)).await? {
+        sums.entry(rollup.series.app).or_default().merge(&rollup.counts);
+    }
+    Ok(sums)
 }
 
 /// Every pod holds every project's settings in memory, so each kind has a cap.

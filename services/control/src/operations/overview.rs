@@ -3,20 +3,31 @@
 use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use proxium_engine::ledger::{Counts, Metric, Scope};
+use proxium_engine::ledger::{Counts, Coverage, Metric, Scope};
+use proxium_engine::savers::{self, plan, prune, warm};
 use proxium_pages::show::Dollars;
 use proxium_store::{ProjectId, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::operation::{Access, Context, Operation};
+use crate::operation::{Access, Context, Face, Operation};
 
 /// Read spend and net savings for every project that the token can see, and their sum over time.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadOverview {
     /// Default: 24h.
     window: Option<Window>,
+    /// Which points of the series to return: `active` leaves out those with no requests. Default: all, and over MCP `active`.
+    series: Option<Points>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Points {
+    All,
+    Active,
+    None,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -48,24 +59,29 @@ pub(crate) struct Figures {
     pub(crate) requests: i64,
     pub(crate) skips: i64,
     pub(crate) spend_usd: Option<f64>,
-    /// Plan reuse's flattering figure.
+    #[serde(flatten)]
+    pub(crate) coverage: Coverage,
+    /// Plan reuse's alone. It overstates the saving: it leaves out the injection and cache rewrites.
     pub(crate) net_usd: Option<f64>,
-    /// The sum of the next two.
+    /// The sum of the next three.
     pub(crate) net_all_in_usd: Option<f64>,
     pub(crate) plan_reuse_net_all_in_usd: Option<f64>,
     pub(crate) pruning_net_all_in_usd: Option<f64>,
+    pub(crate) caching_net_all_in_usd: Option<f64>,
 }
 
 impl From<Counts> for Figures {
     fn from(counts: Counts) -> Self {
         Self {
             requests: counts.get(Metric::Requests),
-            skips: counts.get(Metric::Skips),
+            skips: counts.get(plan::Metric::Skips),
             spend_usd: counts.usd(counts.money(Metric::Spend)),
-            net_usd: counts.usd(counts.net()),
-            net_all_in_usd: counts.usd(counts.net_all_in() + counts.money(Metric::PruneMoney)),
-            plan_reuse_net_all_in_usd: counts.usd(counts.net_all_in()),
-            pruning_net_all_in_usd: counts.usd(counts.money(Metric::PruneMoney)),
+            coverage: (&counts).into(),
+            net_usd: counts.usd(plan::net(&counts)),
+            net_all_in_usd: counts.usd(savers::net_all_in(&counts)),
+            plan_reuse_net_all_in_usd: counts.usd(plan::net_all_in(&counts)),
+            pruning_net_all_in_usd: counts.usd(prune::net_all_in(&counts)),
+            caching_net_all_in_usd: counts.usd(warm::net_all_in(&counts)),
         }
     }
 }
@@ -92,13 +108,25 @@ impl Operation for ReadOverview {
             project: project.name.clone(),
             figures: by_project.remove(&project.id).unwrap_or_default().into(),
         });
+        // An agent pays for every token that it reads.
+        match self.series.unwrap_or(if cx.face == Face::Mcp { Points::Active } else { Points::All }) {
+            Points::All => {}
+            Points::Active => series.retain(|_, counts| counts.get(Metric::Requests) > 0),
+            Points::None => series.clear(),
+        }
         let series = series.into_iter().map(|(start, counts)| Point { start, figures: counts.into() });
         Ok(Overview { window, total: total.into(), projects: projects.collect(), series: series.collect() })
     }
 
     fn summary(overview: &Overview) -> String {
-        let (total, window) = (&overview.total, overview.window);
-        let (spend, net) = (total.spend_usd.dollars(), total.net_all_in_usd.dollars());
-        format!("Last {window}: {} requests cost {spend}. Net saving, all in: {net}.", total.requests)
+        let total = &overview.total;
+        let window = overview.window;
+        let spend = total.spend_usd.dollars();
+        let net = total.net_all_in_usd.dollars();
+        format!(
+            "Last {window}: {} requests cost {spend}. Net saving, all in: {net}.{}",
+            total.requests,
+            total.coverage.in_words()
+        )
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use proxium_engine::ledger::{Counts, PlanReport, Series, settings_for};
-use proxium_engine::plan::{Mode, Pair, Settings};
+use proxium_engine::ledger::{Controls, Counts, Series, settings_for};
+use proxium_engine::plan::{Mode, Pair, PlanReport, Settings};
 use proxium_engine::units::BasisPoints;
 use proxium_pages::show::Dollars;
 use proxium_store::Window;
@@ -43,9 +43,11 @@ impl Operation for ReadPlanReuse {
     type Output = Report;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Report> {
-        let (source, window) = (app(self.source.as_deref())?, self.window.unwrap_or_default());
-        let (source, project) = (source.as_deref(), &cx.project);
-        let mut rows = cx.tenant.plan_settings(project).await?;
+        let source = app(self.source.as_deref())?;
+        let window = self.window.unwrap_or_default();
+        let source = source.as_deref();
+        let project = &cx.project;
+        let mut rows = cx.tenant.settings::<Settings>(project).await?;
         rows.retain(|row, _| row == "*" || source.is_none_or(|source| source == row));
         let mut apps = cx.tenant.apps(project, source).await?;
         for row in rows.keys().filter(|row| *row != "*") {
@@ -65,6 +67,7 @@ impl Operation for ReadPlanReuse {
                 &apps,
                 &sums,
                 &(window.start(cx.now).timestamp_millis()..cx.now.timestamp_millis()),
+                Controls::Settings,
             ),
         })
     }
@@ -72,7 +75,7 @@ impl Operation for ReadPlanReuse {
     fn summary(report: &Report) -> String {
         let totals = &report.figures.totals;
         let figures = format!(
-            "Project {}, last {}: {} skips with {} regrets, and {} matches in {} samples. Net {}; net, all in {}.",
+            "Project {}, last {}: {} skips with {} regrets, and {} matches in {} samples. Net {}; net, all in {}.{}",
             report.project,
             report.window,
             totals.skips,
@@ -81,6 +84,7 @@ impl Operation for ReadPlanReuse {
             totals.samples,
             totals.net.usd.dollars(),
             totals.net_all_in.usd.dollars(),
+            totals.coverage.in_words(),
         );
         report.figures.advice.iter().take(5).fold(figures, |summary, advice| summary + " " + advice)
     }
@@ -158,16 +162,28 @@ impl Operation for SetPlanReuse {
     type Output = InForce<Settings>;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
-        let row = Row::new(&self.source, cx.tenant.plan_settings(&cx.project).await?)?;
-        let after = self.applied_to(settings_for(&row.all, &row.source));
-        cx.tenant.set_plan_settings(&cx.project, &row.source, after.as_ref()).await?;
-        let rows = cx.tenant.plan_settings(&cx.project).await?;
-        for app in cx.tenant.apps(&cx.project, None).await?.keys() {
-            if settings_for(&rows, app).style() != settings_for(&row.all, app).style() {
-                cx.tenant.reset_gates(&cx.project, Some(app), None).await?;
+        let row = Row::read(&self.source, cx).await?;
+        let rows_before = row.all.clone();
+        let after = self.applied_to(row.in_force());
+        let in_force = row.change_to(after, cx).await?;
+        cx.tenant.delete_unwanted_steps(&cx.project).await?;
+        let rows = cx.tenant.settings::<Settings>(&cx.project).await?;
+        let mut apps_reset = Vec::new();
+        for app in cx.tenant.apps(&cx.project, None).await?.into_keys() {
+            if settings_for(&rows, &app).style() != settings_for(&rows_before, &app).style()
+                && cx.tenant.reset_gates(&cx.project, Some(&app), None).await? > 0
+            {
+                apps_reset.push(app);
             }
         }
-        Ok(row.changed_to(after, cx))
+        match &apps_reset[..] {
+            [] => {}
+            [app] => cx.destroys(format!("This resets the gates of {app}, with all their samples.")),
+            apps => {
+                cx.destroys(format!("This resets the gates of {} apps, with all their samples.", apps.len()))
+            }
+        }
+        Ok(in_force)
     }
 
     fn summary(now: &Self::Output) -> String {
@@ -198,7 +214,8 @@ impl Operation for ResetPlanGates {
     type Output = Reset;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Reset> {
-        let (source, pair) = (app(Some(&self.source))?, self.pair.map(Pair));
+        let source = app(Some(&self.source))?;
+        let pair = self.pair.map(Pair);
         let before = cx.tenant.apps(&cx.project, source.as_deref()).await?;
         let gates_reset = cx.tenant.reset_gates(&cx.project, source.as_deref(), pair.as_ref()).await?;
         if gates_reset == 0 && pair.is_some() {

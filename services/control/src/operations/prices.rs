@@ -1,12 +1,11 @@
 //! A project's own prices.
 
 use proxium_engine::ledger::Price;
-use proxium_engine::units::Money;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Removed, not_found, room_for_one_more};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
 
 const MAX_PRICES: usize = 1000;
@@ -28,6 +27,8 @@ pub(crate) struct SetPrice {
     /// Default: twice `input`.
     #[schemars(range(min = 0, max = 1_000_000))]
     cache_write_1h: Option<f64>,
+    /// Sets it in all of the organisation's projects, and in those that are made later. Default: false.
+    everywhere: Option<bool>,
 }
 
 /// In US dollars per million tokens.
@@ -42,6 +43,11 @@ pub(crate) struct ModelPrice {
 }
 
 impl ModelPrice {
+    /// For a form: empty while it is the default, so that it goes on following `input`.
+    pub(crate) fn own_cache_write_1h(&self) -> String {
+        if self.cache_write_1h == 2.0 * self.input { String::new() } else { self.cache_write_1h.to_string() }
+    }
+
     pub(super) fn new(model: String, price: &Price) -> Self {
         Self {
             model,
@@ -61,17 +67,16 @@ impl Operation for SetPrice {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<ModelPrice> {
         let model = self.model.to_lowercase();
-        let price = Price {
-            input: Money::from_usd(self.input),
-            cache_read: Money::from_usd(self.cache_read),
-            cache_write: Money::from_usd(self.cache_write),
-            cache_write_1h: Money::from_usd(self.cache_write_1h.unwrap_or(2.0 * self.input)),
-            output: Money::from_usd(self.output),
-        };
+        let price =
+            Price::from_usd(self.input, self.cache_read, self.cache_write, self.output, self.cache_write_1h);
+        let everywhere = self.everywhere.unwrap_or(false);
+        if everywhere {
+            check_other_projects(&model, price, cx).await?;
+        }
         let mut others = cx.tenant.prices(&cx.project).await?;
         let before = others.remove(&model).map(|old| ModelPrice::new(model.clone(), &old));
         room_for_one_more(others.len(), MAX_PRICES, "model", "prices")?;
-        cx.tenant.set_price(&cx.project, &model, &price).await?;
+        cx.tenant.set_price(&cx.project, &model, &price, everywhere).await?;
         let after = ModelPrice::new(model, &price);
         cx.changed(&after.model, before, &after);
         Ok(after)
@@ -80,6 +85,25 @@ impl Operation for SetPrice {
     fn summary(price: &ModelPrice) -> String {
         format!("{} costs ${} in and ${} out, per million tokens.", price.model, price.input, price.output)
     }
+}
+
+async fn check_other_projects(model: &str, price: Price, cx: &mut Context<'_>) -> Result<()> {
+    if cx.who.only_project.is_some() {
+        return Err(Error::Forbidden(
+            "this token is limited to one project, so it cannot give `everywhere`".to_owned(),
+        ));
+    }
+    let mut differing = Vec::new();
+    for project in cx.projects.iter().filter(|project| project.id != cx.project.id) {
+        let mut others = cx.tenant.prices(project).await?;
+        differing.extend(others.remove(model).filter(|own| *own != price).map(|_| project.name.clone()));
+        room_for_one_more(others.len(), MAX_PRICES, "everywhere", "prices in a project")?;
+    }
+    if !differing.is_empty() {
+        cx.destroys(format!("This replaces the price that {model} has in: {}.", differing.join(", ")));
+    }
+    cx.changes_every_project = true;
+    Ok(())
 }
 
 /// Delete the project's own price for a model, so that the catalogue's applies again.

@@ -70,7 +70,9 @@ impl Operation for CreateProject {
             return Err(Error::invalid("name", "is taken by another project"));
         }
         room_for_one_more(cx.projects.len(), MAX_PROJECTS, "name", "projects")?;
-        let project = NamedProject::from(&onboarding::create_project(&mut cx.tenant, &name).await?);
+        let created = onboarding::create_project(&mut cx.tenant, &name).await?;
+        cx.tenant.inherit_prices(&created).await?;
+        let project = NamedProject::from(&created);
         cx.changed(&name, (), &project);
         Ok(project)
     }

@@ -64,8 +64,8 @@ impl Operation for ListProviders {
     }
 }
 
-/// Add or change a provider. A call goes to the most recently set provider that speaks its format and
-/// lists its model. What is left out keeps its value.
+/// Add or change a provider. A call goes to the first provider that speaks its format and lists its model.
+/// What is left out keeps its value, except `position`.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SetProvider {
     #[schemars(length(min = 1, max = 64))]
@@ -85,6 +85,12 @@ pub(crate) struct SetProvider {
     models: Option<Vec<String>>,
     /// The server's peculiarities. Default: from the host.
     profile: Option<Profile>,
+    /// For a server whose prompt cache lasts another time than its profile's. 0 goes back to the profile's.
+    #[schemars(range(max = 86_400))]
+    cache_lifetime_seconds: Option<u32>,
+    /// Its place in the order of choice. Default: 1, the first, also for a provider that exists.
+    #[schemars(range(min = 1, max = 100))]
+    position: Option<u16>,
 }
 
 impl Operation for SetProvider {
@@ -121,13 +127,21 @@ impl Operation for SetProvider {
             passthrough: self.passthrough.or(old.map(|old| old.passthrough)).unwrap_or(false),
             models,
             profile: self.profile.or(same_place.map(|old| old.config.profile)).unwrap_or(of_host),
+            cache_lifetime_seconds: self
+                .cache_lifetime_seconds
+                .or(old.and_then(|old| old.cache_lifetime_seconds))
+                .filter(|seconds| *seconds > 0),
             base_url,
         };
         let has_api_key = self
             .api_key
             .as_ref()
             .map_or(same_place.is_some_and(|old| old.has_api_key), |key| !key.is_empty());
-        let provider = Provider { name, config, has_api_key };
+        if !has_api_key && before.as_ref().is_some_and(|old| old.has_api_key) {
+            cx.destroys(format!("This removes the stored key of {name}."));
+        }
+        let position = self.position.unwrap_or(1).min(others.len() as u16 + 1);
+        let provider = Provider { name, config, has_api_key, position };
         let api_key = self.api_key.filter(|_| has_api_key).map(SecretString::from);
         cx.tenant.set_provider(&cx.project, &provider, api_key.as_ref()).await?;
 
@@ -141,7 +155,11 @@ impl Operation for SetProvider {
 
     fn summary(provider: &Provider) -> String {
         let key = if provider.has_api_key { "a stored key" } else { "no stored key" };
-        format!("Provider {} is at {}, with {key}.", provider.name, provider.config.base_url)
+        let Provider { name, config, position, .. } = provider;
+        format!(
+            "Provider {name} is at {}, with {key}. It is number {position} in the order.",
+            config.base_url
+        )
     }
 }
 

@@ -1,9 +1,8 @@
 //! Pruning: its settings and its ledger.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use proxium_engine::ledger::{Counts, Scope, settings_for};
+use proxium_engine::ledger::Controls;
 use proxium_engine::prune::{Mode, PruneReport, Settings};
 use proxium_pages::show::Dollars;
 use proxium_store::Window;
@@ -11,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::app;
-use super::settings_rows::{InForce, Row};
+use super::settings_rows::{InForce, Row, Switch, rows_and_sums};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -40,29 +39,27 @@ impl Operation for ReadPruning {
     type Output = Ledger;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Ledger> {
-        let (source, window) = (app(self.source.as_deref())?, self.window.unwrap_or_default());
-        let (source, project) = (source.as_deref(), &cx.project);
-        let mut rows = cx.tenant.prune_settings(project).await?;
-        rows.retain(|row, _| row == "*" || source.is_none_or(|source| source == row));
-        let apps = cx.tenant.apps(project, source).await?.into_keys().chain(rows.keys().cloned());
-        let mut sums: BTreeMap<String, Counts> =
-            apps.filter(|app| app != "*").map(|app| (app, Counts::default())).collect();
-        for rollup in cx
-            .tenant
-            .rollups(std::slice::from_ref(project), (window, cx.now), source, Some(Scope::App))
-            .await?
-        {
-            sums.entry(rollup.series.app).or_default().merge(&rollup.counts);
-        }
-        let marks = cx.tenant.marks(project, source, window.start(cx.now)).await?;
-        Ok(Ledger { project: project.name.clone(), window, figures: PruneReport::new(&rows, &sums, marks) })
+        let source = app(self.source.as_deref())?;
+        let window = self.window.unwrap_or_default();
+        let source = source.as_deref();
+        let (rows, sums) = rows_and_sums(cx, source, window).await?;
+        let marks = cx.tenant.marks(&cx.project, source, window.start(cx.now)).await?;
+        Ok(Ledger {
+            project: cx.project.name.clone(),
+            window,
+            figures: PruneReport::new(&rows, &sums, marks, Controls::Settings),
+        })
     }
 
     fn summary(Ledger { project, window, figures }: &Ledger) -> String {
-        let (totals, usd) = (&figures.totals, figures.totals.net_all_in_usd.dollars());
+        let totals = &figures.totals;
+        let usd = figures.totals.net_all_in_usd.dollars();
         let figure = format!(
-            "Project {project}, last {window}: pruning saved {} equivalent input tokens. Net {}; net, all in {} ({usd}).",
-            totals.saved, totals.net, totals.net_all_in,
+            "Project {project}, last {window}: pruning saved {} equivalent input tokens. Net {}; net, all in {} ({usd}).{}",
+            totals.saved,
+            totals.net,
+            totals.net_all_in,
+            totals.coverage.in_words(),
         );
         figures.advice.iter().take(5).fold(figure, |summary, advice| summary + " " + advice)
     }
@@ -76,7 +73,7 @@ pub(crate) struct SetPruning {
     #[schemars(length(min = 1, max = 64))]
     source: String,
     /// `inherit` removes the row.
-    mode: Option<ModeChange>,
+    mode: Option<Switch>,
     /// Outputs of this many characters or more can be pruned. Default: 2000.
     #[schemars(range(max = 1_000_000_000))]
     min_output_chars: Option<NonZeroU32>,
@@ -84,23 +81,10 @@ pub(crate) struct SetPruning {
     drop_thinking: Option<bool>,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum ModeChange {
-    Off,
-    On,
-    Inherit,
-}
-
 impl SetPruning {
     fn applied_to(&self, old: Settings) -> Option<Settings> {
         Some(Settings {
-            mode: match self.mode {
-                None => old.mode,
-                Some(ModeChange::Off) => Mode::Off,
-                Some(ModeChange::On) => Mode::On,
-                Some(ModeChange::Inherit) => return None,
-            },
+            mode: self.mode.map_or(Some(old.mode), |switch| switch.choose(Mode::Off, Mode::On))?,
             min_output_chars: self.min_output_chars.unwrap_or(old.min_output_chars),
             drop_thinking: self.drop_thinking.unwrap_or(old.drop_thinking),
         })
@@ -113,10 +97,9 @@ impl Operation for SetPruning {
     type Output = InForce<Settings>;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
-        let row = Row::new(&self.source, cx.tenant.prune_settings(&cx.project).await?)?;
-        let after = self.applied_to(settings_for(&row.all, &row.source));
-        cx.tenant.set_prune_settings(&cx.project, &row.source, after.as_ref()).await?;
-        Ok(row.changed_to(after, cx))
+        let row = Row::read(&self.source, cx).await?;
+        let after = self.applied_to(row.in_force());
+        row.change_to(after, cx).await
     }
 
     fn summary(now: &Self::Output) -> String {

@@ -1,6 +1,7 @@
 //! The request log.
 
-use proxium_engine::ledger::{Metric, Scope, Trace};
+use proxium_engine::ledger::{Metric, Scope};
+use proxium_engine::plan::Trace;
 use proxium_store::{LoggedRequest, RequestFilter, RequestOutcome, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -43,8 +44,9 @@ impl Operation for ListRequests {
     type Output = Requests;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Requests> {
-        let (source, window, limit) =
-            (app(self.source.as_deref())?, self.window.unwrap_or_default(), self.limit.unwrap_or(50));
+        let source = app(self.source.as_deref())?;
+        let window = self.window.unwrap_or_default();
+        let limit = self.limit.unwrap_or(50);
         let filter = RequestFilter {
             since: window.start(cx.now),
             source: source.as_deref(),

@@ -3,18 +3,55 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use proxium_engine::ledger::settings_for;
-use proxium_gateway::MAX_APPS;
+use proxium_engine::ledger::{Counts, settings_for};
+use proxium_engine::savers::SaverSettings;
+use proxium_store::{MAX_APPS, Window};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::{app, room_for_one_more};
+use super::{app, app_sums, room_for_one_more};
 use crate::error::Result;
 use crate::operation::Context;
 
+/// A change of mode, for a saver that is either off or on.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Switch {
+    Off,
+    On,
+    Inherit,
+}
+
+impl Switch {
+    /// `None` if the row is to go.
+    pub(super) fn choose<M>(self, off: M, on: M) -> Option<M> {
+        match self {
+            Self::Off => Some(off),
+            Self::On => Some(on),
+            Self::Inherit => None,
+        }
+    }
+}
+
+/// A saver's rows, and the sums of every app that has called or has a row; or only those that bear on `source`.
+pub(super) async fn rows_and_sums<S: SaverSettings>(
+    cx: &mut Context<'_>,
+    source: Option<&str>,
+    window: Window,
+) -> Result<(BTreeMap<String, S>, BTreeMap<String, Counts>)> {
+    let mut rows = cx.tenant.settings::<S>(&cx.project).await?;
+    rows.retain(|row, _| row == "*" || source.is_none_or(|source| source == row));
+    let mut sums = app_sums(cx, source, window).await?;
+    for app in rows.keys().filter(|app| *app != "*") {
+        sums.entry(app.clone()).or_default();
+    }
+    Ok((rows, sums))
+}
+
 /// A row that is about to change.
 pub(super) struct Row<S> {
-    pub(super) source: String,
+    source: String,
     pub(super) all: BTreeMap<String, S>,
 }
 
@@ -27,19 +64,37 @@ pub(crate) struct InForce<S> {
     pub(super) settings: S,
 }
 
-impl<S: Copy + Default + Serialize> Row<S> {
-    pub(super) fn new(source: &str, all: BTreeMap<String, S>) -> Result<Self> {
+impl<S: SaverSettings> Row<S> {
+    pub(super) async fn read(source: &str, cx: &mut Context<'_>) -> Result<Self> {
+        let all = cx.tenant.settings(&cx.project).await?;
         let source = app(Some(source))?.unwrap_or_else(|| "*".to_owned());
         room_for_one_more(all.keys().filter(|row| **row != source).count(), MAX_APPS + 1, "source", "rows")?;
         Ok(Self { source, all })
     }
 
-    /// Notes the change for the audit log. `None` is the row's removal.
-    pub(super) fn changed_to(mut self, after: Option<S>, cx: &mut Context<'_>) -> InForce<S> {
-        cx.changed(&self.source, self.all.remove(&self.source), after);
-        let settings = after.unwrap_or_else(|| settings_for(&self.all, &self.source));
-        InForce { source: self.source, inherited: after.is_none(), settings }
+    /// Its own settings, or those that it inherits.
+    pub(super) fn in_force(&self) -> S {
+        settings_for(&self.all, &self.source)
     }
+
+    /// `None` removes the row.
+    pub(super) async fn change_to(mut self, after: Option<S>, cx: &mut Context<'_>) -> Result<InForce<S>> {
+        cx.tenant.set_settings(&cx.project, &self.source, after).await?;
+        let before = self.all.remove(&self.source);
+        cx.changed(&self.source, before, after);
+        let settings = after.unwrap_or_else(|| settings_for(&self.all, &self.source));
+        if after.is_none() && before.is_some_and(|before| without_mode(before) != without_mode(settings)) {
+            cx.destroys(format!("This erases the settings that {} has of its own.", self.source));
+        }
+        Ok(InForce { source: self.source, inherited: after.is_none(), settings })
+    }
+}
+
+/// A mode is one click to set again.
+fn without_mode(settings: impl Serialize) -> Value {
+    let mut fields = json!(settings);
+    fields["mode"].take();
+    fields
 }
 
 impl<S> InForce<S> {

@@ -72,10 +72,8 @@ impl Operation for CreateToken {
             self.only_project.map(|name| Context::find_project(&cx.projects, &name)).transpose();
         let only_project = only_project
             .map_err(|_| Error::NotFound("`only_project` names no project of yours".to_owned()))?;
-        let (read_only, expires_at) = (
-            self.read_only.unwrap_or(false),
-            cx.now + TimeDelta::days(self.expires_in_days.unwrap_or(90).into()),
-        );
+        let read_only = self.read_only.unwrap_or(false);
+        let expires_at = cx.now + TimeDelta::days(self.expires_in_days.unwrap_or(90).into());
         let new = NewToken {
             member: cx.who.member,
             kind: TokenKind::Admin,

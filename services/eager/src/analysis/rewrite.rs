@@ -135,7 +135,8 @@ impl Rewrite {
 
     pub(super) fn apply(mut self, text: &str) -> Option<String> {
         self.0.sort_by_key(|edit| (edit.replaced.start, edit.order));
-        let (mut changed, mut from) = (String::new(), 0);
+        let mut changed = String::new();
+        let mut from = 0;
         for edit in self.0 {
             changed.extend([text.get(from..edit.replaced.start as usize)?, &edit.text]);
             from = edit.replaced.end as usize;

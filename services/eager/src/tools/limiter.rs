@@ -37,7 +37,8 @@ impl Limiter {
                 .wait_for(|state| state.most - state.free.len() < state.limit as usize)
                 .await,
         );
-        let (mut slot, mut cuts) = (0, 0);
+        let mut slot = 0;
+        let mut cuts = 0;
         self.state.send_modify(|state| (slot, cuts) = (state.free.pop().unwrap_or_default(), state.cuts));
         Permit { limiter: self, slot, cuts }
     }

@@ -62,7 +62,9 @@ impl Tools {
         let keys =
             config.servers.values().flat_map(|server| &server.api_key_env).chain(&config.planner.api_key_env);
         let hidden: Vec<String> = keys.map(|variable| variable.name.clone()).collect();
-        let (mut registry, mut owners, mut servers) = (Registry::new(), BTreeMap::new(), Vec::new());
+        let mut registry = Registry::new();
+        let mut owners = BTreeMap::new();
+        let mut servers = Vec::new();
         for (name, config) in config.servers {
             for (tool, flags) in &config.tools {
                 registry.insert(tool.to_string(), *flags);

@@ -7,8 +7,14 @@ use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use crate::units::Money;
+use crate::wire::Usage;
 
-/// The names are stored, so they can never change. Money is in billionths of a dollar.
+/// A variant of [`Metric`], or of a saver's own enum of that name. The names are stored, so they can never change.
+pub trait Name: Copy + Into<&'static str> {}
+
+impl<T: Copy + Into<&'static str>> Name for T {}
+
+/// What is counted for every call. Money is in billionths of a dollar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Metric {
@@ -19,48 +25,15 @@ pub enum Metric {
     /// Calls whose usage had a price, and calls whose usage had none.
     Priced,
     Unpriced,
+    UnpricedTokens,
+    /// Calls whose usage never came, or not all of it.
+    Estimated,
     InputTokens,
     CachedInputTokens,
     OutputTokens,
     Spend,
-    /// Answers with tool calls that got the instruction, and those of them that could have planned a read.
-    InstructedAnswers,
-    OfferedRead,
-    WithPlan,
-    Usable,
-    PlanTokens,
-    PlanMoney,
-    InjectedTokens,
-    InjectedMoney,
-    RewriteMoney,
-    Samples,
-    Matches,
-    Misses,
-    Withheld,
-    Skips,
-    DecidedSkips,
-    Regrets,
-    SkippedToolErrors,
+    /// Requests that were sent again after the provider refused them.
     Repairs,
-    SavedInputTokens,
-    SavedCachedInputTokens,
-    SavedOutputTokens,
-    SavedMoney,
-    SavedWaitMs,
-    /// The cautious saving of skips that were judged no regret.
-    Credit,
-    /// Calls with pruning on, and those of them that it left alone because they are bound.
-    PruneCalls,
-    PruneBoundCalls,
-    PruneRemovedTokens,
-    /// Pruning's saving and its four costs, in thousandths of an input token.
-    PruneSaved,
-    PruneInventory,
-    PruneMarks,
-    PruneRewrite,
-    PruneRefetch,
-    /// That saving less those costs, in money.
-    PruneMoney,
     /// Calls that a pod could not book, because its buffer was full.
     DroppedEvents,
 }
@@ -70,14 +43,33 @@ pub enum Metric {
 pub struct Counts(BTreeMap<String, i64>);
 
 impl Counts {
-    pub fn add(&mut self, metric: Metric, amount: impl TryInto<i64>) {
+    /// What the provider billed for one call.
+    pub fn of_call(usage: Usage, cost: Option<Money>, is_estimated: bool) -> Self {
+        let mut counts = Self::default();
+        if usage != Usage::default() {
+            counts.add(if cost.is_some() { Metric::Priced } else { Metric::Unpriced }, 1);
+        }
+        counts.add(Metric::UnpricedTokens, if cost.is_none() { usage.context() + usage.output } else { 0 });
+        counts.add(Metric::Estimated, is_estimated);
+        counts.add(Metric::InputTokens, usage.uncached());
+        counts.add(Metric::CachedInputTokens, usage.cache_read);
+        counts.add(Metric::OutputTokens, usage.output);
+        counts.add(Metric::Spend, cost.unwrap_or_default().0);
+        counts
+    }
+
+    pub fn add(&mut self, metric: impl Name, amount: impl TryInto<i64>) {
         self.add_named(metric.into(), amount.try_into().unwrap_or(i64::MAX));
     }
 
     /// Adds one to the metric, and to its breakdown by `kind`.
-    pub(crate) fn add_kind(&mut self, metric: Metric, kind: impl Display) {
+    pub(crate) fn add_kind(&mut self, metric: impl Name, kind: impl Display) {
         self.add(metric, 1);
-        self.add_named(&format!("{}.{kind}", <&str>::from(metric)), 1);
+        self.add_to_kind(metric, kind, 1);
+    }
+
+    pub(crate) fn add_to_kind(&mut self, metric: impl Name, kind: impl Display, amount: i64) {
+        self.add_named(&format!("{}.{kind}", metric.into()), amount);
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -92,31 +84,21 @@ impl Counts {
         }
     }
 
-    pub fn get(&self, metric: Metric) -> i64 {
-        self.0.get(<&str>::from(metric)).copied().unwrap_or(0)
+    pub fn get(&self, metric: impl Name) -> i64 {
+        self.0.get(metric.into()).copied().unwrap_or(0)
     }
 
-    pub fn money(&self, metric: Metric) -> Money {
+    pub fn money(&self, metric: impl Name) -> Money {
         Money(self.get(metric))
     }
 
-    pub fn kinds(&self, metric: Metric) -> BTreeMap<String, i64> {
-        let kind_of =
-            |name: &str| Some(name.strip_prefix(<&str>::from(metric))?.strip_prefix('.')?.to_owned());
+    pub(crate) fn get_kind(&self, metric: impl Name, kind: impl Display) -> i64 {
+        self.0.get(&format!("{}.{kind}", metric.into())).copied().unwrap_or(0)
+    }
+
+    pub fn kinds(&self, metric: impl Name) -> BTreeMap<String, i64> {
+        let kind_of = |name: &str| Some(name.strip_prefix(metric.into())?.strip_prefix('.')?.to_owned());
         self.0.iter().filter_map(|(name, amount)| Some((kind_of(name)?, *amount))).collect()
-    }
-
-    /// Saved less the plans' cost. It flatters.
-    pub fn net(&self) -> Money {
-        Money(self.get(Metric::SavedMoney).saturating_sub(self.get(Metric::PlanMoney)))
-    }
-
-    /// The cautious credit, less everything that plan reuse added to the bill.
-    pub fn net_all_in(&self) -> Money {
-        let costs = [Metric::PlanMoney, Metric::InjectedMoney, Metric::RewriteMoney];
-        Money(
-            costs.into_iter().fold(self.get(Metric::Credit), |net, cost| net.saturating_sub(self.get(cost))),
-        )
     }
 
     /// `None` when there were calls and none of them could be priced.

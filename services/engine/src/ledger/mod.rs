@@ -1,22 +1,18 @@
-//! The books: what each call adds to them, and the report that is read from them.
+//! Prices and sums, and what the savers' reports share.
 
-mod app_settings;
-mod books;
 mod counts;
-mod facts;
+mod coverage;
 mod price;
-mod report;
+mod series;
+mod settings_rows;
+mod wording;
 
-pub use app_settings::{AppSettings, settings_for};
-pub use books::{Books, Scope, Series};
-pub use counts::{Counts, Metric};
-pub use facts::{Decision, Facts, Step, Trace, TracedCall, TracedStep, TracedVerdict, Verdict};
-pub use price::{Price, Usage};
-pub use report::{AppReport, Bank, PairReport, PlanReport, Totals};
+pub use counts::{Counts, Metric, Name};
+pub use coverage::Coverage;
+pub use price::{Price, Priced};
+pub use series::{Scope, Series};
+pub use settings_rows::{SettingsRow, settings_for};
+pub use wording::Controls;
+pub(crate) use wording::counted;
 
-const MAX_LABEL_CHARS: usize = 128;
-
-/// A name from outside, made fit to store and show: bounded, and with no control characters.
-pub fn label(name: &str) -> String {
-    name.chars().filter(|c| !c.is_control()).take(MAX_LABEL_CHARS).collect()
-}
+pub use crate::wire::{Usage, label};

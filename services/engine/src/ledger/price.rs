@@ -1,71 +1,9 @@
-//! Tokens, and what they cost.
+//! What tokens cost.
 
 use serde::{Deserialize, Serialize};
 
 use crate::units::Money;
-
-/// One call's tokens. The four kinds of input do not overlap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub input: u64,
-    pub cache_read: u64,
-    pub cache_write: u64,
-    pub cache_write_1h: u64,
-    pub output: u64,
-}
-
-impl Usage {
-    /// All input that was not read from the cache.
-    pub fn uncached(self) -> u64 {
-        self.input + self.cache_write + self.cache_write_1h
-    }
-
-    pub fn context(self) -> u64 {
-        self.uncached() + self.cache_read
-    }
-
-    pub(crate) fn used_cache(self) -> bool {
-        self.context() > self.input
-    }
-
-    /// The first `tokens` of this call's input, as they were billed: reads come first, then writes.
-    pub fn prefix(self, mut tokens: u64) -> Self {
-        let [cache_read, cache_write_1h, cache_write, input] =
-            [self.cache_read, self.cache_write_1h, self.cache_write, self.input].map(|available| {
-                let taken = available.min(tokens);
-                tokens -= taken;
-                taken
-            });
-        Self { input, cache_read, cache_write, cache_write_1h, output: 0 }
-    }
-
-    /// The last `tokens` of this call's input, as they were billed.
-    pub(crate) fn suffix(self, tokens: u64) -> Self {
-        let before = self.prefix(self.context().saturating_sub(tokens));
-        Self {
-            input: self.input - before.input,
-            cache_read: self.cache_read - before.cache_read,
-            cache_write: self.cache_write - before.cache_write,
-            cache_write_1h: self.cache_write_1h - before.cache_write_1h,
-            output: 0,
-        }
-    }
-}
-
-impl std::ops::Add for Usage {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self {
-            input: self.input + other.input,
-            cache_read: self.cache_read + other.cache_read,
-            cache_write: self.cache_write + other.cache_write,
-            cache_write_1h: self.cache_write_1h + other.cache_write_1h,
-            output: self.output + other.output,
-        }
-    }
-}
+use crate::wire::Usage;
 
 /// Each rate is for a million tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,7 +15,51 @@ pub struct Price {
     pub output: Money,
 }
 
+/// A call's rates, and its whole cost, which can have fees and other models' work in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Priced {
+    pub price: Price,
+    pub cost: Money,
+}
+
 impl Price {
+    /// What a model with no price counts against a budget: $10 for input and $50 for output, like the dearest in use.
+    pub const CAUTIOUS: Self = Self {
+        input: Money(10_000_000_000),
+        cache_read: Money(1_000_000_000),
+        cache_write: Money(12_500_000_000),
+        cache_write_1h: Money(20_000_000_000),
+        output: Money(50_000_000_000),
+    };
+
+    /// From dollars for a million tokens. A write for an hour costs twice the input, unless that is given.
+    pub fn from_usd(
+        input: f64,
+        cache_read: f64,
+        cache_write: f64,
+        output: f64,
+        cache_write_1h: Option<f64>,
+    ) -> Self {
+        Self {
+            input: Money::from_usd(input),
+            cache_read: Money::from_usd(cache_read),
+            cache_write: Money::from_usd(cache_write),
+            cache_write_1h: Money::from_usd(cache_write_1h.unwrap_or(2.0 * input)),
+            output: Money::from_usd(output),
+        }
+    }
+
+    /// With the four kinds of input, and the output, at these multiples of their rates.
+    pub fn times(self, input: f64, output: f64) -> Self {
+        Self {
+            input: self.input.times(input),
+            cache_read: self.cache_read.times(input),
+            cache_write: self.cache_write.times(input),
+            cache_write_1h: self.cache_write_1h.times(input),
+            output: self.output.times(output),
+        }
+    }
+
     /// The rates in proportion, so that a cost comes out in thousandths of an input token. With no
     /// price, those that most models have.
     pub fn relative(price: Option<Self>) -> Self {

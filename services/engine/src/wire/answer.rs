@@ -1,18 +1,22 @@
 //! The format-neutral view of an answer, and the cut that takes the plan out of a call.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::fragments::Fragments;
 use super::json::{Doc, Json, escape, quote, unescape};
 use super::request::ToolName;
 use super::splice::Splice;
 use super::stripper::{self, Stripper};
-use super::{MARK_ARGUMENT, PLAN_ARGUMENT, without_plan_lines};
-use crate::ledger::Usage;
-use crate::prune::Mark;
+use super::{MARK_ARGUMENT, MAX_MARKS, Mark, Metered, PLAN_ARGUMENT, Usage, label, without_plan_lines};
+use crate::budget::Budget;
 
 /// The most calls that one answer is followed for.
 pub(super) const MAX_CALLS: usize = 512;
+/// For all of an answer's calls. No model can write a tenth of it.
+pub(super) const MAX_CALL_BYTES: usize = 8 << 20;
+/// Text past this still reaches the agent, but is not searched for marks or regrets.
+const MAX_TEXT_BYTES: usize = 2 << 20;
 
 /// What the model said, as far as it has arrived.
 #[derive(Debug, Default)]
@@ -23,6 +27,8 @@ pub struct Answer {
     pub text: String,
     /// Where its blocks after the first start. Each can end in marks.
     pub(super) text_starts: Vec<usize>,
+    /// Bytes of text that were not kept in `text`.
+    pub(super) unkept_text: usize,
     pub(crate) marks: Vec<Mark>,
     pub(crate) mark_chars: usize,
     pub calls: Vec<AnswerCall>,
@@ -32,9 +38,13 @@ pub struct Answer {
     pub(crate) signed_calls: usize,
     /// Characters of every plan that was cut, as the model wrote them.
     pub(crate) plan_chars: usize,
-    pub usage: Usage,
-    /// Billed, but no part of the conversation's context: the provider's own compaction.
-    pub(crate) side_usage: Usage,
+    pub metered: Metered,
+    /// Responses' text is read once its item is whole. This much has been streamed since.
+    pub(super) unfinished_text_bytes: usize,
+    /// Of calls that were still held when the agent hung up.
+    pub(super) unfinished_call_bytes: usize,
+    /// The bytes of thinking that were streamed. Its text is not kept.
+    pub(super) thinking_bytes: usize,
     pub ending: Ending,
 }
 
@@ -56,10 +66,36 @@ pub enum Ending {
     #[default]
     Broken,
     Complete,
-    /// It ran into a length limit or a content filter.
+    /// It was stopped early, as by a length limit or a content filter, or for a reason that is not known here.
     Truncated,
     /// The provider reported an error, with this HTTP status or the like of it.
     Failed(u16),
+}
+
+impl Ending {
+    /// The model has answered, in whole or up to some limit.
+    pub(crate) fn is_answer(self) -> bool {
+        matches!(self, Self::Complete | Self::Truncated)
+    }
+
+    /// Servers that imitate one format often use the other's words.
+    pub(super) fn of_stop_reason(reason: &str) -> Self {
+        const FINISHED: [&str; 11] = [
+            "end_turn",
+            "tool_use",
+            "stop_sequence",
+            "pause_turn",
+            "compaction",
+            "stop",
+            "tool_calls",
+            "tool_call",
+            "function_call",
+            "eos",
+            "eos_token",
+        ];
+        let is_finished = FINISHED.iter().any(|known| known.eq_ignore_ascii_case(reason));
+        if is_finished { Self::Complete } else { Self::Truncated }
+    }
 }
 
 /// What a provider may echo back of the injection.
@@ -68,7 +104,7 @@ pub(crate) struct Echo {
     /// Present if the request was injected.
     pub(crate) instruction: Option<String>,
     /// Tools whose own schema has the plan's argument, which is theirs to keep.
-    pub(crate) owners: Vec<ToolName>,
+    pub(crate) owners: HashSet<ToolName>,
     /// Proxium asked for a usage chunk that the agent did not.
     pub(crate) usage_chunk: bool,
     /// The text may end in marks.
@@ -83,6 +119,10 @@ pub(crate) struct Cutter {
     /// Whether any plan or mark has been cut yet.
     pub(super) has_cut: bool,
     pub(super) recorded_bytes: usize,
+    /// A call was too large to cut, so the agent must not get it.
+    pub(super) has_oversized_call: bool,
+    /// The whole texts that have been searched for marks.
+    stripped_bytes: usize,
     /// For the text that is being streamed.
     pub(super) stripper: Stripper,
 }
@@ -102,6 +142,31 @@ impl Cut<'_> {
 }
 
 impl Answer {
+    /// The conversation's own tokens, as the provider reported them.
+    pub fn usage(&self) -> Usage {
+        self.metered.usage
+    }
+
+    /// Roughly the characters that the model is known to have written.
+    pub(crate) fn written_chars(&self) -> usize {
+        let unfinished = self.unfinished_text_bytes + self.unfinished_call_bytes;
+        self.size() + self.unkept_text + self.thinking_bytes + self.mark_chars + unfinished
+    }
+
+    /// Roughly the bytes that settling it has to go through.
+    pub fn size(&self) -> usize {
+        let of_call = |call: &AnswerCall| call.arguments.len() + call.plan.as_ref().map_or(0, String::len);
+        self.text.len() + self.calls.iter().map(of_call).sum::<usize>()
+    }
+
+    pub(super) fn push_text(&mut self, escaped: &str) {
+        if self.unkept_text > 0 || self.text.len() + escaped.len() > MAX_TEXT_BYTES {
+            self.unkept_text += escaped.len();
+        } else {
+            self.text.push_str(&unescape(escaped));
+        }
+    }
+
     pub(super) fn begin_text(&mut self) {
         if self.text_starts.last().unwrap_or(&0) != &self.text.len() {
             self.text_starts.push(self.text.len());
@@ -116,7 +181,9 @@ impl Cutter {
 
     /// Arguments that do not parse are left as they are.
     pub(super) fn cut<'a>(&mut self, tool: &ToolName, arguments: &'a str) -> Cut<'a> {
-        let (mut splice, mut plan, mut marks) = (Splice::default(), None, None);
+        let mut splice = Splice::default();
+        let mut plan = None;
+        let mut marks = None;
         if let Ok(doc) = Doc::parse(arguments)
             && !self.echo.owners.contains(tool)
         {
@@ -137,15 +204,18 @@ impl Cutter {
 
     /// Takes the marks off a whole text.
     pub(super) fn strip(&mut self, text: Json<'_>, splice: &mut Splice) {
-        if self.echo.marks {
+        self.stripped_bytes += text.escaped().len();
+        // Responses sends each text four times.
+        if self.echo.marks && self.stripped_bytes <= 4 * MAX_TEXT_BYTES {
             self.has_cut |= stripper::set_text(text, &stripper::split(text.escaped()).0, splice);
         }
     }
 
     /// Holds back what may be marks in a piece of streamed text. Returns whether that changed it.
     pub(super) fn strip_piece(&mut self, piece: Json<'_>, splice: &mut Splice) -> bool {
+        let may_hold_marks = self.echo.marks && piece.escaped().len() <= MAX_TEXT_BYTES;
         let changed =
-            self.echo.marks && stripper::set_text(piece, &self.stripper.push(piece.escaped()), splice);
+            may_hold_marks && stripper::set_text(piece, &self.stripper.push(piece.escaped()), splice);
         self.has_cut |= changed;
         changed
     }
@@ -158,18 +228,22 @@ impl Cutter {
     /// The answer, with its marks apart from its text.
     pub(super) fn take_answer(&mut self) -> Answer {
         let mut answer = std::mem::take(&mut self.answer);
-        if self.echo.marks {
-            let (all, starts) = (std::mem::take(&mut answer.text), std::mem::take(&mut answer.text_starts));
+        if self.echo.marks && answer.unkept_text == 0 {
+            let all = std::mem::take(&mut answer.text);
+            let starts = std::mem::take(&mut answer.text_starts);
             for (start, end) in [0].iter().chain(&starts).zip(starts.iter().chain([&all.len()])) {
                 let block = escape(&all[*start..*end]);
                 let (text, marks) = stripper::split(&block);
                 answer.text.push_str(&unescape(&text));
-                answer.marks.extend(marks);
+                answer.marks.extend(marks.into_iter().take(MAX_MARKS.saturating_sub(answer.marks.len())));
             }
             answer.mark_chars = all.len().saturating_sub(answer.text.len());
         }
+        let budget = Budget::of(stripper::MAX_HELD);
         for json in answer.calls.iter().filter_map(|call| call.marks.as_deref()) {
-            answer.marks.extend(Mark::all_in_argument(json));
+            answer
+                .marks
+                .extend(budget.spend(json.len()).map(|()| Mark::all_in_argument(json)).unwrap_or_default());
             answer.mark_chars += MARK_ARGUMENT.len() + json.len() + 4;
         }
         answer
@@ -182,6 +256,10 @@ impl Cutter {
         value: Json<'_>,
         splice: &mut Splice,
     ) -> Cut<'static> {
+        if value.raw().len() > MAX_CALL_BYTES || self.recorded_bytes > MAX_CALL_BYTES {
+            self.has_oversized_call = true;
+            return Cut { arguments: Cow::Borrowed(""), plan: None, marks: None };
+        }
         let text = if value.is_string() { value.text() } else { Cow::Borrowed(value.raw()) };
         let cut = self.cut(tool, &text);
         if cut.changed() {
@@ -202,17 +280,16 @@ impl Cutter {
 
     /// Counts a plan's cost. Calls of a second choice cost money but are not followed.
     pub(super) fn charge(&mut self, cut: &Cut<'_>) {
+        self.recorded_bytes +=
+            cut.arguments.len() + cut.plan.iter().chain(&cut.marks).map(String::len).sum::<usize>();
         self.answer.plan_chars += cut.plan.as_deref().map_or(0, |plan| plan.chars().count());
     }
 
     pub(super) fn record(&mut self, id: &str, tool: ToolName, cut: Cut<'_>) {
         self.charge(&cut);
-        if self.answer.calls.len() < MAX_CALLS {
+        self.recorded_bytes += id.len() + tool.namespace.len() + tool.name.len();
+        if self.answer.calls.len() < MAX_CALLS && self.recorded_bytes <= MAX_CALL_BYTES {
             let arguments = cut.arguments.into_owned();
-            self.recorded_bytes += id.len()
-                + tool.name.len()
-                + arguments.len()
-                + cut.plan.iter().chain(&cut.marks).map(String::len).sum::<usize>();
             self.answer.calls.push(AnswerCall {
                 id: id.to_owned(),
                 tool,
@@ -226,13 +303,8 @@ impl Cutter {
     pub(super) fn identify(&mut self, object: Json<'_>) {
         for (field, key) in [(&mut self.answer.id, "id"), (&mut self.answer.model, "model")] {
             if field.is_empty() {
-                *field = object.get(key).text().into_owned();
+                *field = label(&object.get(key).text());
             }
         }
     }
-}
-
-/// A token count from a provider, bounded so that sums of them cannot overflow.
-pub(super) fn tokens(value: Json<'_>) -> Option<u64> {
-    value.count().map(|count| count.min(1_000_000_000))
 }

@@ -19,6 +19,10 @@ impl Fragments {
         self.nesting.scan(&unescape(escaped));
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.escaped.len()
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.escaped.is_empty()
     }

@@ -3,7 +3,11 @@
 use std::borrow::Cow;
 
 use super::json::Json;
-use super::synthetic::is_synthetic;
+use super::synthetic::{MAX_CHAIN, is_synthetic};
+
+/// Messages, blocks and calls. A context of a million tokens has a fraction of this. A longer history is not read,
+/// so the request goes to the provider as one that has none.
+const MAX_PARTS: usize = 100_000;
 
 #[derive(Debug, Default)]
 pub(crate) struct History<'a> {
@@ -41,12 +45,38 @@ impl<'a> Call<'a> {
     }
 }
 
+/// Claude's thinking, in any of the three formats. Other models' reasoning is not bound to its prefix.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Thinking<'a> {
+    /// The history's message or item that holds the block.
     pub(super) message: Json<'a>,
+    /// The message's list that has the block. Absent if the block is an item of its own.
+    pub(super) list: Json<'a>,
     pub(super) block: Json<'a>,
     pub(crate) signature: Json<'a>,
     pub(crate) follows_a_call: bool,
+}
+
+impl<'a> Thinking<'a> {
+    /// A block that a relay such as OpenRouter or LiteLLM carries in an OpenAI format, if it is Claude's.
+    pub(super) fn relayed(message: Json<'a>, list: Json<'a>, block: Json<'a>, model: &str) -> Option<Self> {
+        let signature = block.get("signature").or(block.get("data")).or(block.get("encrypted_content"));
+        let is_claudes = match block.get("format").escaped() {
+            "" | "unknown" => {
+                model.contains("claude")
+                    || block.get("signature").is_filled()
+                    || block.get("type").is("redacted_thinking")
+            }
+            format => format.starts_with("anthropic"),
+        };
+        (is_claudes && signature.is_filled()).then_some(Self {
+            message,
+            list,
+            block,
+            signature,
+            follows_a_call: false,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -78,6 +108,13 @@ pub(crate) struct Note<'a> {
 }
 
 impl<'a> History<'a> {
+    /// `list` is the request's messages or items.
+    pub(super) fn is_too_long(list: Json<'_>) -> bool {
+        let parts_of =
+            |item: Json<'_>| 1 + item.children().map(|member| member.items().count()).sum::<usize>();
+        list.values() > MAX_PARTS && list.items().map(parts_of).sum::<usize>() > MAX_PARTS
+    }
+
     /// The first turn that the provider has not been sent: its last answer, which only skips follow.
     pub(crate) fn first_unseen(&self) -> usize {
         self.turns.iter().rposition(|turn| turn.skipped_call().is_none()).unwrap_or(0)
@@ -128,8 +165,9 @@ impl<'a> History<'a> {
 impl<'a> Turn<'a> {
     /// Its first call's id, if Proxium wrote this turn.
     pub(crate) fn skipped_call(&self) -> Option<&'a str> {
-        let is_own =
-            self.thinking.is_empty() && self.calls.iter().all(|call| is_synthetic(call.id.escaped()));
+        let is_own = self.thinking.is_empty()
+            && self.calls.len() <= MAX_CHAIN
+            && self.calls.iter().all(|call| is_synthetic(call.id.escaped()));
         Some(self.calls.first().filter(|_| is_own)?.id.escaped())
     }
 

@@ -9,7 +9,9 @@ use super::json::unescape;
 
 const MAX_DEPTH: usize = 128;
 /// Bounds the index's memory. A 32 MB conversation has about a million values.
-const MAX_VALUES: usize = 4_000_000;
+pub(super) const MAX_VALUES: usize = 4_000_000;
+/// Past this many, room is made for all that the text can hold. Doubling would need the old and the new at once.
+const GROWN_VALUES: usize = 1 << 17;
 const BLOCK: usize = 32;
 /// No key has it, since no UTF-8 starts with 0xff.
 const NO_KEY: u32 = u32::MAX;
@@ -47,11 +49,11 @@ pub(super) fn tag(key: &[u8]) -> u32 {
 }
 
 /// The values in the order in which they begin.
-pub(super) fn index(text: &str) -> Result<Vec<Node>, InvalidJson> {
+pub(super) fn index(text: &str, max_values: usize) -> Result<Vec<Node>, InvalidJson> {
     if u32::try_from(text.len()).is_err() {
         return Err(InvalidJson::TooLarge);
     }
-    let mut indexer = Indexer { text, at: 0, nodes: Vec::with_capacity(32 + text.len() / 128) };
+    let mut indexer = Indexer { text, at: 0, nodes: Vec::with_capacity(32 + text.len() / 128), max_values };
     indexer.value(None, 0)?;
     match indexer.peek() {
         None => Ok(indexer.nodes),
@@ -68,13 +70,19 @@ struct Indexer<'a> {
     text: &'a str,
     at: usize,
     nodes: Vec<Node>,
+    max_values: usize,
 }
 
 impl<'a> Indexer<'a> {
     fn value(&mut self, key: Option<(u32, u32)>, depth: usize) -> Result<(), InvalidJson> {
-        let (first, place, start) = (self.peek(), self.nodes.len(), self.at as u32);
-        if place == MAX_VALUES {
+        let first = self.peek();
+        let place = self.nodes.len();
+        let start = self.at as u32;
+        if place == self.max_values {
             return Err(InvalidJson::TooLarge);
+        }
+        if place == GROWN_VALUES {
+            self.nodes.reserve_exact(self.max_values.min(self.text.len() / 2));
         }
         let (member, tag) = key.unwrap_or((start, NO_KEY));
         self.nodes.push(Node { member, tag, start, end: 0, size: 0 });
@@ -108,7 +116,8 @@ impl<'a> Indexer<'a> {
         if self.peek() != Some(b'"') {
             return Err(expected("a key", self.at));
         }
-        let (start, may_have_escapes) = (self.at, self.string()?);
+        let start = self.at;
+        let may_have_escapes = self.string()?;
         let written = &self.text[start + 1..self.at - 1];
         let tag = if may_have_escapes { tag(unescape(written).as_bytes()) } else { tag(written.as_bytes()) };
         if self.peek() != Some(b':') {
@@ -121,7 +130,9 @@ impl<'a> Indexer<'a> {
     /// Returns whether it may have escapes. Half a surrogate pair is valid, and JavaScript agents do send it.
     #[inline(always)]
     fn string(&mut self) -> Result<bool, InvalidJson> {
-        let (bytes, mut at, mut may_have_escapes) = (self.text.as_bytes(), self.at + 1, false);
+        let bytes = self.text.as_bytes();
+        let mut at = self.at + 1;
+        let mut may_have_escapes = false;
         loop {
             let (stops, backslashes) = scan(&bytes[at..]);
             may_have_escapes |= backslashes != 0;
@@ -205,7 +216,11 @@ mod tests {
     use super::*;
 
     fn agrees_with_serde(text: &str) {
-        assert_eq!(index(text).is_ok(), serde_json::from_str::<IgnoredAny>(text).is_ok(), "{text}");
+        assert_eq!(
+            index(text, MAX_VALUES).is_ok(),
+            serde_json::from_str::<IgnoredAny>(text).is_ok(),
+            "{text}"
+        );
     }
 
     #[test]
@@ -246,7 +261,7 @@ mod tests {
 
     #[test]
     fn an_error_says_what_was_expected_and_where() {
-        let error = |text| index(text).unwrap_err().to_string();
+        let error = |text| index(text, MAX_VALUES).unwrap_err().to_string();
         assert_eq!(error(r#"{"a":1,}"#), "invalid JSON: expected a key at byte 7");
         assert_eq!(error(r#"{"a":NaN}"#), "invalid JSON: expected a value at byte 5");
         assert_eq!(error(r#"{"a":"\ud8"}"#), "invalid JSON: expected a valid escape at byte 6");
@@ -257,7 +272,7 @@ mod tests {
     #[test]
     fn nesting_is_allowed_to_128_levels() {
         let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
-        assert!(index(&nested(128)).is_ok());
-        assert!(matches!(index(&nested(129)), Err(InvalidJson::TooDeep)));
+        assert!(index(&nested(128), MAX_VALUES).is_ok());
+        assert!(matches!(index(&nested(129), MAX_VALUES), Err(InvalidJson::TooDeep)));
     }
 }

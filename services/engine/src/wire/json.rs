@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::index::{InvalidJson, Node, index, tag};
+use super::index::{InvalidJson, MAX_VALUES, Node, index, tag};
 
 /// A JSON text and its index.
 #[derive(Debug)]
@@ -14,13 +14,18 @@ pub struct Doc<'a> {
 
 impl<'a> Doc<'a> {
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, InvalidJson> {
-        Self::parse(
-            simdutf8::compat::from_utf8(bytes).map_err(|error| InvalidJson::NotUtf8(error.valid_up_to()))?,
-        )
+        let text =
+            simdutf8::compat::from_utf8(bytes).map_err(|error| InvalidJson::NotUtf8(error.valid_up_to()))?;
+        Self::parse_up_to(text, MAX_VALUES)
     }
 
+    /// For a part of a body: an event, or a call's arguments.
     pub fn parse(text: &'a str) -> Result<Self, InvalidJson> {
-        Ok(Self { text, nodes: index(text)? })
+        Self::parse_up_to(text, MAX_VALUES / 8)
+    }
+
+    pub(super) fn parse_up_to(text: &'a str, max_values: usize) -> Result<Self, InvalidJson> {
+        Ok(Self { text, nodes: index(text, max_values)? })
     }
 
     pub fn root(&self) -> Json<'_> {
@@ -38,6 +43,11 @@ pub struct Json<'a> {
 impl<'a> Json<'a> {
     pub fn exists(self) -> bool {
         !self.nodes.is_empty()
+    }
+
+    /// How many values it is made of, itself included.
+    pub fn values(self) -> usize {
+        self.nodes.len()
     }
 
     /// Present and not `null`.
@@ -117,6 +127,12 @@ impl<'a> Json<'a> {
         self.raw().parse().ok()
     }
 
+    /// A number that is not negative, also one in quotes.
+    pub fn number(self) -> Option<f64> {
+        let text = if self.is_string() { self.escaped().trim() } else { self.raw() };
+        text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0)
+    }
+
     #[inline]
     pub(crate) fn has_key(self, name: &str) -> bool {
         self.nodes.first().filter(|node| node.tag == tag(name.as_bytes())).is_some_and(|node| {
@@ -184,7 +200,8 @@ pub(crate) fn unescape(escaped: &str) -> Cow<'_, str> {
 /// The lines of a JSON string's content, each with its line break and whether it has one.
 pub(crate) fn escaped_lines(mut rest: &str) -> impl Iterator<Item = (&str, bool)> {
     std::iter::from_fn(move || {
-        let (bytes, mut from) = (rest.as_bytes(), 0);
+        let bytes = rest.as_bytes();
+        let mut from = 0;
         let end = loop {
             let Some(found) = bytes.get(from..).and_then(|rest| memchr::memchr(b'\\', rest)) else {
                 break None;

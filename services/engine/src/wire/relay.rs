@@ -2,29 +2,37 @@
 
 use std::borrow::Cow;
 
-use super::answer::{Answer, Cutter, Ending, MAX_CALLS};
+use bytes::Bytes;
+
+use super::answer::{Answer, Cutter, Ending, MAX_CALL_BYTES, MAX_CALLS};
+use super::index::MAX_VALUES;
 use super::json::{Doc, Json};
 use super::splice::Splice;
-use super::sse::{Event, Framer};
+use super::sse::{Event, Framer, KEPT_BUFFER_BYTES};
 use super::{Format, chat, messages, responses};
 
-/// The most of an answer that is ever held in memory.
-pub const MAX_ANSWER_BYTES: usize = 64 * 1024 * 1024;
+/// The most of an answer that is not streamed. Of a stream, the most text, or events that wait behind a call.
+pub const MAX_ANSWER_BYTES: usize = 64 << 20;
+/// One event of a stream. Editing it takes a few copies.
+const MAX_EVENT_BYTES: usize = 24 << 20;
+
+/// The answer's tool calls are larger than any model can write.
+#[derive(Debug, thiserror::Error)]
+#[error("its tool calls are larger than {} MB", MAX_CALL_BYTES >> 20)]
+pub struct OversizedCalls;
 
 /// One format's rules for a stream.
 pub(super) trait Filter: Send + Sync {
     /// Writes what the agent gets for this event. `data` is absent if it is not JSON.
     fn event(&mut self, event: Event<'_>, data: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow;
 
-    /// Reads an event that goes on as it is, if that needs no index. Returns whether it did.
-    fn passes_unindexed(&self, _event: Event<'_>, _cutter: &mut Cutter) -> bool {
-        false
-    }
-
     /// Writes the calls that are still held when the stream stops short.
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String);
 
     fn calls_kept(&self) -> usize;
+
+    /// The memory of the calls that it has kept.
+    fn call_bytes(&self) -> usize;
 
     fn is_holding(&self) -> bool;
 }
@@ -54,18 +62,21 @@ pub(crate) enum Hold {
 pub struct Relay {
     format: Format,
     framer: Framer,
-    sieve: Sieve,
+    editor: Editor,
 }
 
-struct Sieve {
+/// Runs each event through the filter, and chooses whether the agent gets it edited or as it came.
+struct Editor {
     filter: Box<dyn Filter>,
     cutter: Cutter,
     hold: Hold,
     filtered: String,
     verbatim: Vec<u8>,
-    /// Bytes received since a call was last not held.
+    /// The memory for the events since a call was last not held.
     held: usize,
     ended: bool,
+    /// Nothing more goes out once it is set.
+    is_over_limit: bool,
     kept_back: Option<Vec<u8>>,
 }
 
@@ -76,17 +87,38 @@ impl Relay {
             Format::Chat => Box::<chat::Stream>::default(),
             Format::Responses => Box::<responses::Stream>::default(),
         };
-        let (filtered, verbatim) = (String::new(), Vec::new());
-        let sieve =
-            Sieve { filter, cutter, hold, filtered, verbatim, held: 0, ended: false, kept_back: None };
-        Self { format, framer: Framer::default(), sieve }
+        let filtered = String::new();
+        let verbatim = Vec::new();
+        let editor = Editor {
+            filter,
+            cutter,
+            hold,
+            filtered,
+            verbatim,
+            held: 0,
+            ended: false,
+            is_over_limit: false,
+            kept_back: None,
+        };
+        Self { format, framer: Framer::default(), editor }
     }
 
-    /// Filters an answer that is not streamed.
-    pub fn whole<'a>(&mut self, body: &'a [u8]) -> Cow<'a, [u8]> {
-        let text = String::from_utf8_lossy(body);
-        let Ok(doc) = Doc::parse(&text) else { return Cow::Borrowed(body) };
-        let (cutter, mut splice) = (&mut self.sieve.cutter, Splice::default());
+    /// Filters an answer that is not streamed. The pieces that it returns share the long runs of `body`.
+    pub fn whole(&mut self, body: &Bytes) -> Result<Vec<Bytes>, OversizedCalls> {
+        let repaired = match simdutf8::basic::from_utf8(body) {
+            Ok(_) => body.clone(),
+            // Each bad byte would become three.
+            Err(_) if body.len() > MAX_CALL_BYTES => return Ok(vec![body.clone()]),
+            Err(_) => String::from_utf8_lossy(body).into_owned().into(),
+        };
+        // A large body leaves less room for its index.
+        let max_values = if body.len() > MAX_ANSWER_BYTES / 2 { MAX_VALUES / 4 } else { MAX_VALUES };
+        let doc = simdutf8::basic::from_utf8(&repaired)
+            .ok()
+            .and_then(|text| Doc::parse_up_to(text, max_values).ok());
+        let Some(doc) = doc else { return Ok(vec![body.clone()]) };
+        let cutter = &mut self.editor.cutter;
+        let mut splice = Splice::default();
         match self.format {
             Format::Messages => messages::read_answer(doc.root(), cutter, &mut splice),
             Format::Chat => chat::read_answer(doc.root(), cutter, &mut splice),
@@ -96,72 +128,93 @@ impl Relay {
         if cutter.answer.ending == Ending::Broken && !cutter.answer.calls.is_empty() {
             cutter.answer.ending = Ending::Complete;
         }
-        if splice.is_empty() || self.sieve.hold == Hold::Nothing {
-            return Cow::Borrowed(body);
+        match self.editor.hold {
+            Hold::Nothing => Ok(vec![body.clone()]),
+            _ if cutter.has_oversized_call => Err(OversizedCalls),
+            _ if splice.is_empty() => Ok(vec![body.clone()]),
+            _ => Ok(splice.apply_shared(&repaired)),
         }
-        Cow::Owned(splice.apply(&text).into_owned().into_bytes())
     }
 
     pub fn push(&mut self, chunk: &[u8], out: &mut Vec<u8>) {
-        self.framer.push(chunk, |event| self.sieve.event(event, out));
+        self.framer.push(chunk, |event| self.editor.event(event, out));
+        let Editor { filter, cutter, held, .. } = &self.editor;
+        self.editor.is_over_limit |= self.framer.buffered() > MAX_EVENT_BYTES
+            || held + cutter.answer.text.len() + cutter.answer.unkept_text > MAX_ANSWER_BYTES
+            || filter.call_bytes() + cutter.recorded_bytes > MAX_CALL_BYTES
+            || filter.calls_kept() > MAX_CALLS;
     }
 
+    /// The bytes that the next [`push`](Self::push) or [`close`](Self::close) may have to go through.
+    pub fn backlog(&self) -> usize {
+        self.framer.buffered() + self.editor.filter.call_bytes() + self.editor.cutter.answer.text.len()
+    }
+
+    /// What is still held of a stream that is over its limit is dropped.
     pub fn close(&mut self, out: &mut Vec<u8>) {
         let rest = self.framer.take_rest();
-        if !rest.is_empty() {
-            self.sieve.last_bytes(&rest, out);
+        if self.editor.is_over_limit {
+            return self.editor.end();
         }
-        self.sieve.abandon(out);
+        if !rest.is_empty() {
+            self.editor.last_bytes(&rest, out);
+        }
+        self.editor.abandon(out);
     }
 
     pub fn has_ended(&self) -> bool {
-        self.sieve.ended
+        self.editor.ended
     }
 
     pub fn release(&mut self, out: &mut Vec<u8>) {
-        out.extend(self.sieve.kept_back.take().unwrap_or_default());
+        move_to(out, &mut self.editor.kept_back.take().unwrap_or_default());
     }
 
     /// While this holds, the agent gets nothing of the call and needs keep-alives.
     pub fn is_holding(&self) -> bool {
-        self.sieve.hold != Hold::Nothing && self.sieve.filter.is_holding()
+        self.editor.hold != Hold::Nothing && self.editor.filter.is_holding()
     }
 
     /// Whether the stream needs more memory, or has more calls, than any real answer does. Close it then.
     pub fn is_over_limit(&self) -> bool {
-        let Sieve { filter, cutter, held, .. } = &self.sieve;
-        let bytes = self.framer.buffered()
-            + held
-            + cutter.answer.text.len()
-            + cutter.recorded_bytes
-            + cutter.stripper.held_bytes();
-        bytes > MAX_ANSWER_BYTES || filter.calls_kept() > MAX_CALLS
+        self.editor.is_over_limit
     }
 
     pub fn take_answer(&mut self) -> Answer {
-        self.sieve.cutter.take_answer()
+        let Editor { filter, cutter, .. } = &mut self.editor;
+        if filter.is_holding() {
+            cutter.answer.unfinished_call_bytes = filter.call_bytes();
+        }
+        cutter.take_answer()
     }
 }
 
-impl Sieve {
+impl Editor {
     fn event(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
+        // Each bad byte would become three.
+        self.is_over_limit |= bytes.len() > MAX_CALL_BYTES && simdutf8::basic::from_utf8(bytes).is_err();
+        if self.is_over_limit {
+            return;
+        }
         // The lossy check alone goes byte by byte.
         let text =
             simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
         let event = Event(&text);
-        if !self.ended && self.filter.passes_unindexed(event, &mut self.cutter) {
-            return out.extend_from_slice(bytes);
-        }
         let data = event.data();
         let doc = Doc::parse(&data).ok();
         let root = doc.as_ref().map(Doc::root).unwrap_or_default();
         let flow = self.filter.event(event, root, &mut self.cutter, &mut self.filtered);
+        self.is_over_limit |= self.cutter.has_oversized_call;
+        if self.is_over_limit {
+            return;
+        }
         // An event that is not UTF-8, and that the filter let by, keeps its bytes.
         let let_by = matches!(text, Cow::Owned(_)) && self.filtered == text;
         if flow != Flow::Hidden && (self.hold != Hold::Calls || let_by) {
             self.verbatim.extend_from_slice(bytes);
         }
-        self.held = if self.filter.is_holding() { self.held + bytes.len() } else { 0 };
+        let copies = if self.hold == Hold::InCase { 2 } else { 1 };
+        self.held = if self.filter.is_holding() { self.held + copies * bytes.len() } else { 0 };
         if flow == Flow::Last {
             self.end();
         }
@@ -194,14 +247,30 @@ impl Sieve {
     }
 
     fn flush(&mut self, out: &mut Vec<u8>) {
-        let bytes = match self.hold {
-            Hold::InCase if self.filter.is_holding() => return,
-            Hold::InCase if self.cutter.has_cut => self.filtered.as_bytes(),
-            Hold::Calls if self.verbatim.is_empty() => self.filtered.as_bytes(),
-            Hold::Calls | Hold::InCase | Hold::Nothing => &self.verbatim,
+        if self.hold == Hold::InCase && self.filter.is_holding() {
+            return;
+        }
+        let mut filtered = std::mem::take(&mut self.filtered).into_bytes();
+        let chosen = match self.hold {
+            Hold::InCase if self.cutter.has_cut => &mut filtered,
+            Hold::Calls if self.verbatim.is_empty() => &mut filtered,
+            Hold::Calls | Hold::InCase | Hold::Nothing => &mut self.verbatim,
         };
-        self.kept_back.as_mut().unwrap_or(out).extend_from_slice(bytes);
-        self.filtered.clear();
-        self.verbatim.clear();
+        move_to(self.kept_back.as_mut().unwrap_or(out), chosen);
+        for buffer in [&mut filtered, &mut self.verbatim] {
+            buffer.clear();
+            buffer.shrink_to(KEPT_BUFFER_BYTES);
+        }
+        self.filtered = String::from_utf8(filtered).unwrap_or_default();
+    }
+}
+
+/// Appends `source`, and without copying it if it is large.
+fn move_to(target: &mut Vec<u8>, source: &mut Vec<u8>) {
+    if source.len() > KEPT_BUFFER_BYTES.max(target.len()) {
+        source.splice(..0, target.drain(..));
+        std::mem::swap(target, source);
+    } else {
+        target.append(source);
     }
 }

@@ -4,12 +4,16 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::history::History;
+use super::history::{History, Turn};
 use super::index::InvalidJson;
 use super::json::{Doc, Json};
-use super::{Format, MARK_ARGUMENT, PLAN_ARGUMENT, SCRIPT_TOOL, chat, messages, responses};
+use super::rewrite::first_system_message;
+use super::synthetic::is_synthetic;
+use super::{ErrorCode, Format, MARK_ARGUMENT, PLAN_ARGUMENT, SCRIPT_TOOL, chat, messages, responses};
 
 const MAX_TOOLS: usize = 10_000;
+/// Claude Code's first system block. The provider strips it, so it is no part of the cached prompt.
+const BILLING_BLOCK: &str = "x-anthropic-billing-header:";
 
 /// An indexed request. It points into the body, and decodes only what is asked for.
 #[derive(Debug)]
@@ -26,7 +30,8 @@ pub struct Request<'a> {
     pub(crate) takes_scripts: bool,
     pub(crate) many_choices: bool,
     pub(crate) provider_holds_state: bool,
-    pub(crate) safeguards: bool,
+    /// The checks that the provider is asked to make of the answer's calls.
+    pub(crate) safeguards: Json<'a>,
     pub(crate) manual_thinking: bool,
 }
 
@@ -49,7 +54,7 @@ impl<'a> Request<'a> {
             takes_scripts: false,
             many_choices: false,
             provider_holds_state: false,
-            safeguards: root.get("safeguards").is_set(),
+            safeguards: root.get("safeguards"),
             manual_thinking: false,
         };
         match format {
@@ -64,6 +69,56 @@ impl<'a> Request<'a> {
         self.takes_scripts || !self.tools.is_empty()
     }
 
+    /// Where the request names a skip by its id, in place of sending it. No provider knows that id.
+    pub fn reference_to_a_skip(&self) -> Option<ErrorCode> {
+        let names_a_skip = |id: Json<'_>| is_synthetic(id.escaped());
+        let is_reference =
+            |item: &Json<'_>| item.get("type").is("item_reference") || !item.get("type").is_set();
+        let (code, param) = if !self.provider_holds_state {
+            return None;
+        } else if names_a_skip(self.root.get("previous_response_id")) {
+            ("previous_response_not_found", "previous_response_id")
+        } else if names_a_skip(self.root.get("thread").get("previous_message_id")) {
+            ("previous_message_not_found", "thread")
+        } else if self.root.get("input").items().filter(is_reference).any(|item| names_a_skip(item.get("id")))
+        {
+            ("item_not_found", "input")
+        } else {
+            return None;
+        };
+        Some(ErrorCode { code, param })
+    }
+
+    /// The tools that a prompt cache holds ahead of the system prompt.
+    pub(crate) fn tool_texts(&self) -> impl Iterator<Item = &'a str> {
+        let definitions = self.tools.iter().map(|tool| tool.definition);
+        definitions.filter(|tool| !tool.get("defer_loading").is_true()).map(Json::raw)
+    }
+
+    pub(crate) fn system_texts(&self) -> impl Iterator<Item = &'a str> {
+        let system_message = match self.format {
+            Format::Messages => None,
+            Format::Chat | Format::Responses => first_system_message(self.history_list()),
+        };
+        let prompts = [
+            self.root.get("system"),
+            self.root.get("instructions"),
+            system_message.unwrap_or_default().get("content"),
+        ];
+        let texts = prompts.into_iter().flat_map(Json::text_parts).map(Json::escaped);
+        texts.filter(|text| !text.starts_with(BILLING_BLOCK))
+    }
+
+    /// Roughly the characters that the model reads in the history, from this answer on.
+    pub(crate) fn chars_from_turn(&self, first: usize) -> usize {
+        self.history.turns.iter().skip(first).map(Turn::size).sum()
+    }
+
+    /// The service tier that it asks for.
+    pub(crate) fn service_tier(&self) -> Json<'a> {
+        self.root.get("service_tier")
+    }
+
     /// The whole request, as it was sent.
     pub(crate) fn text(&self) -> &'a str {
         self.root.raw()
@@ -71,6 +126,11 @@ impl<'a> Request<'a> {
 
     pub(super) fn history_list(&self) -> Json<'a> {
         self.root.get(if self.format == Format::Responses { "input" } else { "messages" })
+    }
+
+    /// What is read of the history.
+    pub(super) fn history_items(&self) -> impl Iterator<Item = Json<'a>> + use<'a> {
+        Some(self.history_list()).filter(|list| !History::is_too_long(*list)).unwrap_or_default().items()
     }
 
     /// Tools past the cap are left as they are.
@@ -90,7 +150,7 @@ impl<'a> Request<'a> {
 }
 
 /// A tool's name, with its namespace where the format has them.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ToolName {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) namespace: String,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
 use super::history::{Thinking, ToolResult, Turn};
 use super::json::{Json, escape, quote};
@@ -10,7 +11,6 @@ use super::request::{Request, Tool};
 use super::script::{PLAN_COMMENT, SCRIPT_TOOL};
 use super::splice::Splice;
 use super::{Format, MARK_ARGUMENT, PLAN_ARGUMENT, chat, messages, responses};
-use crate::journal::CutArgument;
 
 // Signed thinking covers these texts, so they can never change.
 const ARRAY_SCHEMA: &str =
@@ -19,6 +19,21 @@ const STRING_SCHEMA: &str = r#"{"type":"string","description":"Next calls as JSO
 const STRICT_SCHEMA: &str = r#"{"type":["string","null"],"description":"Next calls as JSON"}"#;
 pub(crate) const PLAN_PROPERTY_CHARS: usize = PLAN_ARGUMENT.len() + ARRAY_SCHEMA.len() + 4;
 const MARK_SCHEMA: &str = r#"{"type":"string","description":"PRUNE or KEEP lines, once outputs have ids"}"#;
+/// No more plans are put back past this. One entry can stand for any number of turns that repeat its id.
+const MAX_ADDED_CHARS: usize = 8 << 20;
+
+/// A plan or marks that were cut from a call, to be put back where the provider must see them again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CutArgument {
+    /// The call's place in the answer.
+    pub(crate) call: usize,
+    /// Its JSON.
+    pub(crate) value: String,
+    /// Otherwise it is a plan.
+    pub(crate) is_marks: bool,
+    /// Signed thinking covers it, so it goes back whether or not plans are kept.
+    pub(crate) signed: bool,
+}
 
 pub(crate) struct Rewrite<'r, 'a> {
     pub(super) request: &'r Request<'a>,
@@ -38,6 +53,11 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         if model != self.request.model {
             self.splice.set(self.request.root, "model", &quote(model));
         }
+    }
+
+    /// At the top of a Messages request, it marks whichever block ends up last.
+    pub(crate) fn add_cache_mark(&mut self) {
+        self.splice.set(self.request.root, "cache_control", r#"{"type":"ephemeral"}"#);
     }
 
     /// Returns whether the stream will have a usage chunk that the agent did not ask for.
@@ -104,8 +124,11 @@ impl<'r, 'a> Rewrite<'r, 'a> {
     /// Puts a plan or marks back into the call that they were cut from.
     pub(crate) fn restore(&mut self, turn: &Turn<'_>, cut: &CutArgument) {
         let name = if cut.is_marks { MARK_ARGUMENT } else { PLAN_ARGUMENT };
-        let Some(call) = turn.calls.get(cut.call) else { return };
-        let (arguments, written) = (call.arguments, call.arguments.escaped().trim_end());
+        let Some(call) = turn.calls.get(cut.call).filter(|_| self.added_chars < MAX_ADDED_CHARS) else {
+            return;
+        };
+        let arguments = call.arguments;
+        let written = call.arguments.escaped().trim_end();
         match written.strip_suffix('}').filter(|_| written.starts_with('{')) {
             _ if arguments.get(name).exists() => return,
             _ if !arguments.is_string() => self.splice.set(arguments, name, &cut.value),
@@ -127,16 +150,22 @@ impl<'r, 'a> Rewrite<'r, 'a> {
     /// With `blanks`, also the text blocks that stripping marks may have left empty.
     pub(crate) fn drop_blocks(&mut self, thinking: impl Iterator<Item = Thinking<'a>>, blanks: bool) {
         let blanks = self.request.history.turns.iter().filter(|_| blanks).flat_map(|turn| &turn.blanks);
-        let mut blocks: Vec<_> =
-            thinking.map(|thinking| (thinking.message, thinking.block)).chain(blanks.copied()).collect();
-        blocks.sort_by_key(|(_, block)| block.span().start);
-        for of_message in blocks.chunk_by(|a, b| a.0.span() == b.0.span()) {
-            let (message, content) = (of_message[0].0, of_message[0].0.get("content"));
-            let starts: HashSet<usize> = of_message.iter().map(|(_, block)| block.span().start).collect();
-            if content.items().count() == starts.len() {
+        let blanks = blanks.map(|(message, block)| (*message, message.get("content"), *block));
+        let thinking = thinking.map(|thinking| (thinking.message, thinking.list, thinking.block));
+        let mut blocks: Vec<_> = thinking.chain(blanks).collect();
+        blocks.sort_by_key(|(.., block)| block.span().start);
+        for of_list in blocks.chunk_by(|a, b| a.0.span() == b.0.span() && a.1.span() == b.1.span()) {
+            let (message, list, _) = of_list[0];
+            let starts: HashSet<usize> = of_list.iter().map(|(.., block)| block.span().start).collect();
+            let empties_the_message = match self.request.format {
+                Format::Messages => list.items().count() == starts.len(),
+                Format::Chat => false,
+                Format::Responses => true,
+            };
+            if empties_the_message {
                 self.removed.insert(message.span().start);
             } else {
-                self.splice.remove_where(content, |block| starts.contains(&block.span().start));
+                self.splice.remove_where(list, |block| starts.contains(&block.span().start));
             }
         }
     }

@@ -121,7 +121,8 @@ impl Splice {
         let pieces: Vec<(Range<usize>, String)> = self.pieces(original.len()).collect();
         let is_shared = |run: &Range<usize>| run.len() >= SHARE_FROM;
         let sizes = pieces.iter().map(|(run, text)| text.len() + if is_shared(run) { 0 } else { run.len() });
-        let (mut chunks, mut copied) = (Vec::new(), BytesMut::with_capacity(sizes.sum()));
+        let mut chunks = Vec::new();
+        let mut copied = BytesMut::with_capacity(sizes.sum());
         for (run, text) in pieces {
             if is_shared(&run) {
                 chunks.extend([copied.split().freeze(), original.slice(run)]);

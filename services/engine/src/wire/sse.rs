@@ -5,6 +5,9 @@ use std::borrow::Cow;
 use super::json::{Doc, Json};
 use super::splice::Splice;
 
+/// A buffer that one large event has grown past this is given back.
+pub(super) const KEPT_BUFFER_BYTES: usize = 256 * 1024;
+
 /// Cuts a byte stream into whole events, each with the blank line that ends it.
 #[derive(Debug, Default)]
 pub(super) struct Framer {
@@ -22,6 +25,9 @@ impl Framer {
             self.unfinished.extend_from_slice(chunk);
             let used = split_events(&self.unfinished, from, &mut each);
             self.unfinished.drain(..used);
+            if used > KEPT_BUFFER_BYTES {
+                self.unfinished.shrink_to_fit();
+            }
         }
     }
 
@@ -86,7 +92,7 @@ impl<'a> Event<'a> {
 
     /// This event with other data, and its other lines as they were.
     fn with_data(self, data: &str) -> String {
-        let mut event = String::with_capacity(data.len() + 64);
+        let mut event = String::with_capacity(data.len() + 256);
         let mut data = Some(data);
         for line in self.0.split_inclusive('\n') {
             if data_of(line).is_none() {

@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 
 use super::json::{Json, escaped_lines, unescape};
+use super::mark::{Mark, might_become_mark};
 use super::splice::Splice;
-use crate::prune::{Mark, might_become_mark};
 
 /// A longer line is no mark.
 const MAX_LINE: usize = 2000;
+/// A longer run of marks is text.
+pub(super) const MAX_HELD: usize = 64 * 1024;
 
 /// It works on escaped text, because a piece can stop between the halves of a surrogate pair.
 #[derive(Debug, Default)]
@@ -44,17 +46,14 @@ impl Stripper {
         (out, std::mem::take(self).marks)
     }
 
-    pub(super) fn held_bytes(&self) -> usize {
-        self.held.len()
-    }
-
     fn judge_line(&mut self, is_whole: bool, out: &mut String) {
         let line = unescape(&self.line);
-        let (fits, trails) = (self.line.len() <= MAX_LINE, !self.held.is_empty() && line.trim().is_empty());
+        let fits = self.line.len() <= MAX_LINE && self.held.len() <= MAX_HELD;
+        let trails = !self.held.is_empty() && line.trim().is_empty();
         if fits && !is_whole && (trails || might_become_mark(&line)) {
             return;
         }
-        let mark = Mark::read(&line).filter(|_| is_whole);
+        let mark = (fits && is_whole).then(|| Mark::read(&line)).flatten();
         let is_held = fits && (trails || mark.is_some());
         self.held.push_str(&std::mem::take(&mut self.line));
         if is_held {

@@ -4,9 +4,11 @@ use serde_json::Value;
 
 use super::request::{Request, ToolName};
 use super::{Format, chat, messages, responses};
-use crate::Profile;
+use crate::profile::Profile;
 use crate::units::estimate_tokens;
 
+/// Skipped calls in a row. More could carry the next call past the provider's cache lookback of 20 blocks.
+pub const MAX_CHAIN: usize = 8;
 /// In every id that Proxium makes, so that it knows its own turns without the journal.
 const MARK: &str = "Pxm0";
 const ALPHABET: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";

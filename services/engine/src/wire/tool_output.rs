@@ -1,6 +1,7 @@
 //! All that a call returned, and the edits that pruning makes to it.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::history::{Call, ToolResult, Turn};
 use super::json::{Json, escape, escaped_lines, quote, unescape};
@@ -23,9 +24,9 @@ const MAX_RESULTS: usize = 1024;
 impl<'a> Turn<'a> {
     /// The place of each call's first result.
     pub(crate) fn outputs(&self) -> impl Iterator<Item = usize> {
-        let id = |at: usize| self.results[at].call_id.escaped();
+        let mut seen = HashSet::new();
         (0..self.results.len().min(MAX_RESULTS))
-            .filter(move |at| (0..*at).all(|earlier| id(earlier) != id(*at)))
+            .filter(move |at| seen.insert(self.results[*at].call_id.escaped()))
     }
 
     pub(crate) fn output(&self, first_result: usize) -> ToolOutput<'_, 'a> {

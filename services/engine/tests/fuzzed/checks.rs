@@ -1,8 +1,9 @@
 //! What must hold for any input, beside there being no panic. The fuzzer and the tests share it.
 
 use bytes::Bytes;
-use proxium_engine::journal::{Lookup, Recall};
+use proxium_engine::conversation::{Lookup, Recall};
 use proxium_engine::plan::{self, commands_in_script, proven_commands};
+use proxium_engine::savers::AppSettings;
 use proxium_engine::wire::{Doc, Format, InvalidJson, Request};
 use proxium_engine::{Exchange, Outcome, Policy, prune};
 use serde_json::value::RawValue;
@@ -17,6 +18,7 @@ pub(crate) fn run(target: &str, input: &[u8]) {
         "request" => request(input),
         "stream" => stream(input),
         "plan" => planned(&text),
+        "schema" => schema(&text),
         "marks" => marks(&text),
         "shell" => shell(&text),
         _ => panic!("no target {target}"),
@@ -28,11 +30,14 @@ fn begin(format: Format, body: &[u8]) -> Option<(Exchange, Vec<u8>)> {
     let doc = Doc::from_bytes(body).ok()?;
     let request = Request::read(format, &doc).ok()?;
     let policy = Policy {
-        settings: plan::Settings { mode: plan::Mode::Shadow, wide: true, ..plan::Settings::default() },
-        pruning: prune::Settings {
-            mode: prune::Mode::On,
-            min_output_chars: 8.try_into().unwrap(),
-            ..prune::Settings::default()
+        settings: AppSettings {
+            plan: plan::Settings { mode: plan::Mode::Shadow, wide: true, ..plan::Settings::default() },
+            prune: prune::Settings {
+                mode: prune::Mode::On,
+                min_output_chars: 8.try_into().unwrap(),
+                ..prune::Settings::default()
+            },
+            ..AppSettings::default()
         },
         model: &request.model,
         ..Policy::default()
@@ -68,7 +73,8 @@ fn relayed(format: Format, answer: &[u8], chunk: usize) -> Vec<u8> {
 fn stream(answer: &[u8]) {
     for format in FORMATS {
         assert!(relayed(format, answer, usize::MAX) == relayed(format, answer, 1 + answer.len() % 7));
-        let whole = begin(format, TOOLS.as_bytes()).unwrap().0.relay().whole(answer).into_owned();
+        let mut relay = begin(format, TOOLS.as_bytes()).unwrap().0.relay();
+        let whole = relay.whole(&Bytes::copy_from_slice(answer)).unwrap().concat();
         assert!(Doc::from_bytes(answer).is_err() || Doc::from_bytes(&whole).is_ok());
     }
 }
@@ -91,6 +97,15 @@ fn planned(plan: &str) {
     ))
     .unwrap();
     assert!(out.contains(r#""{\"path\":\"a\"}""#) && !out.contains("proxium_next"), "{out}");
+}
+
+/// The first line is a schema, and the rest a value. A value cannot fit both the schema and its opposite.
+fn schema(text: &str) {
+    let (schema, value) = text.split_once('\n').unwrap_or((text, "{}"));
+    let fits = |schema: &str| plan::fits_schema(schema, &serde_json::from_str(value).unwrap_or_default());
+    if fits(schema) && !schema.contains(['#', '\\']) {
+        assert!(!fits(&format!(r#"{{"not":{schema}}}"#)));
+    }
 }
 
 /// The agent gets the same start of the text, however it is split, and loses nothing but marks.

@@ -6,9 +6,9 @@ mod odd;
 mod properties;
 
 use bytes::Bytes;
-use proxium_engine::journal::{Lookup, Recall};
-use proxium_engine::ledger::Books;
+use proxium_engine::conversation::{Lookup, Recall};
 use proxium_engine::plan::{Mode, Settings};
+use proxium_engine::savers::{AppSettings, AppState};
 use proxium_engine::wire::{Answer, Doc, Format, Relay, Request};
 use proxium_engine::{Exchange, Policy, prune};
 use proxium_simulator::Api;
@@ -29,18 +29,21 @@ fn begin(api: Api, state: State, body: &str) -> (Vec<u8>, Relay) {
     let format = [Format::Messages, Format::Chat, Format::Responses][api as usize];
     let doc = Doc::parse(body).unwrap();
     let request = Request::read(format, &doc).unwrap();
-    let mut books = Books::default();
-    books.fills.extend((state == State::GoneOff).then(Default::default));
+    let mut app = AppState::default();
+    app.gates.fills.extend((state == State::GoneOff).then(Default::default));
     let policy = Policy {
-        settings: Settings {
-            mode: if state == State::On { Mode::Shadow } else { Mode::Off },
-            ..Settings::default()
+        settings: AppSettings {
+            plan: Settings {
+                mode: if state == State::On { Mode::Shadow } else { Mode::Off },
+                ..Settings::default()
+            },
+            prune: prune::Settings {
+                mode: if state == State::Pruning { prune::Mode::On } else { prune::Mode::Off },
+                ..prune::Settings::default()
+            },
+            ..AppSettings::default()
         },
-        pruning: prune::Settings {
-            mode: if state == State::Pruning { prune::Mode::On } else { prune::Mode::Off },
-            ..prune::Settings::default()
-        },
-        books: &books,
+        app: &app,
         model: &request.model,
         ..Policy::default()
     };

@@ -115,7 +115,7 @@ proptest! {
             Api::Chat => json!({"choices": [{"message": {"content": text}}]}),
             Api::Responses => json!({"output": [{"type": "message", "role": "assistant", "content": [{"text": text}]}]}),
         }.to_string().into_bytes();
-        prop_assert_eq!(relay(api, State::Pruning).whole(&body(&lines.join("\n"))).to_vec(), body(&less_trailing_marks(&lines)));
+        prop_assert_eq!(relay(api, State::Pruning).whole(&body(&lines.join("\n")).into()).unwrap().concat(), body(&less_trailing_marks(&lines)));
     }
 }
 

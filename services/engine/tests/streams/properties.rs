@@ -222,7 +222,7 @@ proptest! {
         let place = place.index(stream.len());
         stream.splice(place..place, noise);
         prop_assert_eq!(&through(relay(answer.api, State::Off), chunked(&stream, &cuts)).0, &stream);
-        prop_assert_eq!(relay(answer.api, State::Off).whole(&stream), &stream[..]);
+        prop_assert_eq!(relay(answer.api, State::Off).whole(&stream.clone().into()).unwrap().concat(), stream);
     }
 
     #[test]

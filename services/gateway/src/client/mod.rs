@@ -1,152 +1,111 @@
-//! HTTP/1.1 to providers, in the task of the call itself.
-//!
-//! hyper's client reads in a task of its own and hands over one chunk at a time, so each event wakes two
-//! tasks. Here `ureq-proto` speaks the protocol, and one read yields all that has arrived.
+//! HTTP to providers: HTTP/2 where TLS offers it, and otherwise HTTP/1.1.
 
-mod dial;
 mod download;
-mod pool;
+mod network;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, IoSlice};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::BoxError;
-use axum::http::{Request, Response, header};
+use axum::http::{Method, Request, Response, header};
 use bytes::Bytes;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use ureq_proto::client::state::{Prepare, RecvResponse};
-use ureq_proto::client::{Call, SendRequestResult};
+use parking_lot::Mutex;
+use reqwest::{Proxy, redirect};
+use rustls::ClientConfig;
 
-use self::dial::Dialer;
 pub(crate) use self::download::Download;
-use self::pool::Pool;
+pub use self::network::{Network, Proxies};
+use crate::address::Resolver;
 
-/// The most that one read takes. It also bounds an answer's headers.
-const BUFFER_BYTES: usize = 64 << 10;
+/// It is shared out among a name's addresses, so that a dead one leaves time for the next.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// Less than the minute after which many load balancers close a connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(50);
+/// A model can think in silence for minutes, so only probes tell that from a peer that has gone.
+const PROBE_EVERY: Duration = Duration::from_secs(15);
+/// A pool has one HTTP/2 connection to a host, and calls past the server's limit, often 100, would wait for it.
+const CALLS_PER_POOL: usize = 64;
+/// The connection's window is the sum of its calls', so that an agent that stops reading holds up no other.
+const WINDOW_BYTES: u32 = 256 << 10;
 
 pub(crate) struct Client {
-    dialer: Dialer,
-    pool: Arc<Pool>,
+    /// Each call under way holds a reference to its pool.
+    pools: Mutex<Vec<Arc<reqwest::Client>>>,
+    allow_private: bool,
     /// How long a provider may stay silent.
-    patience: Duration,
+    read_timeout: Duration,
+    tls: ClientConfig,
+    /// `None` for those of the process's environment.
+    proxies: Option<Vec<Proxy>>,
 }
 
 impl Client {
-    pub(crate) fn new(allow_private: bool, patience: Duration) -> Result<Self, BoxError> {
-        Ok(Self { dialer: Dialer::new(allow_private)?, pool: Pool::start(), patience })
+    pub(crate) fn new(
+        allow_private: bool,
+        read_timeout: Duration,
+        network: &Network,
+    ) -> Result<Self, BoxError> {
+        // A proxy would resolve names itself, past the check of addresses.
+        let proxies = if allow_private {
+            network.proxies.as_ref().map(Proxies::list).transpose()?
+        } else {
+            Some(Vec::new())
+        };
+        Ok(Self { pools: Mutex::default(), allow_private, read_timeout, tls: network.tls()?, proxies })
     }
 
     /// Nothing is sent twice: the provider may have begun to bill it.
     pub(crate) async fn send(
         &self,
-        mut request: Request<()>,
+        request: Request<()>,
         body: &[Bytes],
     ) -> Result<Response<Download>, BoxError> {
-        let (uri, length) = (request.uri().clone(), body.iter().map(Bytes::len).sum::<usize>());
-        if length > 0 {
-            request.headers_mut().insert(header::CONTENT_LENGTH, length.into());
+        let (head, ()) = request.into_parts();
+        let length: usize = body.iter().map(Bytes::len).sum();
+        let has_body = length > 0 || matches!(head.method, Method::POST | Method::PUT | Method::PATCH);
+        let pool = self.pool_with_room()?;
+        let mut request = pool.request(head.method, head.uri.to_string()).headers(head.headers);
+        if has_body {
+            let pieces: Vec<std::io::Result<Bytes>> = body.iter().cloned().map(Ok).collect();
+            request = request
+                .header(header::CONTENT_LENGTH, length)
+                .body(reqwest::Body::wrap_stream(futures_util::stream::iter(pieces)));
         }
-        let proxy = self.dialer.proxy_for(&uri);
-        let mut call = Call::new(request)?;
-        dial::address_to_proxy(&mut call, proxy.as_ref())?;
-        let (head, mut call) = encode(call, length)?;
-
-        let (place, idle) = self.pool.take(&uri);
-        let mut socket = match idle {
-            Some(socket) => socket,
-            None => Box::pin(self.dialer.dial(uri, proxy)).await?,
-        };
-        let (mut received, mut sent) = (Vec::new(), None);
-        let exchange = async {
-            let (mut reader, mut writer) = tokio::io::split(&mut socket);
-            let mut sending = std::pin::pin!(write(&mut writer, &head, body));
-            let mut receiving = std::pin::pin!(read_head(&mut reader, &mut call, &mut received));
-            // A provider can refuse a request, and hang up, before it has read all of it.
-            let answer = tokio::select! {
-                biased;
-                outcome = &mut sending => {
-                    sent = Some(outcome);
-                    receiving.await
-                }
-                answer = &mut receiving => answer,
-            }?;
-            if sent.is_none() && answer.status().is_success() {
-                sent = Some(sending.await);
-            }
-            Ok::<_, BoxError>(answer)
-        };
-        let answer = tokio::time::timeout(self.patience, exchange).await.map_err(|_| timed_out())??;
-        let place = matches!(sent, Some(Ok(()))).then_some(place);
-        Ok(Download::begin(answer, call, (socket, place), received, self.patience))
+        let response = request.send().await.map_err(reqwest::Error::without_url)?;
+        Ok(Response::<reqwest::Body>::from(response).map(|body| Download::new(body, pool)))
     }
-}
 
-fn timed_out() -> io::Error {
-    io::Error::new(io::ErrorKind::TimedOut, "it timed out")
-}
-
-/// The request's line and headers, and the call as it is once they and the body are sent.
-fn encode(call: Call<Prepare>, length: usize) -> Result<(Vec<u8>, Call<RecvResponse>), BoxError> {
-    let headers = call.headers().iter().map(|(name, value)| name.as_str().len() + value.len() + 4);
-    let mut head = vec![0; 4096 + call.uri().query().map_or(0, str::len) + headers.sum::<usize>()];
-    let mut call = call.proceed();
-    let written = call.write(&mut head)?;
-    head.truncate(written);
-    let call = match call.proceed()? {
-        Some(SendRequestResult::RecvResponse(call)) => Some(call),
-        Some(SendRequestResult::SendBody(mut call)) => {
-            call.consume_direct_write(length)?;
-            call.proceed()
+    fn pool_with_room(&self) -> reqwest::Result<Arc<reqwest::Client>> {
+        let mut pools = self.pools.lock();
+        if let Some(pool) = pools.iter().find(|pool| Arc::strong_count(pool) <= CALLS_PER_POOL) {
+            return Ok(pool.clone());
         }
-        _ => None,
-    };
-    Ok((head, call.ok_or("its address is too long")?))
-}
+        let pool = Arc::new(self.new_pool()?);
+        pools.push(pool.clone());
+        Ok(pool)
+    }
 
-async fn write(socket: &mut (impl AsyncWrite + Unpin), head: &[u8], body: &[Bytes]) -> io::Result<()> {
-    let mut slices: Vec<IoSlice<'_>> =
-        [head].into_iter().chain(body.iter().map(|part| &**part)).map(IoSlice::new).collect();
-    let mut rest = &mut slices[..];
-    while !rest.is_empty() {
-        match socket.write_vectored(rest).await? {
-            0 => return Err(io::ErrorKind::WriteZero.into()),
-            written => IoSlice::advance_slices(&mut rest, written),
+    fn new_pool(&self) -> reqwest::Result<reqwest::Client> {
+        let mut builder = reqwest::Client::builder()
+            .tls_backend_preconfigured(self.tls.clone())
+            .dns_resolver(Resolver { allow_private: self.allow_private })
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(self.read_timeout)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .tcp_keepalive(PROBE_EVERY)
+            .tcp_keepalive_interval(PROBE_EVERY)
+            .tcp_keepalive_retries(3)
+            .http2_initial_stream_window_size(WINDOW_BYTES)
+            .http2_initial_connection_window_size(WINDOW_BYTES * CALLS_PER_POOL as u32);
+        if let Some(proxies) = &self.proxies {
+            builder = proxies.iter().cloned().fold(builder.no_proxy(), reqwest::ClientBuilder::proxy);
         }
+        // Probes do not go out while data waits to be acknowledged.
+        #[cfg(target_os = "linux")]
+        let builder = builder.tcp_user_timeout(2 * PROBE_EVERY);
+        builder.build()
     }
-    socket.flush().await
-}
-
-/// What came after the headers is left in `received`.
-async fn read_head(
-    socket: &mut (impl AsyncRead + Unpin),
-    call: &mut Call<RecvResponse>,
-    received: &mut Vec<u8>,
-) -> Result<Response<()>, BoxError> {
-    loop {
-        let (used, answer) = call.try_response(received, false)?;
-        received.drain(..used);
-        match answer {
-            Some(answer) => return Ok(answer),
-            None if used == 0 && read_more(socket, received).await? == 0 => {
-                return Err("it closed the connection without an answer".into());
-            }
-            None => {}
-        }
-    }
-}
-
-/// The buffer starts small, since most streams trickle, and grows when a read fills it.
-async fn read_more(socket: &mut (impl AsyncRead + Unpin), received: &mut Vec<u8>) -> io::Result<usize> {
-    if received.len() >= BUFFER_BYTES {
-        return Err(io::Error::other("its headers are too long"));
-    }
-    received.reserve(2048);
-    let read = socket.read_buf(received).await?;
-    if received.len() == received.capacity() && received.len() < BUFFER_BYTES {
-        received.reserve_exact(BUFFER_BYTES.min(4 * received.len()) - received.len());
-    }
-    Ok(read)
 }

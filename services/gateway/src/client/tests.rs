@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 
 use super::*;
@@ -19,9 +19,9 @@ struct Rig {
 type Peer = BufReader<TcpStream>;
 
 impl Rig {
-    async fn new(patience: Duration) -> Self {
+    async fn new(read_timeout: Duration) -> Self {
         Self {
-            client: Client::new(true, patience).unwrap(),
+            client: Client::new(true, read_timeout, &Network::default()).unwrap(),
             listener: TcpListener::bind("127.0.0.1:0").await.unwrap(),
         }
     }
@@ -45,7 +45,7 @@ impl Rig {
                 String::from_utf8_lossy(&answer.body().arrived)
             ))
         };
-        calling.await.unwrap_or_else(|error| error.to_string())
+        calling.await.unwrap_or_else(|error| crate::upstream::unreachable("p", &*error).to_string())
     }
 
     async fn accept(&self) -> Peer {
@@ -115,7 +115,7 @@ async fn a_gzipped_answer_comes_in_bounded_steps_and_must_be_whole() {
     };
     assert_eq!(tokio::join!(reading, serving).0, 8 << 20);
     let error = rig.call(None, gzipped(b"ok").split_last_chunk::<4>().unwrap().0, usize::MAX, false).await.0;
-    assert!(error.contains("gzip"), "{error}");
+    assert!(error.contains("end of file"), "{error}");
 }
 
 #[tokio::test]
@@ -135,13 +135,13 @@ async fn every_framing_gives_the_same_body_however_it_is_split() {
 
 #[tokio::test]
 async fn a_broken_answer_is_an_error_that_names_the_cause() {
-    let long = format!("HTTP/1.1 200 OK\r\na: {}", "b".repeat(2 * BUFFER_BYTES));
+    let long = format!("HTTP/1.1 200 OK\r\na: {}", "b".repeat(1 << 20));
     for (answer, cause) in [
-        ("", "without an answer"),
-        ("SSH-2.0\r\n\r\n", "parse"),
-        (&long, "too long"),
-        ("HTTP/1.1 200 OK\r\ncontent-length: 3\r\n\r\nok", "in the middle"),
-        ("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nok\r\n", "in the middle"),
+        ("", "closed"),
+        ("SSH-2.0\r\n\r\n", "HTTP version"),
+        (&long, "too large"),
+        ("HTTP/1.1 200 OK\r\ncontent-length: 3\r\n\r\nok", "end of file"),
+        ("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n2\r\nok\r\n", "EOF"),
         ("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\nzz\r\nok\r\n", "chunk"),
         ("HTTP/1.1 200 OK\r\ncontent-encoding: gzip\r\n\r\nthis is plain text", "gzip"),
     ] {
@@ -154,7 +154,8 @@ async fn a_broken_answer_is_an_error_that_names_the_cause() {
 async fn silence_before_or_within_an_answer_ends_the_call() {
     for answer in [&OK[..0], &OK[..OK.len() - 1]] {
         let rig = Rig::new(Duration::from_millis(300)).await;
-        assert_eq!(rig.call(None, answer, usize::MAX, true).await.0, "it timed out");
+        let error = rig.call(None, answer, usize::MAX, true).await.0;
+        assert!(error.contains("timed out"), "{error}");
     }
 }
 
@@ -207,4 +208,15 @@ async fn a_server_that_accepts_early_still_gets_the_whole_request() {
         peer.write_all(b"ok").await.unwrap();
     };
     assert_eq!(tokio::join!(rig.post(&body), accepting).0, "200 ok");
+}
+
+#[tokio::test]
+async fn calls_under_way_are_spread_over_pools() {
+    let client = Rig::patient().await.client;
+    let calls: Vec<_> = (0..=2 * CALLS_PER_POOL).map(|_| client.pool_with_room().unwrap()).collect();
+    let under_way: Vec<usize> = client.pools.lock().iter().map(|pool| Arc::strong_count(pool) - 1).collect();
+    assert_eq!(under_way, [CALLS_PER_POOL, CALLS_PER_POOL, 1]);
+    drop(calls);
+    let next = client.pool_with_room().unwrap();
+    assert!(Arc::ptr_eq(&next, &client.pools.lock()[0]));
 }

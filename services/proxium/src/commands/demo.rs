@@ -20,6 +20,9 @@ const RUSH: u64 = 4;
 /// The first 16 rounds give the 500 samples that open a gate.
 const RUSH_ROUNDS: u64 = 50;
 const TRICKLE: Duration = Duration::from_secs(10);
+/// A real cache lasts minutes, which is too long to watch.
+const CACHE_LIFETIME: Duration = Duration::from_secs(8);
+const PAUSE: Duration = Duration::from_secs(10);
 
 pub(crate) async fn run(flags: cli::Demo) -> anyhow::Result<()> {
     let server = Server::bind(&flags.server).await?;
@@ -32,12 +35,14 @@ pub(crate) async fn run(flags: cli::Demo) -> anyhow::Result<()> {
     let mut data = DataDir::open(scratch.path())?;
     let cluster = Cluster::start(&data.path)?;
     let provider = Provider::forgetful(model).await?;
+    provider.model().set_cache_lifetime(CACHE_LIFETIME);
 
     let url = link(&server.url()?, "");
     let deployment = Deployment::start(&flags, &server, &mut data, &cluster.url(), true).await?;
     tracing::info!("all traffic is simulated; the first gates open after 500 samples");
     let outcome = tokio::select! {
         served = deployment.serve(server) => served,
+        never = cluster.keep_running() => match never {},
         Err(error) = drive(&url, &deployment.founded, &provider) => Err(error),
     };
     cluster.destroy();
@@ -55,7 +60,14 @@ async fn drive(url: &str, founded: &Founded, provider: &Provider) -> anyhow::Res
             .await?
             .error_for_status()
     };
-    admin("set_provider", json!({"name": "simulator", "base_url": provider.base_url(), "formats": ["messages", "chat", "responses"]})).await?;
+    for (name, profile, formats) in [
+        ("simulator", "openai", json!(["chat", "responses"])),
+        ("simulator-messages", "anthropic", json!(["messages"])),
+    ] {
+        let arguments = json!({"name": name, "base_url": provider.base_url(), "formats": formats, "profile": profile,
+                               "cache_lifetime_seconds": CACHE_LIFETIME.as_secs()});
+        admin("set_provider", arguments).await?;
+    }
     for (model, input) in [("simulated-large", 4.0), ("simulated-small", 2.0)] {
         let price = json!({"model": model, "input": input, "cache_read": input / 10.0, "cache_write": input * 1.25, "output": input * 5.0});
         admin("set_price", price).await?;
@@ -63,21 +75,31 @@ async fn drive(url: &str, founded: &Founded, provider: &Provider) -> anyhow::Res
     admin("set_plan_reuse", json!({"source": "*", "mode": "skip"})).await?;
     admin("set_plan_reuse", json!({"source": "codex", "mode": "shadow"})).await?;
     admin("set_pruning", json!({"source": "*", "mode": "on"})).await?;
+    admin("set_caching", json!({"source": "claude-code", "mode": "on"})).await?;
 
     let mut agents = JoinSet::new();
     for app in APPS {
         for seat in 0..if app.name == "codex" { 1 } else { RUSH } {
             agents.spawn(work(client.clone(), app, url.to_owned(), founded.gateway_key.clone(), seat));
         }
+        agents.spawn(work_with_pauses(client.clone(), app, url.to_owned(), founded.gateway_key.clone()));
     }
     agents.join_all().await;
     Ok(())
 }
 
+async fn work_with_pauses(client: reqwest::Client, app: App, url: String, key: String) {
+    for number in 1_000_000.. {
+        if converse(&client, app, &url, &key, number, PAUSE).await.is_err() {
+            return;
+        }
+    }
+}
+
 /// Ends when the gateway stops answering.
 async fn work(client: reqwest::Client, app: App, url: String, key: String, seat: u64) {
     for round in 0.. {
-        if converse(&client, app, &url, &key, round * RUSH + seat).await.is_err()
+        if converse(&client, app, &url, &key, round * RUSH + seat, Duration::ZERO).await.is_err()
             || (round >= RUSH_ROUNDS && seat > 0)
         {
             return;

@@ -54,7 +54,8 @@ pub(crate) async fn run(flags: Flags) -> anyhow::Result<()> {
         server.is_on_loopback(),
         "--listen must be a loopback address, because the pages have no sign-in"
     );
-    let (url, over_http) = (server.url()?, flags.http || flags.example);
+    let url = server.url()?;
+    let over_http = flags.http || flags.example;
     let eager = Eager::start(
         config,
         Options { url: url.clone(), schedule: flags.schedule, simulated: flags.example },
@@ -83,7 +84,8 @@ pub(crate) async fn run(flags: Flags) -> anyhow::Result<()> {
 }
 
 async fn example() -> anyhow::Result<(Config, Provider)> {
-    let (model, tools) = (planner::example_planner().await?, planner::example_toolbox().serve_http().await?);
+    let model = planner::example_planner().await?;
+    let tools = planner::example_toolbox().serve_http().await?;
     let text = format!(
         "planner = {{base_url = '{}', format = 'chat', model = 'simulated'}}\n\
          [servers.simulated]\nurl = '{tools}'\n[servers.simulated.tools]\n{}",

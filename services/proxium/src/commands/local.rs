@@ -1,6 +1,6 @@
 //! `proxium local`: the router on this machine, alone or around one run of an agent.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::num::NonZeroU32;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -11,15 +11,18 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use proxium_control::link;
+use proxium_engine::savers::AppSettings;
 use proxium_engine::units::BasisPoints;
-use proxium_engine::{plan, prune};
-use proxium_local::{LocalRouter, Options, agent_command};
+use proxium_engine::{plan, prune, warm};
+use proxium_gateway::Network;
+use proxium_local::{Launch, LocalRouter, Options, Upstreams};
 use serde_json::json;
 use url::Url;
 
 use super::print;
 use crate::cli;
-use crate::server::{Role, Server, Signals};
+use crate::server::{Roles, Server, Signals};
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -29,7 +32,7 @@ pub(crate) struct Flags {
     /// Holds the gates, the journal and the figures [default: the user's state folder]
     #[arg(long, env = "PROXIUM_STATE_DIR", value_name = "DIR")]
     state_dir: Option<PathBuf>,
-    /// A base URL such as https://host/v1, for all three formats [default: Anthropic or OpenAI, by the format]
+    /// A base URL such as https://host/v1, for all three formats [default: where the agent alone would call; with no agent, Anthropic or OpenAI]
     #[arg(long, env = "PROXIUM_UPSTREAM", value_name = "URL", value_parser = base_url)]
     upstream: Option<Url>,
     /// Once ready, print one JSON object with `url`
@@ -38,9 +41,13 @@ pub(crate) struct Flags {
     #[command(flatten)]
     upstreams: cli::Upstreams,
     #[command(flatten)]
+    prices: cli::Prices,
+    #[command(flatten)]
     plan_reuse: PlanReuse,
     #[command(flatten)]
     pruning: Pruning,
+    #[command(flatten)]
+    caching: Caching,
     /// An agent to start, already pointed at the router, such as: -- claude
     #[arg(last = true, value_name = "AGENT")]
     agent: Vec<OsString>,
@@ -95,6 +102,20 @@ struct Pruning {
     drop_thinking: bool,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Cache keeping")]
+struct Caching {
+    /// Keep the prompt cache through pauses, with pings. It needs an API key
+    #[arg(long, env = "PROXIUM_KEEP_WARM", value_parser = BoolishValueParser::new())]
+    keep_warm: bool,
+    /// The most pings in one pause [default: learned]
+    #[arg(long, env = "PROXIUM_PINGS", value_name = "COUNT", value_parser = clap::value_parser!(u8).range(0..=100))]
+    pings: Option<u8>,
+    /// How long the provider's cache lasts, if not for the usual time
+    #[arg(long, env = "PROXIUM_CACHE_LIFETIME", value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
+    cache_lifetime: Option<u32>,
+}
+
 fn base_url(text: &str) -> anyhow::Result<Url> {
     proxium_gateway::address::base_url(text).map_err(|rule| anyhow::anyhow!("it {rule}"))
 }
@@ -108,44 +129,45 @@ fn basis_points() -> clap::builder::RangedI64ValueParser<u16> {
 }
 
 impl Flags {
-    fn options(&self) -> anyhow::Result<Options> {
+    fn options(&self, upstreams: Upstreams) -> anyhow::Result<Options> {
         let own_folder = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("proxium"));
-        let (plans, pruning) = (&self.plan_reuse, &self.pruning);
+        let plans = &self.plan_reuse;
+        let pruning = &self.pruning;
         Ok(Options {
             state_dir: self
                 .state_dir
                 .clone()
                 .or_else(own_folder)
                 .context("there is no home folder; give --state-dir")?,
-            anthropic_url: self.upstream("ANTHROPIC_BASE_URL", "/v1", "https://api.anthropic.com")?,
-            openai_url: self.upstream("OPENAI_BASE_URL", "", "https://api.openai.com/v1")?,
+            upstreams,
             allow_private_upstreams: self.upstreams.allows_private(true),
-            plan_reuse: plan::Settings {
-                mode: plans.plan_reuse,
-                min_samples: plans.min_samples,
-                min_precision_bp: BasisPoints(plans.min_precision_bp),
-                max_regret_bp: BasisPoints(plans.max_regret_bp),
-                regret_window: plans.regret_window,
-                min_fill_bp: BasisPoints(plans.min_fill_bp),
-                fill_window: plans.fill_window,
-                fill_retry: plans.fill_retry,
-                wide: plans.wide,
-                keep_plans: plans.keep_plans,
+            settings: AppSettings {
+                plan: plan::Settings {
+                    mode: plans.plan_reuse,
+                    min_samples: plans.min_samples,
+                    min_precision_bp: BasisPoints(plans.min_precision_bp),
+                    max_regret_bp: BasisPoints(plans.max_regret_bp),
+                    regret_window: plans.regret_window,
+                    min_fill_bp: BasisPoints(plans.min_fill_bp),
+                    fill_window: plans.fill_window,
+                    fill_retry: plans.fill_retry,
+                    wide: plans.wide,
+                    keep_plans: plans.keep_plans,
+                },
+                prune: prune::Settings {
+                    mode: if pruning.prune { prune::Mode::On } else { prune::Mode::Off },
+                    min_output_chars: pruning.min_output_chars,
+                    drop_thinking: pruning.drop_thinking,
+                },
+                warm: warm::Settings {
+                    mode: if self.caching.keep_warm { warm::Mode::On } else { warm::Mode::Off },
+                    pings: self.caching.pings,
+                },
             },
-            pruning: prune::Settings {
-                mode: if pruning.prune { prune::Mode::On } else { prune::Mode::Off },
-                min_output_chars: pruning.min_output_chars,
-                drop_thinking: pruning.drop_thinking,
-            },
+            cache_lifetime_seconds: self.caching.cache_lifetime,
+            prices: self.prices.by_model(),
             agent_folder: std::env::current_dir().ok().filter(|_| !self.agent.is_empty()),
         })
-    }
-
-    /// An agent's credential is meant for the address in its variable, so that is where its calls still go.
-    fn upstream(&self, variable: &str, path: &str, default: &str) -> anyhow::Result<Url> {
-        let own = std::env::var(variable).ok().filter(|url| !url.is_empty() && !self.agent.is_empty());
-        let url = || base_url(&format!("{}{path}", own.as_deref().unwrap_or(default).trim_end_matches('/')));
-        self.upstream.clone().map_or_else(url, Ok).with_context(|| format!("{variable} cannot be used"))
     }
 }
 
@@ -158,25 +180,53 @@ pub(crate) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     };
     let server = Server::bind(&serving).await?;
     ensure!(server.is_on_loopback(), "the local router has no keys, so --listen must be a loopback address");
-    let (router, url) = (LocalRouter::start(flags.options()?).await?, server.url()?);
-    let root = url.as_str().trim_end_matches('/');
+    match flags.agent.split_first() {
+        Some((program, arguments)) => run_agent(&flags, server, program, arguments).await,
+        None => serve(&flags, server).await.map(|()| ExitCode::SUCCESS),
+    }
+}
+
+async fn serve(flags: &Flags, server: Server<'_>) -> anyhow::Result<()> {
+    let upstreams = match &flags.upstream {
+        Some(url) => Upstreams::all_at(url),
+        None => Upstreams::from_base_urls(None, None)?,
+    };
+    let router = LocalRouter::start(flags.options(upstreams)?, &Network::default()).await?;
+    let root = link(&server.url()?, "");
     if flags.json {
         print(json!({"url": root}));
+    } else {
+        print(format_args!("Proxium is on {root}, with its figures there. Point an agent at it:"));
+        print(format_args!("  ANTHROPIC_BASE_URL={root} claude\n  codex -c openai_base_url={root}/v1"));
+        print(format_args!("  any other: the base URL {root}/v1"));
     }
-    let Some((program, arguments)) = flags.agent.split_first() else {
-        if !flags.json {
-            print(format_args!("Proxium is on {root}, with its figures there. Point an agent at it:"));
-            print(format_args!("  ANTHROPIC_BASE_URL={root} claude\n  any other: the base URL {root}/v1"));
-        }
-        return server
-            .serve(router.routes(), Role::Gateway(&router.gateway))
-            .await
-            .map(|()| ExitCode::SUCCESS);
-    };
+    server.serve(router.routes(), Roles { gateway: Some(router.gateway.clone()), store: None }).await
+}
+
+async fn run_agent(
+    flags: &Flags,
+    server: Server<'_>,
+    program: &OsStr,
+    arguments: &[OsString],
+) -> anyhow::Result<ExitCode> {
+    let url = server.url()?;
+    let launch = Launch::prepare(program, arguments, &url, flags.upstream.as_ref())?;
+    let options = flags.options(launch.upstreams.clone())?;
+    for notice in launch.notices(options.settings.plan, options.settings.prune) {
+        eprintln!("Proxium: {notice}");
+    }
+    let router = LocalRouter::start(options, &launch.network).await?;
+    if flags.json {
+        print(json!({"url": link(&url, "")}));
+    }
     let signals = server.serve_in_background(router.routes());
-    let agent = tokio::process::Command::from(agent_command(program, arguments, &url)).spawn();
+    let agent = tokio::process::Command::from(launch.command()).spawn();
     let code = wait(agent.with_context(|| format!("cannot start {}", program.display()))?, signals).await?;
-    eprintln!("{}", router.summary().await);
+    // An agent that takes over the screen has hidden what was said before it started.
+    match launch.bypass() {
+        Some(bypass) => eprintln!("Proxium: {bypass}"),
+        None => eprintln!("{}", router.summary().await),
+    }
     Ok(code)
 }
 

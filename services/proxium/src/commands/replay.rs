@@ -7,13 +7,14 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use clap::builder::BoolishValueParser;
 use indicatif::{ProgressBar, ProgressStyle};
-use proxium_replay::{Tally, Unreadable, find, read_runs, usual_folders};
+use proxium_replay::{Pricing, Tally, Unreadable, find, read_runs, usual_folders};
 
 use super::print;
+use crate::cli;
 
 #[derive(Args)]
 pub(crate) struct Flags {
-    /// Transcripts, or folders of them, plain or gzipped [default: your own of Claude Code and Codex]
+    /// Transcripts, or folders of them, plain or compressed with gzip or zstd [default: your own of Claude Code and Codex]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Print one JSON object
@@ -22,6 +23,11 @@ pub(crate) struct Flags {
     /// Write a page with charts to this file; with no file, print it
     #[arg(long, env = "PROXIUM_HTML", value_name = "FILE", num_args = 0..=1)]
     html: Option<Option<PathBuf>>,
+    /// Price every call as this model
+    #[arg(long, env = "PROXIUM_PRICE_AS", value_name = "MODEL")]
+    price_as: Option<String>,
+    #[command(flatten)]
+    prices: cli::Prices,
 }
 
 pub(crate) fn run(mut flags: Flags) -> anyhow::Result<()> {
@@ -40,16 +46,16 @@ pub(crate) fn run(mut flags: Flags) -> anyhow::Result<()> {
     for path in &flags.paths {
         path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
     }
-    let mut tally = Tally::default();
+    let mut tally = Tally::new(Pricing::new(flags.prices.by_model(), flags.price_as.take())?);
     let transcripts = find(&flags.paths, &mut tally);
     let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?;
     let progress =
         ProgressBar::new(transcripts.iter().map(|transcript| transcript.bytes).sum()).with_style(style);
     for transcript in &transcripts {
         let file = File::open(&transcript.path).map_err(Unreadable::from);
-        if let Err(reason) = file.and_then(|file| read_runs(progress.wrap_read(file), |run| tally.add(&run)))
-        {
-            tally.skip(&transcript.path, &reason);
+        match file.and_then(|file| read_runs(progress.wrap_read(file), |run| tally.add(&run))) {
+            Ok(damaged_lines) => tally.note_damage(&transcript.path, damaged_lines),
+            Err(reason) => tally.skip(&transcript.path, &reason),
         }
     }
     progress.finish_and_clear();

@@ -4,23 +4,30 @@ use anyhow::ensure;
 use axum::Router;
 use proxium_control::{Control, link};
 use proxium_gateway::Gateway;
+use proxium_store::PodBackend;
 use serde_json::json;
 
 use crate::cli;
-use crate::server::{Role, Server, Signals, serve_metrics};
+use crate::server::{Roles, Server, Signals, serve_metrics};
 
 pub(crate) async fn gateway(flags: cli::GatewayRole) -> anyhow::Result<()> {
     let options = flags.pod.options(flags.upstreams.allows_private(false));
-    let gateway = Gateway::start(flags.database.open().await?, options).await?;
+    let gateway = Gateway::start(PodBackend::new(flags.database.open().await?), options).await?;
     let metrics_url = serve_metrics(&flags.pod, &gateway).await?;
-    ready(&flags.server, "gateway", metrics_url).await?.serve(gateway.router(), Role::Gateway(&gateway)).await
+    let server = ready(&flags.server, "gateway", metrics_url).await?;
+    server.serve(gateway.router(), Roles { gateway: Some(gateway), store: None }).await
 }
 
 pub(crate) async fn control(flags: cli::ControlRole) -> anyhow::Result<()> {
     let store = flags.database.open().await?;
     let server = ready(&flags.server, "control plane", None).await?;
     let options = flags.console.options(&server.url()?, flags.upstreams.allows_private(false));
-    server.serve(Control::new(store.clone(), options, None).router(), Role::Dependent(store)).await
+    server
+        .serve(
+            Control::new(store.clone(), options, None).router(),
+            Roles { gateway: None, store: Some(store) },
+        )
+        .await
 }
 
 /// A job that is cut short is not marked as run, so stopping needs no care.
@@ -37,12 +44,18 @@ pub(crate) async fn worker(flags: cli::WorkerRole) -> anyhow::Result<()> {
         return Ok(());
     };
     let flags = cli::Server { listen, json: flags.json, ..cli::Server::default() };
-    ready(&flags, "worker", None).await?.serve(Router::new(), Role::Dependent(store)).await
+    ready(&flags, "worker", None)
+        .await?
+        .serve(Router::new(), Roles { gateway: None, store: Some(store) })
+        .await
 }
 
-pub(crate) async fn migrate(flags: cli::Database) -> anyhow::Result<()> {
-    proxium_store::migrate(&flags.database_url).await?;
+pub(crate) async fn migrate(flags: cli::Migrate) -> anyhow::Result<()> {
+    let upgrade = proxium_store::migrate(&flags.database.database_url, flags.complete).await?;
     tracing::info!("the schema is up to date");
+    if !upgrade.is_complete() {
+        tracing::info!("once no process of an older release is left, run `proxium migrate --complete`");
+    }
     Ok(())
 }
 

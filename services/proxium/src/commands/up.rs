@@ -4,13 +4,13 @@ use anyhow::Context;
 use proxium_control::{Control, Founded, found_organisation, sign_in_link};
 use proxium_gateway::Gateway;
 use proxium_store::cluster::Cluster;
-use proxium_store::{Store, random_token};
+use proxium_store::{PodBackend, Store, random_token};
 use url::Url;
 
 use super::welcome::Welcome;
 use crate::cli;
 use crate::data_dir::{self, DataDir};
-use crate::server::{Role, Server, serve_metrics};
+use crate::server::{Roles, Server, serve_metrics};
 
 pub(crate) async fn run(flags: cli::Up) -> anyhow::Result<()> {
     let server = Server::bind(&flags.all_roles.server).await?;
@@ -18,12 +18,17 @@ pub(crate) async fn run(flags: cli::Up) -> anyhow::Result<()> {
     let cluster = flags.database_url.is_none().then(|| Cluster::start(&data.path)).transpose()?;
     let database_url = flags.database_url.or(cluster.as_ref().map(Cluster::url)).unwrap_or_default();
     let deployment = Deployment::start(&flags.all_roles, &server, &mut data, &database_url, false).await?;
-    deployment.serve(server).await
+    let Some(cluster) = cluster else { return deployment.serve(server).await };
+    tokio::select! {
+        served = deployment.serve(server) => served,
+        never = cluster.keep_running() => match never {},
+    }
 }
 
 pub(super) struct Deployment {
     control: Control,
     gateway: Gateway,
+    store: Store,
     pub(super) founded: Founded,
 }
 
@@ -39,17 +44,21 @@ impl Deployment {
         let secret =
             cli::secret(|| Some(data.credentials.secret.get_or_insert_with(|| random_token("")).clone()))?;
         let store = Store::open(database_url, secret.context("there is no secret")?).await?;
-        let (url, allows_private) = (server.url()?, flags.upstreams.allows_private(server.is_on_loopback()));
+        store.complete_upgrade().await?;
+        let url = server.url()?;
+        let allows_private = flags.upstreams.allows_private(server.is_on_loopback());
         let options = proxium_control::Options { simulated, ..flags.console.options(&url, allows_private) };
         let (founded, login_url) = own_organisation(&store, data, &options.public_url).await?;
         data.save()?;
 
-        let gateway = Gateway::start(store.with_own_connections(), flags.pod.options(allows_private)).await?;
+        let gateway =
+            Gateway::start(PodBackend::new(store.clone()), flags.pod.options(allows_private)).await?;
         if let Some(url) = serve_metrics(&flags.pod, &gateway).await? {
             tracing::info!(url, "metrics are served");
         }
         tokio::spawn(flags.jobs.worker(store.clone()).run_on_schedule());
-        let (public_url, gateway_url) = (&options.public_url, &options.gateway_url);
+        let public_url = &options.public_url;
+        let gateway_url = &options.gateway_url;
         Welcome {
             url: &url,
             public_url,
@@ -59,11 +68,13 @@ impl Deployment {
             founded: &founded,
         }
         .print(flags.server.json);
-        Ok(Self { control: Control::new(store, options, Some(gateway.clone())), gateway, founded })
+        let control = Control::new(store.clone(), options, Some(gateway.clone()));
+        Ok(Self { control, gateway, store, founded })
     }
 
     pub(super) async fn serve(&self, server: Server<'_>) -> anyhow::Result<()> {
-        server.serve(self.control.router().merge(self.gateway.router()), Role::Gateway(&self.gateway)).await
+        let roles = Roles { gateway: Some(self.gateway.clone()), store: Some(self.store.clone()) };
+        server.serve(self.control.router().merge(self.gateway.router()), roles).await
     }
 }
 

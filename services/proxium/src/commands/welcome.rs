@@ -26,12 +26,12 @@ impl Welcome<'_> {
             return super::print(line);
         }
         let agents = agent_recipes(self.gateway_url)
-            .map(|recipe| format!("  # {}\n  {}\n", recipe.name, recipe.command))
+            .map(|recipe| format!("\n  # {}. {}\n  {}\n", recipe.name, recipe.caveat, recipe.command))
             .concat();
         let mcp = mcp_recipe(self.public_url).command;
         super::print(format!(
             "\nSign in to the console (organisation {}):\n  {login_url}\n\n\
-             Start an agent through Proxium. Its own credential passes through (for Codex, OPENAI_API_KEY):\n  export PROXIUM_KEY={gateway_key}\n{agents}\n\
+             Start an agent through Proxium. Its own credential passes through:\n  export PROXIUM_KEY={gateway_key}\n{agents}\n\
              Let an agent run Proxium over MCP:\n  export PROXIUM_TOKEN={admin_token}\n  {mcp}\n",
             organisation.0,
         ));

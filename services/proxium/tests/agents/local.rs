@@ -7,7 +7,7 @@ use crate::support::*;
 use crate::workplace::{OWN_KEY, Workplace};
 use crate::{LAST_WORDS, has_tools};
 
-async fn scripted(model: impl Fn(&Seen) -> Move + Send + Sync + 'static) -> Provider {
+pub(crate) async fn scripted(model: impl Fn(&Seen) -> Move + Send + Sync + 'static) -> Provider {
     let provider = Provider::recording(move |seen| match seen.uri.path().starts_with("/v1/") {
         true if has_tools(seen) => model(seen).into(),
         true => Move::says("A title").into(),

@@ -4,9 +4,17 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod auto_mode;
+mod cache_keeping;
+mod codex;
 mod compose;
 mod eager;
+mod forks;
+mod ledger;
 mod local;
+mod own_setup;
+mod refusals;
+mod terminal;
 mod wide;
 mod workplace;
 

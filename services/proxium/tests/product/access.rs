@@ -28,12 +28,16 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     let invitation = json!({"email": format!("{unique}@example.com"), "role": "viewer"});
     let made = async |operation: &str, arguments: Value, field: &str| json!({field: app.op(operation, arguments).await[field]});
     match name {
-        "read_plan_reuse" | "read_pruning" | "read_instruction" | "read_overview" | "export_report"
-        | "list_requests" | "list_providers" | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
+        "read_plan_reuse" | "read_pruning" | "read_caching" | "read_instruction" | "read_overview"
+        | "export_report" | "list_requests" | "list_providers" | "list_keys" | "list_projects" => {
+            (Needs::Reading, json!({}))
+        }
         "read_conversation" => (Needs::Reading, json!({"id": app.last_request().await["conversation"]})),
         "list_members" | "list_tokens" => (Needs::ReadingOrganisation, json!({})),
         "list_audit" => (Needs::ReadingAudit, json!({})),
-        "set_plan_reuse" | "set_pruning" | "reset_plan_gates" => (Needs::Changing, json!({"source": "a"})),
+        "set_plan_reuse" | "set_pruning" | "set_caching" | "reset_plan_gates" => {
+            (Needs::Changing, json!({"source": "a"}))
+        }
         "set_provider" => (Needs::Changing, provider),
         "delete_provider" => (Needs::Changing, made("set_provider", provider, "name").await),
         "set_route" => (Needs::Changing, route),
@@ -159,12 +163,17 @@ async fn every_operation_gives_each_caller_the_same_answer_through_every_face() 
             for face in [Face::Api, Face::Mcp].into_iter().chain(session.map(|_| Face::Console)) {
                 let (needs, arguments) = case(&app, &name, person).await;
                 let before = latest_audit(&app).await;
+                // An invitation names no project, so another tenant's is a valid one to that tenant.
+                let is_invitation = name == "invite_member";
+                if is_invitation && *otherwise == 404 {
+                    continue;
+                }
                 let got = status(
                     &app,
                     face,
                     (token, session.unwrap_or(&nobody)),
                     &name,
-                    merged(arguments, project.clone()),
+                    if is_invitation { arguments } else { merged(arguments, project.clone()) },
                 )
                 .await;
                 assert_eq!(

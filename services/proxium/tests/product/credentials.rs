@@ -1,6 +1,6 @@
 //! Keys, apps and providers' credentials.
 
-use proxium_simulator::{Api, Raw};
+use proxium_simulator::{Api, Move, Provider, Raw};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -113,4 +113,27 @@ async fn a_new_project_passes_through_to_anthropic_and_openai() {
         {"name": "anthropic", "formats": ["messages"], "passthrough": true, "profile": "anthropic", "has_api_key": false},
         {"name": "openai", "formats": ["chat", "responses"], "passthrough": true, "profile": "openai"},
     ]);
+}
+
+#[tokio::test]
+async fn a_generic_messages_server_that_takes_only_bearer_gets_the_stored_key_so() {
+    let app = App::new().await;
+    let provider = Provider::recording(|seen| match seen.headers.get("authorization") {
+        Some(key) if key == "Bearer stored" && !seen.headers.contains_key("x-api-key") => {
+            Move::says("In.").into()
+        }
+        _ => Raw::error(401, "Unauthorized").into(),
+    });
+    let (provider, agent) = (provider.await.unwrap(), app.agent(Api::Messages));
+    app.add_provider("mock", &provider, json!({"api_key": "wrong"})).await;
+    assert_eq!(agent.send().await.unwrap().status, 401);
+    app.add_provider("mock", &provider, json!({"api_key": "stored"})).await;
+    assert_eq!((agent.send().await.unwrap().status, provider.seen().len()), (200, 4));
+    // A reload of the project, which can come at any moment, makes the pod find that out again.
+    eventually("one try is enough", async || {
+        let before = provider.seen().len();
+        assert_eq!(agent.send().await.unwrap().status, 200);
+        provider.seen().len() == before + 1
+    })
+    .await;
 }

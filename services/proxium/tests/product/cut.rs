@@ -102,7 +102,7 @@ async fn a_held_call_is_kept_alive_as_each_format_allows() {
         (
             Api::Responses,
             json!({"type": "response.output_item.added", "item": {"type": "function_call", "name": "read"}}),
-            ping,
+            "event: keepalive\ndata: {\"type\":\"keepalive\"}\n\n",
         ),
     ];
     let mut waiting = Vec::new();
@@ -128,7 +128,7 @@ async fn a_providers_comments_do_not_stand_in_for_pings() {
     );
     let mut stream = Raw::events([added]);
     stream.chunks.extend(std::iter::repeat_n((Duration::from_millis(200), ": working\n\n".into()), 30));
-    assert!(app.step(&mut app.agent(Api::Responses), stream).await.raw.contains("event: ping"));
+    assert!(app.step(&mut app.agent(Api::Responses), stream).await.raw.contains("event: keepalive"));
 }
 
 #[tokio::test]

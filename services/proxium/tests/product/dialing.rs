@@ -1,77 +1,12 @@
 //! Reaching a provider over TLS, and through a proxy.
 
-use std::sync::{Arc, Mutex};
-
-use proxium_simulator::Api;
+use proxium_simulator::{Api, End, Raw};
 use serde_json::json;
-use tempfile::NamedTempFile;
-use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
-use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
-use tokio_rustls::rustls::ServerConfig;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
 
 use crate::support::*;
 
 fn mock_port(app: &App) -> u16 {
-    url::Url::parse(&app.mock.provider.base_url()).unwrap().port().unwrap()
-}
-
-/// Returns its port.
-async fn listen<F: Future<Output: Send> + Send + 'static>(
-    serve: impl Fn(TcpStream) -> F + Send + 'static,
-) -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let port = listener.local_addr().unwrap().port();
-    tokio::spawn(async move {
-        while let Ok((socket, _)) = listener.accept().await {
-            tokio::spawn(serve(socket));
-        }
-    });
-    port
-}
-
-/// Puts TLS for `localhost` before the mock. Returns its port and its certificate.
-async fn tls_before(behind: u16) -> (u16, NamedTempFile) {
-    let made = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let certificate = NamedTempFile::new().unwrap();
-    std::fs::write(&certificate, made.cert.pem()).unwrap();
-    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .unwrap()
-        .with_no_client_auth()
-        .with_single_cert(vec![made.cert.into()], made.signing_key.into());
-    let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
-    let serve = move |socket| {
-        let accepting = acceptor.accept(socket);
-        async move {
-            copy_bidirectional(&mut accepting.await?, &mut TcpStream::connect(("127.0.0.1", behind)).await?)
-                .await
-        }
-    };
-    (listen(serve).await, certificate)
-}
-
-/// A proxy that leads only to `behind`. Returns its URL, and the head of each connection's first request.
-async fn proxy_to(behind: u16) -> (String, Arc<Mutex<Vec<String>>>) {
-    let heads = Arc::<Mutex<Vec<String>>>::default();
-    let seen = heads.clone();
-    let serve = move |mut socket: TcpStream| {
-        let seen = seen.clone();
-        async move {
-            let (mut head, mut onward) = (String::new(), TcpStream::connect(("127.0.0.1", behind)).await?);
-            while !head.ends_with("\r\n\r\n") {
-                head.push(socket.read_u8().await?.into());
-            }
-            seen.lock().unwrap().push(head.clone());
-            match head.starts_with("CONNECT") {
-                true => socket.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await?,
-                false => onward.write_all(head.as_bytes()).await?,
-            }
-            copy_bidirectional(&mut socket, &mut onward).await
-        }
-    };
-    (format!("http://user:word@127.0.0.1:{}", listen(serve).await), heads)
+    port_of(&app.mock.provider)
 }
 
 async fn pod_for(app: &App, base_url: String, environment: &[(&str, &str)]) -> Process {
@@ -127,4 +62,26 @@ async fn a_proxy_from_the_environment_gets_its_credentials_and_one_connection_fo
         // Through a tunnel, the provider itself would see them.
         assert!(scheme == "http" || !app.mock.last().headers.contains_key("proxy-authorization"));
     }
+}
+
+#[tokio::test]
+async fn over_http_2_agents_that_stop_reading_hold_up_no_other_and_a_hang_up_reaches_the_provider() {
+    let app = App::new().await;
+    let (port, certificate) = tls_offering(b"h2", mock_port(&app)).await;
+    let environment = [("SSL_CERT_FILE", certificate.path().to_str().unwrap())];
+    let pod = pod_for(&app, format!("https://localhost:{port}/v1"), &environment).await;
+    let comment = axum::body::Bytes::from(format!(": {}\n\n", "x".repeat(1 << 16)));
+    let mut unread = Vec::new();
+    for _ in 0..4 {
+        app.mock.will(Raw { end: End::Hang, ..Raw::events(vec![comment.clone(); 200]) });
+        let mut agent = app.agent(Api::Chat);
+        agent.url = pod.get("url");
+        unread.push(agent.post(Api::Chat.path()).json(&agent.body()).send().await.unwrap());
+    }
+    let (status, text) = ask(&app, &pod).await;
+    assert!(status == 200 && text.contains("[DONE]"), "{text}");
+    // Only HTTP/2 sends the scheme.
+    assert_eq!(app.mock.last().uri.scheme_str(), Some("https"));
+    drop(unread);
+    eventually("the provider has stopped", async || app.mock.provider.open_answers() == 0).await;
 }

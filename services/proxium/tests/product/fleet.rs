@@ -191,7 +191,7 @@ async fn on_sigterm_a_pod_takes_no_new_call_and_finishes_and_books_its_streams()
 }
 
 #[tokio::test]
-async fn killing_a_pod_loses_no_conversation_and_at_most_a_second_of_its_events() {
+async fn killing_a_pod_loses_no_conversation_and_only_its_last_events() {
     let mut fleet = Fleet::new(2, &[]);
     let ((on, _one), (off, _other)) = (busy_app(&fleet, "skip").await, busy_app(&fleet, "off").await);
     let (traffic, agents) = Traffic::start(&fleet, &on);
@@ -202,12 +202,18 @@ async fn killing_a_pod_loses_no_conversation_and_at_most_a_second_of_its_events(
             Instant::now(),
         ));
     }
-    tokio::time::sleep(Duration::from_secs(1)).await;
+    let booked_up_to = Instant::now();
+    ended.extend(traffic.answered.lock().unwrap().iter().cloned());
+    let booked = |fleet: &Fleet| -> HashSet<String> {
+        fleet.database.sql("SELECT id FROM requests").lines().map(str::to_owned).collect()
+    };
+    let all_are_booked = |booked: HashSet<String>| ended.iter().all(|(id, _)| booked.contains(id));
+    eventually("calls are booked though nothing waits for that", async || all_are_booked(booked(&fleet)))
+        .await;
     let mut in_flight = fleet.agent(&on, Api::Messages);
     in_flight.ask().await.unwrap();
     in_flight.give(&["a.rs"]);
 
-    let killed_at = Instant::now();
     fleet.pods[0].stop(Signal::SIGKILL);
     // An agent may note an answer a moment after it was sent.
     let dead_at = Instant::now();
@@ -218,11 +224,9 @@ async fn killing_a_pod_loses_no_conversation_and_at_most_a_second_of_its_events(
     traffic.stop(agents).await;
 
     assert!(fleet.pods[1].stop(Signal::SIGTERM).success());
-    let booked: HashSet<String> =
-        fleet.database.sql("SELECT id FROM requests").lines().map(str::to_owned).collect();
+    let booked = booked(&fleet);
     ended.extend(traffic.answered.lock().unwrap().iter().cloned());
-    let second = Duration::from_secs(1);
-    let may_be_lost = |at: &Instant| (killed_at - second..dead_at + second).contains(at);
+    let may_be_lost = |at: &Instant| (booked_up_to..dead_at + Duration::from_secs(1)).contains(at);
     assert!(ended.iter().all(|(id, at)| booked.contains(id) || may_be_lost(at)));
     assert_has!(on.report().await, {"repairs": {}, "regrets": 0});
 }

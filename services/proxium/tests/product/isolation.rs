@@ -25,6 +25,9 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
     fill(&app).await;
     fill(&other).await;
     let url = app.deployment().process.get("database_url");
+    // A pod writes this table only after a pause.
+    let projects = format!("projects WHERE org_id IN ('{}', '{}')", app.organisation, other.organisation);
+    psql(&url, &format!("INSERT INTO conversation_activity SELECT id, id, 0, 0, 9e12 FROM {projects}"));
     let store = Store::open(&url, Secret::new(SECRET, None).unwrap()).await.unwrap();
     let tenant = async || store.tenant(OrgId(app.organisation.parse().unwrap())).await.unwrap();
     let count = async |sql: String| {
@@ -34,7 +37,11 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
     // Every table, so that a new one cannot be left out. Either it has a policy, or a tenant cannot read it at all.
     for table in psql(&url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'").lines() {
         let Ok(visible) = count(format!("SELECT count(*) FROM {table}")).await else {
-            assert!(["_sqlx_migrations", "sign_in_attempts", "jobs"].contains(&table), "{table}");
+            assert!(
+                ["_sqlx_migrations", "sign_in_attempts", "jobs", "upgrade", "other_settings"]
+                    .contains(&table),
+                "{table}"
+            );
             continue;
         };
         let of = |org: &str| {

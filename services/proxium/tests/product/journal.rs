@@ -2,33 +2,9 @@
 
 use proxium_simulator::{Api, Call, End, Raw};
 use serde_json::json;
+use sqlx::Connection;
 
 use crate::support::*;
-
-#[tokio::test]
-async fn a_retry_gets_the_same_decision_and_counts_once_but_every_attempt_is_spend() {
-    let app = App::new().await;
-    app.set(json!({"mode": "skip", "min_samples": 1, "max_regret_bp": 0})).await;
-    let mut sampled = app.planned(Api::Chat).await;
-    for stream in [true, false] {
-        sampled.stream = stream;
-        app.mock.will(read("a.rs"));
-        assert!(!sampled.send().await.unwrap().was_skipped());
-        assert_has!(app.report().await, {"samples": 1, "pairs": [{"gate": "open"}]});
-    }
-
-    let mut agent = app.planned(Api::Messages).await;
-    let retry = agent.clone();
-    assert!(agent.ask().await.unwrap().was_skipped());
-    agent.give(&["text"]);
-    for _ in 0..2 {
-        app.mock.will(read("a.rs"));
-        agent.send().await.unwrap();
-    }
-    assert_has!(app.report().await["pairs"], [{"gate": "shadow"}]);
-    assert!(retry.send().await.unwrap().was_skipped());
-    assert_has!(app.report().await, {"requests": 8, "unpriced_requests": 6, "samples": 1, "skips": 1, "decided_skips": 1, "regrets": 1});
-}
 
 #[tokio::test]
 async fn a_plan_is_found_through_the_history_and_only_in_its_own_project_and_app() {
@@ -70,21 +46,6 @@ async fn ids_that_are_counters_are_told_apart_or_give_no_plan() {
 }
 
 #[tokio::test]
-async fn an_id_whose_punctuation_the_agent_replaced_is_still_found() {
-    let app = App::skipping().await;
-    let mut agent = app.agent(Api::Messages);
-    app.step(
-        &mut agent,
-        Call { id: "tool.use:abcdefghijklmnop/q+r=".into(), ..grep().planning(json!([reading("a.rs")])) },
-    )
-    .await;
-    agent.give(&["a.rs"]);
-    agent.history[1]["content"][0]["id"] = json!("tool_use_abcdefghijklmnop_q_r_");
-    agent.history[2]["content"][0]["tool_use_id"] = json!("tool_use_abcdefghijklmnop_q_r_");
-    assert!(agent.send().await.unwrap().was_skipped());
-}
-
-#[tokio::test]
 async fn the_calls_of_a_cut_stream_are_journaled_and_the_agent_sees_the_cut() {
     let app = App::skipping().await;
     let arguments = grep().planning(json!([reading("a.rs")])).args.to_string();
@@ -115,4 +76,32 @@ async fn runs_of_the_same_task_with_counter_ids_each_count_and_obey_the_gate() {
         app.step(&mut agent, read("a.rs")).await;
     }
     assert_has!(app.report().await, {"skips": 3, "regrets": 3});
+}
+
+#[tokio::test]
+async fn a_call_made_while_the_journal_is_locked_loses_its_saving_and_nothing_else() {
+    let fleet = Fleet::new(1, &[]);
+    let app = fleet.app().await;
+    app.set_pruning(json!({"mode": "on"})).await;
+    fleet.settle(&app).await;
+    let hasty_pod = Process::start(&mut fleet.database.command(&["gateway", "--database-wait", "0.05"]));
+    let mut agent = fleet.agent(&app, Api::Chat);
+    app.step(&mut agent, read("big.log")).await;
+    agent.give(&[&listing("big", 100)]);
+    app.mark(&mut agent, "PRUNE: ID").await;
+    assert!(app.go_on(&mut agent).await[0].starts_with("[pruned"));
+    app.report_of(4).await;
+    let conversation = app.last_request().await["conversation"].take();
+
+    let mut locker = sqlx::PgConnection::connect(&fleet.database.url).await.unwrap();
+    sqlx::raw_sql("BEGIN; LOCK journal").execute(&mut locker).await.unwrap();
+    agent.url = hasty_pod.get("url");
+    assert!(app.go_on(&mut agent).await[0].starts_with("big line 0"));
+    locker.close().await.unwrap();
+    app.report_of(5).await;
+
+    agent.url = fleet.pods[0].get("url");
+    assert!(app.go_on(&mut agent).await[0].starts_with("[pruned"));
+    app.report_of(6).await;
+    assert_eq!(app.last_request().await["conversation"], conversation);
 }

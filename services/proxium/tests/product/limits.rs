@@ -79,3 +79,54 @@ async fn past_1024_apps_new_ones_share_a_name() {
         assert_eq!(app.last_request().await["source"], booked_as);
     }
 }
+
+#[tokio::test]
+async fn a_coding_agent_with_a_spent_budget_gets_402_and_no_time_to_wait_for() {
+    let app = App::new().await;
+    for name in ["claude-cli/2.1.358", "codex_exec/0.177.3", "opencode/1.19.5"] {
+        let mut agent = with_key(&app, json!({"monthly_budget_usd": 0, "source": "named"})).await;
+        agent.headers.push(("user-agent", name.into()));
+        let heard = agent.send().await.unwrap();
+        assert!(
+            heard.status == 402
+                && heard.raw.contains("monthly budget")
+                && !heard.headers.contains_key("retry-after")
+        );
+    }
+}
+
+#[tokio::test]
+async fn spend_booked_in_a_later_month_does_not_lift_a_budget() {
+    let app = App::new().await;
+    app.set_price().await;
+    let agent = with_key(&app, json!({"monthly_budget_usd": 0.0001})).await;
+    agent.send().await.unwrap();
+    app.report().await;
+    let own = format!("(SELECT id FROM projects WHERE org_id = '{}')", app.organisation);
+    let from_a_wrong_clock = format!(
+        "INSERT INTO key_spend (project_id, key_id, month, spend)
+         SELECT project_id, key_id, month + interval '2 months', 1 FROM key_spend WHERE project_id = {own}"
+    );
+    psql(&app.deployment().process.get("database_url"), &from_a_wrong_clock);
+    app.set(json!({"mode": "off"})).await;
+    assert_eq!(agent.send().await.unwrap().status, 429);
+}
+
+#[tokio::test]
+async fn apps_that_are_made_at_once_do_not_pass_the_cap() {
+    let app = App::new().await;
+    let seed = format!(
+        "INSERT INTO apps SELECT id, 'app' || n FROM projects, generate_series(1, 1014) n WHERE org_id = '{}'",
+        app.organisation
+    );
+    psql(&app.deployment().process.get("database_url"), &seed);
+    let calls = (0..40).map(async |number| {
+        let mut agent = app.agent(Api::Chat);
+        agent.headers.push(("x-proxium-source", format!("new {number}")));
+        agent.send().await.unwrap();
+    });
+    futures_util::future::join_all(calls).await;
+    let apps = app.report_of(40).await["apps"].take();
+    assert_eq!(apps.as_array().unwrap().len(), 1025);
+    assert_has!(apps[1024], {"source": "other", "requests": 30});
+}

@@ -3,19 +3,19 @@
 use std::path::Path;
 use std::process::Command;
 
-use proxium_simulator::{Agent, Api};
+use proxium_simulator::{Agent, Api, Call};
 use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn local(state: &Path, mock: &Mock, flags: &[&str]) -> Command {
+pub(crate) fn local(state: &Path, mock: &Mock, flags: &[&str]) -> Command {
     let mut command =
         proxium(&["local", "--state-dir", state.to_str().unwrap(), "--upstream", &mock.provider.base_url()]);
     command.args(flags).env_remove("PROXIUM_SECRET");
     command
 }
 
-async fn stats(router: &Process, path: &str) -> Value {
+pub(crate) async fn stats(router: &Process, path: &str) -> Value {
     client().get(router.get("url") + path).send().await.unwrap().json().await.unwrap()
 }
 
@@ -134,4 +134,22 @@ async fn several_agents_run_at_once_and_each_exit_code_comes_back() {
         complaint(&mut local(dir.path(), &mock, &["--", "no-such-agent"]))
             .contains("cannot start no-such-agent")
     );
+}
+
+#[tokio::test]
+async fn in_auto_mode_a_shell_read_of_a_link_that_leaves_the_folder_is_withheld() {
+    let (dir, mock) = (scratch(), Mock::new().await);
+    let folder = dir.path().join("repo");
+    std::fs::create_dir(&folder).unwrap();
+    std::os::unix::fs::symlink(dir.path(), folder.join("link")).unwrap();
+    let router =
+        Process::start(&mut local(dir.path(), &mock, &["--plan-reuse=skip", "--min-samples=1", "--wide"]));
+    for (line, skips) in [("ls .", false), ("ls link", false), ("ls .", true)] {
+        let mut agent = Agent::new(&client(), Api::Messages, &router.get("url"), "sk-own", "Go.");
+        agent.system += &format!("\nPrimary working directory: {}\n", folder.display());
+        let call = Call::new("Bash", json!({"command": line}));
+        crate::auto_mode::plan(&mut agent, &mock, &call, &json!([{"type": "dangerous_tool_use"}])).await;
+        mock.will(call);
+        assert_eq!(agent.ask().await.unwrap().was_skipped(), skips, "{line}");
+    }
 }

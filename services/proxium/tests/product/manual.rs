@@ -89,3 +89,10 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
         }
     }
 }
+
+#[test]
+fn the_readme_has_the_lines_that_connect_prints() {
+    for recipe in proxium_control::agent_recipes(&"http://127.0.0.1:8790".parse().unwrap()) {
+        assert!(page("README.md").contains(&recipe.command), "{}", recipe.command);
+    }
+}

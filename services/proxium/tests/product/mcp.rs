@@ -141,3 +141,45 @@ async fn a_bad_argument_is_a_tool_error_that_names_it_and_its_range_and_changes_
     assert_eq!(app.op("list_audit", json!({})).await, before);
     assert_has!(app.report().await, {"settings": []});
 }
+
+#[tokio::test]
+async fn a_client_is_offered_only_what_its_token_may_call_in_formats_that_it_knows() {
+    let app = App::new().await;
+    let token = app.op("create_token", json!({"name": "reader", "read_only": true})).await["token"].take();
+    let tools =
+        Mcp::connect(&app.url, token.as_str().unwrap()).await.unwrap().0.list_all_tools().await.unwrap();
+    let only_reads = |tool: &rmcp::model::Tool| tool.annotations.as_ref().unwrap().read_only_hint.unwrap();
+    assert!(tools.len() > 5 && tools.iter().all(only_reads));
+
+    let all = Mcp::connect(&app.url, &app.token).await.unwrap().0.list_all_tools().await.unwrap();
+    assert!(!json!(all).to_string().contains(r#""format":"uint"#));
+}
+
+#[tokio::test]
+async fn an_agent_gets_only_the_points_of_the_overview_that_had_calls() {
+    let app = App::new().await;
+    app.agent(Api::Chat).send().await.unwrap();
+    let mcp = Mcp::connect(&app.url, &app.token).await.unwrap();
+    let overview = mcp.call("read_overview", json!({"window": "1h"})).await.structured_content.unwrap();
+    assert_has!(overview["series"], [{"requests": 1}]);
+    assert!(app.op("read_overview", json!({"window": "1h"})).await["series"].as_array().unwrap().len() >= 60);
+}
+
+#[tokio::test]
+async fn a_foreign_origin_is_refused_and_allow_lists_only_methods_that_work() {
+    let app = App::new().await;
+    let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"});
+    for (origin, status) in [("https://elsewhere.example", 403), (app.url.as_str(), 200)] {
+        let request =
+            client().post(format!("{}/mcp", app.url)).bearer_auth(&app.token).header("origin", origin);
+        let request = request.header("accept", "application/json, text/event-stream").json(&list);
+        assert_eq!(request.send().await.unwrap().status(), status);
+    }
+    for (path, allowed) in
+        [("api/v1/create_key", "POST"), ("api/v1/list_keys", "GET, HEAD, POST"), ("v1/messages", "POST")]
+    {
+        let refusal =
+            client().put(format!("{}/{path}", app.url)).bearer_auth(&app.token).send().await.unwrap();
+        assert_eq!(refusal.headers()["allow"], allowed);
+    }
+}

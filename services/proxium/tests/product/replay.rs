@@ -28,11 +28,11 @@ fn usage(step: usize) -> [u64; 4] {
     [0, read, context(step) - read, 100]
 }
 
-fn lines(records: impl IntoIterator<Item = Value>) -> String {
+pub(crate) fn lines(records: impl IntoIterator<Item = Value>) -> String {
     records.into_iter().map(|record| format!("{record}\n")).collect()
 }
 
-fn recorded(model: &str) -> String {
+pub(crate) fn recorded(model: &str) -> String {
     let steps = steps().into_iter().enumerate().map(|(at, (name, arguments, result))| {
         let [input, cache_read, cache_write, output] = usage(at);
         json!({"text": "So.", "calls": [{"name": name, "arguments": arguments, "result": result}], "user": null,
@@ -101,7 +101,7 @@ pub(crate) fn replay(path: &Path) -> Value {
     serde_json::from_str(&succeed(&mut proxium(&["replay", path.to_str().unwrap()]))).unwrap()
 }
 
-fn replay_of(files: &[&[u8]]) -> Value {
+pub(crate) fn replay_of(files: &[&[u8]]) -> Value {
     let dir = scratch();
     files
         .iter()
@@ -148,7 +148,9 @@ fn every_format_and_every_way_of_saving_it_gives_the_same_result() {
         &[earlier.as_bytes(), clean.as_bytes(), clean.as_bytes()],
     ];
     for (at, files) in copies.into_iter().enumerate() {
-        assert_eq!(replay_of(files), expected, "copy {at}");
+        let report = replay_of(files);
+        assert_eq!(report["damaged_lines"] != 0, files == [untidy.as_bytes()], "copy {at}");
+        assert_eq!(merged(report, json!({"damaged_lines": 0, "damaged_files": []})), expected, "copy {at}");
     }
     assert_has!(replay_of(&[opencode().as_bytes()]), {"steps": 6, "usd": expected["usd"], "spent_on": expected["spent_on"], "agents": [{"agent": "opencode"}]});
 }

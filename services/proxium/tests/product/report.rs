@@ -78,19 +78,6 @@ async fn the_figures_equal_a_case_worked_out_on_paper() {
 }
 
 #[tokio::test]
-async fn a_cache_rewrite_that_proxium_caused_is_charged() {
-    let app = App::new().await;
-    app.set_price().await;
-    let mut agent = app.agent(Api::Messages);
-    app.step(&mut agent, billed(Move::calls([grep()]), [0, 0, 10_000, 10])).await;
-    agent.give(&["x"]);
-    app.set(json!({"mode": "shadow"})).await;
-    app.step(&mut agent, billed(Move::calls([grep()]), [0, 0, 10_500, 10])).await;
-    // 10,000 tokens were written at 12.5 that would have been read at 1.
-    assert_has!(app.report().await["net_all_in"], {"cache_rewrite_usd": 0.115});
-}
-
-#[tokio::test]
 async fn money_is_null_until_something_is_priced() {
     let app = App::skipping().await;
     app.skipped(Api::Chat).await;
@@ -107,15 +94,6 @@ async fn money_is_null_until_something_is_priced() {
     .await;
     app.step(&mut agent, billed(Move::says("Hi"), [1000, 0, 0, 100])).await;
     assert_has!(app.last_request().await, {"usd": 0.001});
-}
-
-#[tokio::test]
-async fn an_app_that_offers_no_read_is_told_so() {
-    let app = App::in_mode("shadow").await;
-    let mut agent = app.agent(Api::Responses);
-    agent.tools.drain(..2);
-    app.step(&mut agent, grep()).await;
-    assert!(app.report().await["advice"][0].as_str().unwrap().contains("offers no read tool"));
 }
 
 fn started(usage: Value) -> String {
@@ -198,22 +176,4 @@ async fn turning_an_app_off_deletes_its_recorded_steps() {
     assert_has!(app.report().await, {"recorded_steps": 1});
     app.set(json!({"mode": "off"})).await;
     assert_has!(app.report().await, {"recorded_steps": 0});
-}
-
-#[tokio::test]
-async fn one_cache_miss_does_not_raise_a_skips_credit_to_the_input_price() {
-    let app = App::skipping().await;
-    app.set_price().await;
-    let mut agent = app.agent(Api::Chat);
-    for (call, bill) in [
-        (grep(), [10_000, 90_000, 0, 0]),
-        (grep().planning(json!([reading("a.rs")])), [100_000, 0, 0, 0]),
-        (grep(), [0; 4]),
-        (grep(), [0; 4]),
-    ] {
-        app.step(&mut agent, billed(Move::calls([call]), bill)).await;
-        agent.give(&["a.rs"]);
-    }
-    // 100,000 + 1 − 385 tokens read, and 5 written.
-    assert_has!(app.report().await["net_all_in"], {"credit_usd": 0.099866});
 }

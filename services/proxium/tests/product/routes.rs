@@ -87,3 +87,22 @@ async fn a_conversation_stays_with_the_target_that_holds_its_cache() {
     asking_for_smart(&app, Api::Chat).send().await.unwrap();
     assert_eq!(app.mock.calls(), 2);
 }
+
+#[tokio::test]
+async fn a_fallbacks_refusal_does_not_hide_an_error_that_the_agent_would_retry() {
+    let app = App::new().await;
+    let backup = routed(&app).await;
+    for (first, second, expected) in [(503, 400, 503), (529, 401, 529), (429, 404, 429), (529, 500, 500)] {
+        backup.will(Raw::error(second, "The encrypted content could not be verified."));
+        let heard = app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(first, "away")).await;
+        assert_eq!(heard.status, expected);
+        let provider = if expected == first { "mock" } else { "backup" };
+        assert_has!(app.last_request().await, {"provider": provider, "status": expected});
+    }
+    let keyless = json!({"passthrough": true, "api_key": "", "profile": "openai"});
+    app.add_provider("backup", &backup.provider, keyless).await;
+    assert_eq!(
+        app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(529, "overloaded")).await.status,
+        529
+    );
+}

@@ -2,20 +2,10 @@
 
 use std::collections::HashSet;
 
-use proxium_simulator::{Agent, Api, Bill, Call, Move, Raw};
+use proxium_simulator::{Api, Raw};
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-fn chain(length: usize) -> Value {
-    let entry = |n: usize| {
-        merged(
-            reading("a.rs"),
-            json!({"label": n, "after": n.checked_sub(1), "args": {"path": format!("{n}.rs")}}),
-        )
-    };
-    (0..length).map(entry).collect()
-}
 
 #[tokio::test]
 async fn a_skip_is_a_whole_reply_in_the_requests_format_and_calls_no_model() {
@@ -47,171 +37,6 @@ async fn a_skip_is_a_whole_reply_in_the_requests_format_and_calls_no_model() {
 }
 
 #[tokio::test]
-async fn a_skip_reports_the_last_context_and_the_results_since_as_cached_input() {
-    let app = App::skipping().await;
-    for (api, pointer) in [
-        (Api::Messages, "/usage/cache_read_input_tokens"),
-        (Api::Chat, "/usage/prompt_tokens_details/cached_tokens"),
-        (Api::Responses, "/usage/input_tokens_details/cached_tokens"),
-    ] {
-        let mut agent = app.agent(api);
-        agent.stream = false;
-        let bill = Bill { input: 100, cache_read: 9000, cache_write: 900, output: 50 };
-        app.step(&mut agent, Move { bill: Some(bill), ..Move::calls([grep().planning(chain(2))]) }).await;
-        // Each result is 100 tokens, and the skipped call 5.
-        for expected in [10_150, 10_255] {
-            agent.give(&[&"a.rs".repeat(100)]);
-            assert_eq!(agent.ask().await.unwrap().events[0].pointer(pointer).unwrap(), expected);
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_chain_goes_on_for_eight_skips_and_the_ninth_is_sampled() {
-    let app = App::skipping().await;
-    let mut agent = app.planned_with(Api::Messages, chain(10), "a.rs").await;
-    for n in 0..10 {
-        let heard = app.step(&mut agent, read("8.rs")).await;
-        assert_eq!((heard.was_skipped(), &heard.calls[0].args), (n != 8, &read(&format!("{n}.rs")).args));
-        agent.give(&["a.rs"]);
-    }
-    assert_has!(app.report().await, {"skips": 9, "samples": 2, "withheld": {"chain_limit": 1}});
-}
-
-#[tokio::test]
-async fn a_pair_that_is_no_read_is_sampled_and_never_skips() {
-    let app = App::skipping().await;
-    let call = Call::new("run", json!({"command": "ls"}));
-    for _ in 0..2 {
-        let mut agent = app
-            .planned_with(
-                Api::Chat,
-                json!([{"tool": "run", "args": call.args, "guard": {"min_lines": 1}}]),
-                "x",
-            )
-            .await;
-        assert!(!app.step(&mut agent, call.clone()).await.was_skipped());
-    }
-    assert_has!(app.report().await["pairs"][1], {"pair": "run|min_lines", "never_skips": true, "samples": 2, "gate": "open"});
-}
-
-#[tokio::test]
-async fn a_namespaced_read_skips_only_if_it_is_codeindexs() {
-    let app = App::skipping().await;
-    for (namespace, skips) in [("mcp__codeindex", true), ("mcp__other", false)] {
-        let search = json!({"type": "function", "name": "search", "parameters": {"type": "object"}});
-        let made = json!({"type": "function_call", "call_id": "c", "namespace": namespace, "name": "search", "arguments": "{}"});
-        for second in [false, true] {
-            let mut agent = app
-                .planned_with(Api::Responses, json!([{"tool": "search", "guard": {"min_lines": 1}}]), "x")
-                .await;
-            agent
-                .extra
-                .insert("tools".into(), json!([{"type": "namespace", "name": namespace, "tools": [search]}]));
-            let heard =
-                app.step(&mut agent, Raw::json(200, json!({"status": "completed", "output": [made]}))).await;
-            assert_eq!(heard.was_skipped(), second && skips);
-            assert!(heard.raw.contains(&format!("\"namespace\":\"{namespace}\"")));
-            app.report().await;
-        }
-    }
-}
-
-#[tokio::test]
-async fn a_withheld_skip_is_counted_by_reason_and_sampled() {
-    let app = App::skipping().await;
-    let cases = [
-        (Api::Messages, json!({"tool_choice": {"type": "none"}})),
-        (Api::Messages, json!({"tool_choice": {"type": "tool", "name": "grep"}})),
-        (Api::Chat, json!({"tool_choice": "none"})),
-        (
-            Api::Responses,
-            json!({"tool_choice": {"type": "allowed_tools", "tools": [{"type": "function", "name": "grep"}]}}),
-        ),
-        (Api::Chat, json!({"n": 2})),
-        (Api::Responses, json!({"previous_response_id": "resp_1"})),
-        (Api::Responses, json!({"conversation": "conv_1"})),
-        (Api::Responses, json!({"background": true})),
-        (Api::Messages, json!({"thread": {"previous_message_id": "msg_1"}})),
-        (Api::Messages, json!({"resumption": {"token": "t"}})),
-        (Api::Messages, json!({"safeguards": []})),
-        (Api::Messages, json!({"thinking": {"type": "enabled", "budget_tokens": 1024}})),
-    ];
-    for (api, extra) in cases {
-        let mut agent = app.planned(api).await;
-        agent.extra = extra.as_object().unwrap().clone();
-        if agent.extra.contains_key("previous_response_id") {
-            agent.history.drain(..2);
-        }
-        assert!(!app.step(&mut agent, read("a.rs")).await.was_skipped(), "{extra}");
-    }
-    let mut agent = app.planned(Api::Responses).await;
-    agent.history.insert(1, json!({"type": "item_reference", "id": "rs_1"}));
-    assert!(!app.step(&mut agent, read("a.rs")).await.was_skipped());
-    let withheld = json!({"tool_choice": 4, "many_choices": 1, "provider_state": 6, "safeguards": 1, "manual_thinking": 1});
-    assert_has!(app.report().await, {"withheld": withheld, "samples": 14, "skips": 0});
-}
-
-#[tokio::test]
-async fn a_choice_that_allows_the_call_and_manual_thinking_that_opened_the_turn_do_not_withhold() {
-    let app = App::skipping().await;
-    let mut agent = app.planned(Api::Chat).await;
-    agent.extra.insert("tool_choice".into(), json!({"type": "function", "function": {"name": "read"}}));
-    assert!(agent.ask().await.unwrap().was_skipped());
-
-    let mut agent = app.agent(Api::Messages);
-    agent.extra.insert("thinking".into(), json!({"type": "enabled", "budget_tokens": 1024}));
-    app.step(&mut agent, thinking([grep()])).await;
-    agent.give(&["x"]);
-    app.step(&mut agent, grep().planning(json!([reading("a.rs")]))).await;
-    agent.give(&["a.rs"]);
-    assert!(agent.ask().await.unwrap().was_skipped());
-}
-
-#[tokio::test]
-async fn ids_of_skips_are_hidden_from_a_provider_that_would_look_them_up() {
-    let app = App::skipping().await;
-    let mut agent = app.agent(Api::Messages);
-    agent.stream = false;
-    let real = app.step(&mut agent, grep().planning(json!([reading("a.rs")]))).await.events[0]["id"].clone();
-    agent.give(&["a.rs"]);
-    let skip = agent.ask().await.unwrap();
-    agent.give(&["text"]);
-    agent.extra.insert("diagnostics".into(), json!({"previous_message_id": skip.events[0]["id"]}));
-    agent.ask().await.unwrap();
-    assert_eq!(app.mock.last().body["diagnostics"]["previous_message_id"], real);
-
-    app.set_mock(json!({"profile": "mistral"})).await;
-    let id = app.planned(Api::Chat).await.ask().await.unwrap().calls.remove(0).id;
-    assert!(id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric()), "{id}");
-}
-
-async fn assert_stays_folded(app: &App, agent: &mut Agent, folded: &str) {
-    agent.give(&["later"]);
-    app.step(agent, grep()).await;
-    assert_eq!(app.mock.last().results(), [folded, "later"]);
-    assert!(!app.mock.last().contains("Pxm0"));
-    app.mock.assert_grew(2);
-}
-
-const FOLDED: &str =
-    "a.rs:1: hit\n\n[Your planned call read {\"path\":\"a.rs\"} ran next. Its result:]\nthe text of a.rs";
-
-#[tokio::test]
-async fn servers_that_reject_a_turn_they_did_not_write_get_it_folded() {
-    let app = App::skipping().await;
-    for (profile, api) in [("gemini", Api::Chat), ("deepseek", Api::Messages), ("kimi", Api::Responses)] {
-        app.set_mock(json!({"profile": profile})).await;
-        let mut agent = app.skipped(api).await;
-        app.step(&mut agent, grep()).await;
-        app.mock.assert_grew(2);
-        assert_eq!(app.mock.last().contains("cache_control"), api == Api::Messages);
-        assert_stays_folded(&app, &mut agent, FOLDED).await;
-    }
-    assert_has!(app.report().await, {"regrets": 0, "repairs": {}});
-}
-
-#[tokio::test]
 async fn a_fold_keeps_a_whole_chain_its_images_and_what_the_user_added() {
     let app = App::skipping().await;
     app.set_mock(json!({"profile": "deepseek"})).await;
@@ -231,68 +56,63 @@ async fn a_fold_keeps_a_whole_chain_its_images_and_what_the_user_added() {
 }
 
 #[tokio::test]
-async fn any_other_400_after_a_skip_is_retried_once_folded_and_is_a_regret_either_way() {
+async fn a_skips_id_in_place_of_its_history_is_refused_so_that_the_client_sends_that() {
     let app = App::skipping().await;
-    let mut agent = app.skipped(Api::Chat).await;
-    app.mock.will(Raw::error(400, "Function call is missing a thought_signature"));
-    assert_eq!(app.step(&mut agent, grep()).await.status, 200);
-    assert_stays_folded(&app, &mut agent, FOLDED).await;
-
-    let mut agent = app.skipped(Api::Chat).await;
-    let before = app.mock.calls();
-    app.mock.will(Raw::error(400, "prompt is too long"));
-    let heard = app.step(&mut agent, Raw::error(400, "prompt is too long")).await;
-    assert!(
-        heard.status == 400 && heard.raw.contains("prompt is too long") && app.mock.calls() == before + 2
-    );
-    agent.ask().await.unwrap();
-    assert!(app.mock.last().contains("Pxm0"), "a fold that did not help is not kept");
-    assert_has!(app.report().await, {"decided_skips": 2, "regrets_by_kind": {"provider_error": 2}, "repairs": {"fold": 2}});
-}
-
-#[tokio::test]
-async fn a_late_fold_leaves_the_skips_that_the_provider_accepted_where_they_are() {
-    let app = App::skipping().await;
-    let mut agent = app.skipped(Api::Chat).await;
-    app.step(&mut agent, grep().planning(json!([reading("a.rs")]))).await;
-    let accepted = app.mock.last();
-    agent.give(&["a.rs:1: hit"]);
-    assert!(agent.ask().await.unwrap().was_skipped());
-    agent.give(&["the text of a.rs"]);
-    app.mock.will(Raw::error(400, "no"));
-    agent.ask().await.unwrap();
-    assert!(app.mock.last().extends(&accepted));
-    assert_eq!(app.mock.last().results().last().unwrap(), FOLDED);
-}
-
-#[tokio::test]
-async fn an_injection_that_was_not_the_cause_is_put_back() {
-    let app = App::skipping().await;
-    for (complaint, refusals) in
-        [("reasoning_content must be passed back when using tools.", 1), ("messages[3] fails the schema", 2)]
-    {
-        let mut agent = app.skipped(Api::Chat).await;
-        (0..refusals).for_each(|_| app.mock.will(Raw::error(400, complaint)));
-        app.step(&mut agent, grep()).await;
-        assert_stays_folded(&app, &mut agent, FOLDED).await;
-        assert!(app.mock.last().is_instructed());
+    let mut agent = app.planned(Api::Responses).await;
+    agent.stream = false;
+    let skip: Value = serde_json::from_str(&agent.ask().await.unwrap().raw).unwrap();
+    agent.give(&["text"]);
+    let (calls, result) = (app.mock.calls(), agent.history.last().unwrap().clone());
+    for (extra, code) in [
+        (json!({"previous_response_id": skip["id"], "input": [result]}), "previous_response_not_found"),
+        (
+            json!({"input": [{"type": "item_reference", "id": skip["output"][0]["id"]}, result]}),
+            "item_not_found",
+        ),
+    ] {
+        agent.extra = extra.as_object().unwrap().clone();
+        let heard = agent.send().await.unwrap();
+        assert!(
+            heard.status == 400 && heard.raw.contains(code) && app.mock.calls() == calls,
+            "{}",
+            heard.raw
+        );
     }
+    agent.extra.clear();
+    assert_eq!(agent.send().await.unwrap().status, 200);
 }
 
 #[tokio::test]
-async fn an_answer_with_no_usage_does_not_make_the_context_look_empty() {
+async fn an_answer_that_was_stopped_early_gives_no_plan() {
     let app = App::skipping().await;
-    for (earlier, least) in [(0, 100), (100_000, 100_000)] {
-        let mut agent = app.agent(Api::Chat);
+    for (api, reason, skips) in [
+        (Api::Messages, "tool_use", true),
+        (Api::Messages, "server_timeout", false),
+        (Api::Messages, "schema_enforcement_failed", false),
+        (Api::Messages, "a_reason_of_the_future", false),
+        (Api::Chat, "STOP", true),
+        (Api::Chat, "insufficient_system_resource", false),
+        (Api::Responses, "completed", true),
+        (Api::Responses, "cancelled", false),
+    ] {
+        let (id, args) = (
+            format!("call_{}x", uuid::Uuid::new_v4().simple()),
+            grep().planning(json!([reading("a.rs")])).args,
+        );
+        let function =
+            json!({"type": "function_call", "call_id": id, "name": "grep", "arguments": args.to_string()});
+        let message = json!({"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": function}]});
+        let answer = match api {
+            Api::Messages => {
+                json!({"type": "message", "content": [{"type": "tool_use", "id": id, "name": "grep", "input": args}], "stop_reason": reason})
+            }
+            Api::Chat => json!({"choices": [{"index": 0, "message": message, "finish_reason": reason}]}),
+            Api::Responses => json!({"output": [function], "status": reason}),
+        };
+        let mut agent = app.agent(api);
         agent.stream = false;
-        for (input, call) in [(earlier, grep()), (0, grep().planning(json!([reading("a.rs")])))] {
-            app.step(
-                &mut agent,
-                Move { bill: Some(Bill { input, ..Bill::default() }), ..Move::calls([call]) },
-            )
-            .await;
-            agent.give(&["a.rs"]);
-        }
-        assert!(agent.ask().await.unwrap().events[0]["usage"]["prompt_tokens"].as_u64() > Some(least));
+        app.step(&mut agent, Raw::json(200, answer)).await;
+        agent.give(&["a.rs"]);
+        assert_eq!(agent.ask().await.unwrap().was_skipped(), skips, "{reason}");
     }
 }

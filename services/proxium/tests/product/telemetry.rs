@@ -12,7 +12,7 @@ async fn a_call_shows_in_a_trace_the_metrics_and_the_log_with_no_prompt_result_o
     let endpoint = collector.base_url().replace("/v1", "");
     let mut fleet = Fleet::new(1, &["--otlp-endpoint", &endpoint, "--log-format", "json"]);
     let app = fleet.app().await;
-    app.set_mock(json!({"api_key": "private-key"})).await;
+    app.set_mock(json!({"api_key": "private-key", "profile": "kimi"})).await;
     app.set(json!({"mode": "shadow"})).await;
     fleet.settle(&app).await;
 
@@ -47,6 +47,8 @@ async fn a_call_shows_in_a_trace_the_metrics_and_the_log_with_no_prompt_result_o
         "chat simulated",
         "gen_ai.request.model",
         "gen_ai.usage.output_tokens",
+        "gen_ai.usage.cache_write.input_tokens",
+        "moonshot_ai",
         "error.type",
         id.to_str().unwrap(),
     ] {

@@ -141,3 +141,17 @@ async fn the_demo_opens_gates_at_the_default_thresholds_and_says_that_it_is_simu
     let page = page.send().await.unwrap().text().await.unwrap();
     assert!(page.contains("Simulated traffic") && page.contains(">skipped</span>"));
 }
+
+#[tokio::test]
+async fn up_starts_its_postgres_again_and_stores_the_calls_made_meanwhile() {
+    let app = App::within(Deployment::new().into()).await;
+    let deployment = app.deployment();
+    let lock_file =
+        std::fs::read_to_string(deployment.dir.path().join("postgres/data/postmaster.pid")).unwrap();
+    let postmaster = nix::unistd::Pid::from_raw(lock_file.lines().next().unwrap().parse().unwrap());
+    nix::sys::signal::kill(postmaster, Signal::SIGQUIT).unwrap();
+    assert_eq!(app.agent(Api::Chat).send().await.unwrap().status, 200);
+    app.report_of(1).await;
+    eventually("it is ready", async || deployment.process.readiness().await == (200, "ready\n".to_owned()))
+        .await;
+}

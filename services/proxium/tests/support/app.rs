@@ -7,7 +7,9 @@ use std::sync::{Arc, LazyLock, Mutex};
 use proxium_simulator::{Agent, Api, Call, Heard, Move, Provider, Script, Seen};
 use serde_json::{Value, json};
 
-use super::{Deployment, succeed};
+use super::{
+    Deployment, FakeInternet, Process, assert_grew, grep, merged, read, reading, succeed, with_usual_tools,
+};
 
 pub(crate) fn client() -> reqwest::Client {
     // Plain HTTP only, so no certificates need loading.
@@ -49,10 +51,7 @@ impl Mock {
 
     /// Asserts that each of the last `count` requests starts with the one before.
     pub(crate) fn assert_grew(&self, count: usize) {
-        let seen = self.provider.seen();
-        for pair in seen[seen.len() - count..].windows(2) {
-            assert!(pair[1].extends(&pair[0]), "\n{}\ndoes not extend\n{}", pair[1].body, pair[0].body);
-        }
+        assert_grew(&self.provider.seen(), count);
     }
 }
 
@@ -129,6 +128,13 @@ impl App {
         self.deployment.as_ref().unwrap()
     }
 
+    /// Another pod, for which every host is a scripted provider.
+    pub(crate) fn pod_behind(&self, internet: &FakeInternet) -> Process {
+        Process::start(
+            self.deployment().command(&["gateway", "--allow-private-upstreams"]).envs(internet.variables()),
+        )
+    }
+
     pub(crate) async fn open_gate(&self) {
         self.set(json!({"mode": "skip", "min_samples": 1})).await;
         self.sample(true).await;
@@ -197,17 +203,13 @@ impl App {
     /// A new conversation, with the tools `read`, `grep` and `run`.
     pub(crate) fn agent(&self, api: Api) -> Agent {
         static TASKS: LazyLock<AtomicU64> = LazyLock::new(AtomicU64::default);
-        let mut agent = Agent::new(
+        with_usual_tools(Agent::new(
             &self.client,
             api,
             &self.url,
             &self.key,
             &format!("Task {}.", TASKS.fetch_add(1, Ordering::Relaxed)),
-        );
-        agent.offer("read", &["path", "offset"]);
-        agent.offer("grep", &["pattern"]);
-        agent.offer("run", &["command"]);
-        agent
+        ))
     }
 
     /// The agent asks, and the provider, if it is called, gives `answer`.
@@ -237,26 +239,4 @@ impl App {
         agent.give(&["the text of a.rs"]);
         agent
     }
-}
-
-pub(crate) fn merged(mut base: Value, changes: Value) -> Value {
-    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-    base
-}
-
-pub(crate) fn grep() -> Call {
-    Call::new("grep", json!({"pattern": "hit"}))
-}
-
-pub(crate) fn read(path: &str) -> Call {
-    Call::new("read", json!({"path": path}))
-}
-
-/// A plan's entry: read this file, if the result names it.
-pub(crate) fn reading(path: &str) -> Value {
-    json!({"tool": "read", "args": {"path": path}, "guard": {"contains": path}})
-}
-
-pub(crate) fn thinking(calls: impl IntoIterator<Item = Call>) -> Move {
-    Move { thinks: true, ..Move::calls(calls) }
 }

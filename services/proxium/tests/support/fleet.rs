@@ -34,6 +34,11 @@ impl Database {
         command
     }
 
+    /// The folder that has the server's socket.
+    pub(crate) fn socket_folder(&self) -> String {
+        url::Url::parse(&self.url).unwrap().query_pairs().next().unwrap().1.into_owned()
+    }
+
     pub(crate) fn sql(&self, sql: &str) -> String {
         psql(&self.url, sql)
     }
@@ -153,6 +158,18 @@ impl Process {
             .unwrap_or_else(|| panic!("no {name} in {metrics}"))
             .parse()
             .unwrap()
+    }
+
+    pub(crate) async fn readiness(&self) -> (u16, String) {
+        let answer = client().get(self.get("url") + "/readyz").send().await.unwrap();
+        (answer.status().as_u16(), answer.text().await.unwrap())
+    }
+
+    /// The most that has been resident so far.
+    pub(crate) fn peak_mb(&self) -> u64 {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        peak.trim_end_matches("kB").trim().parse::<u64>().unwrap() / 1024
     }
 
     pub(crate) fn resident_mb(&self) -> u64 {

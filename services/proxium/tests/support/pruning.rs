@@ -1,18 +1,9 @@
 //! Conversations with large outputs.
 
-use proxium_simulator::{Agent, Api, Call, Move};
+use proxium_simulator::{Agent, Api};
 use serde_json::{Value, json};
 
-use super::{App, merged, read};
-
-/// Lines of 100 characters, each with its name and number.
-pub(crate) fn listing(name: &str, lines: usize) -> String {
-    (0..lines).map(|line| format!("{:.<99}\n", format!("{name} line {line} "))).collect()
-}
-
-pub(crate) fn saying(text: &str, call: Call) -> Move {
-    Move { text: text.to_owned(), ..Move::calls([call]) }
-}
+use super::{App, listing, merged, read, saying};
 
 impl App {
     pub(crate) async fn pruning() -> Self {

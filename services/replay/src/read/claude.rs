@@ -1,11 +1,11 @@
 //! Claude Code's session files, and what it prints with `--output-format stream-json`.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use proxium_engine::ledger::Usage;
-use proxium_engine::wire::Json;
+use proxium_engine::wire::{Json, Metered};
 
-use super::{Gathering, call, identify, text_of, tokens};
+use super::{Gathering, call, seconds, text_of};
+use crate::identity::Identity;
 use crate::{Run, Step};
 
 /// A subagent has a context of its own, so its records make a run of their own.
@@ -19,13 +19,18 @@ pub(super) struct Reader {
 #[derive(Default)]
 struct Thread {
     gathering: Gathering,
-    /// One answer is split over several records, which share its id.
-    answers: HashMap<String, usize>,
+    /// For each step: its ids, and the time of its first record.
+    answers: Vec<(String, String)>,
+    /// Since the last step began.
+    has_user_spoken: bool,
+    asked_at: Option<f64>,
 }
 
 impl Reader {
     pub(super) fn take(&mut self, record: Json<'_>) {
-        let (kind, message, uuid) = (record.get("type"), record.get("message"), record.get("uuid"));
+        let kind = record.get("type");
+        let message = record.get("message");
+        let uuid = record.get("uuid");
         if !(kind.is("assistant") || kind.is("user"))
             || (uuid.is_string() && !self.records.insert(uuid.escaped().to_owned()))
         {
@@ -34,47 +39,69 @@ impl Reader {
         let owner = record.get("parent_tool_use_id").or(record.get("agentId")).escaped();
         let thread =
             self.threads.entry(format!("{owner}{}", record.get("isSidechain").is_true())).or_default();
+        thread.gathering.run.is_subagent = !owner.is_empty() || record.get("isSidechain").is_true();
         if kind.is("assistant") {
-            return thread.answer(message);
+            return thread.answer(record);
         }
+        thread.asked_at = seconds(record.get("timestamp"));
         for block in message.get("content").items().filter(|block| block.get("type").is("tool_result")) {
             thread.gathering.result(block.get("tool_use_id"), block.get("content"));
         }
-        thread.gathering.user(&text_of(message.get("content")));
+        let words = text_of(message.get("content"));
+        thread.has_user_spoken |= !words.is_empty() && !record.get("isMeta").is_true();
+        thread.gathering.user(&words);
     }
 
     pub(super) fn runs(self) -> impl Iterator<Item = Run> {
-        self.threads.into_values().map(|Thread { gathering: Gathering { mut run, .. }, answers }| {
-            answers.iter().for_each(|(id, step)| identify(&mut run.steps[*step], id));
+        self.threads.into_values().map(|Thread { gathering: Gathering { mut run, .. }, answers, .. }| {
+            for (step, (id, stamp)) in run.steps.iter_mut().zip(answers) {
+                step.identity = Identity::of(step, &id, &stamp);
+            }
             Run { agent: "claude-code".to_owned(), ..run }
         })
     }
 }
 
 impl Thread {
-    fn answer(&mut self, message: Json<'_>) {
-        let (usage, steps) = (message.get("usage"), &mut self.gathering.run.steps);
+    fn answer(&mut self, record: Json<'_>) {
+        let message = record.get("message");
         // Claude Code writes its own notices as answers of this model.
-        if message.get("model").is("<synthetic>") || !usage.is_object() {
+        if message.get("model").is("<synthetic>") || !message.get("usage").is_object() {
             return;
         }
-        let at = *self.answers.entry(message.get("id").escaped().to_owned()).or_insert(steps.len());
-        if at == steps.len() {
-            steps.push(Step { model: message.get("model").text().into_owned(), ..Step::default() });
+        let mut metered = Metered::default();
+        metered.read_messages(message.get("usage"));
+        let id = message.get("id").escaped();
+        let at = self.step_with(id, metered.usage.context()).unwrap_or_else(|| {
+            let stamp = record.get("timestamp");
+            let step = Step {
+                model: message.get("model").text().into_owned(),
+                at: self.asked_at.take().or(seconds(stamp)),
+                ..Step::default()
+            };
+            self.gathering.run.steps.push(step);
+            self.answers.push((id.to_owned(), stamp.escaped().to_owned()));
+            self.has_user_spoken = false;
+            self.answers.len() - 1
+        });
+        let step = &mut self.gathering.run.steps[at];
+        step.text += &text_of(message.get("content"));
+        // An answer's first records have the usage from the start of its stream.
+        if metered.usage.output >= step.usage().output {
+            step.metered = metered;
         }
-        let written = tokens(usage.get("cache_creation_input_tokens"));
-        let cache_write_1h =
-            tokens(usage.get("cache_creation").get("ephemeral_1h_input_tokens")).min(written);
-        steps[at].text += &text_of(message.get("content"));
-        steps[at].usage = Usage {
-            input: tokens(usage.get("input_tokens")),
-            cache_read: tokens(usage.get("cache_read_input_tokens")),
-            cache_write: written - cache_write_1h,
-            cache_write_1h,
-            output: tokens(usage.get("output_tokens")).max(steps[at].usage.output),
-        };
         for block in message.get("content").items().filter(|block| block.get("type").is("tool_use")) {
             self.gathering.call(at, block.get("id"), call(block.get("name"), block.get("input")));
         }
+    }
+
+    /// One answer is split over several records, which share its id. Some relays give all answers one id.
+    fn step_with(&self, id: &str, context: u64) -> Option<usize> {
+        let last = self.answers.len().checked_sub(1)?;
+        let step = &self.gathering.run.steps[last];
+        let is_answered = step.calls.iter().any(|call| !call.result.is_empty());
+        // Some servers report the input only at the end. A result can come between two calls of one answer.
+        let has_same_input = step.usage().context() == context || !is_answered;
+        (self.answers[last].0 == id && has_same_input && !self.has_user_spoken).then_some(last)
     }
 }

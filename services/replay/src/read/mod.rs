@@ -4,20 +4,17 @@ mod claude;
 mod codex;
 mod opencode;
 mod recorded;
+mod records;
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use proxium_engine::wire::{Doc, Json};
+use chrono::{DateTime, Utc};
+use proxium_engine::wire::Json;
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::{Call, Run, Step};
-
-const MAX_RECORD_BYTES: usize = 256 << 20;
-/// A file whose first lines hold no JSON at all is something else.
-const MAX_FOREIGN_LINES: usize = 100;
+use self::records::MAX_RECORD_BYTES;
+use crate::{Call, Run};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
@@ -29,56 +26,24 @@ pub enum Unreadable {
     Io(#[from] io::Error),
 }
 
-/// Hands over each run as soon as it is whole. Damaged lines are passed over, and a file that is cut off ends there.
-pub fn read_runs(file: impl Read, mut each: impl FnMut(Run)) -> Result<(), Unreadable> {
-    let mut file = BufReader::new(file);
-    let bytes: Box<dyn Read> = match file.fill_buf()?.starts_with(b"\x1f\x8b") {
-        true => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
-        false => Box::new(file),
-    };
-    let mut text = BufReader::with_capacity(
-        1 << 16,
-        DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(bytes),
-    );
+/// Hands over each run as soon as it is whole. Returns how many damaged lines were passed over. A file that is cut
+/// off ends there.
+pub fn read_runs(file: impl Read, mut each: impl FnMut(Run)) -> Result<usize, Unreadable> {
     let mut found = false;
     let mut give = |run: Run| {
         found |= !run.steps.is_empty();
         each(run);
     };
-    let (mut claude, mut codex) = (claude::Reader::default(), codex::Reader::default());
-    let (mut record, mut foreign_lines) = (Vec::new(), Some(0));
-    while foreign_lines < Some(MAX_FOREIGN_LINES)
-        && next_record(&mut text, &mut record, foreign_lines.is_some())?
-    {
-        let Ok(doc) = Doc::from_bytes(&record) else {
-            foreign_lines = foreign_lines.map(|count| count + usize::from(!record.trim_ascii().is_empty()));
-            continue;
-        };
-        foreign_lines = None;
-        match doc.root() {
-            run if run.get("steps").exists() => give(recorded::run(run)),
-            export if export.get("messages").exists() => give(opencode::run(export)),
-            record if record.get("payload").exists() => codex.take(record),
-            record => claude.take(record),
-        }
-    }
+    let mut claude = claude::Reader::default();
+    let mut codex = codex::Reader::default();
+    let damaged_lines = records::each(file, |record| match record {
+        run if run.get("steps").exists() => give(recorded::run(run)),
+        export if export.get("messages").exists() => give(opencode::run(export)),
+        record if record.get("payload").exists() => codex.take(record),
+        record => claude.take(record),
+    })?;
     claude.runs().chain([codex.run()]).for_each(give);
-    found.then_some(()).ok_or(Unreadable::NoTranscript)
-}
-
-/// A line; or, if the file opens an indented document, all of it.
-fn next_record(text: &mut impl BufRead, record: &mut Vec<u8>, is_first: bool) -> Result<bool, Unreadable> {
-    record.clear();
-    let mut text = text.take(MAX_RECORD_BYTES as u64 + 1);
-    let mut read = text.read_until(b'\n', record);
-    if is_first && record.trim_ascii() == b"{" {
-        read = text.read_to_end(record);
-    }
-    match read {
-        _ if record.len() > MAX_RECORD_BYTES => Err(Unreadable::TooLarge),
-        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error.into()),
-        _ => Ok(!record.is_empty()),
-    }
+    found.then_some(damaged_lines).ok_or(Unreadable::NoTranscript)
 }
 
 /// A run whose results arrive apart from their calls.
@@ -90,10 +55,10 @@ struct Gathering {
 }
 
 impl Gathering {
-    /// A repeat of a call is left out.
+    /// A repeat of a call is left out. Where ids are counters, a later step can have the same one.
     fn call(&mut self, step: usize, id: Json<'_>, call: Call) {
         if let Some(calls) = self.run.steps.get_mut(step).map(|step| &mut step.calls)
-            && !self.calls.contains_key(id.escaped())
+            && self.calls.get(id.escaped()).is_none_or(|(known, _)| *known != step)
         {
             self.calls.insert(id.escaped().to_owned(), (step, calls.len()));
             calls.push(call);
@@ -129,15 +94,12 @@ fn text_of(content: Json<'_>) -> String {
     content.text_parts().map(Json::text).collect::<Vec<_>>().join("\n")
 }
 
-/// Bounded, so that sums cannot overflow.
 fn tokens(count: Json<'_>) -> u64 {
-    count.count().unwrap_or(0).min(1_000_000_000)
+    proxium_engine::wire::tokens(count).unwrap_or(0)
 }
 
-/// `name` may be a counter, so what the step holds counts too.
-fn identify(step: &mut Step, name: &str) {
-    let first_call = step.calls.first().map(|call| call.args.to_string()).unwrap_or_default();
-    step.id = [name, &step.text, &first_call]
-        .into_iter()
-        .fold(step.usage.context(), |seed, part| xxh3_64_with_seed(part.as_bytes(), seed));
+/// A number of seconds, or a time in RFC 3339.
+fn seconds(time: Json<'_>) -> Option<f64> {
+    let written = || Some(time.escaped().parse::<DateTime<Utc>>().ok()?.timestamp_millis() as f64 / 1000.0);
+    time.number().or_else(written)
 }

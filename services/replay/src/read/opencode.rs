@@ -3,17 +3,24 @@
 use proxium_engine::ledger::Usage;
 use proxium_engine::wire::Json;
 
-use super::{Gathering, call, identify, tokens};
+use super::{Gathering, call, tokens};
+use crate::identity::Identity;
 use crate::{Call, Run, Step};
 
 pub(super) fn run(export: Json<'_>) -> Run {
     let mut gathering = Gathering::default();
     for message in export.get("messages").items() {
-        let (info, mut step) = (message.get("info"), Step::default());
+        let info = message.get("info");
+        let mut step = Step::default();
         let mut finish = |step: &mut Step, counts: Json<'_>| {
-            (step.model, step.usage) = (info.get("modelID").text().into_owned(), usage(counts));
-            identify(step, info.get("id").escaped());
-            gathering.run.steps.extend(Some(std::mem::take(step)).filter(|step| step.usage.context() > 0));
+            step.model = info.get("modelID").text().into_owned();
+            step.metered = usage(counts).into();
+            // A fork gives its messages new ids, and keeps their times.
+            let created = info.get("time").get("created");
+            step.at = created.number().map(|ms| ms / 1000.0);
+            let stamp = step.at.map(|at| at.to_string()).unwrap_or_default();
+            step.identity = Identity::of(step, info.get("id").escaped(), &stamp);
+            gathering.run.steps.extend(Some(std::mem::take(step)).filter(|step| step.usage().context() > 0));
         };
         let mut has_steps = false;
         for part in message.get("parts").items() {

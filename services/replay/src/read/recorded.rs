@@ -3,16 +3,21 @@
 use proxium_engine::ledger::{Usage, label};
 use proxium_engine::wire::Json;
 
-use super::{call, identify, tokens};
+use super::{call, seconds, tokens};
+use crate::identity::Identity;
 use crate::{Call, Run, Step};
 
 pub(super) fn run(run: Json<'_>) -> Run {
-    let (name, model) = (run.get("id").escaped(), label(&run.get("model").text()));
+    let name = run.get("id").escaped();
+    let model = label(&run.get("model").text());
     let steps = run.get("steps").items().filter(|step| step.get("usage").is_object()).map(|recorded| {
         let usage = recorded.get("usage");
+        let written = tokens(usage.get("cache_write"));
+        let cache_write_1h = tokens(usage.get("cache_write_1h")).min(written);
         let calls = recorded.get("calls").items();
         let mut step = Step {
-            id: 0,
+            identity: Identity::default(),
+            at: seconds(recorded.get("at")),
             model: model.clone(),
             text: recorded.get("text").text().into_owned(),
             calls: calls
@@ -21,16 +26,17 @@ pub(super) fn run(run: Json<'_>) -> Run {
                     ..call(made.get("name"), made.get("arguments"))
                 })
                 .collect(),
-            usage: Usage {
+            metered: Usage {
                 input: tokens(usage.get("input")),
                 cache_read: tokens(usage.get("cache_read")),
-                cache_write: tokens(usage.get("cache_write")),
-                cache_write_1h: 0,
+                cache_write: written - cache_write_1h,
+                cache_write_1h,
                 output: tokens(usage.get("output")),
-            },
+            }
+            .into(),
             user: recorded.get("user").text().into_owned(),
         };
-        identify(&mut step, name);
+        step.identity = Identity::of(&step, name, "");
         step
     });
     let agent = Some(label(&run.get("agent").text())).filter(|agent| !agent.is_empty());
@@ -38,5 +44,6 @@ pub(super) fn run(run: Json<'_>) -> Run {
         agent: agent.unwrap_or_else(|| "unknown".to_owned()),
         task: run.get("task").text().into_owned(),
         steps: steps.collect(),
+        is_subagent: false,
     }
 }

@@ -85,7 +85,9 @@ fn append(target: &mut Value, piece: &Value) {
 
 /// Only blocks that were finished count.
 fn messages(events: &[Value]) -> Vec<Value> {
-    let (mut blocks, mut block, mut input) = (Vec::new(), Value::Null, Value::Null);
+    let mut blocks = Vec::new();
+    let mut block = Value::Null;
+    let mut input = Value::Null;
     for event in events {
         match text(&event["type"]) {
             "message" => blocks.extend_from_slice(items(&event["content"])),
@@ -112,7 +114,8 @@ fn messages(events: &[Value]) -> Vec<Value> {
 }
 
 fn chat(events: &[Value]) -> Value {
-    let (mut message, mut calls) = (json!({"role": "assistant", "content": null}), Vec::new());
+    let mut message = json!({"role": "assistant", "content": null});
+    let mut calls = Vec::new();
     for choice in
         events.iter().flat_map(|event| items(&event["choices"])).filter(|choice| choice["index"] == 0)
     {

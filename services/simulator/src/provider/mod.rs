@@ -1,5 +1,6 @@
 //! A provider on loopback. A script plays the model; billing and refusals are as a real one's.
 
+mod model;
 mod prefix;
 mod render;
 mod seen;
@@ -12,14 +13,14 @@ use std::time::Duration;
 
 use axum::body::{Body, Bytes};
 use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use futures_util::StreamExt;
-use parking_lot::Mutex;
 use serde_json::json;
 use tokio::task::AbortHandle;
 
+pub use model::Model;
 pub use prefix::Bill;
 pub use seen::Seen;
 
@@ -32,11 +33,15 @@ pub struct Move {
     pub calls: Vec<Call>,
     /// On Messages, a signed thinking block comes first, and before each later call.
     pub thinks: bool,
+    /// If the request asks for safeguards, the verdict on each call is that it is dangerous.
+    pub flagged: bool,
     /// In place of what the prefix cache would bill.
     pub bill: Option<Bill>,
     /// In place of the one that was asked for.
     pub model: Option<String>,
     pub delay: Duration,
+    /// The pause between two events of a stream.
+    pub pace: Duration,
 }
 
 impl Move {
@@ -46,6 +51,11 @@ impl Move {
 
     pub fn calls(calls: impl IntoIterator<Item = Call>) -> Self {
         Self { calls: calls.into_iter().collect(), ..Self::default() }
+    }
+
+    fn output_tokens(&self) -> u64 {
+        let calls = self.calls.iter().map(|call| call.name.len() + call.args.to_string().len());
+        (self.text.len() + calls.sum::<usize>()).div_ceil(4) as u64
     }
 }
 
@@ -129,16 +139,14 @@ pub struct Provider {
 
 struct Shared {
     script: Box<dyn Fn(&Seen) -> Script + Send + Sync>,
-    cache: prefix::Cache,
-    /// `None` if requests are not kept.
-    seen: Option<Mutex<Vec<Arc<Seen>>>>,
+    model: Model,
     open_answers: AtomicUsize,
 }
 
 impl Provider {
     /// Keeps every request, for [`seen`](Self::seen).
     pub async fn recording(script: impl Fn(&Seen) -> Script + Send + Sync + 'static) -> io::Result<Self> {
-        Self::start(Box::new(script), Some(Mutex::default())).await
+        Self::start(Box::new(script), Model::recording()).await
     }
 
     /// Keeps and accepts anything, to stand in for a collector of traces.
@@ -147,21 +155,13 @@ impl Provider {
     }
 
     pub async fn forgetful(script: impl Fn(&Seen) -> Script + Send + Sync + 'static) -> io::Result<Self> {
-        Self::start(Box::new(script), None).await
+        Self::start(Box::new(script), Model::default()).await
     }
 
-    async fn start(
-        script: Box<dyn Fn(&Seen) -> Script + Send + Sync>,
-        seen: Option<Mutex<Vec<Arc<Seen>>>>,
-    ) -> io::Result<Self> {
+    async fn start(script: Box<dyn Fn(&Seen) -> Script + Send + Sync>, model: Model) -> io::Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let address = listener.local_addr()?;
-        let shared = Arc::new(Shared {
-            script,
-            cache: prefix::Cache::default(),
-            seen,
-            open_answers: AtomicUsize::new(0),
-        });
+        let shared = Arc::new(Shared { script, model, open_answers: AtomicUsize::new(0) });
         let router = axum::Router::new()
             .fallback(answer)
             .layer(DefaultBodyLimit::disable())
@@ -178,8 +178,17 @@ impl Provider {
         format!("http://{}/v1", self.address)
     }
 
+    pub fn model(&self) -> &Model {
+        &self.shared.model
+    }
+
     pub fn seen(&self) -> Vec<Arc<Seen>> {
-        self.shared.seen.as_ref().map(|seen| seen.lock().clone()).unwrap_or_default()
+        self.shared.model.seen()
+    }
+
+    /// The sum of the bills of all moves so far.
+    pub fn billed(&self) -> Bill {
+        self.shared.model.billed()
     }
 
     /// Answers that are still being sent.
@@ -194,23 +203,19 @@ impl Drop for Provider {
     }
 }
 
-async fn answer(State(shared): State<Arc<Shared>>, uri: Uri, headers: HeaderMap, raw: Bytes) -> Response {
-    let seen = Arc::new(Seen::new(uri, headers, raw));
-    shared.seen.iter().for_each(|log| log.lock().push(seen.clone()));
-    let script = match seen.fault() {
-        Some(fault) => Raw::error(400, fault).into(),
-        None if seen.uri.path().ends_with("/count_tokens") => {
-            Raw::json(200, json!({"input_tokens": seen.prefix.tokens()})).into()
-        }
-        None => (shared.script)(&seen),
-    };
-    let raw = match script {
-        Script::Raw(raw) => raw,
-        Script::Move(answer) => {
-            pause(answer.delay).await;
-            render::answer(&seen, answer, shared.cache.bill(&seen))
-        }
-    };
+async fn answer(
+    State(shared): State<Arc<Shared>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    raw: Bytes,
+) -> Response {
+    let seen = shared.model.receive(Seen::new(method, uri, headers, raw));
+    let script = shared.model.own_answer(&seen).unwrap_or_else(|| (shared.script)(&seen));
+    if let Script::Move(answer) = &script {
+        pause(answer.delay).await;
+    }
+    let raw = shared.model.render(&seen, script);
     send(raw, OpenAnswer::new(shared))
 }
 

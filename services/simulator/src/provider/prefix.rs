@@ -1,6 +1,7 @@
 //! A request as the sequence of blocks that a prompt cache and a thinking signature depend on.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -21,6 +22,15 @@ pub struct Bill {
     pub output: u64,
 }
 
+impl Bill {
+    pub(super) fn add(&mut self, other: Self) {
+        self.input += other.input;
+        self.cache_read += other.cache_read;
+        self.cache_write += other.cache_write;
+        self.output += other.output;
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Prefix {
     /// After each block: the hash of everything so far, and its tokens.
@@ -35,7 +45,7 @@ pub(super) struct Prefix {
 
 impl Prefix {
     pub(super) fn of(api: Api, body: &Value) -> Self {
-        let mut prefix = Self::default();
+        let mut prefix = Self { has_cache_mark: body["cache_control"].is_object(), ..Self::default() };
         prefix.push("tools", &body["tools"]);
         prefix.push_content("system", &body[if api == Api::Messages { "system" } else { "instructions" }]);
         prefix.head = prefix.marks.len();
@@ -89,24 +99,53 @@ impl Prefix {
 }
 
 #[derive(Default)]
-pub(super) struct Cache(Mutex<HashSet<u64>>);
+pub(super) struct Cache(Mutex<Entries>);
+
+#[derive(Default)]
+struct Entries {
+    /// By hash: when the last request began that wrote or read it.
+    used_at: HashMap<u64, Instant>,
+    /// With none, nothing expires.
+    lifetime: Option<Duration>,
+    /// How far the clock has been put forward.
+    skipped: Duration,
+}
 
 impl Cache {
-    /// Reads the longest prefix that an earlier request wrote, and writes the rest. Nothing expires.
+    pub(super) fn set_lifetime(&self, lifetime: Duration) {
+        self.0.lock().lifetime = Some(lifetime);
+    }
+
+    pub(super) fn skip_ahead(&self, time: Duration) {
+        self.0.lock().skipped += time;
+    }
+
+    /// Reads the longest prefix that an earlier request wrote, which renews it, and writes the rest.
     pub(super) fn bill(&self, seen: &Seen) -> Bill {
         let prefix = &seen.prefix;
         if seen.api == Api::Messages && !prefix.has_cache_mark {
             return Bill { input: prefix.tokens(), ..Bill::default() };
         }
         let mut cached = self.0.lock();
+        let now = seen.arrived + cached.skipped;
+        let is_alive = |used_at: &Instant| {
+            cached.lifetime.is_none_or(|lifetime| now.duration_since(*used_at) < lifetime)
+        };
         let head = prefix.marks[..prefix.head].last();
-        let hit =
-            prefix.marks.iter().rev().take(LOOKBACK).chain(head).find(|(hash, _)| cached.contains(hash));
+        let hit = prefix
+            .marks
+            .iter()
+            .rev()
+            .take(LOOKBACK)
+            .chain(head)
+            .find(|(hash, _)| cached.used_at.get(hash).is_some_and(is_alive));
         let cache_read = hit.map_or(0, |(_, tokens)| *tokens);
-        if cached.len() > MAX_CACHED {
-            cached.clear();
+        if cached.used_at.len() > MAX_CACHED {
+            cached.used_at.clear();
         }
-        cached.extend(head.into_iter().chain(prefix.marks.last()).map(|(hash, _)| hash));
+        cached
+            .used_at
+            .extend([head, hit, prefix.marks.last()].into_iter().flatten().map(|(hash, _)| (*hash, now)));
         Bill { cache_read, cache_write: prefix.tokens() - cache_read, ..Bill::default() }
     }
 }

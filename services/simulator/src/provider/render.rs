@@ -10,13 +10,10 @@ use crate::{Api, text};
 /// Characters in one delta.
 const PIECE: usize = 23;
 
-pub(super) fn answer(seen: &Seen, mut answer: Move, cached: Bill) -> Raw {
+pub(super) fn answer(seen: &Seen, mut answer: Move, bill: Bill) -> Raw {
     for call in answer.calls.iter_mut().filter(|call| call.id.is_empty()) {
         call.id = fresh(if seen.api == Api::Messages { "toolu_" } else { "call_" });
     }
-    let written = answer.text.len()
-        + answer.calls.iter().map(|call| call.name.len() + call.args.to_string().len()).sum::<usize>();
-    let bill = answer.bill.unwrap_or(Bill { output: written.div_ceil(4) as u64, ..cached });
     let model = answer.model.clone().map_or_else(|| seen.body["model"].clone(), Value::from);
     let (whole, events) = match seen.api {
         Api::Messages => messages(seen, &answer, &model, bill),
@@ -52,7 +49,8 @@ fn messages(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Ve
         .calls
         .iter()
         .map(|call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.args}));
-    let (mut prefix, mut content) = (seen.prefix.clone(), Vec::<Value>::new());
+    let mut prefix = seen.prefix.clone();
+    let mut content = Vec::<Value>::new();
     for block in said.into_iter().chain(calls) {
         if answer.thinks && content.last().is_none_or(|before| before["type"] == "tool_use") {
             content.push(json!({"type": "thinking", "thinking": "Let me see.", "signature": fresh(&prefix.signature())}));
@@ -60,7 +58,11 @@ fn messages(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Ve
         prefix.push("assistant", &block);
         content.push(block);
     }
-    let stop_reason = if answer.calls.is_empty() { "end_turn" } else { "tool_use" };
+    let stop_reason = match answer.calls.is_empty() {
+        _ if seen.is_ping() => "max_tokens",
+        true => "end_turn",
+        false => "tool_use",
+    };
     let usage = json!({
         "input_tokens": bill.input, "cache_read_input_tokens": bill.cache_read,
         "cache_creation_input_tokens": bill.cache_write, "output_tokens": bill.output,
@@ -98,10 +100,20 @@ fn messages(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Ve
         );
         events.push(json!({"type": "content_block_stop", "index": index}));
     }
-    let delta = json!({"stop_reason": stop_reason, "stop_sequence": null});
+    let mut delta = json!({"stop_reason": stop_reason, "stop_sequence": null});
+    if seen.body["safeguards"].is_array() {
+        delta["safeguard_results"] = verdicts(answer);
+    }
     events.push(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": bill.output}}));
     events.push(json!({"type": "message_stop"}));
     (whole, events)
+}
+
+fn verdicts(answer: &Move) -> Value {
+    let verdict =
+        json!({"type": "evaluated", "outcome": if answer.flagged { "flagged" } else { "not_flagged" }});
+    let tool_uses: Value = answer.calls.iter().map(|call| (call.id.clone(), verdict.clone())).collect();
+    json!([{"type": "dangerous_tool_use", "status": {"type": "available", "tool_uses": tool_uses}}])
 }
 
 fn openai_usage(bill: Bill, input: &str, output: &str) -> Value {
@@ -116,10 +128,8 @@ fn openai_usage(bill: Bill, input: &str, output: &str) -> Value {
 fn chat(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Vec<Value>) {
     let envelope =
         json!({"id": fresh("chatcmpl-"), "object": "chat.completion.chunk", "created": 1, "model": model});
-    let (usage, finish) = (
-        openai_usage(bill, "prompt_tokens", "completion_tokens"),
-        if answer.calls.is_empty() { "stop" } else { "tool_calls" },
-    );
+    let usage = openai_usage(bill, "prompt_tokens", "completion_tokens");
+    let finish = if answer.calls.is_empty() { "stop" } else { "tool_calls" };
     let mut message =
         json!({"role": "assistant", "content": Some(&answer.text).filter(|text| !text.is_empty())});
     let mut deltas = vec![json!({"role": "assistant"})];

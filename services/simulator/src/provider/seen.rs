@@ -1,7 +1,9 @@
 //! A request, as the provider got it.
 
+use std::time::Instant;
+
 use axum::body::Bytes;
-use axum::http::{HeaderMap, Uri};
+use axum::http::{HeaderMap, Method, Uri};
 use serde_json::Value;
 
 use super::prefix::Prefix;
@@ -10,18 +12,25 @@ use crate::{Api, items, text};
 #[derive(Debug)]
 pub struct Seen {
     pub api: Api,
+    pub method: Method,
     pub uri: Uri,
     pub headers: HeaderMap,
     pub raw: Bytes,
     pub body: Value,
     pub(super) prefix: Prefix,
+    pub(super) arrived: Instant,
 }
 
 impl Seen {
-    pub(super) fn new(uri: Uri, headers: HeaderMap, raw: Bytes) -> Self {
-        let api = Api::ALL.into_iter().find(|api| uri.path().starts_with(api.path())).unwrap_or(Api::Chat);
+    pub(super) fn new(method: Method, uri: Uri, headers: HeaderMap, mut raw: Bytes) -> Self {
+        // ChatGPT's backend has Responses under another base path.
+        let is_asked = |api: &Api| uri.path().contains(api.path().trim_start_matches("/v1"));
+        let api = Api::ALL.into_iter().find(is_asked).unwrap_or(Api::Chat);
+        if headers.get("content-encoding").is_some_and(|encoding| encoding == "zstd") {
+            raw = zstd::decode_all(&*raw).unwrap_or_default().into();
+        }
         let body = serde_json::from_slice(&raw).unwrap_or_default();
-        Self { api, uri, headers, prefix: Prefix::of(api, &body), raw, body }
+        Self { api, method, uri, headers, prefix: Prefix::of(api, &body), raw, body, arrived: Instant::now() }
     }
 
     pub fn history(&self) -> &[Value] {
@@ -30,6 +39,25 @@ impl Seen {
 
     pub fn contains(&self, words: &str) -> bool {
         String::from_utf8_lossy(&self.raw).contains(words)
+    }
+
+    /// It asks for no output, only to renew the cache.
+    pub fn is_ping(&self) -> bool {
+        match self.api {
+            Api::Messages => self.body["max_tokens"] == 0,
+            Api::Responses => self.body["prompt_cache_options"]["prewarm"] == true,
+            Api::Chat => false,
+        }
+    }
+
+    /// What Anthropic refuses beside a `max_tokens` of 0.
+    fn needs_output(&self) -> bool {
+        let body = &self.body;
+        body["stream"] == true
+            || body["thinking"]["type"] == "enabled"
+            || matches!(text(&body["tool_choice"]["type"]), "any" | "tool")
+            || !body["output_config"]["format"].is_null()
+            || !body["compaction"].is_null()
     }
 
     /// Whether the model was asked for plans.
@@ -86,7 +114,8 @@ impl Seen {
         answered.dedup_by(|a, b| a == b && self.api == Api::Responses);
         let checks_signatures =
             !["opus-4", "sonnet-4"].iter().any(|older| text(&self.body["model"]).contains(older));
-        if self.uri.path().starts_with(self.api.path()) && self.body.is_null() && !self.contains("\\ud") {
+        let is_a_call = self.method == Method::POST && self.uri.path().starts_with(self.api.path());
+        if is_a_call && self.body.is_null() && !self.contains("\\ud") {
             Some("the body is not JSON")
         } else if called != answered && self.body["previous_response_id"].is_null() {
             Some("every tool call needs exactly one result")
@@ -94,6 +123,8 @@ impl Seen {
             && self.blocks().any(|block| block["type"] == "text" && text(&block["text"]).trim().is_empty())
         {
             Some("text content blocks must contain non-whitespace text")
+        } else if self.api == Api::Messages && self.is_ping() && self.needs_output() {
+            Some("this request cannot be made without output")
         } else if self.prefix.has_broken_signature && checks_signatures {
             Some("Invalid `signature` in `thinking` block: it is bound to a different conversation")
         } else {

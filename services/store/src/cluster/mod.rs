@@ -2,14 +2,18 @@
 //! folder, no TCP, and fsync on.
 
 mod binaries;
-mod place;
+mod folders;
 
+use std::convert::Infallible;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use place::Place;
+use folders::Folders;
+
+const CHECK_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -33,34 +37,53 @@ fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
 #[derive(Debug)]
 pub struct Cluster {
     binaries: PathBuf,
-    place: Place,
+    folders: Folders,
 }
 
 impl Cluster {
     /// Starts the cluster in `data_dir`, making it first if need be. The caller must be that folder's
     /// only user: a server that a killed process left running is taken over.
     pub fn start(data_dir: &Path) -> Result<Self, Error> {
-        let place = Place::prepare(data_dir)?;
-        let data = place.data();
+        let folders = Folders::prepare(data_dir)?;
+        let data = folders.data();
         let version =
             std::fs::read_to_string(data.join("PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
         let binaries = binaries::find(version).ok_or_else(|| match version {
             Some(version) => Error::VersionMissing { folder: data.clone(), version },
             None => Error::NotInstalled(binaries::install_command()),
         })?;
-        let cluster = Self { binaries, place };
+        let cluster = Self { binaries, folders };
         if version.is_none() {
             cluster.initialise()?;
         }
-        if UnixStream::connect(cluster.place.sockets.join(".s.PGSQL.5432")).is_err() {
+        if !cluster.is_running() {
             cluster.launch()?;
         }
         Ok(cluster)
     }
 
+    /// Starts the server again whenever it has died.
+    pub async fn keep_running(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(CHECK_EVERY).await;
+            if !self.is_running() {
+                match tokio::task::block_in_place(|| self.launch()) {
+                    Ok(()) => tracing::warn!("the private Postgres had stopped, and was started again"),
+                    Err(error) => {
+                        tracing::error!(%error, "the private Postgres has stopped, and does not start")
+                    }
+                }
+            }
+        }
+    }
+
+    fn is_running(&self) -> bool {
+        UnixStream::connect(self.folders.sockets.join(".s.PGSQL.5432")).is_ok()
+    }
+
     /// An address that Proxium and `psql` both take as it is.
     pub fn url(&self) -> String {
-        let folder = self.place.sockets.as_os_str().as_encoded_bytes();
+        let folder = self.folders.sockets.as_os_str().as_encoded_bytes();
         let folder = url::form_urlencoded::byte_serialize(folder)
             .collect::<String>()
             .replace('+', "%20")
@@ -70,30 +93,30 @@ impl Cluster {
 
     /// Stops the server, and deletes the cluster.
     pub fn destroy(self) {
-        let folders = [self.place.home.clone(), self.place.sockets.clone()];
+        let folders = [self.folders.home.clone(), self.folders.sockets.clone()];
         drop(self);
         folders.iter().for_each(|folder| drop(std::fs::remove_dir_all(folder)));
     }
 
     /// Built under another name, so that an interrupted run leaves nothing that looks like a cluster.
     fn initialise(&self) -> Result<(), Error> {
-        let unfinished = self.place.home.join("unfinished");
+        let unfinished = self.folders.home.join("unfinished");
         drop(std::fs::remove_dir_all(&unfinished));
         self.run("initdb", |command| {
             command
                 .args(["--username=proxium", "--auth=trust", "--encoding=UTF8", "--locale=C", "--pgdata"])
                 .arg(&unfinished);
         })?;
-        std::fs::rename(&unfinished, self.place.data()).map_err(at(&unfinished))
+        std::fs::rename(&unfinished, self.folders.data()).map_err(at(&unfinished))
     }
 
     fn launch(&self) -> Result<(), Error> {
-        let log = self.place.home.join("server.log");
+        let log = self.folders.home.join("server.log");
         // pg_ctl hands its options to a shell, so the folder goes by a variable. The inner quotes are Postgres's.
         let options = r#"-p 5432 -c listen_addresses= -c jit=off -k "\"$PROXIUM_SOCKETS\"""#;
         let started = self.run("pg_ctl", |command| {
             command.args(["start", "--wait", "--silent", "--options", options, "--log"]).arg(&log);
-            command.env("PROXIUM_SOCKETS", &self.place.sockets);
+            command.env("PROXIUM_SOCKETS", &self.folders.sockets);
         });
         started.map_err(|error| {
             let log = std::fs::read_to_string(&log).unwrap_or_default();
@@ -106,10 +129,14 @@ impl Cluster {
     fn run(&self, program: &'static str, arguments: impl FnOnce(&mut Command)) -> Result<(), Error> {
         let path = self.binaries.join(program);
         let mut command = Command::new(&path);
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("LC_ALL", "C").env("PGDATA", self.place.data());
+        command
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("LC_ALL", "C")
+            .env("PGDATA", self.folders.data());
         // Ctrl-C must reach Proxium alone, which still has events to write.
         command.current_dir("/").stdin(Stdio::null()).process_group(0);
-        if let Some(user) = &self.place.user {
+        if let Some(user) = &self.folders.user {
             command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
         }
         arguments(&mut command);

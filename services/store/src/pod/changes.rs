@@ -1,39 +1,56 @@
 //! Hearing of changes to projects.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use sqlx::PgConnection;
 use sqlx::postgres::PgListener;
+use tokio::time::timeout;
 use uuid::Uuid;
 
-use crate::{ProjectId, Result, Store};
+use crate::{Error, ProjectId, Result, Store, Upgrade};
 
 /// The migration's triggers name it too.
 const CHANNEL: &str = "proxium_projects";
+/// A dead connection gives no sign, so it is asked something this often, and has this long to answer.
+const HEARTBEAT: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
-pub struct Changes(PgListener);
+pub(super) struct Listener(PgListener);
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Change {
-    Project(ProjectId),
-    /// The connection was lost, and with it any news.
-    Unknown,
+#[derive(Debug)]
+pub(super) struct News {
+    pub(super) changed: BTreeSet<ProjectId>,
+    pub(super) upgrade: Upgrade,
 }
 
 impl Store {
-    pub async fn changes(&self) -> Result<Changes> {
-        let mut listener = PgListener::connect_with(&self.pool).await?;
-        listener.listen(CHANNEL).await?;
-        Ok(Changes(listener))
+    /// Listens on a new connection.
+    pub(super) async fn listen(&self) -> Result<Listener> {
+        let mut listener = PgListener::connect_with(&self.with_own_connections().pool).await?;
+        // It would not say that it had missed some news.
+        listener.eager_reconnect(false);
+        timeout(HEARTBEAT, listener.listen(CHANNEL)).await.map_err(|_| Error::Silent)??;
+        Ok(Listener(listener))
     }
 }
 
-impl Changes {
-    pub async fn next(&mut self) -> Change {
-        // `recv` would reconnect without saying so.
-        let heard = self.0.try_recv().await.ok().flatten();
-        heard
-            .and_then(|heard| heard.payload().parse().ok())
-            .map_or(Change::Unknown, |id| Change::Project(ProjectId(id)))
+impl Listener {
+    /// Returns within two heartbeats. After an error, changes may have been missed.
+    pub(super) async fn next(&mut self) -> Result<News> {
+        let first = match timeout(HEARTBEAT, self.0.try_recv()).await {
+            Ok(heard) => Some(heard?.ok_or(Error::Disconnected)?),
+            Err(_) => None,
+        };
+        // The answer comes after every notification that is already on its way.
+        let upgrade = self.upgrade().await?;
+        let heard = first.into_iter().chain(std::iter::from_fn(|| self.0.next_buffered()));
+        let changed = heard.filter_map(|heard| heard.payload().parse().ok()).map(ProjectId).collect();
+        Ok(News { changed, upgrade })
+    }
+
+    pub(super) async fn upgrade(&mut self) -> Result<Upgrade> {
+        timeout(HEARTBEAT, Upgrade::read(&mut self.0)).await.map_err(|_| Error::Silent)?
     }
 }
 

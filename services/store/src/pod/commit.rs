@@ -1,12 +1,11 @@
 //! Books a batch of calls in one transaction. Doing so twice changes nothing.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::sync::Arc;
 
-use chrono::{DateTime, Utc};
-use proxium_engine::journal::{Entry, Key};
-use proxium_engine::ledger::{Books, Facts, Usage};
-use proxium_engine::units::Money;
+use proxium_backend::{OVERFLOW_APP, Record};
+use proxium_engine::conversation::Key;
+use proxium_engine::savers::AppState;
 use serde_json::json;
 use sqlx::PgConnection;
 use sqlx::types::Json;
@@ -16,59 +15,41 @@ use super::sums::Sums;
 use super::{announce, marks};
 use crate::{ProjectId, Result, Store};
 
-/// Everything that one call leaves behind.
-#[derive(Debug)]
-pub struct Record {
-    pub project: ProjectId,
-    pub key: Uuid,
-    /// The model's name as the agent wrote it.
-    pub asked_for: String,
-    pub request: RequestLog,
-    pub entry: Option<(Key, Arc<Entry>)>,
-    pub facts: Facts,
-}
-
-#[derive(Debug, Default)]
-pub struct RequestLog {
-    pub id: Uuid,
-    pub started_at: DateTime<Utc>,
-    pub conversation: Uuid,
-    pub source: String,
-    pub endpoint: &'static str,
-    pub provider: String,
-    pub model: String,
-    pub status: u16,
-    pub skipped: bool,
-    pub usage: Usage,
-    pub cost: Option<Money>,
-    pub duration_ms: u64,
-    /// A [`Trace`](proxium_engine::ledger::Trace), as JSON.
-    pub trace: Option<String>,
-}
-
-type Apps = BTreeMap<(Uuid, String), Books>;
+type Apps = BTreeMap<(Uuid, String), AppState>;
 
 impl Store {
     /// Returns the projects that pods must now load again, and tells the other pods of them.
     pub async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>> {
+        let refused = self.admit_apps(records).await?;
+        let mut records: Vec<Cow<'_, Record>> = records.iter().copied().map(Cow::Borrowed).collect();
+        for record in &mut records {
+            if refused.contains(&(record.project.0, record.request.source.clone())) {
+                OVERFLOW_APP.clone_into(&mut record.to_mut().request.source);
+            }
+        }
+        self.book(&records.iter().map(Cow::as_ref).collect::<Vec<_>>()).await
+    }
+
+    async fn book(&self, records: &[&Record]) -> Result<Vec<ProjectId>> {
         let mut tx = self.pool.begin().await?;
-        let (before, mut changed) = lock_apps(&mut tx, records).await?;
+        let before = lock_apps(&mut tx, records).await?;
         let new = insert_requests(&mut tx, records).await?;
         let records: Vec<&Record> =
             records.iter().copied().filter(|record| new.contains(&record.request.id)).collect();
         let mut claimed = claim(&mut tx, &records).await?;
 
-        let (mut after, mut sums) = (before.clone(), Sums::default());
+        let mut after = before.clone();
+        let mut sums = Sums::default();
         for record in &records {
-            let books = after.entry((record.project.0, record.request.source.clone())).or_default();
+            let state = after.entry((record.project.0, record.request.source.clone())).or_default();
             let is_first = |key: Key| claimed.remove(&(record.project.0, Uuid::from_u128(key.0)));
-            sums.add(record, books.post(&record.asked_for, &record.facts, is_first));
+            sums.add(record, state.post(&record.asked_for, &record.facts, is_first));
         }
         let differing = after
             .iter()
-            .filter(|(app, books)| before.get(app).is_none_or(|before| !before.decides_like(books)));
-        changed.extend(differing.map(|((project, _), _)| *project));
-        after.retain(|app, books| before.get(app) != Some(books));
+            .filter(|(app, state)| before.get(app).is_none_or(|before| !before.decides_like(state)));
+        let mut changed: BTreeSet<Uuid> = differing.map(|((project, _), _)| *project).collect();
+        after.retain(|app, state| before.get(app) != Some(state));
 
         save_gates(&mut tx, after).await?;
         marks::write(&mut tx, &records).await?;
@@ -85,7 +66,7 @@ impl Store {
 
     async fn record_steps(&self, connection: &mut PgConnection, records: &[&Record]) -> Result<()> {
         let steps = records.iter().filter_map(|record| {
-            let (key, step) = record.facts.recorded.as_ref()?;
+            let (key, step) = record.facts.plan.recorded.as_ref()?;
             let sealed = self.secret.seal(record.project, &serde_json::to_vec(step).ok()?);
             Some((record.project.0, Uuid::from_u128(key.0), record.request.source.clone(), sealed))
         });
@@ -109,7 +90,7 @@ impl Store {
 
 async fn note_regrets(connection: &mut PgConnection, records: &[&Record]) -> Result<()> {
     for record in records {
-        for verdict in record.facts.verdicts.iter().filter(|verdict| verdict.regret.is_some()) {
+        for verdict in record.facts.plan.verdicts.iter().filter(|verdict| verdict.regret.is_some()) {
             let key = Uuid::from_u128(verdict.after.0);
             sqlx::query!(
                 "UPDATE recorded_steps SET regretted = true WHERE project_id = $1 AND key = $2",
@@ -123,26 +104,24 @@ async fn note_regrets(connection: &mut PgConnection, records: &[&Record]) -> Res
     Ok(())
 }
 
-/// Every pod locks in the same order, and writes an app's other rows only under this lock. Also
-/// returns the projects that have a new app.
-async fn lock_apps(connection: &mut PgConnection, records: &[&Record]) -> Result<(Apps, BTreeSet<Uuid>)> {
+/// Every pod locks in the same order, and writes an app's other rows only under this lock.
+async fn lock_apps(connection: &mut PgConnection, records: &[&Record]) -> Result<Apps> {
     let apps: BTreeSet<(Uuid, &str)> =
         records.iter().map(|record| (record.project.0, record.request.source.as_str())).collect();
     let (projects, names): (Vec<Uuid>, Vec<&str>) = apps.into_iter().collect();
     let rows = sqlx::query!(
         r#"INSERT INTO apps AS a (project_id, name) SELECT * FROM unnest($1::uuid[], $2::text[])
            ON CONFLICT (project_id, name) DO UPDATE SET gates = a.gates
-           RETURNING project_id, name, gates AS "gates: Json<Books>", xmax = 0 AS "new!""#,
+           RETURNING project_id, name, gates AS "gates: Json<AppState>""#,
         &projects,
         &names as _,
     )
     .fetch_all(connection)
     .await?;
-    let with_new_apps = rows.iter().filter(|row| row.new).map(|row| row.project_id).collect();
-    Ok((rows.into_iter().map(|row| ((row.project_id, row.name), row.gates.0)).collect(), with_new_apps))
+    Ok(rows.into_iter().map(|row| ((row.project_id, row.name), row.gates.0)).collect())
 }
 
-/// Returns the requests that were not there yet.
+/// Returns the requests that were not there yet. It names its columns, so that a later release's get their defaults.
 async fn insert_requests(connection: &mut PgConnection, records: &[&Record]) -> Result<HashSet<Uuid>> {
     let rows = records.iter().map(|Record { project, request, .. }| {
         json!({
@@ -150,11 +129,20 @@ async fn insert_requests(connection: &mut PgConnection, records: &[&Record]) -> 
             "source": request.source, "endpoint": request.endpoint, "provider": request.provider, "model": request.model,
             "status": request.status, "skipped": request.skipped, "input_tokens": request.usage.uncached(),
             "cached_input_tokens": request.usage.cache_read, "output_tokens": request.usage.output,
-            "cost": request.cost, "duration_ms": request.duration_ms, "trace": request.trace,
+            "cost": request.cost, "duration_ms": request.duration_ms, "trace": request.trace, "estimated": request.estimated,
+            "cache_write_tokens": request.usage.cache_write + request.usage.cache_write_1h,
+            "ping": request.ping, "cache_miss": request.cache_miss.map(|miss| miss.cause.to_string()),
+            "cache_miss_cost": request.cost.and(request.cache_miss).map(|miss| miss.cost),
         })
     });
     let inserted = sqlx::query_scalar!(
-        "INSERT INTO requests SELECT * FROM jsonb_populate_recordset(NULL::requests, $1) ON CONFLICT DO NOTHING RETURNING id",
+        "INSERT INTO requests (project_id, id, started_at, conversation, source, endpoint, provider, model, status, skipped,
+                               input_tokens, cached_input_tokens, output_tokens, cost, duration_ms, trace, estimated, cache_write_tokens,
+                ping, cache_miss, cache_miss_cost)
+         SELECT project_id, id, started_at, conversation, source, endpoint, provider, model, status, skipped,
+                input_tokens, cached_input_tokens, output_tokens, cost, duration_ms, trace, estimated, cache_write_tokens,
+                ping, cache_miss, cache_miss_cost
+         FROM jsonb_populate_recordset(NULL::requests, $1) ON CONFLICT DO NOTHING RETURNING id",
         rows.collect::<serde_json::Value>(),
     );
     Ok(inserted.fetch_all(connection).await?.into_iter().collect())
@@ -181,7 +169,7 @@ async fn claim(connection: &mut PgConnection, records: &[&Record]) -> Result<Has
 
 async fn save_gates(connection: &mut PgConnection, apps: Apps) -> Result<()> {
     let ((projects, names), gates): ((Vec<_>, Vec<_>), Vec<_>) =
-        apps.into_iter().map(|(app, books)| (app, Json(books))).collect();
+        apps.into_iter().map(|(app, state)| (app, Json(state))).collect();
     if !gates.is_empty() {
         sqlx::query!(
             "UPDATE apps SET gates = new.gates FROM unnest($1::uuid[], $2::text[], $3::jsonb[]) AS new (project_id, name, gates)

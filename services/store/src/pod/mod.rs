@@ -1,5 +1,8 @@
 //! What a gateway pod reads and writes. It serves every tenant, so each query names its projects.
 
+mod activity;
+mod apps;
+mod backend;
 mod changes;
 mod commit;
 mod config;
@@ -7,7 +10,6 @@ mod journal;
 mod marks;
 mod sums;
 
+pub use backend::PodBackend;
 pub(crate) use changes::announce;
-pub use changes::{Change, Changes};
-pub use commit::{Record, RequestLog};
-pub use config::{KeyConfig, ProjectConfig};
+use proxium_backend::Record;

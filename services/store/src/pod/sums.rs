@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Datelike, NaiveDate, Utc};
+use chrono::{DateTime, Utc};
 use proxium_engine::ledger::{Counts, Scope, Series};
+use proxium_engine::units::Money;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 use uuid::Uuid;
@@ -15,13 +16,20 @@ use crate::window::{DAY, HOUR, MINUTE, bucket};
 #[derive(Debug, Default)]
 pub(super) struct Sums {
     minutes: BTreeMap<(Uuid, DateTime<Utc>, Series), Counts>,
-    /// By project, key and month.
-    spend: BTreeMap<(Uuid, Uuid, NaiveDate), i64>,
+    /// By project and key. The month is the database's, since a pod's clock may be wrong.
+    spend: BTreeMap<(Uuid, Uuid), KeySpend>,
+}
+
+#[derive(Debug, Default)]
+struct KeySpend {
+    priced: Money,
+    assumed: Money,
 }
 
 impl Sums {
     pub(super) fn add(&mut self, record: &Record, posted: BTreeMap<(Scope, String), Counts>) {
-        let (project, request) = (record.project.0, &record.request);
+        let project = record.project.0;
+        let request = &record.request;
         for ((scope, name), counts) in posted {
             let series = Series { app: request.source.clone(), scope, name };
             self.minutes
@@ -29,11 +37,11 @@ impl Sums {
                 .or_default()
                 .merge(&counts);
         }
-        if let Some((cost, month)) =
-            request.cost.filter(|cost| cost.0 > 0).zip(request.started_at.date_naive().with_day(1))
-        {
-            let spend = self.spend.entry((project, record.key, month)).or_default();
-            *spend = spend.saturating_add(cost.0);
+        let priced = request.cost.unwrap_or_default();
+        if priced + request.assumed_cost() > Money(0) {
+            let spend = self.spend.entry((project, record.key)).or_default();
+            spend.priced = spend.priced + priced;
+            spend.assumed = spend.assumed + request.assumed_cost();
         }
     }
 
@@ -84,17 +92,22 @@ impl Sums {
         if self.spend.is_empty() {
             return Ok(Vec::new());
         }
-        let ((projects, keys, months), amounts): ((Vec<_>, Vec<_>, Vec<_>), Vec<_>) =
-            self.spend.into_iter().collect();
+        let (projects, keys): (Vec<_>, Vec<_>) = self.spend.keys().copied().collect();
+        let (priced, assumed): (Vec<_>, Vec<_>) =
+            self.spend.values().map(|spend| (spend.priced.0, spend.assumed.0)).collect();
         let exhausted = sqlx::query_scalar!(
             "WITH added AS (
-                 INSERT INTO key_spend AS s SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::date[], $4::bigint[])
-                 ON CONFLICT (key_id, month) DO UPDATE SET spend = s.spend + excluded.spend RETURNING key_id, spend)
-             SELECT k.project_id FROM added JOIN gateway_keys k ON k.id = added.key_id WHERE added.spend >= k.monthly_budget",
+                 INSERT INTO key_spend AS s (project_id, key_id, spend, assumed, month)
+                 SELECT *, date_trunc('month', now() AT TIME ZONE 'UTC')
+                 FROM unnest($1::uuid[], $2::uuid[], $3::bigint[], $4::bigint[])
+                 ON CONFLICT (key_id, month) DO UPDATE
+                 SET spend = least(s.spend + excluded.spend, 1e18), assumed = least(s.assumed + excluded.assumed, 1e18)
+                 RETURNING key_id, spend + assumed AS counted)
+             SELECT k.project_id FROM added JOIN gateway_keys k ON k.id = added.key_id WHERE added.counted >= k.monthly_budget",
             &projects,
             &keys,
-            &months,
-            &amounts,
+            &priced,
+            &assumed,
         );
         Ok(exhausted.fetch_all(connection).await?)
     }

@@ -6,9 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use uuid::Uuid;
 
-use crate::{Project, Result, Tenant, digest, random_token};
-
-pub const KEY_PREFIX: &str = "pxk_";
+use crate::{KEY_PREFIX, Project, Result, Tenant, digest, random_token};
 
 #[derive(Clone, Debug, Default)]
 pub struct KeyLimits {
@@ -28,6 +26,8 @@ pub struct GatewayKey {
     pub monthly_budget_usd: Option<f64>,
     /// In this calendar month, in UTC.
     pub spent_usd: f64,
+    /// What its calls with no known price count against the budget beside that, at a cautious rate.
+    pub assumed_usd: f64,
     pub created_at: DateTime<Utc>,
     pub revoked_at: Option<DateTime<Utc>>,
 }
@@ -40,7 +40,8 @@ impl Tenant {
         name: &str,
         limits: &KeyLimits,
     ) -> Result<(Uuid, String)> {
-        let (id, key) = (Uuid::now_v7(), random_token(KEY_PREFIX));
+        let id = Uuid::now_v7();
+        let key = random_token(KEY_PREFIX);
         sqlx::query!(
             "INSERT INTO gateway_keys (id, project_id, name, hash, hint, source, requests_per_minute, monthly_budget)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
@@ -63,7 +64,8 @@ impl Tenant {
         let keys = sqlx::query_as!(
             GatewayKey,
             r#"SELECT k.id, k.name, k.hint, k.source, k.requests_per_minute, (k.monthly_budget / 1e9)::float8 AS monthly_budget_usd,
-                      (coalesce(s.spend, 0) / 1e9)::float8 AS "spent_usd!", k.created_at, k.revoked_at
+                      (coalesce(s.spend, 0) / 1e9)::float8 AS "spent_usd!",
+                      (coalesce(s.assumed, 0) / 1e9)::float8 AS "assumed_usd!", k.created_at, k.revoked_at
                FROM gateway_keys k
                LEFT JOIN key_spend s ON s.key_id = k.id AND s.month = date_trunc('month', now() AT TIME ZONE 'UTC')
                WHERE k.project_id = $1 ORDER BY k.revoked_at IS NOT NULL, k.id"#,

@@ -83,21 +83,31 @@ impl Tenant {
         Ok(id)
     }
 
-    /// A new owner's links end, since an admin may hold a copy.
-    pub async fn set_role(&mut self, member: Uuid, role: Role) -> Result<()> {
+    /// Returns the members whose links have ended, because whoever made them could not make them now.
+    pub async fn set_role(&mut self, member: Uuid, role: Role) -> Result<Vec<Uuid>> {
         sqlx::query!(
-            "WITH links AS (DELETE FROM links WHERE org_id = $1 AND member_id = $2 AND $3 = 'owner')
-             UPDATE members SET role = $3 WHERE org_id = $1 AND id = $2",
+            "UPDATE members SET role = $3 WHERE org_id = $1 AND id = $2",
             self.org.0,
             member,
             role.to_string()
         )
         .execute(&mut *self.tx)
         .await?;
-        Ok(())
+        // Release 0.1.0 did not note who made a link, so that may have been an admin.
+        let ended = sqlx::query_scalar!(
+            "DELETE FROM links l USING members target
+             WHERE l.org_id = $1 AND target.id = l.member_id AND $2 IN (l.member_id, l.created_by)
+               AND l.purpose = 'password' AND l.expires_at > now() AND l.created_by IS DISTINCT FROM l.member_id
+               AND (coalesce((SELECT role FROM members WHERE id = l.created_by), 'admin'), target.role)
+                   IN (('viewer', 'viewer'), ('viewer', 'admin'), ('viewer', 'owner'), ('admin', 'owner'))
+             RETURNING l.member_id",
+            self.org.0,
+            member,
+        );
+        Ok(ended.fetch_all(&mut *self.tx).await?)
     }
 
-    /// Their sessions, tokens and links go too.
+    /// Their sessions, tokens and links go too, and so do the links that they made for others.
     pub async fn remove_member(&mut self, member: Uuid) -> Result<()> {
         sqlx::query!("DELETE FROM members WHERE org_id = $1 AND id = $2", self.org.0, member)
             .execute(&mut *self.tx)
@@ -121,22 +131,34 @@ impl Tenant {
         Ok(())
     }
 
+    pub async fn has_password_link(&mut self, member: Uuid) -> Result<bool> {
+        let found = sqlx::query_scalar!(
+            "SELECT 1 FROM links WHERE org_id = $1 AND member_id = $2 AND purpose = 'password' AND expires_at > now()",
+            self.org.0,
+            member,
+        );
+        Ok(found.fetch_optional(&mut *self.tx).await?.is_some())
+    }
+
     /// Returns the link's secret. It replaces the member's earlier link for the same purpose.
     pub async fn create_link(
         &mut self,
         member: Uuid,
         purpose: LinkPurpose,
+        created_by: Option<Uuid>,
         expires_at: DateTime<Utc>,
     ) -> Result<String> {
         let link = random_token("");
         sqlx::query!(
-            "INSERT INTO links (hash, org_id, member_id, purpose, expires_at) VALUES ($1, $2, $3, $4, $5)
-             ON CONFLICT (member_id, purpose) DO UPDATE SET hash = excluded.hash, expires_at = excluded.expires_at",
+            "INSERT INTO links (hash, org_id, member_id, purpose, expires_at, created_by) VALUES ($1, $2, $3, $4, $5, $6)
+             ON CONFLICT (member_id, purpose) DO UPDATE
+             SET hash = excluded.hash, expires_at = excluded.expires_at, created_by = excluded.created_by",
             &digest(&link)[..],
             self.org.0,
             member,
             purpose.to_string(),
             expires_at,
+            created_by,
         )
         .execute(&mut *self.tx)
         .await?;

@@ -11,6 +11,7 @@ mod pruning;
 mod requests;
 mod rollups;
 mod routes;
+mod settings;
 mod tokens;
 
 use std::sync::Arc;
@@ -18,15 +19,14 @@ use std::sync::Arc;
 use sqlx::{PgConnection, Postgres, Transaction};
 
 pub use audit::{AuditEntry, NewAuditEntry};
-pub use keys::{GatewayKey, KEY_PREFIX, KeyLimits};
+pub use keys::{GatewayKey, KeyLimits};
 pub use members::{LinkPurpose, Member, Role};
 pub use plan_reuse::Rescoring;
 pub use projects::Project;
-pub use providers::{Provider, ProviderConfig};
+pub use providers::Provider;
 pub(crate) use requests::first_id_at;
 pub use requests::{LoggedRequest, RequestFilter, RequestOutcome};
 pub use rollups::Rollup;
-pub use routes::Target;
 pub use tokens::{NewToken, Token, TokenKind};
 
 use crate::{OrgId, Result, Secret, Store};

@@ -1,10 +1,10 @@
-//! Plan reuse settings, gates and recorded steps.
+//! Plan reuse gates and recorded steps.
 
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use proxium_engine::ledger::Books;
-use proxium_engine::plan::{Pair, Scores, Settings};
+use proxium_engine::plan::{Pair, Scores};
+use proxium_engine::savers::AppState;
 use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::types::Json;
@@ -34,38 +34,8 @@ impl Tenant {
             .collect())
     }
 
-    /// By app, or `*`.
-    pub async fn plan_settings(&mut self, project: &Project) -> Result<BTreeMap<String, Settings>> {
-        let rows = sqlx::query!(
-            r#"SELECT source, settings AS "settings: Json<Settings>" FROM plan_settings WHERE project_id = $1"#,
-            project.id.0,
-        );
-        Ok(rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| (row.source, row.settings.0)).collect())
-    }
-
-    /// `None` removes the row. Apps that are off afterwards lose their recorded steps.
-    pub async fn set_plan_settings(
-        &mut self,
-        project: &Project,
-        source: &str,
-        settings: Option<&Settings>,
-    ) -> Result<()> {
-        match settings {
-            Some(settings) => sqlx::query!(
-                "INSERT INTO plan_settings VALUES ($1, $2, $3)
-                 ON CONFLICT (project_id, source) DO UPDATE SET settings = excluded.settings",
-                project.id.0,
-                source,
-                Json(settings) as _,
-            ),
-            None => sqlx::query!(
-                "DELETE FROM plan_settings WHERE project_id = $1 AND source = $2",
-                project.id.0,
-                source
-            ),
-        }
-        .execute(&mut *self.tx)
-        .await?;
+    /// Recorded steps hold tool results, so apps with plan reuse off keep none.
+    pub async fn delete_unwanted_steps(&mut self, project: &Project) -> Result<()> {
         sqlx::query!(
             "DELETE FROM recorded_steps WHERE project_id = $1 AND plan_mode(project_id, source) = 'off'",
             project.id.0
@@ -76,9 +46,13 @@ impl Tenant {
     }
 
     /// Every app that has made a call, or only `source`, with its gates.
-    pub async fn apps(&mut self, project: &Project, source: Option<&str>) -> Result<BTreeMap<String, Books>> {
+    pub async fn apps(
+        &mut self,
+        project: &Project,
+        source: Option<&str>,
+    ) -> Result<BTreeMap<String, AppState>> {
         let rows = sqlx::query!(
-            r#"SELECT name, gates AS "gates: Json<Books>" FROM apps WHERE project_id = $1 AND ($2::text IS NULL OR name = $2)"#,
+            r#"SELECT name, gates AS "gates: Json<AppState>" FROM apps WHERE project_id = $1 AND ($2::text IS NULL OR name = $2)"#,
             project.id.0,
             source,
         );
@@ -93,14 +67,14 @@ impl Tenant {
         pair: Option<&Pair>,
     ) -> Result<usize> {
         let rows = sqlx::query!(
-            r#"SELECT name, gates AS "gates: Json<Books>" FROM apps
+            r#"SELECT name, gates AS "gates: Json<AppState>" FROM apps
                WHERE project_id = $1 AND ($2::text IS NULL OR name = $2) ORDER BY name COLLATE "C" FOR NO KEY UPDATE"#,
             project.id.0,
             source,
         );
         let mut count = 0;
         for mut row in rows.fetch_all(&mut *self.tx).await? {
-            count += row.gates.reset(pair);
+            count += row.gates.0.gates.reset(pair);
             sqlx::query!(
                 "UPDATE apps SET gates = $3 WHERE project_id = $1 AND name = $2",
                 project.id.0,

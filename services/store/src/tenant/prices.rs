@@ -16,12 +16,37 @@ impl Tenant {
         Ok(rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| (row.model, row.price.0)).collect())
     }
 
-    pub async fn set_price(&mut self, project: &Project, model: &str, price: &Price) -> Result<()> {
+    /// With `everywhere`, it is set in all of the organisation's projects.
+    pub async fn set_price(
+        &mut self,
+        project: &Project,
+        model: &str,
+        price: &Price,
+        everywhere: bool,
+    ) -> Result<()> {
         sqlx::query!(
-            "INSERT INTO prices VALUES ($1, $2, $3) ON CONFLICT (project_id, model) DO UPDATE SET price = excluded.price",
+            "INSERT INTO prices (project_id, model, price, everywhere)
+             SELECT id, $2, $3, $4 FROM projects WHERE id = $1 OR ($4 AND org_id = $5)
+             ON CONFLICT (project_id, model) DO UPDATE SET price = excluded.price, everywhere = excluded.everywhere",
             project.id.0,
             model,
             Json(price) as _,
+            everywhere,
+            self.org.0,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Gives a new project the prices that were set for all.
+    pub async fn inherit_prices(&mut self, project: &Project) -> Result<()> {
+        sqlx::query!(
+            "INSERT INTO prices (project_id, model, price, everywhere)
+             SELECT DISTINCT ON (model) $1::uuid, model, price, true FROM prices JOIN projects p ON p.id = project_id
+             WHERE everywhere AND p.org_id = $2",
+            project.id.0,
+            self.org.0,
         )
         .execute(&mut *self.tx)
         .await?;

@@ -1,22 +1,11 @@
 //! Model providers. Their keys are encrypted, and only pods read them back.
 
-use proxium_engine::Profile;
-use proxium_engine::wire::Format;
 use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sqlx::types::Json;
 
-use crate::{Project, Result, Tenant};
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct ProviderConfig {
-    pub base_url: String,
-    pub formats: Vec<Format>,
-    pub passthrough: bool,
-    pub models: Vec<String>,
-    pub profile: Profile,
-}
+use crate::{Project, ProviderConfig, Result, Tenant};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Provider {
@@ -24,10 +13,12 @@ pub struct Provider {
     #[serde(flatten)]
     pub config: ProviderConfig,
     pub has_api_key: bool,
+    /// Its place in the order of choice. The first is 1.
+    pub position: u16,
 }
 
 impl Tenant {
-    /// The most recently set first, which is the order that they are chosen in.
+    /// In the order that they are chosen in.
     pub async fn providers(&mut self, project: &Project) -> Result<Vec<Provider>> {
         let rows = sqlx::query!(
             r#"SELECT name, config AS "config: Json<ProviderConfig>", sealed_key IS NOT NULL AS "has_api_key!"
@@ -36,10 +27,13 @@ impl Tenant {
         )
         .fetch_all(&mut *self.tx)
         .await?;
-        Ok(rows
-            .into_iter()
-            .map(|row| Provider { name: row.name, config: row.config.0, has_api_key: row.has_api_key })
-            .collect())
+        let providers = rows.into_iter().zip(1..).map(|(row, position)| Provider {
+            name: row.name,
+            config: row.config.0,
+            has_api_key: row.has_api_key,
+            position,
+        });
+        Ok(providers.collect())
     }
 
     /// With no new `api_key`, the stored one stays if `provider.has_api_key`.
@@ -52,13 +46,27 @@ impl Tenant {
         sqlx::query!(
             "INSERT INTO providers AS p (project_id, name, config, sealed_key) VALUES ($1, $2, $3, $4)
              ON CONFLICT (project_id, name) DO UPDATE SET
-                 config = excluded.config, set_at = excluded.set_at,
+                 config = excluded.config,
                  sealed_key = CASE WHEN $5 THEN coalesce(excluded.sealed_key, p.sealed_key) END",
             project.id.0,
             provider.name,
             Json(&provider.config) as _,
             api_key.map(|key| self.secret.seal(project.id, key.expose_secret().as_bytes())),
             provider.has_api_key,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        // The order is kept in `set_at`, latest first, since that is what pods of release 0.1.0 go by.
+        sqlx::query!(
+            "WITH places AS (
+                 SELECT name, row_number() OVER (ORDER BY set_at DESC)::float8 AS place
+                 FROM providers WHERE project_id = $1 AND name <> $2
+                 UNION ALL SELECT $2, $3::int - 0.5)
+             UPDATE providers p SET set_at = now() - place * interval '1 second'
+             FROM places WHERE p.project_id = $1 AND p.name = places.name",
+            project.id.0,
+            provider.name,
+            i32::from(provider.position),
         )
         .execute(&mut *self.tx)
         .await?;

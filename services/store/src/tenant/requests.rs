@@ -1,7 +1,7 @@
 //! Reading the request log.
 
 use chrono::{DateTime, Utc};
-use proxium_engine::ledger::Trace;
+use proxium_engine::plan::Trace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::{FromRow, Postgres, QueryBuilder};
@@ -28,6 +28,18 @@ pub struct LoggedRequest {
     pub output_tokens: i64,
     /// Null for a model with no known price.
     pub usd: Option<f64>,
+    /// Its usage never came, or not all of it, so its tokens and cost are estimates.
+    #[sqlx(rename = "is_estimated")]
+    pub estimated: bool,
+    /// The part of `input_tokens` that was written to the cache. Null for calls that release 0.1.0 served.
+    pub cache_write_tokens: Option<i64>,
+    /// Proxium sent it, to keep the conversation's cache.
+    #[sqlx(rename = "is_ping")]
+    pub ping: bool,
+    /// Why it read less from the cache than the conversation's last call left there, if it did.
+    pub cache_miss: Option<String>,
+    /// What that cost, above the price of reading.
+    pub cache_miss_usd: Option<f64>,
     pub duration_ms: i64,
     #[serde(skip)]
     trace: Option<String>,
@@ -72,7 +84,9 @@ impl Tenant {
     ) -> Result<Vec<LoggedRequest>> {
         let first_id = first_id_at(filter.since);
         let mut query = QueryBuilder::<Postgres>::new(
-            "SELECT *, (cost / 1e9)::float8 AS usd FROM requests WHERE project_id = ",
+            "SELECT *, (cost / 1e9)::float8 AS usd, estimated IS TRUE AS is_estimated, ping IS TRUE AS is_ping,
+                    (cache_miss_cost / 1e9)::float8 AS cache_miss_usd
+             FROM requests WHERE project_id = ",
         );
         query.push_bind(project.id.0);
         query

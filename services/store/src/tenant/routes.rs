@@ -2,20 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
-use crate::{Project, Result, Tenant};
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Target {
-    #[schemars(length(min = 1, max = 64))]
-    pub provider: String,
-    #[schemars(length(min = 1, max = 128))]
-    pub model: String,
-}
+use crate::{Project, Result, Target, Tenant};
 
 impl Tenant {
     pub async fn routes(&mut self, project: &Project) -> Result<BTreeMap<String, Vec<Target>>> {

@@ -18,7 +18,8 @@ impl Walker<'_> {
             walker.guard(body, &facts);
         });
         let facts = &mut self.pass.facts;
-        (facts.breaks, facts.continues) = (None, None);
+        facts.breaks = None;
+        facts.continues = None;
         // A jump out of one turn decides on the calls of all later ones.
         facts.last_call = facts.last_call.map(|_| body.span().end + 1);
     }

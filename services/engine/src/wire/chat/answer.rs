@@ -31,15 +31,17 @@ pub(super) fn read_progress(completion: Json<'_>, part: &str, cutter: &mut Cutte
     cutter.identify(completion);
     let answer = &mut cutter.answer;
     let first = completion.get("choices").items().find(|choice| index_of(*choice) == 0).unwrap_or_default();
-    answer.text.extend(first.get(part).get("content").text_parts().map(Json::text));
+    first.get(part).get("content").text_parts().for_each(|text| answer.push_text(text.escaped()));
+    answer.thinking_bytes +=
+        first.get(part).get("reasoning_content").or(first.get(part).get("reasoning")).escaped().len();
     // Kimi reports usage inside the choice.
-    answer.usage = openai::usage(completion.get("usage").or(first.get("usage"))).unwrap_or(answer.usage);
+    answer.metered.read_openai(completion.get("usage").or(first.get("usage")));
+    answer.metered.read_service_tier(completion.get("service_tier"));
     // Gemini and Ollama end tool calls with `stop`, so the reason says nothing about calls.
     match first.get("finish_reason").escaped() {
         _ if completion.get("error").is_set() => answer.ending = openai::failure(completion.get("error")),
         "" => {}
-        "length" | "content_filter" => answer.ending = Ending::Truncated,
         "error" => answer.ending = Ending::Failed(500),
-        _ => answer.ending = Ending::Complete,
+        reason => answer.ending = Ending::of_stop_reason(reason),
     }
 }

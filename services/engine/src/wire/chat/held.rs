@@ -47,6 +47,14 @@ impl HeldCall {
         self.function_extras += &unknown_members(function, &["name", "arguments"]);
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.arguments.len()
+            + self.id.len()
+            + self.name.len()
+            + self.extras.len()
+            + self.function_extras.len()
+    }
+
     /// Chat has no event for the end of a call: it is complete when its JSON closes.
     pub(super) fn is_complete(&self) -> bool {
         self.sent || (self.arguments.is_closed() && !self.name.is_empty())
@@ -87,8 +95,8 @@ impl HeldCall {
     }
 
     fn write(&mut self, head: &str, function: &str, out: &mut String) {
-        let (extras, function_extras) =
-            (std::mem::take(&mut self.extras), std::mem::take(&mut self.function_extras));
+        let extras = std::mem::take(&mut self.extras);
+        let function_extras = std::mem::take(&mut self.function_extras);
         let call =
             format!(r#"{{"index":{}{head},"function":{{{function}{function_extras}}}{extras}}}"#, self.index);
         out.push_str(&chunk(&self.envelope, self.choice, &format!(r#""tool_calls":[{call}]"#)));

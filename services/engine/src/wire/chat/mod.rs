@@ -5,7 +5,6 @@ mod held;
 mod reply;
 mod request;
 mod stream;
-mod text;
 
 pub(super) use answer::read_answer;
 pub(super) use reply::reply;

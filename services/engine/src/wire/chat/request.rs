@@ -1,6 +1,6 @@
 //! Reads and edits a Chat request.
 
-use crate::wire::history::{Call, Role, ToolResult};
+use crate::wire::history::{Call, Role, Thinking, ToolResult};
 use crate::wire::json::{Json, quote};
 use crate::wire::openai;
 use crate::wire::request::{Request, Tool, ToolName};
@@ -19,12 +19,16 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
         reserved: false,
         loaded: true,
     }));
-    for message in root.get("messages").items() {
+    for message in request.history_items() {
         let content = message.get("content");
         match message.get("role").escaped() {
             "assistant" => {
                 let turn = request.history.answer(message);
                 turn.texts.extend(content.text_parts());
+                for list in ["reasoning_details", "thinking_blocks"].map(|key| message.get(key)) {
+                    let signed = |block| Thinking::relayed(message, list, block, &request.model);
+                    turn.thinking.extend(list.items().filter_map(signed));
+                }
                 turn.calls.extend(message.get("tool_calls").items().map(|call| {
                     let function = call.get("function");
                     Call {

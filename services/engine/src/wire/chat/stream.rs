@@ -2,9 +2,8 @@
 
 use super::answer::{index_of, read_progress};
 use super::held::{self, HeldCall};
-use super::text::only_text;
-use crate::wire::answer::{Cutter, Ending, MAX_CALLS};
-use crate::wire::json::{Json, unescape};
+use crate::wire::answer::{Cutter, Ending, MAX_CALL_BYTES, MAX_CALLS};
+use crate::wire::json::Json;
 use crate::wire::relay::{Filter, Flow};
 use crate::wire::request::ToolName;
 use crate::wire::splice::Splice;
@@ -31,17 +30,30 @@ impl Filter for Stream {
         }
         read_progress(chunk, "delta", cutter);
         let choices = chunk.get("choices");
+        // Each delta is looked for among all calls so far.
+        let deltas = |choice: Json<'_>| 1 + choice.get("delta").get("tool_calls").items().count();
+        if choices.values() > MAX_CALLS && choices.items().map(deltas).sum::<usize>() > 2 * MAX_CALLS {
+            cutter.has_oversized_call = true;
+            return Flow::More;
+        }
         if chunk.get("error").is_set() {
             self.abandon(cutter, out);
         } else if cutter.echo.usage_chunk && chunk.get("usage").is_set() && !choices.is_filled() {
             return Flow::Hidden;
         }
 
-        let (mut splice, mut calls) = (Splice::default(), String::new());
-        let (mut finishing, mut has_custom) = (false, false);
+        let mut splice = Splice::default();
+        let mut calls = String::new();
+        let mut finishing = false;
+        let mut has_custom = false;
         for choice in choices.items() {
-            let (index, delta) = (index_of(choice), choice.get("delta"));
+            let index = index_of(choice);
+            let delta = choice.get("delta");
             let deltas = delta.get("tool_calls");
+            if deltas.raw().len() > MAX_CALL_BYTES {
+                cutter.has_oversized_call = true;
+                return Flow::More;
+            }
             // Custom tools take free text, so they carry no plan and have no JSON to wait for.
             let is_custom = |call: Json<'_>| call.get("custom").is_set();
             deltas
@@ -79,14 +91,6 @@ impl Filter for Stream {
         Flow::More
     }
 
-    fn passes_unindexed(&self, event: Event<'_>, cutter: &mut Cutter) -> bool {
-        let is_identified = !cutter.answer.id.is_empty() && !cutter.answer.model.is_empty();
-        if !is_identified || cutter.echo.marks || self.is_holding() {
-            return false;
-        }
-        only_text(event).map(|text| cutter.answer.text.push_str(&unescape(text))).is_some()
-    }
-
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String) {
         self.end_text(cutter, out);
         self.calls.retain(|call| !cutter.cuts_whole(&call.arguments));
@@ -95,6 +99,10 @@ impl Filter for Stream {
 
     fn calls_kept(&self) -> usize {
         self.calls.len()
+    }
+
+    fn call_bytes(&self) -> usize {
+        self.calls.iter().map(HeldCall::bytes).sum()
     }
 
     fn is_holding(&self) -> bool {
@@ -128,7 +136,8 @@ impl Stream {
     }
 
     fn take(&mut self, chunk: Json<'_>, choice: u64, delta: Json<'_>, out: &mut String) {
-        let (given, id) = (delta.get("index").count(), delta.get("id").escaped());
+        let given = delta.get("index").count();
+        let id = delta.get("id").escaped();
         let names_a_tool = delta.get("function").get("name").is_filled();
         let at_index =
             |call: &HeldCall| call.choice == choice && (given.is_none() || call.given_index == given);

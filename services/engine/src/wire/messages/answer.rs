@@ -1,7 +1,6 @@
 //! Reads a Messages answer, whole or block by block.
 
-use crate::ledger::Usage;
-use crate::wire::answer::{Answer, Cutter, Ending, tokens};
+use crate::wire::answer::{Answer, Cutter, Ending};
 use crate::wire::json::Json;
 use crate::wire::request::ToolName;
 use crate::wire::splice::Splice;
@@ -35,8 +34,9 @@ pub(super) fn read_block(block: Json<'_>, answer: &mut Answer) {
             if kind == "text" {
                 answer.begin_text();
             }
-            answer.text.push_str(&block.get("text").text());
+            answer.push_text(block.get("text").escaped());
         }
+        "thinking_delta" => answer.thinking_bytes += block.get("thinking").escaped().len(),
         "thinking" | "redacted_thinking" | "signature_delta" => {
             answer.signed_calls = answer.calls.len();
             if answer.signature.is_empty() {
@@ -48,35 +48,11 @@ pub(super) fn read_block(block: Json<'_>, answer: &mut Answer) {
 }
 
 pub(super) fn read_progress(holder: Json<'_>, usage: Json<'_>, answer: &mut Answer) {
-    overwrite_usage(usage, &mut answer.usage);
-    if usage.get("iterations").is_array() {
-        answer.side_usage = Usage::default();
-        for iteration in usage.get("iterations").items().filter(|item| item.get("type").is("compaction")) {
-            let mut compaction = Usage::default();
-            overwrite_usage(iteration, &mut compaction);
-            answer.side_usage = answer.side_usage + compaction;
-        }
-    }
+    answer.metered.read_messages(usage);
     match holder.get("stop_reason").escaped() {
         "" => {}
-        "max_tokens" | "refusal" | "model_context_window_exceeded" => answer.ending = Ending::Truncated,
-        _ => answer.ending = Ending::Complete,
+        reason => answer.ending = Ending::of_stop_reason(reason),
     }
-}
-
-/// Counts in a stream are cumulative, and only its first event splits the cache writes by lifetime.
-fn overwrite_usage(reported: Json<'_>, usage: &mut Usage) {
-    let count = |key: &str, so_far: u64| tokens(reported.get(key)).unwrap_or(so_far);
-    let written = count("cache_creation_input_tokens", usage.cache_write + usage.cache_write_1h);
-    let for_an_hour = tokens(reported.get("cache_creation").get("ephemeral_1h_input_tokens"));
-    let cache_write_1h = for_an_hour.unwrap_or(usage.cache_write_1h);
-    *usage = Usage {
-        input: count("input_tokens", usage.input),
-        cache_read: count("cache_read_input_tokens", usage.cache_read),
-        cache_write: written.saturating_sub(cache_write_1h),
-        cache_write_1h,
-        output: count("output_tokens", usage.output),
-    };
 }
 
 pub(super) fn failure(error: Json<'_>) -> Ending {

@@ -11,8 +11,9 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
     request.add_tools(root.get("tools").items().filter_map(tool));
     // Tools that the history loads or withdraws, by name.
     let mut loaded: HashMap<&str, bool> = HashMap::new();
-    for message in root.get("messages").items() {
-        let (role, content) = (message.get("role"), message.get("content"));
+    for message in request.history_items() {
+        let role = message.get("role");
+        let content = message.get("content");
         if role.is("assistant") {
             read_answer(&mut request.history, message, content);
             continue;
@@ -28,8 +29,8 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
                     let references =
                         content.items().map(|part| part.get("tool_name")).filter(|name| name.exists());
                     loaded.extend(references.map(|name| (name.escaped(), true)));
-                    let (call_id, is_error) =
-                        (block.get("tool_use_id"), Some(block.get("is_error").is_true()));
+                    let call_id = block.get("tool_use_id");
+                    let is_error = Some(block.get("is_error").is_true());
                     request.history.result(ToolResult {
                         call_id,
                         item: message,
@@ -66,7 +67,8 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
 }
 
 fn tool(definition: Json<'_>) -> Option<Tool<'_>> {
-    let (kind, schema) = (definition.get("type"), definition.get("input_schema"));
+    let kind = definition.get("type");
+    let schema = definition.get("input_schema");
     let run_by_code = definition.get("allowed_callers").items().any(|caller| !caller.is("direct"));
     (schema.is_object() && (!kind.is_set() || kind.is("custom"))).then(|| Tool {
         name: ToolName::new(Json::default(), definition.get("name")),
@@ -96,6 +98,7 @@ fn read_answer<'a>(history: &mut History<'a>, message: Json<'a>, content: Json<'
                 let signature = block.get("signature").or(block.get("data"));
                 turn.thinking.push(Thinking {
                     message,
+                    list: content,
                     block,
                     signature,
                     follows_a_call: !turn.calls.is_empty(),

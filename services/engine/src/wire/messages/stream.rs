@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::answer::{failure, read_answer, read_block, read_progress, tool_of};
-use crate::wire::answer::{Cutter, Ending};
+use crate::wire::answer::{Cutter, Ending, MAX_CALL_BYTES};
 use crate::wire::fragments::Fragments;
 use crate::wire::json::{Doc, Json};
 use crate::wire::relay::{Filter, Flow};
@@ -31,9 +31,16 @@ struct HeldCall {
 
 impl Filter for Stream {
     fn event(&mut self, event: Event<'_>, data: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow {
-        let (kind, index) = (data.get("type").escaped(), data.get("index").count());
+        let kind = data.get("type").escaped();
+        let index = data.get("index").count();
         let mut flow = Flow::More;
         match kind {
+            _ if event.0.len() > MAX_CALL_BYTES
+                && (self.is_holding() || data.get("content_block").get("type").is("tool_use")) =>
+            {
+                cutter.has_oversized_call = true;
+                return flow;
+            }
             "content_block_delta" | "content_block_stop" => {
                 if let Some(call) = self.held.iter_mut().rfind(|call| call.index == index) {
                     call.take(event, data, kind == "content_block_stop");
@@ -49,7 +56,9 @@ impl Filter for Stream {
                 self.end_text(cutter, out);
                 self.release_while(|call| call.stopped || call.arguments.is_closed(), cutter, out);
                 if data.get("content_block").get("type").is("tool_use") {
-                    let (start, arguments, rest) = (event.0.to_owned(), Fragments::default(), String::new());
+                    let start = event.0.to_owned();
+                    let arguments = Fragments::default();
+                    let rest = String::new();
                     self.held.push_back(HeldCall {
                         index,
                         start,
@@ -100,6 +109,16 @@ impl Filter for Stream {
 
     fn calls_kept(&self) -> usize {
         self.held.len()
+    }
+
+    fn call_bytes(&self) -> usize {
+        let of_call = |call: &HeldCall| {
+            call.start.len()
+                + call.arguments.len()
+                + call.rest.len()
+                + call.delta.as_ref().map_or(0, String::len)
+        };
+        self.held.iter().map(of_call).sum()
     }
 
     fn is_holding(&self) -> bool {
@@ -153,7 +172,8 @@ impl HeldCall {
     }
 
     fn release(self, cutter: &mut Cutter, out: &mut String) {
-        let (start, mut splice) = (Event(&self.start), Splice::default());
+        let start = Event(&self.start);
+        let mut splice = Splice::default();
         let data = start.data();
         let Ok(doc) = Doc::parse(&data) else { return };
         let block = doc.root().get("content_block");

@@ -5,7 +5,7 @@ use crate::wire::answer::{Cutter, Echo, Ending};
 use crate::wire::json::{Json, quote};
 use crate::wire::request::ToolName;
 use crate::wire::splice::Splice;
-use crate::wire::{PLAN_ARGUMENT, openai};
+use crate::wire::{Metered, PLAN_ARGUMENT, openai};
 
 pub(in crate::wire) fn read_answer(response: Json<'_>, cutter: &mut Cutter, splice: &mut Splice) {
     cutter.identify(response);
@@ -21,14 +21,28 @@ pub(in crate::wire) fn read_answer(response: Json<'_>, cutter: &mut Cutter, spli
         }
     }
     let answer = &mut cutter.answer;
-    answer.usage = openai::usage(response.get("usage")).unwrap_or(answer.usage);
+    answer.metered.read_openai(response.get("usage"));
+    answer.metered.read_service_tier(response.get("service_tier"));
+    // The last event repeats every item, except on ChatGPT's backend.
+    if response.get("output").is_filled() {
+        answer.metered.web_searches = 0;
+        answer.metered.file_searches = 0;
+        response.get("output").items().for_each(|item| count_server_tool(item, &mut answer.metered));
+    }
     match status {
         _ if response.get("error").is_set() => answer.ending = openai::failure(response.get("error")),
         "completed" => answer.ending = Ending::Complete,
-        "incomplete" => answer.ending = Ending::Truncated,
+        "incomplete" | "cancelled" => answer.ending = Ending::Truncated,
         "failed" => answer.ending = Ending::Failed(500),
         _ => {}
     }
+}
+
+/// Opening a page, or looking in one, has no fee.
+pub(super) fn count_server_tool(item: Json<'_>, metered: &mut Metered) {
+    let is_search = matches!(item.get("action").get("type").escaped(), "" | "search");
+    metered.web_searches += u64::from(item.get("type").is("web_search_call") && is_search);
+    metered.file_searches += u64::from(item.get("type").is("file_search_call"));
 }
 
 pub(super) fn tool_of(item: Json<'_>) -> ToolName {
@@ -43,8 +57,9 @@ pub(super) fn arguments_of<'a>(holder: Json<'a>, tool: &ToolName) -> Json<'a> {
 pub(super) fn read_text(item: Json<'_>, cutter: &mut Cutter) {
     if item.get("type").is("message") {
         for text in item.get("content").text_parts() {
+            cutter.answer.unfinished_text_bytes = 0;
             cutter.answer.begin_text();
-            cutter.answer.text.push_str(&text.text());
+            cutter.answer.push_text(text.escaped());
         }
     }
 }
@@ -59,7 +74,8 @@ pub(super) fn read_item(item: Json<'_>, finished: bool, cutter: &mut Cutter, spl
     if item.get("role").is("assistant") {
         item.get("content").text_parts().for_each(|text| cutter.strip(text, splice));
     }
-    let (kind, id) = (item.get("type").escaped(), item.get("call_id"));
+    let kind = item.get("type").escaped();
+    let id = item.get("call_id");
     if kind != "function_call" && !(kind.ends_with("_call") && id.is_string()) {
         return;
     }

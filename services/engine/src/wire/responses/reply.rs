@@ -33,7 +33,8 @@ pub(in crate::wire) fn reply(request: &Request<'_>, answer: &SyntheticAnswer<'_>
         ("in_progress".to_owned(), json!({"response": started})),
     ];
     for (index, call) in answer.calls.iter().enumerate() {
-        let (done, (kind, key)) = (item(call, "completed"), spelling(call));
+        let done = item(call, "completed");
+        let (kind, key) = spelling(call);
         let mut added = item(call, "in_progress");
         added[key] = json!("");
         events.extend([

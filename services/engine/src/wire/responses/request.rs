@@ -1,6 +1,6 @@
 //! Reads and edits a Responses request.
 
-use crate::wire::history::{Call, Role, ToolResult};
+use crate::wire::history::{Call, Role, Thinking, ToolResult};
 use crate::wire::json::{Json, escape, quote};
 use crate::wire::request::{Request, Tool, ToolName};
 use crate::wire::rewrite::{append_paragraph, first_system_message};
@@ -23,7 +23,7 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
     if input.is_string() {
         request.history.note(Role::User, input);
     }
-    for item in input.items() {
+    for item in request.history_items() {
         // Tools that arrive as an item are loaded, even if they still say `defer_loading`.
         request.add_tools(functions(item.get("tools")).map(|tool| Tool { loaded: true, ..tool }));
         read_item(request, item);
@@ -31,7 +31,9 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
 }
 
 fn read_item<'a>(request: &mut Request<'a>, item: Json<'a>) {
-    let (history, content, call_id) = (&mut request.history, item.get("content"), item.get("call_id"));
+    let history = &mut request.history;
+    let content = item.get("content");
+    let call_id = item.get("call_id");
     match (item.get("type").escaped(), item.get("role").escaped()) {
         ("additional_tools", _) => request.takes_scripts |= has_script_tool(item.get("tools")),
         ("item_reference", _) | ("", "") => request.provider_holds_state = true,
@@ -48,7 +50,9 @@ fn read_item<'a>(request: &mut Request<'a>, item: Json<'a>) {
         }
         (kind, _) if kind == "reasoning" || kind.ends_with("_call") || kind.ends_with("_output") => {
             let turn = history.answer(item);
-            if call_id.is_string() {
+            if kind == "reasoning" {
+                turn.thinking.extend(Thinking::relayed(item, Json::default(), item, &request.model));
+            } else if call_id.is_string() {
                 turn.calls.push(Call {
                     id: call_id,
                     name: item.get("name"),

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::answer::{arguments_of, read_answer, read_item, read_text, tool_of};
-use crate::wire::answer::{Cutter, Ending};
+use super::answer::{arguments_of, count_server_tool, read_answer, read_item, read_text, tool_of};
+use crate::wire::answer::{Cutter, Ending, MAX_CALL_BYTES};
 use crate::wire::fragments::Fragments;
 use crate::wire::json::Json;
 use crate::wire::openai;
@@ -28,6 +28,7 @@ struct HeldCall {
     tool: ToolName,
     /// The call's events. Of its deltas only the first is here, and will carry all of the arguments.
     events: Vec<String>,
+    event_bytes: usize,
     has_delta: bool,
     arguments: Fragments,
     done: bool,
@@ -35,7 +36,8 @@ struct HeldCall {
 
 impl Filter for Stream {
     fn event(&mut self, event: Event<'_>, data: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow {
-        let (kind, item) = (data.get("type").escaped(), data.get("item"));
+        let kind = data.get("type").escaped();
+        let item = data.get("item");
         let of_item = kind.starts_with("response.output_item.");
         let is_script = of_item && item.get("type").is("custom_tool_call") && tool_of(item).takes_a_script();
         let of_script = kind.starts_with("response.custom_tool_call_input.")
@@ -49,6 +51,10 @@ impl Filter for Stream {
             || kind.starts_with("response.function_call_arguments.")
             || (of_item && item.get("type").is("function_call"))
         {
+            if event.0.len() > MAX_CALL_BYTES {
+                cutter.has_oversized_call = true;
+                return Flow::More;
+            }
             self.hold(event, data, kind);
             self.release_while(|call| call.done, cutter, out);
             return Flow::More;
@@ -64,6 +70,12 @@ impl Filter for Stream {
             self.end_text(cutter, out);
         }
         match kind {
+            "response.output_text.delta" => {
+                cutter.answer.unfinished_text_bytes += data.get("delta").escaped().len()
+            }
+            "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" => {
+                cutter.answer.thinking_bytes += data.get("delta").escaped().len();
+            }
             "response.output_text.done" => cutter.strip(data.get("text"), &mut splice),
             "response.content_part.done" if data.get("part").get("type").is("output_text") => {
                 cutter.strip(data.get("part").get("text"), &mut splice);
@@ -77,6 +89,7 @@ impl Filter for Stream {
             read_item(item, done, cutter, &mut splice);
             if done {
                 read_text(item, cutter);
+                count_server_tool(item, &mut cutter.answer.metered);
             }
         } else if data.get("response").is_object() {
             read_answer(data.get("response"), cutter, &mut splice);
@@ -103,6 +116,10 @@ impl Filter for Stream {
         self.held.len()
     }
 
+    fn call_bytes(&self) -> usize {
+        self.held.iter().map(|call| call.arguments.len() + call.event_bytes).sum()
+    }
+
     fn is_holding(&self) -> bool {
         !self.held.is_empty()
     }
@@ -119,8 +136,8 @@ impl Stream {
 
     fn hold(&mut self, event: Event<'_>, data: Json<'_>, kind: &str) {
         let item = data.get("item");
-        let (item_id, output_index) =
-            (data.get("item_id").or(item.get("id")).escaped(), data.get("output_index").count());
+        let item_id = data.get("item_id").or(item.get("id")).escaped();
+        let output_index = data.get("output_index").count();
         // Servers leave out the item's id, its index or both, and some change the id in every event.
         let open = || self.held.iter().enumerate().rev().filter(|(_, call)| !call.done);
         let known = (open().find(|(_, call)| !item_id.is_empty() && call.item_id == item_id))
@@ -149,6 +166,7 @@ impl Stream {
         }
         if !is_delta || !std::mem::replace(&mut call.has_delta, true) {
             call.events.push(event.0.to_owned());
+            call.event_bytes += event.0.len();
         }
     }
 

@@ -14,7 +14,10 @@ use crate::support::*;
 /// Where `now` no longer honours `then`. Wording may change, and members and choices may be added.
 fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
     let is_wording = |key: &str, value: &Value| {
-        ["description", "summary", "title", "version", "url"].contains(&key) && value.is_string()
+        // No validator knows these formats. They only note what `minimum` demands.
+        let is_unsigned = key == "format" && value.as_str().is_some_and(|name| name.starts_with("uint"));
+        is_unsigned
+            || (["description", "summary", "title", "version", "url"].contains(&key) && value.is_string())
     };
     let is_input = path.contains("/inputSchema") || path.contains("/requestBody");
     match (then, now) {

@@ -4,10 +4,13 @@
 
 mod interface;
 mod stored;
+mod upgrade;
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+
+use crate::support::*;
 
 const RELEASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/releases");
 
@@ -22,6 +25,14 @@ fn releases() -> Vec<PathBuf> {
         std::fs::read_dir(RELEASES).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!folders.is_empty());
     folders
+}
+
+/// A database as that release left it.
+fn restored(release: &Path) -> Database {
+    let database = Database::new();
+    let flags = [&database.url, "-qX", "-v", "ON_ERROR_STOP=1", "-f"];
+    succeed(postgres_program("psql").args(flags).arg(release.join("postgres.sql")));
+    database
 }
 
 fn write_json(path: PathBuf, value: &Value) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use proxium_simulator::{Agent, Api};
 use serde_json::{Value, json};
 
-use super::{being_recorded, read_json, releases, write_json};
+use super::{being_recorded, read_json, releases, restored, write_json};
 use crate::support::*;
 
 const READS: [&str; 7] = [
@@ -62,12 +62,7 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         record_database(&folder).await;
     }
     for folder in releases() {
-        let (then, database) = (read_json(folder.join("postgres.json")), Database::new());
-        succeed(
-            postgres_program("psql")
-                .args([&database.url, "-qX", "-v", "ON_ERROR_STOP=1", "-f"])
-                .arg(folder.join("postgres.sql")),
-        );
+        let (then, database) = (read_json(folder.join("postgres.json")), restored(&folder));
         // Reports go back 30 days and budgets to the first of the month, so the sums are moved up to the present.
         let days = database.sql("SELECT greatest(current_date - max(bucket)::date - 1, 0) FROM rollups");
         database.sql(&format!("UPDATE rollups SET bucket = bucket + {days} * interval '24 hours'"));

@@ -1,0 +1,30 @@
+//! Names of tenants, apps and keys.
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+pub const KEY_PREFIX: &str = "pxk_";
+/// Past this many, a project's new apps share the name [`OVERFLOW_APP`], unless they have settings of their own.
+pub const MAX_APPS: usize = 1024;
+pub const OVERFLOW_APP: &str = "other";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct OrgId(pub Uuid);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ProjectId(pub Uuid);
+
+/// An app's name as it is stored, or `None` if it cannot be one.
+pub fn app_name(written: &str) -> Option<String> {
+    let name = written.trim().to_lowercase();
+    ((1..=64).contains(&name.chars().count()) && name != "*" && !name.contains(char::is_control))
+        .then_some(name)
+}
+
+/// Keys and links are long and random, so a fast hash is enough to store them by.
+pub fn digest(token: &str) -> [u8; 32] {
+    Sha256::digest(token).into()
+}

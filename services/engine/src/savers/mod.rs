@@ -1,0 +1,154 @@
+//! The savers. Each has a folder with its `Settings`, its `State` for a conversation, its `Metric`s and its report.
+//!
+//! Each takes part in a call through its `Pass`, in three steps:
+//!
+//! 1. `begin` looks at the [`Incoming`] request and the conversation's state, and decides.
+//! 2. `edit` changes what the provider gets. It runs again if the request is repaired.
+//! 3. `settle` looks at the [`Answered`] call, adds to the [`Facts`], and returns the new state.
+//!
+//! This file has the values that gather all savers, which other crates pass on without looking inside.
+
+pub mod plan;
+mod policy;
+pub mod prune;
+pub mod warm;
+
+use std::collections::BTreeMap;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use self::policy::{AgentFiles, Endpoint, Policy};
+use crate::cache::PromptCache;
+use crate::keys::{Key, Keyer};
+use crate::ledger::{Counts, Price, Scope, settings_for};
+use crate::units::Money;
+use crate::wire::{Answer, Request};
+
+/// One saver's settings for an app.
+pub trait SaverSettings:
+    Copy + Default + Serialize + DeserializeOwned + Send + Sync + Unpin + 'static
+{
+    /// Its field in [`ProjectSettings`], under which its rows are stored.
+    const SAVER: &'static str;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AppSettings {
+    pub plan: plan::Settings,
+    pub prune: prune::Settings,
+    pub warm: warm::Settings,
+}
+
+/// For each saver, its rows by app, or `*`. A later release's savers are passed over.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ProjectSettings {
+    pub plan: BTreeMap<String, plan::Settings>,
+    pub prune: BTreeMap<String, prune::Settings>,
+    pub warm: BTreeMap<String, warm::Settings>,
+}
+
+impl ProjectSettings {
+    pub fn for_every_app(settings: AppSettings) -> Self {
+        Self { plan: star_row(settings.plan), prune: star_row(settings.prune), warm: star_row(settings.warm) }
+    }
+
+    pub fn of_app(&self, app: &str) -> AppSettings {
+        AppSettings {
+            plan: settings_for(&self.plan, app),
+            prune: settings_for(&self.prune, app),
+            warm: settings_for(&self.warm, app),
+        }
+    }
+
+    pub fn has_row_for(&self, app: &str) -> bool {
+        self.plan.contains_key(app) || self.prune.contains_key(app) || self.warm.contains_key(app)
+    }
+}
+
+fn star_row<S>(settings: S) -> BTreeMap<String, S> {
+    BTreeMap::from([("*".to_owned(), settings)])
+}
+
+/// What the savers have learned of an app, over all its conversations.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AppState {
+    #[serde(flatten)]
+    pub gates: plan::AppGates,
+    #[serde(skip_serializing_if = "warm::AppState::is_blank")]
+    pub warm: warm::AppState,
+}
+
+impl AppState {
+    /// Learns from a call, and returns the sums that it adds. `is_first` says whether this call
+    /// won a key of [`Facts::claims`]; what a retry repeats is left out.
+    pub fn post(
+        &mut self,
+        asked_for: &str,
+        facts: &Facts,
+        mut is_first: impl FnMut(Key) -> bool,
+    ) -> BTreeMap<(Scope, String), Counts> {
+        let mut sums = self.gates.post(asked_for, facts, &mut is_first);
+        let of_app = sums.entry((Scope::App, String::new())).or_default();
+        self.warm.post(&facts.warm, facts.warm.claim().is_none_or(is_first), of_app);
+        sums
+    }
+
+    /// Whether a request would be decided alike under both. Pods need to hear only of other changes.
+    pub fn decides_like(&self, other: &Self) -> bool {
+        self.gates.decides_like(&other.gates) && self.warm.decides_like(&other.warm)
+    }
+}
+
+/// What one call adds to the books.
+#[derive(Clone, Debug, Default)]
+pub struct Facts {
+    pub at_ms: i64,
+    /// The model that answered.
+    pub model: String,
+    /// Sums that count for every attempt, retries too.
+    pub counts: Counts,
+    pub plan: plan::Facts,
+    pub warm: warm::Facts,
+}
+
+impl Facts {
+    /// Whether posting it could change how the very next request is decided.
+    pub fn is_urgent(&self) -> bool {
+        self.plan.may_turn_a_gate()
+    }
+
+    /// The keys of what must count only once, each with whether it is a skip.
+    pub fn claims(&self) -> impl Iterator<Item = (Key, bool)> {
+        self.plan.claims().chain(self.warm.claim().map(|key| (key, false)))
+    }
+}
+
+/// What all savers saved, less all that they cost.
+pub fn net_all_in(counts: &Counts) -> Money {
+    plan::net_all_in(counts) + prune::net_all_in(counts) + warm::net_all_in(counts)
+}
+
+/// A request, as each saver's `begin` gets it.
+pub(crate) struct Incoming<'a> {
+    pub(crate) request: &'a Request<'a>,
+    pub(crate) policy: &'a Policy<'a>,
+    pub(crate) keyer: Keyer,
+    /// The journal could not be read, so the saver's state is blank where it may not have been.
+    pub(crate) is_state_unknown: bool,
+    /// The model checks its signed thinking against all that came before.
+    pub(crate) checks_signatures: bool,
+    /// It does, and the history has such thinking. So nothing before that may change.
+    pub(crate) is_bound: bool,
+    /// The first turn whose thinking the provider still sees.
+    pub(crate) first_kept_thinking: Option<usize>,
+}
+
+/// A call that has ended, as each saver's `settle` gets it.
+pub(crate) struct Answered<'a> {
+    pub(crate) answer: &'a Answer,
+    pub(crate) price: Option<Price>,
+    pub(crate) cache: &'a PromptCache,
+}

@@ -1,0 +1,74 @@
+//! Everything from outside that a decision depends on.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use super::plan::Instruction;
+use super::warm::Circumstances;
+use super::{AppSettings, AppState};
+use crate::profile::Profile;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    /// A call that the model answers.
+    Answer,
+    /// Counting tokens or compacting: it gets the conversation's edits, and changes no state.
+    Side,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Policy<'a> {
+    pub endpoint: Endpoint,
+    pub settings: AppSettings,
+    pub instruction: &'a Instruction,
+    pub app: &'a AppState,
+    pub profile: Profile,
+    /// The model to ask the provider for.
+    pub model: &'a str,
+    /// Names the provider and model, so that the conversation can stay with them.
+    pub target: &'a str,
+    pub circumstances: Circumstances,
+    /// Present only on the agent's own machine.
+    pub files: Option<&'a AgentFiles>,
+    pub now_ms: i64,
+    /// Fresh randomness, for ids.
+    pub seed: u128,
+}
+
+/// Everything is off.
+impl Default for Policy<'_> {
+    fn default() -> Self {
+        static FIRST: LazyLock<Instruction> = LazyLock::new(Instruction::default);
+        static NEW_APP: LazyLock<AppState> = LazyLock::new(AppState::default);
+        Self {
+            endpoint: Endpoint::Answer,
+            settings: AppSettings::default(),
+            instruction: &FIRST,
+            app: &NEW_APP,
+            profile: Profile::Generic,
+            model: "",
+            target: "",
+            circumstances: Circumstances::default(),
+            files: None,
+            now_ms: 0,
+            seed: 0,
+        }
+    }
+}
+
+/// A way to check `file_exists` guards, and to see where a link leads.
+#[derive(Clone, Debug)]
+pub struct AgentFiles {
+    /// Gives the path with its links resolved, if it exists.
+    pub resolve: fn(&Path) -> Option<PathBuf>,
+    /// Where the agent was started, for a request that does not say.
+    pub folder: Option<PathBuf>,
+}
+
+impl AgentFiles {
+    /// A relative path in an unknown folder cannot be known to exist.
+    pub(super) fn has(&self, named_folder: Option<&Path>, path: &str) -> bool {
+        let whole = named_folder.or(self.folder.as_deref()).unwrap_or(Path::new("")).join(path);
+        !path.is_empty() && whole.is_absolute() && (self.resolve)(&whole).is_some()
+    }
+}

@@ -1,0 +1,59 @@
+//! What cache keeping counts.
+
+use strum::{Display, IntoStaticStr, VariantArray};
+
+use crate::cache::Miss;
+use crate::ledger::Counts;
+use crate::units::Money;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", prefix = "warm_")]
+pub enum Metric {
+    /// These three are by cause.
+    Misses,
+    MissedTokens,
+    MissMoney,
+    Pings,
+    FailedPings,
+    PingMoney,
+    /// Pauses that outlasted the cache, and found it all the same because of a ping.
+    Kept,
+    KeptMoney,
+    /// Calls that got a cache mark from Proxium, and how much less they cost than plain input.
+    MarkedCalls,
+    MarkMoney,
+    /// Pauses that could get no ping with the mode on, by reason.
+    Withheld,
+    /// What pings would have netted while the mode was off.
+    Forecast,
+}
+
+/// Why a pause can get no ping.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Withheld {
+    Profile,
+    Login,
+    Request,
+    NoPrice,
+    /// The client marks only the start of its requests.
+    UnmarkedHistory,
+    /// The provider's pings keep failing.
+    Resting,
+}
+
+pub fn count_miss(counts: &mut Counts, miss: Miss) {
+    counts.add_to_kind(Metric::Misses, miss.cause, 1);
+    counts.add_to_kind(Metric::MissedTokens, miss.cause, miss.tokens.cast_signed());
+    counts.add_to_kind(Metric::MissMoney, miss.cause, miss.cost.0);
+}
+
+pub fn count_ping(counts: &mut Counts, cost: Money, has_worked: bool) {
+    counts.add(Metric::Pings, 1);
+    counts.add(Metric::FailedPings, !has_worked);
+    counts.add(Metric::PingMoney, cost.0);
+}
+
+pub fn net_all_in(counts: &Counts) -> Money {
+    counts.money(Metric::KeptMoney) - counts.money(Metric::PingMoney) + counts.money(Metric::MarkMoney)
+}

@@ -1,0 +1,272 @@
+//! Cache keeping's part in one call.
+
+use serde::{Deserialize, Serialize};
+
+use super::posting::{Outlasted, RecentCall};
+use super::{Facts, Kind, LATEST_PERCENT, Learned, Metric, Mode, Pause, Settings, Withheld, count_miss};
+use crate::cache::{Cause, LastCall, Miss, PromptCache};
+use crate::keys::Key;
+use crate::ledger::{Counts, Price};
+use crate::profile::Profile;
+use crate::savers::{Answered, Endpoint, Incoming};
+use crate::units::Money;
+use crate::wire::{CacheMarks, Format, Rewrite, Usage};
+
+/// No tokenizer packs tools and prompts denser than this.
+const MIN_CHARS_PER_TOKEN: u64 = 3;
+
+/// What only the gateway knows of a call.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Circumstances {
+    /// The provider's own setting, in place of its profile's.
+    pub lifetime_ms: Option<i64>,
+    /// 16 bits of a hash of the credential: enough to see it change.
+    pub credential: u16,
+    /// The credential is a subscription login, or is not known to be an API key.
+    pub may_be_login: bool,
+    /// The provider's pings keep failing.
+    pub is_resting: bool,
+    pub is_subagent: bool,
+    pub is_side_call: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct State {
+    /// The one that began with the last call.
+    pause: Option<Pause>,
+    /// A pod holds that call's request for pings. Otherwise they are only forecast.
+    is_held: bool,
+    refuses_marks: bool,
+    /// The first tokens, if they are cached for an hour and the rest is not.
+    lasting_tokens: u64,
+}
+
+impl State {
+    pub(crate) fn is_blank(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(crate) fn may_have_been_pinged(&self, last_call: &LastCall, now_ms: i64) -> bool {
+        self.is_held && self.pause.is_some_and(|pause| now_ms - last_call.started_ms() >= pause.interval_ms())
+    }
+}
+
+/// The pings that a request is to get, unless its conversation moves on first.
+#[derive(Clone, Copy, Debug)]
+pub struct Schedule {
+    pub pings: u8,
+    pub lifetime_ms: i64,
+    /// What it would cost to lose the cache.
+    pub value: Money,
+    /// The model has answered in words, and the user is next.
+    pub ends_turn: bool,
+}
+
+/// A call in a conversation whose last request is held by some pod.
+#[derive(Clone, Copy, Debug)]
+pub struct Visit {
+    pub conversation: u128,
+    pub held_since_ms: i64,
+    /// False for a side call, which leaves the pings going.
+    pub moves_on: bool,
+    pub may_have_been_pinged: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Pass {
+    before: State,
+    settings: Settings,
+    learned: Learned,
+    conversation: u128,
+    is_side_call: bool,
+    is_subagent: bool,
+    has_tools: bool,
+    withheld: Option<Withheld>,
+    pub(crate) adds_mark: bool,
+    /// What the provider or the request says, in place of what the usage shows.
+    pub(crate) lifetime_ms: Option<i64>,
+}
+
+#[derive(Default)]
+pub(crate) struct Settled {
+    pub(crate) state: State,
+    pub(crate) facts: Facts,
+    pub(crate) miss: Option<Miss>,
+    pub(crate) schedule: Option<Schedule>,
+}
+
+impl Pass {
+    pub(crate) fn begin(before: State, conversation: u128, incoming: &Incoming<'_>) -> Self {
+        let Incoming { request, policy, .. } = incoming;
+        let circumstances = policy.circumstances;
+        let settings = policy.settings.warm;
+        let marks = request.cache_marks();
+        let served = (policy.profile, request.format);
+        let reasons = [
+            (
+                Withheld::Profile,
+                !matches!(served, (Profile::Anthropic, Format::Messages) | (Profile::OpenAi, _)),
+            ),
+            (Withheld::Login, circumstances.may_be_login),
+            (Withheld::Request, !request.can_be_pinged(policy.model)),
+            (Withheld::Resting, circumstances.is_resting),
+        ];
+        let continues = request.has_tools() && !request.history.turns.is_empty();
+        let lacks_marks =
+            marks == CacheMarks::Absent && policy.profile == Profile::Anthropic && !before.refuses_marks;
+        Self {
+            adds_mark: settings.mode == Mode::On
+                && policy.endpoint == Endpoint::Answer
+                && lacks_marks
+                && continues,
+            before,
+            settings,
+            learned: policy.app.warm.learned.clone(),
+            conversation,
+            is_side_call: circumstances.is_side_call || marks == CacheMarks::Earlier,
+            is_subagent: circumstances.is_subagent,
+            has_tools: request.has_tools(),
+            withheld: reasons.into_iter().find_map(|(reason, applies)| applies.then_some(reason)),
+            lifetime_ms: circumstances.lifetime_ms.or(request.asked_lifetime_ms()),
+        }
+    }
+
+    pub(crate) fn edit(&self, rewrite: &mut Rewrite<'_, '_>) {
+        if self.adds_mark {
+            rewrite.add_cache_mark();
+        }
+    }
+
+    pub(crate) fn withdraw_mark(&mut self) {
+        self.adds_mark = false;
+        self.before.refuses_marks = true;
+    }
+
+    pub(crate) fn may_schedule(&self) -> bool {
+        self.settings.mode == Mode::On && self.withheld.is_none() && !self.is_side_call
+    }
+
+    pub(crate) fn visit(&self, cache: &PromptCache) -> Option<Visit> {
+        let last_call = cache.last_call.as_ref().filter(|_| self.before.is_held)?;
+        Some(Visit {
+            conversation: self.conversation,
+            held_since_ms: last_call.started_ms(),
+            moves_on: !self.is_side_call,
+            may_have_been_pinged: self.before.may_have_been_pinged(last_call, cache.now_ms),
+        })
+    }
+
+    /// `this_call` is `None` if the call leaves no entry, so that the next one will not follow it.
+    pub(crate) fn settle(
+        self,
+        answered: &Answered<'_>,
+        this_call: Option<&LastCall>,
+        counts: &mut Counts,
+    ) -> Settled {
+        let Answered { answer, price, cache } = *answered;
+        let usage = answer.usage();
+        let mut state = State { pause: None, is_held: false, ..self.before };
+        if usage.cache_write_1h > 0 {
+            state.lasting_tokens =
+                if usage.cache_write > 0 { usage.cache_read + usage.cache_write_1h } else { 0 };
+        }
+        if usage.context() == 0 {
+            return Settled { state, ..Settled::default() };
+        }
+        if self.adds_mark {
+            let unmarked = Usage { input: usage.context(), output: usage.output, ..Usage::default() };
+            counts.add(Metric::MarkedCalls, 1);
+            counts.add(
+                Metric::MarkMoney,
+                price.map_or(0, |price| (price.cost(unmarked) - price.cost(usage)).0),
+            );
+        }
+        let miss = cache.miss(usage, price);
+        miss.into_iter().for_each(|miss| count_miss(counts, miss));
+        let call = RecentCall {
+            start: cache.prefix.start(),
+            conversation: self.conversation as u32,
+            at_ms: cache.now_ms,
+        };
+        let facts = Facts {
+            call: usage.used_cache().then_some(call),
+            outlasted: self.outlasted(cache, usage),
+            ..Facts::default()
+        };
+        let mut settled = Settled { state, facts, miss, schedule: None };
+        if let Some(this_call) = this_call.filter(|_| !self.is_side_call) {
+            self.end_pause(cache, &mut settled.facts, counts);
+            self.begin_pause(this_call, answered, &mut settled, counts);
+        }
+        // A real side call follows a step that began a pause.
+        let never_marks_its_end =
+            self.is_side_call && self.before.pause.is_none() && cache.last_call.is_some();
+        if never_marks_its_end && self.settings.mode == Mode::On {
+            counts.add_to_kind(Metric::Withheld, Withheld::UnmarkedHistory, 1);
+        }
+        settled
+    }
+
+    fn outlasted(&self, cache: &PromptCache, usage: Usage) -> Option<Outlasted> {
+        let (pause, last_call) = self.before.pause.zip(cache.last_call.as_ref())?;
+        let has_lapsed = |since_ms: i64| cache.now_ms - since_ms >= pause.lifetime_ms;
+        (has_lapsed(cache.visited_ms()) && cache.change.is_none()).then(|| Outlasted {
+            claim: Key(self.conversation).derive(&format!("pause after {}", cache.visited_ms())),
+            pause,
+            was_pinged: cache.activity.pinged_ms > cache.visited_ms()
+                && !has_lapsed(cache.activity.pinged_ms),
+            read: usage.cache_read.min(pause.tokens).saturating_sub(self.before.lasting_tokens),
+            missed: Miss::of(pause.tokens, usage, None, Cause::Expired).map_or(0, |miss| miss.tokens),
+            shareable: cache.prefix.preamble_chars as u64 / MIN_CHARS_PER_TOKEN + last_call.injected_tokens,
+            is_credited_to_marks: self.adds_mark,
+        })
+    }
+
+    fn end_pause(&self, cache: &PromptCache, facts: &mut Facts, counts: &mut Counts) {
+        let Some((pause, last_call)) = self.before.pause.zip(cache.last_call.as_ref()) else { return };
+        let length_ms = cache.now_ms - last_call.started_ms();
+        facts.ended = Some((pause, length_ms));
+        if !self.before.is_held {
+            let missed = facts.outlasted.as_ref().map_or(0, |outlasted| outlasted.missed);
+            counts.add(Metric::Forecast, pause.forecast_at_end(length_ms, missed).0);
+        }
+    }
+
+    fn begin_pause(
+        &self,
+        call: &LastCall,
+        answered: &Answered<'_>,
+        settled: &mut Settled,
+        counts: &mut Counts,
+    ) {
+        let format = answered.cache.format;
+        let has_tool_call = !answered.answer.calls.is_empty();
+        let kind =
+            if self.has_tools { Kind::of(self.is_subagent, has_tool_call) } else { Kind::WithoutTools };
+        let price = call.price.unwrap_or(Price::relative(None));
+        let pause = Pause::after(kind, format, call.usage, call.cache_lifetime_ms, &price);
+        let Some(mut pause) = pause.filter(|_| call.expects_cache(format)) else { return };
+        let withheld = self.withheld.or(call.price.is_none().then_some(Withheld::NoPrice));
+        let ended_in_time = call.duration_ms.cast_signed() < pause.lifetime_ms * LATEST_PERCENT / 100;
+        if withheld.is_none() && ended_in_time {
+            pause.pings = self.settings.pings.unwrap_or_else(|| self.learned.pings_for(&pause));
+        }
+        match (self.settings.mode, withheld) {
+            (Mode::Off, _) => counts.add(Metric::Forecast, pause.forecast_at_start().0),
+            (Mode::On, Some(reason)) => counts.add_to_kind(Metric::Withheld, reason, 1),
+            (Mode::On, None) => {
+                let Pause { pings, lifetime_ms, expiry_cost, .. } = pause;
+                settled.schedule = (pings > 0).then_some(Schedule {
+                    pings,
+                    lifetime_ms,
+                    value: expiry_cost,
+                    ends_turn: !has_tool_call,
+                });
+            }
+        }
+        settled.state.pause = Some(pause);
+        settled.state.is_held = settled.schedule.is_some();
+        settled.facts.began = Some(pause);
+    }
+}

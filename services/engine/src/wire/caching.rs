@@ -1,0 +1,140 @@
+//! What a request says about the prompt cache, and how it is made into a ping.
+
+use bytes::Bytes;
+
+use super::splice::Splice;
+use super::{Doc, Format, Json, Request};
+
+const HOUR_MS: i64 = 3_600_000;
+/// Members of a request that are part of the cache's key, at Anthropic or at OpenAI.
+const KEYED_SETTINGS: [&str; 10] = [
+    "thinking",
+    "output_config",
+    "tool_choice",
+    "speed",
+    "prompt_cache_key",
+    "reasoning",
+    "reasoning_effort",
+    "text",
+    "verbosity",
+    "service_tier",
+];
+
+/// Where the last of a request's `cache_control` marks is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CacheMarks {
+    /// Also where the format needs no marks.
+    AtTheEnd,
+    /// As in Claude Code's forks and side calls, which read the conversation's cache and do not add to it.
+    Earlier,
+    Absent,
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn cache_marks(&self) -> CacheMarks {
+        let is_marked = |block: Json<'_>| block.get("cache_control").is_set();
+        if self.format != Format::Messages || is_marked(self.root) {
+            return CacheMarks::AtTheEnd;
+        }
+        let messages: Vec<Json<'a>> = self.history_items().collect();
+        // Claude Code's reminders can follow the last message.
+        let last = messages.iter().rposition(|message| !message.get("role").is("system")).unwrap_or(0);
+        if messages[last..].iter().any(|message| message.get("content").items().last().is_some_and(is_marked))
+        {
+            return CacheMarks::AtTheEnd;
+        }
+        let contents = messages.iter().rev().map(|message| message.get("content"));
+        let lists = [self.root.get("system"), self.root.get("tools")].into_iter().chain(contents);
+        if lists.flat_map(Json::items).any(is_marked) { CacheMarks::Earlier } else { CacheMarks::Absent }
+    }
+
+    pub(crate) fn keyed_settings(&self) -> impl Iterator<Item = &'a str> {
+        KEYED_SETTINGS.into_iter().map(|name| self.root.get(name).raw())
+    }
+
+    /// OpenAI's longer lifetimes. Anthropic's are told by the usage.
+    pub(crate) fn asked_lifetime_ms(&self) -> Option<i64> {
+        match self
+            .root
+            .get("prompt_cache_options")
+            .get("ttl")
+            .or(self.root.get("prompt_cache_retention"))
+            .escaped()
+        {
+            "12h" => Some(12 * HOUR_MS),
+            "24h" => Some(24 * HOUR_MS),
+            _ => None,
+        }
+    }
+
+    /// Whether its provider documents a ping for such a request.
+    pub(crate) fn can_be_pinged(&self, model: &str) -> bool {
+        let root = self.root;
+        let needs_output = self.manual_thinking
+            || matches!(root.get("tool_choice").get("type").escaped(), "any" | "tool")
+            || root.get("output_config").get("format").or(root.get("output_format")).is_set()
+            || root.get("compaction").is_set();
+        match self.format {
+            _ if self.provider_holds_state => false,
+            Format::Messages => !needs_output,
+            Format::Responses => can_prewarm(model),
+            Format::Chat => false,
+        }
+    }
+}
+
+/// OpenAI's models can from GPT-5.6.
+pub fn can_prewarm(model: &str) -> bool {
+    let Some((_, rest)) = model.split_once("gpt-") else {
+        return !["o1", "o3", "o4"].iter().any(|old| model.starts_with(old));
+    };
+    let version = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
+    let mut numbers = version.split('.').map(|number| number.parse::<u32>().unwrap_or(0));
+    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) >= (5, 6)
+}
+
+/// The request again, asking for no output. `max_tokens` is 0, or 1 for a server of Messages that refuses that.
+pub fn ping_body(format: Format, request: &Bytes, max_tokens: u8) -> Option<Vec<Bytes>> {
+    let doc = Doc::from_bytes(request).ok()?;
+    let root = doc.root();
+    let mut splice = Splice::default();
+    splice.remove_where(root, |member| member.has_key("stream") || member.has_key("stream_options"));
+    if format == Format::Messages {
+        splice.set(root, "max_tokens", &max_tokens.to_string());
+        return Some(splice.apply_shared(request));
+    }
+    splice.set(root, "store", "false");
+    // The least that is allowed, in case a relay drops `prewarm`.
+    splice.set(root, "max_output_tokens", "16");
+    match root.get("prompt_cache_options") {
+        options if options.is_object() => splice.set(options, "prewarm", "true"),
+        _ => splice.set(root, "prompt_cache_options", r#"{"prewarm":true}"#),
+    }
+    Some(splice.apply_shared(request))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_ping_keeps_all_but_the_members_that_ask_for_output() {
+        let ping = |format, text: &'static str| ping_body(format, &text.into(), 0).unwrap().concat();
+        assert_eq!(
+            ping(Format::Messages, r#"{"max_tokens":9, "a":1,"stream":true}"#),
+            br#"{"max_tokens":0, "a":1}"#
+        );
+        assert_eq!(
+            ping(Format::Responses, r#"{"prompt_cache_options":{"ttl":"30m"},"stream":true}"#),
+            br#"{"prompt_cache_options":{"ttl":"30m","prewarm":true},"store":false,"max_output_tokens":16}"#
+        );
+    }
+
+    #[test]
+    fn only_newer_models_prewarm() {
+        assert!(["gpt-5.6-terra", "gpt-6", "gpt-6.3-astra"].into_iter().all(can_prewarm));
+        assert!(
+            !["gpt-5.5", "gpt-5-codex", "openai/gpt-4o", "gpt-oss-120b", "o3"].into_iter().any(can_prewarm)
+        );
+    }
+}

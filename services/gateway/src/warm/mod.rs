@@ -1,0 +1,155 @@
+//! Cache keeping: holds a paused conversation's last request, and sends it again as a ping.
+//!
+//! Bodies and credentials stay in this process's memory. Pods tell each other only times, as an [`Activity`].
+
+mod held;
+mod ping;
+mod request;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::HeaderMap;
+use axum::http::request::Parts;
+use bytes::Bytes;
+use moka::sync::Cache;
+use parking_lot::Mutex;
+use proxium_backend::{Backend, ProjectId};
+use proxium_engine::cache::Activity;
+use proxium_engine::warm::{Circumstances, Visit};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+
+use self::held::Held;
+pub(crate) use self::request::{Answered, HeldRequest, Sent};
+use crate::Pod;
+use crate::call::ApiRoute;
+use crate::project::Destination;
+use crate::upstream::Credential;
+
+const MAX_FAILURES_IN_A_ROW: u8 = 3;
+const REST: Duration = Duration::from_secs(24 * 3600);
+const DATABASE_TIMEOUT: Duration = Duration::from_secs(5);
+/// If a note is lost, another pod pings a request that is of no more use.
+const NOTE_TRIES_AFTER_SECONDS: [u64; 4] = [0, 2, 20, 120];
+
+pub(crate) struct Keeper {
+    backend: Arc<dyn Backend>,
+    held: Mutex<Held>,
+    /// The bytes that calls under way may keep for later pings.
+    under_way: Arc<Semaphore>,
+    /// By project, and by provider and model.
+    targets: Cache<(ProjectId, String), Target>,
+}
+
+/// What pings have shown of a provider's model.
+#[derive(Clone, Copy, Default)]
+struct Target {
+    failures_in_a_row: u8,
+    /// 1 if it has refused 0.
+    max_tokens: u8,
+}
+
+impl Keeper {
+    pub(crate) fn new(backend: Arc<dyn Backend>, memory_bytes: usize) -> Self {
+        let targets = Cache::builder().max_capacity(10_000).time_to_live(REST).build();
+        Self {
+            backend,
+            held: Mutex::new(Held::new(memory_bytes)),
+            under_way: Arc::new(Semaphore::new(memory_bytes)),
+            targets,
+        }
+    }
+
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.held.lock().bytes()
+    }
+
+    pub(crate) fn circumstances(
+        &self,
+        project: ProjectId,
+        destination: &Destination<'_>,
+        headers: &HeaderMap,
+    ) -> Circumstances {
+        let credential = Credential::of(destination, headers);
+        let class = headers.get("x-claude-code-request-class");
+        Circumstances {
+            lifetime_ms: destination
+                .provider
+                .config
+                .cache_lifetime_seconds
+                .map(|seconds| i64::from(seconds) * 1000),
+            credential: credential.fingerprint,
+            may_be_login: credential.may_be_login,
+            is_resting: self.target(project, destination).failures_in_a_row >= MAX_FAILURES_IN_A_ROW,
+            is_subagent: ["x-claude-code-agent-id", "x-openai-subagent"]
+                .iter()
+                .any(|name| headers.contains_key(*name)),
+            is_side_call: class.is_some_and(|class| class == "auxiliary"),
+        }
+    }
+
+    /// Keeps a request for as long as its answer takes, if there is room.
+    pub(crate) fn sent(
+        &self,
+        route: ApiRoute,
+        from_agent: &Parts,
+        body: Vec<Bytes>,
+        destination: &Destination<'_>,
+    ) -> Option<Sent> {
+        let bytes = body.iter().map(Bytes::len).sum::<usize>().try_into().ok()?;
+        let memory = self.under_way.clone().try_acquire_many_owned(bytes).ok()?;
+        Some(Sent::new(route, from_agent, body, destination, memory))
+    }
+
+    fn target(&self, project: ProjectId, destination: &Destination<'_>) -> Target {
+        self.targets.get(&(project, destination.label())).unwrap_or_default()
+    }
+
+    /// A call goes to the provider. Whichever pod holds the request before it must hear of that.
+    pub(crate) fn visit(&self, project: ProjectId, visit: Visit, now_ms: i64) {
+        let released =
+            visit.moves_on.then(|| self.held.lock().release(project, visit.conversation, now_ms)).flatten();
+        if released == Some(visit.held_since_ms) && !visit.may_have_been_pinged {
+            return;
+        }
+        // The other pod's clock may be ahead.
+        let moved_ms = if visit.moves_on { now_ms.max(visit.held_since_ms + 1) } else { 0 };
+        tokio::spawn(self.note(
+            project,
+            visit.conversation,
+            Activity { moved_ms, visited_ms: now_ms, pinged_ms: 0 },
+        ));
+    }
+
+    fn note(
+        &self,
+        project: ProjectId,
+        conversation: u128,
+        activity: Activity,
+    ) -> impl Future<Output = ()> + use<> {
+        let backend = self.backend.clone();
+        async move {
+            for seconds in NOTE_TRIES_AFTER_SECONDS {
+                sleep(Duration::from_secs(seconds)).await;
+                if let Ok(Ok(())) =
+                    timeout(DATABASE_TIMEOUT, backend.note_activity(project, conversation, activity)).await
+                {
+                    return;
+                }
+            }
+        }
+    }
+}
+
+/// Pings the request by its schedule, as far as there is room to hold it.
+pub(crate) fn keep(pod: &Arc<Pod>, mut request: HeldRequest) {
+    let claim = request.claim();
+    let Some(released) = pod.keeper.held.lock().hold(claim) else { return };
+    request.copy_body();
+    let pod = pod.clone();
+    tokio::spawn(async move {
+        ping::by_schedule(&pod, &request, released).await;
+        pod.keeper.held.lock().release(claim.project, claim.conversation, claim.started_ms);
+    });
+}

@@ -1,0 +1,219 @@
+//! Claude Code. The `env` of its settings files wins over the environment, and `--settings` over those files.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::config::{Syntax, checkout_of, merge};
+use super::{Bypass, Setup, network};
+use crate::upstreams::ANTHROPIC_URL;
+
+const BASE_URL: &str = "ANTHROPIC_BASE_URL";
+const SETTINGS_FLAG: [&str; 1] = ["--settings"];
+const MANAGED_FOLDER: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+
+/// Each makes Claude Code call a cloud, in that cloud's own protocol.
+const CLOUD_SWITCHES: [&str; 6] = [
+    "CLAUDE_CODE_USE_BEDROCK",
+    "CLAUDE_CODE_USE_VERTEX",
+    "CLAUDE_CODE_USE_FOUNDRY",
+    "CLAUDE_CODE_USE_MANTLE",
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
+];
+/// With these, it connects in a way that the router cannot take over.
+const OWN_CONNECTION: [&str; 2] = ["CLAUDE_CODE_CLIENT_CERT", "ANTHROPIC_UNIX_SOCKET"];
+
+/// One settings file, or the value of `--settings`.
+struct Layer {
+    source: String,
+    kind: Kind,
+    settings: Value,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    User,
+    /// It comes with the repository, and counts only once the user trusts that.
+    Project,
+    Flag,
+    /// An administrator's, which wins over everything.
+    Managed,
+}
+
+impl Layer {
+    fn variables(&self) -> impl Iterator<Item = (&String, String)> {
+        let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        self.settings["env"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(move |(name, value)| (name, as_text(value)))
+    }
+
+    fn sets(&self, name: &str) -> bool {
+        self.settings["env"].get(name).is_some()
+    }
+}
+
+pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
+    let layers = read_layers(setup)?;
+    let is_hosted = setup.variables.is_true("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST");
+    for layer in &layers {
+        let applies = |name: &str| !(is_hosted && (name == BASE_URL || CLOUD_SWITCHES.contains(&name)));
+        let variables = layer.variables().filter(|(name, _)| applies(name));
+        setup.variables.0.extend(variables.map(|(name, value)| (name.clone(), value)));
+    }
+    if let Some(switch) = CLOUD_SWITCHES.into_iter().find(|name| setup.variables.is_true(name)) {
+        return Err(Bypass(format!(
+            "{switch} is on, and Proxium does not speak that cloud's protocol. Turn it off to use Anthropic's API"
+        )));
+    }
+    if let Some(name) = OWN_CONNECTION.into_iter().find(|name| setup.variables.get(name).is_some()) {
+        return Err(Bypass(format!(
+            "{name} is set, and the router cannot connect in that way. Unset it if you can"
+        )));
+    }
+    if setup.forced_upstream.is_none() {
+        let own =
+            setup.variables.get(BASE_URL).map(|root| format!("{}/v1", root.trim().trim_end_matches('/')));
+        if let Some(url) = setup.parse_url(own.as_deref().unwrap_or(ANTHROPIC_URL), BASE_URL) {
+            setup.launch.upstreams.anthropic = url;
+        }
+    }
+    network::route(setup)?;
+    win_over(setup, layers)
+}
+
+/// From the weakest to the strongest.
+fn read_layers(setup: &mut Setup) -> Result<Vec<Layer>, Bypass> {
+    let own_folder = setup.variables.get("CLAUDE_CONFIG_DIR").map(PathBuf::from);
+    let state_file = own_folder.as_ref().unwrap_or(&setup.home).join(".claude.json");
+    let own_folder = own_folder.unwrap_or_else(|| setup.home.join(".claude"));
+    let sources = setup.launch.arguments.last_value(&["--setting-sources"]);
+    let is_loaded =
+        |source: &str| sources.as_ref().is_none_or(|list| list.split(',').any(|name| name.trim() == source));
+
+    let mut files = vec![(Kind::User, state_file)];
+    files.extend(is_loaded("user").then(|| (Kind::User, own_folder.join("settings.json"))));
+    files.extend(is_loaded("project").then(|| (Kind::Project, setup.folder.join(".claude/settings.json"))));
+    if is_loaded("local") {
+        let folders =
+            [Some(setup.folder.clone()), main_checkout(&setup.folder).filter(|root| *root != setup.folder)];
+        files.extend(
+            folders
+                .into_iter()
+                .flatten()
+                .map(|folder| (Kind::Project, folder.join(".claude/settings.local.json"))),
+        );
+    }
+    let mut layers: Vec<Layer> =
+        files.into_iter().map(|(kind, path)| read_file(setup, kind, &path)).collect();
+    check_trust(setup, &layers)?;
+
+    layers.extend(setup.launch.arguments.last_value(&SETTINGS_FLAG).map(|given| match is_inline(&given) {
+        true => {
+            let source = SETTINGS_FLAG[0].to_owned();
+            Layer { settings: setup.parse(&given, Syntax::Json, &source), source, kind: Kind::Flag }
+        }
+        false => read_file(setup, Kind::Flag, Path::new(&given)),
+    }));
+    let drop_ins =
+        std::fs::read_dir(Path::new(MANAGED_FOLDER).join("managed-settings.d")).into_iter().flatten();
+    let mut managed: Vec<PathBuf> = drop_ins.flatten().map(|entry| entry.path()).collect();
+    managed.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
+    managed.sort();
+    managed.insert(0, Path::new(MANAGED_FOLDER).join("managed-settings.json"));
+    layers.extend(managed.iter().map(|path| read_file(setup, Kind::Managed, path)));
+    Ok(layers)
+}
+
+fn is_inline(settings: &str) -> bool {
+    settings.trim_start().starts_with('{')
+}
+
+fn read_file(setup: &mut Setup, kind: Kind, path: &Path) -> Layer {
+    Layer { source: path.display().to_string(), kind, settings: setup.read(path, Syntax::Json) }
+}
+
+/// A worktree shares the local settings of the checkout that it was made from.
+fn main_checkout(folder: &Path) -> Option<PathBuf> {
+    let checkout = checkout_of(folder)?;
+    let link = std::fs::read_to_string(checkout.join(".git")).unwrap_or_default();
+    let main = link.strip_prefix("gitdir: ").and_then(|path| path.split_once("/.git/worktrees/"));
+    Some(main.map_or_else(|| checkout.to_owned(), |(main, _)| checkout.join(main)))
+}
+
+/// Claude Code asks before it lets a repository choose where calls go, so the router must not follow it sooner.
+fn check_trust(setup: &Setup, layers: &[Layer]) -> Result<(), Bypass> {
+    let trusts = |folder: &Path| {
+        let project = layers.first().map(|state| &state.settings["projects"][&*folder.to_string_lossy()]);
+        project.is_some_and(|project| project["hasTrustDialogAccepted"] == true)
+    };
+    // Trust in a folder does not reach into a repository below it.
+    let outermost = checkout_of(&setup.folder).unwrap_or(Path::new("/"));
+    let mut folders = setup.folder.ancestors().take_while(|folder| folder.starts_with(outermost));
+    if setup.launch.arguments.has(&["-p", "--print"]) || folders.any(trusts) {
+        return Ok(());
+    }
+    let steers_calls = |name: &str| {
+        let name = name.to_uppercase();
+        name == BASE_URL || name == "NODE_EXTRA_CA_CERTS" || name.ends_with("_PROXY")
+    };
+    let mut of_project = layers.iter().filter(|layer| layer.kind == Kind::Project);
+    match of_project.find(|layer| layer.variables().any(|(name, _)| steers_calls(name))) {
+        None => Ok(()),
+        Some(Layer { source, .. }) => Err(Bypass(format!(
+            "{source} says where calls go, and you have not trusted this folder yet. If you do, start again"
+        ))),
+    }
+}
+
+/// Repeats in `--settings` each of the router's variables that a settings file would override.
+fn win_over(setup: &mut Setup, layers: Vec<Layer>) -> Result<(), Bypass> {
+    let mut overridden = Map::new();
+    for name in [BASE_URL].into_iter().chain(network::NO_PROXY) {
+        let strongest = layers.iter().rfind(|layer| layer.sets(name));
+        let Some((layer, value)) = strongest.zip(setup.launch.added_variables.get(name)) else { continue };
+        let already_fits = name != BASE_URL && layer.settings["env"][name].to_string().contains("127.0.0.1");
+        if layer.kind == Kind::Managed && !already_fits {
+            return Err(Bypass(format!(
+                "the managed settings in {} set {name}. Ask your administrator",
+                layer.source
+            )));
+        }
+        overridden.insert(name.to_owned(), json!(value));
+    }
+    if overridden.is_empty() {
+        return Ok(());
+    }
+    // Only the last `--settings` counts, so it must hold the user's own too.
+    let own = layers.into_iter().find(|layer| layer.kind == Kind::Flag);
+    let own_file = own.as_ref().map(|layer| layer.source.clone()).filter(|source| source != SETTINGS_FLAG[0]);
+    let mut settings = own.map(|layer| layer.settings).unwrap_or_default();
+    merge(&mut settings, json!({"env": overridden}));
+    match own_file {
+        None => setup.launch.arguments.add_last(&SETTINGS_FLAG, settings.to_string()),
+        Some(source) => pass_as_file(setup, &settings, &source)?,
+    }
+    Ok(())
+}
+
+/// A file can hold keys, which every user of the machine could read on a command line.
+fn pass_as_file(setup: &mut Setup, settings: &Value, source: &str) -> Result<(), Bypass> {
+    if settings["permissions"].to_string().replace("(//", "").contains("(/") {
+        return Err(Bypass(format!(
+            "{source} has rules with paths relative to itself, which a copy would lose. Start them with // instead"
+        )));
+    }
+    let written = tempfile::Builder::new().suffix(".json").tempfile().and_then(|mut file| {
+        file.write_all(settings.to_string().as_bytes())?;
+        Ok(file)
+    });
+    let file = written.map_err(|error| Bypass(format!("a copy of {source} cannot be written: {error}")))?;
+    setup.launch.arguments.add_last(&SETTINGS_FLAG, file.path());
+    setup.launch.settings_file = Some(file);
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! Starts an agent so that it calls the router, and is otherwise as it would be alone.
+//!
+//! Each agent's module reads that agent's configuration to learn where its calls would go, and makes that
+//! place the router's upstream. No file of the agent's is changed. Where the place cannot be known, the agent
+//! starts untouched and the user is told, so that a credential never reaches a host that it was not meant for.
+
+mod arguments;
+mod claude;
+mod codex;
+mod codex_sessions;
+mod config;
+mod network;
+mod opencode;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use proxium_engine::{plan, prune};
+use proxium_gateway::Network;
+use tempfile::NamedTempFile;
+use url::Url;
+
+use self::arguments::Arguments;
+use self::config::Variables;
+use crate::{Error, Upstreams};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Agent {
+    Claude,
+    Codex,
+    Opencode,
+    /// It gets the variables that the providers' SDKs and opencode read.
+    Other,
+}
+
+/// Why an agent's calls cannot go through the router, and what the user can do about it.
+struct Bypass(String);
+
+/// An agent that is ready to start, and what the router must be for it.
+pub struct Launch {
+    pub upstreams: Upstreams,
+    pub network: Network,
+    program: OsString,
+    agent: Agent,
+    arguments: Arguments,
+    /// Those that are added to the environment.
+    added_variables: BTreeMap<String, String>,
+    notices: Vec<String>,
+    bypass: Option<String>,
+    /// Removed when the run is over.
+    settings_file: Option<NamedTempFile>,
+}
+
+/// What each agent's module works on.
+struct Setup {
+    launch: Launch,
+    /// The router's address, with no slash at its end.
+    router: String,
+    /// `--upstream`, which wins over the agent's configuration.
+    forced_upstream: Option<Url>,
+    variables: Variables,
+    folder: PathBuf,
+    home: PathBuf,
+    /// What could not be read or used, and so leaves the agent's upstream unknown.
+    doubts: Vec<String>,
+}
+
+impl Launch {
+    pub fn prepare(
+        program: &OsStr,
+        arguments: &[OsString],
+        router: &Url,
+        forced_upstream: Option<&Url>,
+    ) -> Result<Self, Error> {
+        let variables = Variables::of_this_process();
+        let upstreams = match forced_upstream {
+            Some(url) => Upstreams::all_at(url),
+            None => Upstreams::from_base_urls(
+                variables.get("ANTHROPIC_BASE_URL"),
+                variables.get("OPENAI_BASE_URL"),
+            )?,
+        };
+        let agent = match Path::new(program).file_stem().and_then(OsStr::to_str) {
+            Some("claude") => Agent::Claude,
+            Some("codex") => Agent::Codex,
+            Some("opencode") => Agent::Opencode,
+            _ => Agent::Other,
+        };
+        let untouched = || Self {
+            upstreams: upstreams.clone(),
+            network: Network::default(),
+            program: program.to_owned(),
+            agent,
+            arguments: Arguments(arguments.to_vec()),
+            added_variables: BTreeMap::new(),
+            notices: Vec::new(),
+            bypass: None,
+            settings_file: None,
+        };
+        let setup = Setup {
+            launch: untouched(),
+            router: router.as_str().trim_end_matches('/').to_owned(),
+            forced_upstream: forced_upstream.cloned(),
+            variables,
+            folder: std::env::current_dir().unwrap_or_default(),
+            home: dirs::home_dir().unwrap_or_default(),
+            doubts: Vec::new(),
+        };
+        Ok(setup.route().unwrap_or_else(|Bypass(reason)| {
+            let name = Path::new(program).file_name().unwrap_or(program).display();
+            let bypass =
+                Some(format!("{name} bypasses the router, so nothing is saved or counted: {reason}."));
+            Self { bypass, ..untouched() }
+        }))
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments.0).envs(&self.added_variables);
+        command
+    }
+
+    /// Why the agent's calls will not reach the router, if they will not.
+    pub fn bypass(&self) -> Option<&str> {
+        self.bypass.as_deref()
+    }
+
+    /// What the user should know before the agent starts.
+    pub fn notices(&self, plan_reuse: plan::Settings, pruning: prune::Settings) -> Vec<&str> {
+        if let Some(bypass) = self.bypass() {
+            return vec![bypass];
+        }
+        let limits = [
+            (
+                self.agent == Agent::Codex && plan_reuse.mode != plan::Mode::Off && !plan_reuse.wide,
+                "Codex reads through its shell, so plan reuse cannot skip anything without --wide.",
+            ),
+            (
+                self.agent == Agent::Claude && pruning.mode == prune::Mode::On && !pruning.drop_thinking,
+                "Claude Code's default model signs its thinking, so pruning cannot act on it without --drop-thinking.",
+            ),
+        ];
+        let limits = limits.into_iter().filter_map(|(applies, limit)| applies.then_some(limit));
+        self.notices.iter().map(String::as_str).chain(limits).collect()
+    }
+}
+
+impl Setup {
+    fn route(mut self) -> Result<Launch, Bypass> {
+        self.set_variable("ANTHROPIC_BASE_URL", self.router.clone());
+        self.set_variable("OPENAI_BASE_URL", format!("{}/v1", self.router));
+        match self.launch.agent {
+            Agent::Claude => claude::route(&mut self)?,
+            Agent::Codex => codex::route(&mut self)?,
+            Agent::Opencode => opencode::route(&mut self)?,
+            Agent::Other => {
+                opencode::route_if_started(&mut self);
+                network::route(&mut self)?;
+            }
+        }
+        if self.forced_upstream.is_none() && !self.doubts.is_empty() {
+            let doubts = self.doubts.join("; ");
+            return Err(Bypass(format!("{doubts}. Mend that, or say where its calls go with --upstream")));
+        }
+        self.launch.notices.extend(self.doubts.iter().map(|doubt| format!("{doubt}. It is left as it is.")));
+        Ok(self.launch)
+    }
+
+    fn set_variable(&mut self, name: &str, value: String) {
+        self.launch.added_variables.insert(name.to_owned(), value);
+    }
+
+    /// An address from the agent's configuration. It is not repeated in a message, since it may hold a password.
+    fn parse_url(&mut self, written: &str, setting: &str) -> Option<Url> {
+        let url = proxium_gateway::address::base_url(written.trim());
+        url.map_err(|rule| self.doubts.push(format!("{setting} {rule}"))).ok()
+    }
+
+    /// Makes the router lead to `url`, and returns the base URL to give the agent in its place.
+    fn base_url_for(&mut self, url: Url) -> String {
+        format!("{}{}", self.router, self.launch.upstreams.add(url))
+    }
+}

@@ -1,0 +1,72 @@
+//! What the router says when its agent has ended.
+
+use proxium_engine::plan::PlanReport;
+use proxium_engine::prune::PruneReport;
+use proxium_engine::warm::CachingReport;
+use proxium_engine::{plan, prune, warm};
+use proxium_pages::show::{Count, Dollars};
+
+use crate::LocalRouter;
+
+impl LocalRouter {
+    /// What this process's calls saved, and what kept them from saving more.
+    pub async fn summary(&self) -> String {
+        self.flush().await;
+        let local = &self.local;
+        let options = &self.local.options;
+        let sums = local.own.lock().clone();
+        // Without the gates the figures still hold, and only the advice is less exact.
+        let mut gates = local.with_state(|state| state.apps(&options.settings)).unwrap_or_default();
+        let used = sums.keys().map(|series| series.app.clone()).collect::<std::collections::BTreeSet<_>>();
+        let apps = used.into_iter().map(|app| gates.remove_entry(&app).unwrap_or((app, Default::default())));
+        let (plans, pruning, caching) = self.reports_of(&apps.collect(), sums, Vec::new(), &(0..0));
+
+        let totals = &plans.totals;
+        let calls = if totals.requests == 1 { "call" } else { "calls" };
+        let remedy = if totals.coverage.unpriced_requests > 0 { " Give a price with --prices." } else { "" };
+        let mut lines = vec![format!(
+            "Proxium: {} {calls}, spend {}.{}{remedy}",
+            totals.requests.grouped(),
+            totals.spend.usd.or_tokens(totals.coverage.unpriced_tokens),
+            totals.coverage.in_words(),
+        )];
+        if options.settings.plan.mode != plan::Mode::Off {
+            lines.push(of_plan_reuse(&plans));
+            lines.extend(plans.advice);
+        }
+        if options.settings.prune.mode == prune::Mode::On {
+            lines.push(of_pruning(&pruning));
+            lines.extend(pruning.advice);
+        }
+        if options.settings.warm.mode == warm::Mode::On {
+            lines.push(of_caching(&caching));
+        }
+        lines.extend(caching.advice);
+        lines.join("\n")
+    }
+}
+
+fn of_plan_reuse(PlanReport { totals, .. }: &PlanReport) -> String {
+    format!(
+        "Plan reuse: {} skipped, {} of {} samples matched. Saved net, all in: {}.",
+        totals.skips.grouped(),
+        totals.matches.grouped(),
+        totals.samples.grouped(),
+        totals.net_all_in.usd.signed(),
+    )
+}
+
+fn of_pruning(PruneReport { totals, .. }: &PruneReport) -> String {
+    let tokens = totals.net_all_in.grouped();
+    let usd = totals.net_all_in_usd.signed();
+    format!("Pruning: saved net, all in: {tokens} equivalent input tokens ({usd}).")
+}
+
+fn of_caching(CachingReport { totals, .. }: &CachingReport) -> String {
+    format!(
+        "Cache keeping: pings {}, pauses kept {}. Saved net, all in: {}.",
+        totals.pings.count.grouped(),
+        totals.kept.count.grouped(),
+        totals.net_all_in_usd.signed(),
+    )
+}

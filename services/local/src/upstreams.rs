@@ -1,0 +1,50 @@
+//! Where the router's calls go.
+
+use proxium_gateway::OPENAI_URL;
+use proxium_gateway::address::base_url;
+use url::Url;
+
+use crate::Error;
+
+pub(crate) const ANTHROPIC_URL: &str = "https://api.anthropic.com/v1";
+
+/// Each is a base URL.
+#[derive(Clone, Debug)]
+pub struct Upstreams {
+    /// For Messages under `/v1`.
+    pub(crate) anthropic: Url,
+    /// For all else under `/v1`.
+    pub(crate) openai: Url,
+    /// An agent's providers, each under a path of its own. A program that the agent runs can have
+    /// another provider than the agent has, and a credential for that one.
+    pub(crate) of_agent: Vec<Url>,
+}
+
+impl Upstreams {
+    pub fn all_at(url: &Url) -> Self {
+        Self { anthropic: url.clone(), openai: url.clone(), of_agent: Vec::new() }
+    }
+
+    /// From the values of `ANTHROPIC_BASE_URL` and `OPENAI_BASE_URL`. With neither, the two providers' own APIs.
+    pub fn from_base_urls(anthropic: Option<&str>, openai: Option<&str>) -> Result<Self, Error> {
+        let parse = |variable, url: &str| base_url(url).map_err(|rule| Error::BaseUrl { variable, rule });
+        let anthropic = anthropic.map(|root| format!("{}/v1", root.trim_end_matches('/')));
+        Ok(Self {
+            anthropic: parse("ANTHROPIC_BASE_URL", anthropic.as_deref().unwrap_or(ANTHROPIC_URL))?,
+            openai: parse("OPENAI_BASE_URL", openai.unwrap_or(OPENAI_URL))?,
+            of_agent: Vec::new(),
+        })
+    }
+
+    /// Returns the router's base path for it.
+    pub(crate) fn add(&mut self, url: Url) -> String {
+        self.of_agent.push(url);
+        base_path(self.of_agent.len())
+    }
+}
+
+/// Upstreams are numbered from 1, and 0 stands for the two under `/v1`. The others have no `/v1` in their path,
+/// since opencode would send a ChatGPT login's calls for such a path straight to chatgpt.com.
+pub(crate) fn base_path(number: usize) -> String {
+    if number == 0 { "/v1".to_owned() } else { format!("/upstream/{number}") }
+}

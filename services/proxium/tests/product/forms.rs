@@ -1,0 +1,246 @@
+//! Every form of the console, in Chromium. The templates say which there are.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Mutex;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// Each form as `TEMPLATE: OPERATION`, numbered from the second of that name. A plain form has `form` there.
+fn forms_in_templates() -> BTreeSet<String> {
+    let templates = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/templates");
+    let form = Regex::new(r#"ui::(?:editor|action)\(.*?"([a-z]+_[a-z_]+)"|<(form)"#).unwrap();
+    let mut forms = BTreeSet::new();
+    for file in [templates.join("parts"), templates].iter().flat_map(|folder| folder.read_dir().unwrap()) {
+        let path = file.unwrap().path();
+        let template = path.file_stem().unwrap().to_str().unwrap();
+        // The first has the macros, and the second is no page of the console.
+        if path.is_dir() || ["ui", "waterfall"].contains(&template) {
+            continue;
+        }
+        for found in form.captures_iter(&std::fs::read_to_string(&path).unwrap()) {
+            let name = format!("{template}: {}", found.extract::<1>().1[0]);
+            let mut numbered =
+                std::iter::once(name.clone()).chain((2..).map(|number| format!("{name} {number}")));
+            forms.insert(numbered.find(|name| !forms.contains(name)).unwrap());
+        }
+    }
+    forms
+}
+
+struct Tour {
+    app: App,
+    browser: Browser,
+    used: Mutex<BTreeSet<String>>,
+}
+
+impl Tour {
+    fn note(&self, form: &str) {
+        self.used.lock().unwrap().insert(form.to_owned());
+    }
+
+    /// Opens a dialog, sets every field that it has, and saves it.
+    async fn fill(&self, form: &str, id: &str, values: Value) {
+        self.browser.open(id).await;
+        self.browser.enter(&values).await;
+        assert_eq!(self.browser.values().await, values, "{form}");
+        self.browser.save().await;
+        self.note(form);
+    }
+
+    async fn reopens_with(&self, id: &str, values: Value) {
+        self.browser.open(id).await;
+        assert_eq!(self.browser.values().await, values, "{id}");
+        self.browser.click(&format!("//form[@id='{id}']//button[.='Cancel']")).await;
+    }
+
+    /// Presses a button in the row or card that shows `subject`.
+    async fn act(&self, form: &str, subject: &str, button: &str, asks: bool) {
+        let place =
+            format!("(//tr|//article)[.//*[self::span or self::code][normalize-space()='{subject}']]");
+        let operation = form.split(' ').nth(1).unwrap();
+        let button = format!("{place}//form[@action='/do/{operation}']//button[.='{button}']");
+        let press = async || {
+            self.browser.click(&button).await;
+            if asks {
+                self.browser.answer(true).await;
+            }
+        };
+        self.browser.until_saved(press).await;
+        self.note(form);
+    }
+
+    async fn stored(&self, operation: &str) -> Value {
+        self.app.op(operation, json!({})).await
+    }
+
+    async fn newest_secret(&self) -> String {
+        self.browser.sees("#secret code", "").await
+    }
+
+    async fn providers(&self) {
+        self.browser.visit("/providers").await;
+        let typed = json!({"base_url": "https://one.example/v1", "formats": "chat,responses", "api_key": "sk-one",
+            "models": "a*, b*", "position": "2", "cache_lifetime_seconds": "600", "profile": "kimi", "passthrough": "true"});
+        self.fill("providers: set_provider", "new-provider", merged(typed.clone(), json!({"name": "extra"})))
+            .await;
+        assert_has!(self.stored("list_providers").await["providers"][1], {"name": "extra", "has_api_key": true,
+            "base_url": "https://one.example/v1", "formats": ["chat", "responses"], "models": ["a*", "b*"],
+            "profile": "kimi", "passthrough": true, "cache_lifetime_seconds": 600});
+        self.reopens_with("provider-extra", merged(typed, json!({"api_key": "", "clear": ""}))).await;
+
+        let edited = json!({"base_url": "https://two.example/v1", "formats": "messages", "api_key": "sk-two",
+            "clear": "", "models": "", "position": "1", "profile": "generic", "passthrough": "", "cache_lifetime_seconds": ""});
+        self.fill("providers: set_provider 2", "provider-extra", edited).await;
+        assert_has!(self.stored("list_providers").await["providers"][0], {"name": "extra", "has_api_key": true,
+            "base_url": "https://two.example/v1", "formats": ["messages"], "models": ["*"], "profile": "generic",
+            "passthrough": false, "cache_lifetime_seconds": null});
+        self.act("providers: delete_provider", "extra", "Delete", true).await;
+        assert_has!(self.stored("list_providers").await, {"providers": [{"name": "mock"}]});
+    }
+
+    async fn routes_and_prices(&self) {
+        self.fill("providers: set_route", "new-route", json!({"name": "fast", "targets": "mock/a\nmock/b"}))
+            .await;
+        self.reopens_with("route-fast", json!({"targets": "mock/a\nmock/b"})).await;
+        self.fill("providers: set_route 2", "route-fast", json!({"targets": "mock/c"})).await;
+
+        let typed = json!({"input": "1", "output": "5", "cache_read": "0.1", "cache_write": "1.25", "cache_write_1h": "3", "everywhere": ""});
+        self.fill("providers: set_price", "new-price", merged(typed.clone(), json!({"model": "own"}))).await;
+        self.reopens_with("price-own", typed.clone()).await;
+        self.fill("providers: set_price 2", "price-own", merged(typed, json!({"output": "6"}))).await;
+        assert_has!(self.stored("list_providers").await, {
+            "routes": [{"name": "fast", "targets": [{"provider": "mock", "model": "c"}]}],
+            "prices": [{"model": "own", "input": 1, "output": 6, "cache_read": 0.1, "cache_write": 1.25, "cache_write_1h": 3}],
+        });
+
+        self.act("providers: delete_route", "fast", "Delete", true).await;
+        self.act("providers: delete_price", "own", "Delete", true).await;
+        assert_has!(self.stored("list_providers").await, {"routes": [], "prices": []});
+    }
+
+    async fn keys_and_tokens(&self) {
+        self.browser.visit("/keys").await;
+        let key = json!({"name": "ci", "source": "builds", "requests_per_minute": "60", "monthly_budget_usd": "12.5"});
+        self.fill("new_key: create_key", "new-key", key).await;
+        let blank = json!({"name": "", "source": "", "requests_per_minute": "", "monthly_budget_usd": ""});
+        self.reopens_with("new-key", blank).await;
+        self.act("keys: revoke_key", "ci", "Revoke", true).await;
+        let key = self.stored("list_keys").await["keys"][1].take();
+        assert_has!(key, {"name": "ci", "source": "builds", "requests_per_minute": 60, "monthly_budget_usd": 12.5});
+        assert!(key["revoked_at"].is_string());
+
+        let token =
+            json!({"name": "agent", "only_project": "default", "expires_in_days": "7", "read_only": "true"});
+        self.fill("new_token: create_token", "new-token", token).await;
+        assert_has!(self.stored("list_tokens").await["tokens"][1], {"name": "agent", "only_project": "default", "read_only": true});
+        let token = self.newest_secret().await;
+        assert_eq!(self.app.try_op_as(&token, "list_keys", json!({})).await.0, 200);
+        self.act("keys: revoke_token", "agent", "Revoke", true).await;
+        assert_eq!(self.app.try_op_as(&token, "list_keys", json!({})).await.0, 401);
+    }
+
+    async fn plan_reuse(&self) {
+        self.app.open_gate().await;
+        self.browser.visit("/plan-reuse").await;
+        self.act("reset_pair: reset_plan_gates", "read|contains", "Reset", true).await;
+        assert_has!(self.app.report().await["pairs"], [{"samples": 0}]);
+        self.app.sample(true).await;
+        self.act("plan_apps: reset_plan_gates", "default", "Reset gates", true).await;
+        assert_has!(self.app.report().await["pairs"], [{"samples": 0}]);
+
+        self.act("plan_apps: set_plan_reuse", "default", "Shadow", false).await;
+        let typed = json!({"min_samples": "11", "min_precision_bp": "12", "regret_window": "13", "max_regret_bp": "14",
+            "fill_window": "15", "min_fill_bp": "16", "fill_retry": "17", "wide": "", "keep_plans": ""});
+        self.fill("plan_apps: set_plan_reuse 2", "thresholds-default", typed.clone()).await;
+        self.reopens_with("thresholds-default", typed).await;
+        self.browser.open("thresholds-default").await;
+        self.browser.enter(&json!({"wide": "true", "keep_plans": "true"})).await;
+        let agree = async || {
+            self.browser.submit().await;
+            assert!(self.browser.answer(true).await.contains("resets the gates"));
+        };
+        self.browser.until_saved(agree).await;
+        assert_has!(self.app.report().await["settings"][1], {"source": "default", "mode": "shadow", "min_samples": 11,
+            "min_precision_bp": 12, "regret_window": 13, "max_regret_bp": 14, "fill_window": 15, "min_fill_bp": 16,
+            "fill_retry": 17, "wide": true, "keep_plans": true});
+        self.act("plan_apps: set_plan_reuse 3", "default", "Follow *", true).await;
+        assert_has!(self.app.report().await["settings"], [{"source": "*"}]);
+    }
+
+    async fn pruning(&self) {
+        self.browser.visit("/requests").await;
+        self.act("prune_apps: set_pruning", "default", "On", false).await;
+        let typed = json!({"min_output_chars": "500", "drop_thinking": "true"});
+        self.fill("prune_apps: set_pruning 2", "pruning-settings-default", typed.clone()).await;
+        self.reopens_with("pruning-settings-default", typed).await;
+        assert_has!(self.app.ledger().await["settings"], [{"mode": "on", "min_output_chars": 500, "drop_thinking": true}]);
+        self.act("prune_apps: set_pruning 3", "default", "Follow *", true).await;
+        assert_has!(self.app.ledger().await, {"settings": []});
+    }
+
+    async fn caching(&self) {
+        self.browser.visit("/caching").await;
+        self.act("caching: set_caching", "default", "On", false).await;
+        for (typed, stored) in [("4", json!(4)), ("", Value::Null), ("2", json!(2))] {
+            self.fill("caching: set_caching 2", "caching-settings-default", json!({"pings": typed})).await;
+            self.reopens_with("caching-settings-default", json!({"pings": typed})).await;
+            assert_has!(self.app.caching().await["settings"], [{"mode": "on", "pings": stored}]);
+        }
+        self.act("caching: set_caching 3", "default", "Follow *", true).await;
+        assert_has!(self.app.caching().await, {"settings": []});
+    }
+
+    async fn filter_and_projects(&self) {
+        self.browser.click("//form[@action='/requests']//option[.='default']").await;
+        let shows_the_app =
+            async || self.browser.driver.current_url().await.unwrap().as_str().contains("source=default");
+        eventually("the list is filtered", shows_the_app).await;
+        self.note("requests: form");
+
+        self.browser.visit("/").await;
+        self.fill("overview: create_project", "new-project", json!({"name": "second"})).await;
+        assert_has!(self.stored("list_projects").await["projects"], [{"name": "default"}, {"name": "second"}]);
+    }
+
+    async fn members_and_entrance(&self) {
+        let (browser, email) = (&self.browser, format!("{}@example.com", self.app.organisation));
+        browser.visit("/members").await;
+        self.fill("members: invite_member", "invite", json!({"email": "gone@example.com", "role": "viewer"}))
+            .await;
+        self.act("members: remove_member", "gone@example.com", "Remove", true).await;
+        self.fill("members: invite_member", "invite", json!({"email": email, "role": "viewer"})).await;
+        self.act("members: set_member_role", &email, "Admin", false).await;
+        self.act("members: create_reset_link", &email, "Password link", true).await;
+
+        browser.visit(&self.newest_secret().await).await;
+        browser.fill(&[("password", PASSWORD)]).await;
+        browser.submit().await;
+        browser.press("Sign out").await;
+        self.note("frame: form");
+        browser.fill(&[("email", &email), ("password", PASSWORD)]).await;
+        browser.submit().await;
+        browser.sees(".side footer", &email).await;
+        self.note("entrance: form");
+        assert_has!(self.stored("list_members").await["members"], [{"role": "owner"}, {"role": "admin", "has_password": true}]);
+    }
+}
+
+#[tokio::test]
+async fn every_form_stores_what_was_entered_and_shows_it_again() {
+    let app = App::new().await;
+    let tour = Tour { browser: Browser::signed_in(&app).await, app, used: Mutex::default() };
+    tour.providers().await;
+    tour.routes_and_prices().await;
+    tour.keys_and_tokens().await;
+    tour.plan_reuse().await;
+    tour.caching().await;
+    tour.pruning().await;
+    tour.filter_and_projects().await;
+    tour.members_and_entrance().await;
+    assert_eq!(*tour.used.lock().unwrap(), forms_in_templates());
+    assert_eq!(tour.browser.complaints().await, [] as [Value; 0]);
+}

@@ -1,0 +1,66 @@
+//! While pods of an earlier release still run on the newer schema.
+
+use proxium_simulator::Api;
+use serde_json::json;
+
+use super::{releases, restored};
+use crate::support::*;
+
+/// Release 0.1.0 writes NULL into the columns of `requests` that it does not know, and leaves out others.
+#[test]
+fn no_new_column_can_refuse_a_released_pods_row() {
+    let required = "SELECT table_name || '.' || column_name FROM information_schema.columns
+        WHERE table_schema = 'public' AND is_nullable = 'NO' AND (column_default IS NULL OR table_name = 'requests')";
+    for folder in releases() {
+        let database = restored(&folder);
+        let before = database.sql(required);
+        succeed(&mut database.command(&["migrate"]));
+        let after = database.sql(required);
+        let is_of_a_released_table =
+            |column: &&str| before.contains(column.split_inclusive('.').next().unwrap());
+        let added: Vec<&str> =
+            after.lines().filter(is_of_a_released_table).filter(|column| !before.contains(column)).collect();
+        assert_eq!(added, [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn entries_are_whole_until_the_upgrade_is_complete_and_conversations_outlive_that() {
+    let database = restored(&releases()[0]);
+    let start = |role| Process::start(&mut database.command(&[role]));
+    let fleet = Fleet { pods: vec![start("gateway"), start("gateway")], control: start("control"), database };
+    let app = fleet.app().await;
+    app.set_pruning(json!({"mode": "on"})).await;
+    fleet.settle(&app).await;
+    let mut agent = fleet.agent(&app, Api::Chat);
+    app.step(&mut agent, read("big.log")).await;
+    agent.give(&[&listing("big", 100)]);
+    app.mark(&mut agent, "PRUNE: ID").await;
+
+    let mut pods = fleet.pods.iter().cycle();
+    let mut step_and_count_deltas = async || {
+        agent.url = pods.next().unwrap().get("url");
+        assert!(app.go_on(&mut agent).await[0].starts_with("[pruned"));
+        let apart =
+            "SELECT count(*) FROM journal WHERE base IS NOT NULL OR position('pruning_at' IN entry) > 0";
+        fleet.database.sql(apart).parse::<u32>().unwrap()
+    };
+    for _ in 0..3 {
+        assert_eq!(step_and_count_deltas().await, 0);
+    }
+    succeed(&mut fleet.database.command(&["migrate", "--complete"]));
+    eventually("states are stored apart", async || step_and_count_deltas().await > 10).await;
+    app.mock.assert_grew(6);
+}
+
+#[tokio::test]
+async fn a_pod_keeps_its_books_when_a_later_release_adds_a_column() {
+    let fleet = Fleet::new(1, &[]);
+    let app = fleet.app().await;
+    fleet.settle(&app).await;
+    for table in ["requests", "rollups", "journal", "apps"] {
+        fleet.database.sql(&format!("ALTER TABLE {table} ADD later int NOT NULL DEFAULT 1"));
+    }
+    fleet.agent(&app, Api::Chat).send().await.unwrap();
+    assert_has!(app.report_of(1).await, {"dropped_events": 0});
+}

@@ -1,0 +1,106 @@
+//! Adds runs up, by agent.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::path::Path;
+
+use proxium_engine::ledger::{Counts, Price, Priced, label};
+use proxium_engine::plan::Injection;
+use proxium_engine::units::Money;
+use proxium_engine::wire::checks_signatures;
+
+use crate::bill::{self, Features};
+use crate::caching::Caching;
+use crate::costs::{Costs, Sums};
+use crate::identity::Counted;
+use crate::report::{Agent, WHY_A_CEILING, advise};
+use crate::{Pricing, Reach, Report, Run, SkippedFile, skippable_steps};
+
+#[derive(Default)]
+pub struct Tally {
+    pricing: Pricing,
+    counted: Counted,
+    all: Sums,
+    agents: BTreeMap<String, (Sums, Caching)>,
+    unpriced_models: BTreeSet<String>,
+    skipped: Vec<SkippedFile>,
+    damaged: BTreeMap<String, usize>,
+}
+
+impl Tally {
+    pub fn new(pricing: Pricing) -> Self {
+        Self { pricing, ..Self::default() }
+    }
+
+    pub fn skip(&mut self, path: &Path, reason: &dyn Display) {
+        self.skipped.push(SkippedFile { path: path.display().to_string(), reason: reason.to_string() });
+    }
+
+    pub fn note_damage(&mut self, path: &Path, lines: usize) {
+        self.damaged.extend((lines > 0).then(|| (path.display().to_string(), lines)));
+    }
+
+    /// Steps that an earlier run had too count once, and a run that starts like another is the same run.
+    pub fn add(&mut self, run: &Run) {
+        let new_steps: Vec<usize> =
+            (0..run.steps.len()).filter(|at| !self.counted.contains(&run.steps[*at])).collect();
+        let Some(first_new) = new_steps.first() else { return };
+        let listed: Vec<Option<Priced>> = run.steps.iter().map(|step| self.pricing.of(step)).collect();
+        let relative = Price::relative(None);
+        let prices: Vec<Price> =
+            listed.iter().map(|priced| priced.map_or(relative, |priced| priced.price)).collect();
+        let replayed = replay(run, &prices);
+        let (of_agent, caching) = self.agents.entry(run.agent.clone()).or_default();
+        caching.add(run, &listed, &new_steps);
+        let mut sums = [&mut self.all, of_agent];
+        sums.iter_mut().for_each(|sums| sums.runs += usize::from(*first_new == 0));
+        for at in new_steps {
+            let step = &run.steps[at];
+            let sent_before = at.checked_sub(1).map_or(0, |before| run.steps[before].usage().context());
+            let priced =
+                listed[at].unwrap_or(Priced { price: relative, cost: relative.cost(step.metered.total()) });
+            let costs = Costs::of(step, sent_before, priced, replayed.each_ref().map(|costs| costs[at]));
+            for sums in &mut sums {
+                sums.add(step, &costs, listed[at].is_some());
+                sums.has_bound_model |= step.model.contains("claude") && checks_signatures(&step.model);
+            }
+            self.unpriced_models.extend(listed[at].is_none().then(|| label(&step.model)));
+            self.counted.insert(step);
+        }
+    }
+
+    pub fn report(mut self) -> Report {
+        self.skipped.sort_by(|a, b| a.path.cmp(&b.path));
+        let mut misses = Counts::default();
+        let mut savings = Vec::new();
+        let mut agents = Vec::new();
+        for (agent, (sums, caching)) in self.agents {
+            let saved = caching.savings();
+            misses.merge(&caching.misses);
+            savings.extend(saved);
+            let figures = sums.figures(&caching.misses, saved);
+            agents.push(Agent { agent, advice: advise(&figures, sums.has_bound_model), figures });
+        }
+        Report {
+            note: WHY_A_CEILING,
+            all: self.all.figures(&misses, savings.into_iter().reduce(std::ops::Add::add)),
+            agents,
+            unpriced_models: self.unpriced_models,
+            skipped_files: self.skipped.iter().map(|file| file.path.clone()).collect(),
+            skipped: self.skipped,
+            damaged_lines: self.damaged.values().sum(),
+            damaged_files: self.damaged.into_keys().collect(),
+        }
+    }
+}
+
+fn replay(run: &Run, prices: &[Price]) -> [Vec<Money>; 5] {
+    let skips = skippable_steps(run);
+    let plain_skips = skips(Reach::Plain);
+    let wide_skips = skips(Reach::Wide);
+    let injections = [false, true].map(|wide| Injection { wide, ..Injection::default() });
+    let plain = Some((&injections[0], &plain_skips[..]));
+    let wide = Some((&injections[1], &wide_skips[..]));
+    [(None, false), (plain, false), (wide, false), (None, true), (wide, true)]
+        .map(|(plans, pruning)| bill::each_step(run, prices, Features { plans, pruning }))
+}

@@ -1,0 +1,89 @@
+//! What a provider does with a request, apart from the network.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::http::{HeaderMap, Method, Uri};
+use parking_lot::Mutex;
+use serde_json::json;
+
+use super::{Bill, Move, Raw, Script, Seen, prefix, render};
+use crate::Api;
+
+#[derive(Default)]
+pub struct Model {
+    cache: prefix::Cache,
+    /// `None` if requests are not kept.
+    seen: Option<Mutex<Vec<Arc<Seen>>>>,
+    billed: Mutex<Bill>,
+    /// In place of the empty answer that a ping gets.
+    to_pings: Mutex<Option<Script>>,
+}
+
+impl Model {
+    /// Keeps every request, for [`seen`](Self::seen).
+    pub fn recording() -> Self {
+        Self { seen: Some(Mutex::default()), ..Self::default() }
+    }
+
+    /// Answers at once, whatever pauses the script has.
+    pub fn call(&self, api: Api, body: Bytes, script: impl FnOnce(&Seen) -> Script) -> Raw {
+        let seen =
+            self.receive(Seen::new(Method::POST, Uri::from_static(api.path()), HeaderMap::new(), body));
+        self.render(&seen, self.own_answer(&seen).unwrap_or_else(|| script(&seen)))
+    }
+
+    /// Until this is called, nothing in the cache expires.
+    pub fn set_cache_lifetime(&self, lifetime: Duration) {
+        self.cache.set_lifetime(lifetime);
+    }
+
+    /// Puts the cache's clock forward.
+    pub fn skip_ahead(&self, time: Duration) {
+        self.cache.skip_ahead(time);
+    }
+
+    pub fn answer_pings_with(&self, answer: impl Into<Script>) {
+        *self.to_pings.lock() = Some(answer.into());
+    }
+
+    pub fn seen(&self) -> Vec<Arc<Seen>> {
+        self.seen.as_ref().map(|seen| seen.lock().clone()).unwrap_or_default()
+    }
+
+    /// The sum of the bills of all moves so far.
+    pub fn billed(&self) -> Bill {
+        *self.billed.lock()
+    }
+
+    pub(super) fn receive(&self, seen: Seen) -> Arc<Seen> {
+        let seen = Arc::new(seen);
+        self.seen.iter().for_each(|log| log.lock().push(seen.clone()));
+        seen
+    }
+
+    pub(super) fn render(&self, seen: &Seen, script: Script) -> Raw {
+        let answer = match script {
+            Script::Raw(raw) => return raw,
+            Script::Move(answer) => answer,
+        };
+        let bill = answer.bill.unwrap_or(Bill { output: answer.output_tokens(), ..self.cache.bill(seen) });
+        self.billed.lock().add(bill);
+        let pace = answer.pace;
+        let mut raw = render::answer(seen, answer, bill);
+        raw.chunks.iter_mut().skip(1).for_each(|chunk| chunk.0 = pace);
+        raw
+    }
+
+    /// What a provider answers without its model.
+    pub(super) fn own_answer(&self, seen: &Seen) -> Option<Script> {
+        if let Some(fault) = seen.fault() {
+            Some(Raw::error(400, fault).into())
+        } else if seen.uri.path().ends_with("/count_tokens") {
+            Some(Raw::json(200, json!({"input_tokens": seen.prefix.tokens()})).into())
+        } else {
+            seen.is_ping().then(|| self.to_pings.lock().clone().unwrap_or(Move::default().into()))
+        }
+    }
+}

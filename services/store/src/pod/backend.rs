@@ -1,0 +1,117 @@
+//! Postgres, as a gateway pod's backend.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::RwLock;
+use proxium_backend::{Backend, Changes, Failure, LoadedProject, Record, SharedBackend};
+use proxium_engine::cache::Activity;
+use proxium_engine::conversation::{Key, Recall};
+
+use super::changes::Listener;
+use crate::{Error, ProjectId, Store, Upgrade};
+
+pub struct PodBackend {
+    store: Store,
+    pools: RwLock<Arc<Pools>>,
+    upgrade: Arc<RwLock<Upgrade>>,
+}
+
+/// Each job has connections of its own, so that one cannot starve another.
+struct Pools {
+    configs: Store,
+    journal: Store,
+    entries: Store,
+    books: Store,
+}
+
+impl Pools {
+    fn new(store: &Store) -> Arc<Self> {
+        Arc::new(Self {
+            configs: store.with_own_connections(),
+            journal: store.with_own_connections(),
+            entries: store.without_waiting_for_the_disk(),
+            books: store.with_own_connections(),
+        })
+    }
+}
+
+impl PodBackend {
+    pub fn new(store: Store) -> Arc<Self> {
+        Arc::new(Self { pools: RwLock::new(Pools::new(&store)), store, upgrade: Arc::default() })
+    }
+
+    fn pools(&self) -> Arc<Pools> {
+        self.pools.read().clone()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { permanent: error.is_permanent(), cause: error.into() }
+    }
+}
+
+#[async_trait]
+impl Backend for PodBackend {
+    async fn project_configs(&self, only: Option<&[ProjectId]>) -> Result<Vec<LoadedProject>, Failure> {
+        Ok(self.pools().configs.project_configs(only).await?)
+    }
+
+    async fn recall(&self, project: ProjectId, keys: &[Key]) -> Result<Recall, Failure> {
+        Ok(self.pools().journal.recall(project, keys).await?)
+    }
+
+    async fn recall_state(&self, project: ProjectId, key: Key) -> Result<Vec<Vec<u8>>, Failure> {
+        Ok(self.pools().journal.recall_state(project, key).await?)
+    }
+
+    async fn activity(&self, project: ProjectId, conversation: u128) -> Result<Activity, Failure> {
+        Ok(self.pools().journal.activity(project, conversation).await?)
+    }
+
+    async fn note_activity(
+        &self,
+        project: ProjectId,
+        conversation: u128,
+        activity: Activity,
+    ) -> Result<(), Failure> {
+        Ok(self.pools().entries.note_activity(project, conversation, activity).await?)
+    }
+
+    async fn remember(&self, records: &[&Record]) -> Result<(), Failure> {
+        let upgrade = *self.upgrade.read();
+        Ok(self.pools().entries.remember(records, upgrade).await?)
+    }
+
+    async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
+        Ok(self.pools().books.commit(records).await?)
+    }
+}
+
+#[async_trait]
+impl SharedBackend for PodBackend {
+    async fn listen(&self) -> Result<Box<dyn Changes>, Failure> {
+        let mut listener = self.store.listen().await?;
+        let upgrade = listener.upgrade().await?;
+        *self.upgrade.write() = upgrade;
+        // Where the last listener has gone silent, the other connections most likely have too.
+        *self.pools.write() = Pools::new(&self.store);
+        Ok(Box::new(Following { listener, upgrade: self.upgrade.clone() }))
+    }
+}
+
+struct Following {
+    listener: Listener,
+    upgrade: Arc<RwLock<Upgrade>>,
+}
+
+#[async_trait]
+impl Changes for Following {
+    async fn next(&mut self) -> Result<BTreeSet<ProjectId>, Failure> {
+        let news = self.listener.next().await?;
+        *self.upgrade.write() = news.upgrade;
+        Ok(news.changed)
+    }
+}

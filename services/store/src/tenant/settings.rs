@@ -1,0 +1,53 @@
+//! Any saver's settings.
+
+use std::collections::BTreeMap;
+
+use proxium_engine::savers::SaverSettings;
+use sqlx::types::Json;
+
+use crate::{Project, Result, Tenant};
+
+impl Tenant {
+    /// By app, or `*`.
+    pub async fn settings<S: SaverSettings>(&mut self, project: &Project) -> Result<BTreeMap<String, S>> {
+        let rows = sqlx::query!(
+            "SELECT source, settings FROM app_settings WHERE project_id = $1 AND saver = $2",
+            project.id.0,
+            S::SAVER,
+        );
+        let decoded = rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| {
+            let settings =
+                serde_json::from_value(row.settings).map_err(|error| sqlx::Error::Decode(error.into()))?;
+            Ok((row.source, settings))
+        });
+        decoded.collect()
+    }
+
+    /// `None` removes the row.
+    pub async fn set_settings<S: SaverSettings>(
+        &mut self,
+        project: &Project,
+        source: &str,
+        settings: Option<S>,
+    ) -> Result<()> {
+        match settings {
+            Some(settings) => sqlx::query!(
+                "INSERT INTO app_settings (project_id, saver, source, settings) VALUES ($1, $2, $3, $4)
+                 ON CONFLICT (project_id, saver, source) DO UPDATE SET settings = excluded.settings",
+                project.id.0,
+                S::SAVER,
+                source,
+                Json(settings) as _,
+            ),
+            None => sqlx::query!(
+                "DELETE FROM app_settings WHERE (project_id, saver, source) = ($1, $2, $3)",
+                project.id.0,
+                S::SAVER,
+                source,
+            ),
+        }
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
+    }
+}
