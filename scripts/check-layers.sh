@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../services/engine/src"
 
-layers=("budget profile units" wire "agents keys" ledger cache savers conversation exchange)
+layers=("budget profile units" wire "agents keys" ledger cache savers proof conversation exchange)
 status=0
 refuse() {
   if grep .; then

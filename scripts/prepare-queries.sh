@@ -17,7 +17,7 @@ trap 'postgres pg_ctl stop -D "$scratch/data" -m immediate; rm -rf "$scratch"' E
 postgres initdb -D "$scratch/data" -U proxium --auth=trust --no-sync --locale=C --encoding=UTF8
 postgres pg_ctl start -D "$scratch/data" -l "$scratch/log" -o "-c listen_addresses= -k $scratch"
 url="postgresql:///postgres?host=$scratch&user=proxium"
-cat migrations/*.sql | "$bin/psql" "$url" --quiet --set ON_ERROR_STOP=1
+cat migrations/*.sql | "$bin/psql" "$url" --quiet --set ON_ERROR_STOP=1 >/dev/null
 
 mkdir "$scratch/queries"
 touch services/store/build.rs

@@ -34,7 +34,8 @@ function refreshPage() {
 
 /** @param {Element} page */
 function isInUse(page) {
-  return page.querySelector(":popover-open, select:focus, input:focus") || !getSelection()?.isCollapsed;
+  const isTypedIn = [...page.querySelectorAll("input")].some((field) => field.value !== field.defaultValue && field.type !== "checkbox");
+  return isTypedIn || page.querySelector(":popover-open, select:focus, input:focus, .chart:hover") || !getSelection()?.isCollapsed;
 }
 
 /** @param {Element} page @param {string} cause */
@@ -135,3 +136,14 @@ on("click", (_, button) => {
     setTimeout(() => (button.textContent = "Copy"), 1500);
   }, () => {});
 });
+
+// A name that is cut shows all of itself under the pointer.
+on("pointerover", (_, name) => {
+  if (name instanceof HTMLElement && name.scrollWidth > name.clientWidth && name.matches(".name, summary, .side small")) {
+    name.title = name.textContent?.trim() ?? "";
+  }
+});
+
+// On a phone the pages are one row, which starts at the page that is shown.
+const current = document.querySelector(".side [aria-current]");
+if (current instanceof HTMLElement) current.parentElement?.scrollTo({ left: current.offsetLeft - 100 });

@@ -9,10 +9,11 @@ use std::collections::BTreeSet;
 use async_trait::async_trait;
 use proxium_engine::cache::Activity;
 use proxium_engine::conversation::{Key, Recall};
+use proxium_engine::holdout::Unit;
 
 pub use self::ids::{KEY_PREFIX, MAX_APPS, OVERFLOW_APP, OrgId, ProjectId, app_name, digest};
 pub use self::project::{KeyConfig, ProjectConfig, ProviderConfig, Target, UnreadableProject};
-pub use self::record::{Record, RequestLog};
+pub use self::record::{AGENT_HUNG_UP, CallError, Details, Record, Refuser, RequestLog};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
@@ -33,6 +34,9 @@ pub trait Backend: Send + Sync {
 
     /// The state row under this key, and each base behind it.
     async fn recall_state(&self, project: ProjectId, key: Key) -> Result<Vec<Vec<u8>>, Failure>;
+
+    /// A session as it was first booked.
+    async fn unit(&self, project: ProjectId, id: Key) -> Result<Option<Unit>, Failure>;
 
     /// What pods have noted of a conversation whose cache is kept warm.
     async fn activity(&self, project: ProjectId, conversation: u128) -> Result<Activity, Failure>;

@@ -37,6 +37,8 @@ pub struct KeyConfig {
     #[serde(with = "hex")]
     pub hash: [u8; 32],
     pub source: Option<String>,
+    /// The address of the member who owns it.
+    pub person: Option<String>,
     pub requests_per_minute: Option<u32>,
     pub monthly_budget: Option<Money>,
     /// In this month, by the database's clock. Calls with no price are in it at a cautious rate.

@@ -8,15 +8,23 @@ use proxium_engine::conversation::{Entry, Key};
 use proxium_engine::ledger::{Price, Usage};
 use proxium_engine::savers::Facts;
 use proxium_engine::units::Money;
+use proxium_engine::{plan, prune};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::ProjectId;
+
+/// The status that a call is booked with if the agent left before its end.
+pub const AGENT_HUNG_UP: u16 = 499;
 
 /// Everything that one call leaves behind.
 #[derive(Clone, Debug)]
 pub struct Record {
     pub project: ProjectId,
     pub key: Uuid,
+    /// The address of the key's owner.
+    pub person: Option<String>,
     /// The model's name as the agent wrote it.
     pub asked_for: String,
     pub request: RequestLog,
@@ -42,13 +50,51 @@ pub struct RequestLog {
     /// Its usage never came, or not all of it.
     pub estimated: bool,
     pub duration_ms: u64,
-    /// A [`Trace`](proxium_engine::plan::Trace), as JSON.
+    /// Its [`Details`], as JSON.
     pub trace: Option<String>,
 }
 
 impl RequestLog {
+    /// A call that Proxium refused at once is in none.
+    pub fn has_conversation(&self) -> bool {
+        self.conversation != self.id
+    }
+
     /// What a call with no price counts against its key's budget.
     pub fn assumed_cost(&self) -> Money {
         if self.cost.is_some() { Money(0) } else { Price::CAUTIOUS.cost(self.usage) }
     }
+}
+
+/// What the log keeps of a call beside its figures. It can quote the conversation, so it is stored encrypted.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    #[serde(flatten)]
+    pub plan_reuse: plan::Trace,
+    #[serde(skip_serializing_if = "prune::Trace::is_empty")]
+    pub pruning: prune::Trace,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<CallError>,
+}
+
+impl Details {
+    /// `None` if there is nothing to keep.
+    pub fn to_json(&self) -> Option<String> {
+        serde_json::to_string(self).ok().filter(|_| *self != Self::default())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct CallError {
+    pub by: Refuser,
+    /// At most 300 characters, with no credential in them.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Refuser {
+    Provider,
+    Proxium,
 }

@@ -24,7 +24,7 @@ use url::Url;
 pub use connect::{Recipe, agent_recipes, mcp_recipe};
 pub use console::routes as console_routes;
 pub use error::Error;
-pub use onboarding::{Founded, found_organisation, sign_in_link};
+pub use onboarding::{FirstCredentials, Founded, found_organisation, sign_in_link};
 
 #[derive(Clone, Debug)]
 pub struct Options {

@@ -58,8 +58,8 @@ impl ServerHandler for Server {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("proxium", env!("CARGO_PKG_VERSION")))
             .with_instructions(
-                "Proxium is a gateway that cuts what coding agents cost. Set an app to shadow, read the report, and set it \
-                 to skip once a pair's gate is open. Judge savings by net_all_in.",
+                "Proxium is a gateway that cuts what coding agents cost. Turn on the autopilot for an app, and read_autopilot \
+                 says what each saver does. Judge savings by net_all_in, or measure them with a holdout and read_proof.",
             )
     }
 

@@ -44,6 +44,26 @@ pub async fn found_organisation(store: &Store, name: &str) -> Result<Founded> {
     Ok(Founded { organisation, project: project.name, gateway_key, admin_token })
 }
 
+/// The first key and token, each only while it works.
+pub struct FirstCredentials<'a> {
+    pub gateway_key: Option<&'a str>,
+    pub admin_token: Option<&'a str>,
+}
+
+impl Founded {
+    pub async fn credentials(&self, store: &Store) -> Result<FirstCredentials<'_>> {
+        let has_key = store.tenant(self.organisation).await?.is_live_key(&self.gateway_key).await?;
+        let has_token = match token::verify(store, &self.admin_token, TokenKind::Admin).await {
+            Err(Error::Unauthenticated) => false,
+            verified => verified.map(|_| true)?,
+        };
+        Ok(FirstCredentials {
+            gateway_key: has_key.then_some(&self.gateway_key),
+            admin_token: has_token.then_some(&self.admin_token),
+        })
+    }
+}
+
 /// A link that signs the organisation's oldest owner in, for a day or until the next one is made.
 pub async fn sign_in_link(store: &Store, organisation: OrgId, public_url: &Url) -> Result<String> {
     let mut tenant = store.tenant(organisation).await?;

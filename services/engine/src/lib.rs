@@ -9,7 +9,8 @@
 //! | [`agents`], `keys` | How agents spell their tools and results; hashes that name answers |
 //! | [`ledger`] | Prices and sums |
 //! | [`cache`] | The model of a provider's prompt cache |
-//! | [`savers`] | The savers, which do not import each other |
+//! | [`savers`] | The savers, which do not import each other; the autopilot and the holdout |
+//! | [`proof`] | The saving that a holdout measures, with its interval |
 //! | [`conversation`] | What is remembered between calls, and how a request finds it |
 //! | `exchange` | [`Exchange`], which takes one call through the savers |
 
@@ -21,10 +22,11 @@ mod exchange;
 mod keys;
 pub mod ledger;
 mod profile;
+pub mod proof;
 pub mod savers;
 pub mod units;
 pub mod wire;
 
 pub use exchange::{Exchange, Outcome, Settlement};
 pub use profile::Profile;
-pub use savers::{AgentFiles, Endpoint, Policy, plan, prune, warm};
+pub use savers::{AgentFiles, Endpoint, Policy, autopilot, holdout, plan, prune, warm};

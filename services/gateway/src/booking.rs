@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use chrono::{DateTime, Utc};
-use proxium_backend::{Record, RequestLog};
+use proxium_backend::{AGENT_HUNG_UP, CallError, Details, Record, Refuser, RequestLog};
 use proxium_engine::conversation::{Lookup, Recall};
+use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::{Metric, Priced, Usage, label};
-use proxium_engine::plan::Trace;
+
 use proxium_engine::wire::{Answer, Ending, Relay, Request};
 use proxium_engine::{Exchange, Outcome, Profile, Settlement};
 use proxium_prices::Served;
@@ -18,12 +19,11 @@ use uuid::Uuid;
 
 use crate::call::ApiRoute;
 use crate::caller::Caller;
+use crate::failure::Credentials;
 use crate::project::Destination;
 use crate::publisher::{Receipts, Urgency};
 use crate::workload::Workload;
 use crate::{Pod, trace, warm};
-
-const AGENT_HUNG_UP: u16 = 499;
 
 /// Dropping it books the call as one whose agent hung up, with whatever had arrived by then.
 pub(crate) struct Booking {
@@ -38,6 +38,8 @@ pub(crate) struct Booking {
     log: Option<RequestLog>,
     asked_for: String,
     profile: Profile,
+    pub(crate) credentials: Credentials,
+    error: Option<CallError>,
     pub(crate) exchange: Option<Exchange>,
     pub(crate) relay: Option<Relay>,
     /// Present if pings may follow.
@@ -66,6 +68,8 @@ impl Booking {
             log: Some(log).filter(|_| route.billed),
             asked_for: String::new(),
             profile: Profile::default(),
+            credentials: Credentials::default(),
+            error: None,
             exchange: None,
             relay: None,
             sent: None,
@@ -91,6 +95,14 @@ impl Booking {
         recall
     }
 
+    pub(crate) async fn as_first_seen(&mut self, session: Unit) -> Unit {
+        let asked = Instant::now();
+        let deadline = asked + self.pod.database_wait.saturating_sub(self.waited);
+        let unit = self.pod.sessions.as_first_seen(&self.caller, session, deadline).await;
+        self.waited += asked.elapsed();
+        unit
+    }
+
     pub(crate) fn provider(&self) -> &str {
         self.log.as_ref().map_or("", |log| &log.provider)
     }
@@ -107,6 +119,11 @@ impl Booking {
         self.log.iter_mut().for_each(|log| log.skipped = true);
         let stored = self.publish(StatusCode::OK.as_u16(), settlement);
         self.wait_for(stored).await;
+    }
+
+    /// Says why the call fails, for the request log.
+    pub(crate) fn blame(&mut self, by: Refuser, message: &str) {
+        self.error = Some(self.credentials.hidden_in(by, message, &self.caller.project));
     }
 
     /// The provider answered with `status`, and the relay has seen all that there is of the answer.
@@ -141,6 +158,9 @@ impl Booking {
     }
 
     fn settle(&mut self, status: u16, answer: Answer) -> Receipts {
+        if !answer.error.is_empty() {
+            self.blame(Refuser::Provider, &answer.error);
+        }
         // An agent that hangs up does not undo the call. A provider that refused it, or was not reached, bills nothing.
         let was_accepted = self.relay.is_some() || status == AGENT_HUNG_UP;
         let estimate =
@@ -169,15 +189,24 @@ impl Booking {
 
     fn publish(&mut self, status: u16, settlement: Settlement) -> Receipts {
         let Some(mut request) = self.log.take() else { return Receipts::new() };
-        let Settlement { conversation, entry, urgent, usage, cost, mut facts, trace, cache_miss, pings } =
-            settlement;
+        let Settlement {
+            conversation,
+            entry,
+            urgent,
+            usage,
+            cost,
+            mut facts,
+            trace,
+            pruning,
+            cache_miss,
+            pings,
+        } = settlement;
         let project = self.caller.project.id;
         let entry = entry.map(|(key, entry)| (key, Arc::new(entry)));
         if let Some((key, entry)) = &entry {
             self.pod.journal.remember(project, *key, entry);
         }
-        facts.counts.add(Metric::Requests, 1);
-        facts.counts.add(Metric::Errors, status >= 400);
+        facts.counts.add_request(status);
         facts.counts.add(Metric::SkipReplies, request.skipped);
         if !facts.model.is_empty() {
             request.model.clone_from(&facts.model);
@@ -185,15 +214,24 @@ impl Booking {
         }
         request.status = status;
         if let Some((sent, schedule)) = self.sent.take().zip(pings) {
-            let (asked_for, model) = (self.asked_for.clone(), facts.model.clone());
-            let call = warm::Answered { conversation, started_ms: facts.at_ms, asked_for, model, usage };
+            let call = warm::Answered {
+                conversation,
+                unit: facts.unit,
+                started_ms: facts.at_ms,
+                asked_for: self.asked_for.clone(),
+                model: facts.model.clone(),
+                usage,
+            };
             warm::keep(&self.pod, sent.held(&self.caller, call, schedule));
         }
         request.cache_miss = cache_miss;
         request.usage = usage;
         request.cost = cost;
         request.duration_ms = self.elapsed_ms();
-        request.trace = (trace != Trace::default()).then(|| serde_json::to_string(&trace).ok()).flatten();
+        let unexplained = (status >= 400 && status != AGENT_HUNG_UP)
+            .then(|| CallError { by: Refuser::Provider, message: "it gave no reason".to_owned() });
+        request.trace =
+            Details { plan_reuse: trace, pruning, error: self.error.take().or(unexplained) }.to_json();
         tracing::debug!(id = %request.id, app = ?request.source, path = request.endpoint, status, request.skipped, "call");
 
         let key = &self.caller.key;
@@ -204,6 +242,7 @@ impl Booking {
         let record = Record {
             project,
             key: key.id,
+            person: key.person.clone(),
             asked_for: std::mem::take(&mut self.asked_for),
             request,
             entry,

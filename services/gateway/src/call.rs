@@ -8,7 +8,9 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use proxium_backend::Refuser;
 use proxium_engine::conversation::{Lookup, Recall};
+use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::label;
 use proxium_engine::savers::AppState;
 use proxium_engine::wire::{Doc, Format, Request};
@@ -19,11 +21,12 @@ use crate::body::{self, Unread};
 use crate::booking::Booking;
 use crate::caller::Caller;
 use crate::client::Download;
+use crate::failure::{Credentials, message_in};
 use crate::project::Destination;
 use crate::refusal::Refusal;
 use crate::upstream::unreachable;
 use crate::workload::Workload;
-use crate::{Pod, relay, trace};
+use crate::{Pod, relay, sessions, trace};
 
 /// How long to wait for a slow journal once the provider has refused a request that was made without it.
 const SECOND_RECALL: Duration = Duration::from_secs(3);
@@ -82,6 +85,7 @@ pub(crate) async fn serve(
 }
 
 async fn respond(pod: &Pod, route: ApiRoute, parts: &Parts, body: Unread, mut booking: Booking) -> Response {
+    booking.credentials = Credentials::of(&parts.headers);
     match answer(pod, route, parts, body, &mut booking).await {
         Ok(Answered::Skipped(response)) => response,
         Ok(Answered::Streaming(head, body)) => {
@@ -100,12 +104,19 @@ async fn respond(pod: &Pod, route: ApiRoute, parts: &Parts, body: Unread, mut bo
 }
 
 async fn refuse(refusal: &Refusal, route: ApiRoute, mut booking: Booking) -> Response {
+    match refusal {
+        Refusal::Unreachable { cause, .. } => booking.blame(Refuser::Provider, cause),
+        own => booking.blame(Refuser::Proxium, &own.to_string()),
+    }
     booking.failed(refusal.status()).await;
     refusal.respond(route.format)
 }
 
 /// An answer that is not streamed, without its plans and marks.
 fn filtered(status: StatusCode, body: Bytes, booking: &mut Booking) -> Result<Vec<Bytes>, Refusal> {
+    if !status.is_success() {
+        booking.blame(Refuser::Provider, &message_in(&body));
+    }
     booking.relay = booking.exchange.as_ref().filter(|_| status.is_success()).map(Exchange::relay);
     let Some(relay) = &mut booking.relay else { return Ok(vec![body]) };
     Workload::of(body.len())
@@ -144,8 +155,11 @@ async fn answer(
             pod.journal.forget_superseded(project.id, &lookup, &recall);
         }
         let mut destinations = project.destinations(route.format, &request.model);
+        let mut session = sessions::draw(&caller, &parts.headers);
         if let Some((_, entry)) = recall.newest(&lookup) {
             destinations.sort_by_cached_key(|destination| destination.label() != entry.conversation.target);
+        } else if let Some(session) = &mut session {
+            *session = booking.as_first_seen(*session).await;
         }
         let may_recall_again = is_first_try && recall.unreadable && !pod.publisher.is_failing();
         let call = Call {
@@ -159,6 +173,7 @@ async fn answer(
             request: &request,
             lookup: &lookup,
             recall: &recall,
+            session,
         };
         let answered = call.attempt_in_order(&destinations, booking).await?;
         let is_invalid =
@@ -182,6 +197,7 @@ struct Call<'a> {
     request: &'a Request<'a>,
     lookup: &'a Lookup,
     recall: &'a Recall,
+    session: Option<Unit>,
 }
 
 impl Call<'_> {
@@ -239,6 +255,7 @@ impl Call<'_> {
             model: destination.model,
             target: &destination.label(),
             circumstances: pod.keeper.circumstances(project.id, destination, &self.parts.headers),
+            session: self.session,
             files: pod.agent_files.as_ref(),
             now_ms: booking.started_at.timestamp_millis(),
             seed: rand::random(),

@@ -12,6 +12,7 @@ mod call;
 mod caller;
 mod client;
 mod directory;
+mod failure;
 mod journal;
 mod limits;
 mod listener;
@@ -22,6 +23,7 @@ mod project;
 mod publisher;
 mod refusal;
 mod relay;
+mod sessions;
 mod trace;
 mod upstream;
 mod warm;
@@ -80,6 +82,7 @@ pub struct Gateway(Arc<Pod>);
 struct Pod {
     directory: Arc<directory::Directory>,
     journal: journal::Journal,
+    sessions: sessions::Sessions,
     publisher: publisher::Publisher,
     upstream: upstream::Upstream,
     keeper: warm::Keeper,
@@ -157,6 +160,7 @@ impl Gateway {
         let metrics = metrics::Metrics::default();
         Ok(Self(Arc::new(Pod {
             journal: journal::Journal::new(backend.clone()),
+            sessions: sessions::Sessions::new(backend.clone()),
             keeper: warm::Keeper::new(backend.clone(), options.ping_memory_bytes),
             publisher: publisher::Publisher::start(
                 backend,

@@ -102,7 +102,7 @@ impl Publisher {
             let (asked_for, facts) = Default::default();
             (
                 &self.journal,
-                Record { request, entry: record.entry.clone(), asked_for, facts, ..record },
+                Record { request, entry: record.entry.clone(), person: None, asked_for, facts, ..record },
                 urgency.entry,
             )
         });

@@ -7,6 +7,7 @@ use axum::body::Body;
 use axum::http::{StatusCode, header};
 use axum::response::Response;
 use bytes::Bytes;
+use proxium_backend::Refuser;
 use proxium_engine::wire::{Format, MAX_ANSWER_BYTES, Relay};
 use tokio::time::{Instant, timeout_at};
 
@@ -103,7 +104,10 @@ impl Pump {
         while out.is_empty() {
             if self.has_ended() && !std::mem::replace(&mut self.booked, true) {
                 match self.phase {
-                    Phase::Broken => self.booking.failed(StatusCode::BAD_GATEWAY).await,
+                    Phase::Broken => {
+                        self.booking.blame(Refuser::Provider, "its stream broke off");
+                        self.booking.failed(StatusCode::BAD_GATEWAY).await;
+                    }
                     Phase::Open | Phase::Closed => self.booking.answered(StatusCode::OK).await,
                 }
                 self.booking.relay.as_mut()?.release(&mut out);

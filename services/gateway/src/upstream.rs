@@ -165,7 +165,7 @@ pub(crate) fn stays_behind(name: &HeaderName) -> bool {
         || ["proxy-", "x-proxium-", "x-forwarded-"].iter().any(|prefix| name.starts_with(prefix))
 }
 
-fn is_credential(name: &HeaderName) -> bool {
+pub(crate) fn is_credential(name: &HeaderName) -> bool {
     name == header::AUTHORIZATION || [API_KEY_HEADER, "api-key", "x-goog-api-key"].contains(&name.as_str())
 }
 

@@ -13,6 +13,7 @@ use proxium_backend::{
 use proxium_engine::Profile;
 use proxium_engine::cache::Activity;
 use proxium_engine::conversation::{Key, Recall};
+use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::{Counts, Series};
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
@@ -36,6 +37,7 @@ fn project_id(number: usize) -> ProjectId {
 
 pub(crate) struct Local {
     pub(crate) options: Options,
+    pub(crate) started_ms: i64,
     state: Mutex<State>,
     /// The gates as the gateway last loaded them. Another router may have moved them since.
     loaded: Mutex<BTreeMap<String, AppState>>,
@@ -49,6 +51,7 @@ impl Local {
     pub(crate) fn new(options: Options, state: State) -> Self {
         Self {
             options,
+            started_ms: chrono::Utc::now().timestamp_millis(),
             state: Mutex::new(state),
             loaded: Mutex::default(),
             own: Mutex::default(),
@@ -75,6 +78,7 @@ impl Local {
             id: Uuid::nil(),
             hash: digest(&own_key(number)),
             source: None,
+            person: None,
             requests_per_minute: None,
             monthly_budget: None,
             spent: Money::default(),
@@ -139,6 +143,11 @@ impl Backend for Local {
         self.with_state(|state| journal::recall_state(state.connection(), key))
     }
 
+    /// The local router has no holdout.
+    async fn unit(&self, _: ProjectId, _: Key) -> Result<Option<Unit>, Failure> {
+        Ok(None)
+    }
+
     async fn activity(&self, _: ProjectId, conversation: u128) -> Result<Activity, Failure> {
         Ok(self.activity.get(&conversation).unwrap_or_default())
     }
@@ -159,7 +168,7 @@ impl Backend for Local {
     }
 
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
-        let added = self.with_state(|state| state.commit(records))?;
+        let added = self.with_state(|state| state.commit(records, &self.options.settings))?;
         for (series, counts) in added {
             self.own.lock().entry(series).or_default().merge(&counts);
         }

@@ -48,11 +48,15 @@ impl State {
     }
 
     /// Returns what the calls added to the sums.
-    pub(crate) fn commit(&mut self, records: &[&Record]) -> Result<Vec<(Series, Counts)>> {
+    pub(crate) fn commit(
+        &mut self,
+        records: &[&Record],
+        settings: &AppSettings,
+    ) -> Result<Vec<(Series, Counts)>> {
         let tx = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut added = Vec::new();
         for record in records {
-            added.extend(post(&tx, record)?);
+            added.extend(post(&tx, record, settings)?);
             write_marks(&tx, record)?;
         }
         tx.commit()?;
@@ -83,7 +87,7 @@ impl State {
     pub(crate) fn marks(&self) -> Result<Vec<MarkLine>> {
         let mut latest = self.0.prepare("SELECT marks FROM marks ORDER BY called_ms DESC LIMIT 100")?;
         let conversations: Result<Vec<Vec<MarkLine>>> = latest.query_map([], |row| json(row, 0))?.collect();
-        Ok(conversations?.concat())
+        Ok(conversations?.into_iter().flat_map(MarkLine::newest_first).collect())
     }
 }
 
@@ -115,10 +119,10 @@ fn prepare(mut connection: Connection) -> Result<std::result::Result<Connection,
 }
 
 /// Advances the app's gates and sums. Returns what that added to them.
-fn post(tx: &Transaction<'_>, record: &Record) -> Result<Vec<(Series, Counts)>> {
+fn post(tx: &Transaction<'_>, record: &Record, settings: &AppSettings) -> Result<Vec<(Series, Counts)>> {
     let Record { request, facts, asked_for, .. } = record;
     let app = &request.source;
-    let style = text(&facts.plan.settings.style());
+    let style = text(&settings.plan.style());
     let mut won = Vec::new();
     for (key, skipped) in facts.claims() {
         let claim = "INSERT OR IGNORE INTO claims VALUES (?1, ?2, unixepoch())";

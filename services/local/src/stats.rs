@@ -9,10 +9,10 @@ use axum::http::StatusCode;
 use axum::response::Html;
 use axum::routing::get;
 use axum::{Json, Router};
-use proxium_engine::ledger::{Controls, Counts, Scope, Series};
+use proxium_engine::ledger::{Controls, Counts, Series};
 use proxium_engine::plan::{Instruction, PlanReport};
-use proxium_engine::prune::{MarkLine, PruneReport};
-use proxium_engine::savers::{AppState, ProjectSettings};
+use proxium_engine::prune::PruneReport;
+use proxium_engine::savers::{AppState, ProjectSettings, Reports};
 use proxium_engine::warm::CachingReport;
 use proxium_pages::show::{Breakdown, Count, Dollars, Percent};
 use serde::Serialize;
@@ -78,8 +78,9 @@ impl Page {
                 ))
             })
             .map_err(failed)?;
-        let (figures, pruning, caching) =
-            router.reports_of(&apps, sums, marks, &(since_ms.unwrap_or(now_ms)..now_ms));
+        let Reports { plans: figures, pruning, caching, .. } =
+            router.reports_of(&apps, &sums, &(since_ms.unwrap_or(now_ms)..now_ms));
+        let pruning = pruning.with_marks(marks);
         let instruction_version = Instruction::default().version;
         let report = Report { project: "local", instruction_version, recorded_steps: 0, figures };
         Ok(Self { report, pruning, caching, router })
@@ -90,18 +91,15 @@ impl LocalRouter {
     pub(crate) fn reports_of(
         &self,
         apps: &BTreeMap<String, AppState>,
-        sums: BTreeMap<Series, Counts>,
-        marks: Vec<MarkLine>,
+        sums: &BTreeMap<Series, Counts>,
         window_ms: &Range<i64>,
-    ) -> (PlanReport, PruneReport, CachingReport) {
-        let rows = ProjectSettings::for_every_app(self.local.options.settings);
-        let plans = PlanReport::new(&rows.plan, apps, &sums, window_ms, Controls::Flags);
-        let totals = sums.into_iter().filter(|(series, _)| series.scope == Scope::App);
-        let totals = totals.map(|(series, counts)| (series.app, counts)).collect();
-        (
-            plans,
-            PruneReport::new(&rows.prune, &totals, marks, Controls::Flags),
-            CachingReport::new(&rows.warm, &totals, Controls::Flags),
+    ) -> Reports {
+        Reports::new(
+            &ProjectSettings::for_every_app(self.local.options.settings),
+            apps,
+            sums,
+            window_ms,
+            Controls::Flags,
         )
     }
 }

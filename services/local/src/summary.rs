@@ -2,6 +2,7 @@
 
 use proxium_engine::plan::PlanReport;
 use proxium_engine::prune::PruneReport;
+use proxium_engine::savers::{Reports, SaverStatus};
 use proxium_engine::warm::CachingReport;
 use proxium_engine::{plan, prune, warm};
 use proxium_pages::show::{Count, Dollars};
@@ -19,7 +20,9 @@ impl LocalRouter {
         let mut gates = local.with_state(|state| state.apps(&options.settings)).unwrap_or_default();
         let used = sums.keys().map(|series| series.app.clone()).collect::<std::collections::BTreeSet<_>>();
         let apps = used.into_iter().map(|app| gates.remove_entry(&app).unwrap_or((app, Default::default())));
-        let (plans, pruning, caching) = self.reports_of(&apps.collect(), sums, Vec::new(), &(0..0));
+        let window_ms = local.started_ms..chrono::Utc::now().timestamp_millis();
+        let Reports { plans, pruning, caching, autopilot } =
+            self.reports_of(&apps.collect(), &sums, &window_ms);
 
         let totals = &plans.totals;
         let calls = if totals.requests == 1 { "call" } else { "calls" };
@@ -30,6 +33,11 @@ impl LocalRouter {
             totals.spend.usd.or_tokens(totals.coverage.unpriced_tokens),
             totals.coverage.in_words(),
         )];
+        if options.settings.autopilot.is_on() {
+            lines.extend(autopilot.apps.iter().flat_map(|app| &app.savers).map(of_saver));
+            lines.push(format!("Saved net, all in: {}.", autopilot.totals.net_all_in_usd.signed()));
+            return lines.join("\n");
+        }
         if options.settings.plan.mode != plan::Mode::Off {
             lines.push(of_plan_reuse(&plans));
             lines.extend(plans.advice);
@@ -44,6 +52,11 @@ impl LocalRouter {
         lines.extend(caching.advice);
         lines.join("\n")
     }
+}
+
+fn of_saver(SaverStatus { saver, status, net_all_in_usd }: &SaverStatus) -> String {
+    let state = status.state.to_string().to_lowercase();
+    format!("{saver}: {state} ({}). {}", net_all_in_usd.signed(), status.sentence)
 }
 
 fn of_plan_reuse(PlanReport { totals, .. }: &PlanReport) -> String {

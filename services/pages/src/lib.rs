@@ -1,6 +1,7 @@
 //! What the console, the local router, replay and eager plans share to show a page.
 
 pub mod assets;
+pub mod chart;
 pub mod loopback;
 pub mod show;
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use proxium_engine::ledger::duration;
 use proxium_engine::units::BasisPoints;
 
 const NONE: &str = "–";
@@ -15,6 +16,11 @@ pub trait Count: Copy {
         let digits = self.value().unsigned_abs().to_string();
         let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
         format!("{}{}", if self.value() < 0 { "−" } else { "" }, groups.join(","))
+    }
+
+    /// `1 call`, `1,200 calls`
+    fn of(self, noun: &str) -> String {
+        format!("{} {noun}{}", self.grouped(), if self.value() == 1 { "" } else { "s" })
     }
 
     /// `1.2M`
@@ -42,12 +48,7 @@ pub trait Count: Copy {
     }
 
     fn as_seconds(self) -> String {
-        match self.value() {
-            seconds @ ..120 => format!("{seconds} s"),
-            seconds @ ..7200 => format!("{} min", seconds / 60),
-            seconds @ ..172_800 => format!("{} h", seconds / 3600),
-            seconds => format!("{} days", (seconds / 86_400).grouped()),
-        }
+        duration(self.value().unsigned_abs())
     }
 }
 
@@ -119,10 +120,30 @@ pub trait Percent: Copy + Into<Option<BasisPoints>> {
     fn percent(self) -> String {
         self.into().map_or_else(|| NONE.to_owned(), |share| format!("{}%", f64::from(share.0 / 10) / 10.0))
     }
+
+    /// A setting, as it was typed, without the sign.
+    fn in_percent(self) -> f64 {
+        f64::from(self.into().unwrap_or_default().0) / 100.0
+    }
+
+    fn exact_percent(self) -> String {
+        format!("{}%", self.in_percent())
+    }
 }
 
 impl Percent for BasisPoints {}
 impl Percent for Option<BasisPoints> {}
+
+pub trait Share {
+    /// `12.3%`, from 0.123.
+    fn as_percent(&self) -> String;
+}
+
+impl Share for f64 {
+    fn as_percent(&self) -> String {
+        format!("{:.1}%", self * 100.0).replace('-', "−")
+    }
+}
 
 pub trait Moment {
     fn day(&self) -> String;

@@ -125,7 +125,9 @@ impl Store {
                    SELECT ctid FROM conversation_activity
                    WHERE project_id = $1 AND to_timestamp(greatest(visited_ms, pinged_ms) / 1000) < now() - interval '2 days' LIMIT $2)) RETURNING 1),
                minutes AS (DELETE FROM rollups WHERE ctid = ANY(ARRAY(
-                   SELECT ctid FROM rollups WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days' LIMIT $2)) RETURNING 1)
+                   SELECT ctid FROM rollups WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days' LIMIT $2)) RETURNING 1),
+               spent AS (DELETE FROM spend WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days'),
+               arms AS (DELETE FROM arm_sums WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days')
                SELECT greatest((SELECT count(*) FROM steps), (SELECT count(*) FROM entries), (SELECT count(*) FROM claimed),
                                (SELECT count(*) FROM calls), (SELECT count(*) FROM marks), (SELECT count(*) FROM minutes),
                                (SELECT count(*) FROM activity)) AS "most!""#,

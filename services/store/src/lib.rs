@@ -22,12 +22,14 @@ use sqlx::migrate::MigrateError;
 
 pub use jobs::{JobLock, Schedule};
 pub use pod::PodBackend;
-pub use proxium_backend::{KEY_PREFIX, MAX_APPS, OrgId, ProjectId, ProviderConfig, Target, app_name, digest};
+pub use proxium_backend::{
+    CallError, KEY_PREFIX, MAX_APPS, OrgId, ProjectId, ProviderConfig, Refuser, Target, app_name, digest,
+};
 pub use schema::{Upgrade, migrate};
 pub use secret::{Secret, ShortSecret, random_token};
 pub use sign_in::{Account, Credential};
 pub use tenant::*;
-pub use window::Window;
+pub use window::{Period, Window};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

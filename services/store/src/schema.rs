@@ -11,10 +11,13 @@ use crate::{Error, Result, Store};
 
 static MIGRATOR: Migrator = sqlx::migrate!("../../migrations");
 
+/// The last migration of release 0.1.0.
+const FIRST_RELEASE: i64 = 3;
+
 /// The newest migration that every running process knows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Upgrade {
-    complete_through: i64,
+    pub(crate) complete_through: i64,
 }
 
 impl Upgrade {
@@ -22,8 +25,9 @@ impl Upgrade {
         self.complete_through >= newest_migration()
     }
 
-    pub(crate) fn allows_state_rows(self) -> bool {
-        self.complete_through >= 4
+    /// No process of release 0.1.0 is left. It would misread or ignore what later ones store.
+    pub fn is_past_first_release(self) -> bool {
+        self.complete_through > FIRST_RELEASE
     }
 
     pub(crate) async fn read(database: impl PgExecutor<'_>) -> Result<Self> {

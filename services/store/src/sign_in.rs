@@ -99,24 +99,29 @@ impl Store {
         }))
     }
 
-    /// Counts an attempt, and returns how many this address has made in its current period.
-    pub async fn count_sign_in_attempt(&self, email: &str, period_minutes: i32) -> Result<i32> {
+    /// Counts an attempt at something, and returns how many there have been in its current period.
+    pub async fn count_attempt(&self, at: &str, period_minutes: i32) -> Result<i32> {
         let attempts = sqlx::query_scalar!(
-            "INSERT INTO sign_in_attempts AS a VALUES ($1, 1, now())
+"INSERT INTO sign_in_attempts AS a VALUES ($1, 1, now())
              ON CONFLICT (email_hash) DO UPDATE SET
                  attempts = CASE WHEN a.since < now() - make_interval(mins => $2) THEN 1 ELSE a.attempts + 1 END,
                  since = CASE WHEN a.since < now() - make_interval(mins => $2) THEN now() ELSE a.since END
              RETURNING attempts",
-            &digest(email)[..],
-            period_minutes,
-        );
+&digest(at)[..],
+period_minutes,
+);
         Ok(attempts.fetch_one(&self.pool).await?)
     }
 
-    pub async fn forget_sign_in_attempts(&self, email: &str) -> Result<()> {
-        sqlx::query!("DELETE FROM sign_in_attempts WHERE email_hash = $1", &digest(email)[..])
-            .execute(&self.pool)
-            .await?;
+    /// Takes back this many, or as many as there are.
+    pub async fn forget_attempts(&self, at: &str, count: i32) -> Result<()> {
+        sqlx::query!(
+            "UPDATE sign_in_attempts SET attempts = greatest(attempts - $2, 0) WHERE email_hash = $1",
+            &digest(at)[..],
+            count
+        )
+        .execute(&self.pool)
+        .await?;
         Ok(())
     }
 }

@@ -1,17 +1,21 @@
 //! A report's span of time, and the rollups that cover it.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use std::fmt;
+
+use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Timelike, Utc};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use strum::{Display, VariantArray};
+use strum::Display;
 
 pub(crate) const MINUTE: i32 = 60;
-pub(crate) const HOUR: i32 = 60 * MINUTE;
-pub(crate) const DAY: i32 = 24 * HOUR;
+const HOUR: i32 = 60 * MINUTE;
+const DAY: i32 = 24 * HOUR;
+/// Every sum is kept at each of these.
+pub(crate) const GRAINS: [i32; 3] = [MINUTE, HOUR, DAY];
+/// A series goes back no further with empty bars.
+const MAX_EMPTY_DAYS: i64 = 400;
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
 pub enum Window {
     #[serde(rename = "1h")]
     #[strum(to_string = "1h")]
@@ -26,6 +30,31 @@ pub enum Window {
     #[serde(rename = "30d")]
     #[strum(to_string = "30d")]
     Month,
+    #[serde(rename = "dates", skip_deserializing)]
+    #[strum(to_string = "dates")]
+    Dates,
+}
+
+impl Window {
+    /// Those that end now.
+    pub const RECENT: [Self; 4] = [Self::Hour, Self::Day, Self::Week, Self::Month];
+}
+
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Period {
+    /// `dates` if it was asked for by `from` and `to`.
+    pub window: Window,
+    /// The first day that it touches, in UTC.
+    pub from: NaiveDate,
+    /// The last one.
+    pub to: NaiveDate,
+    #[serde(skip)]
+    pub start: DateTime<Utc>,
+    /// For a window it is in the future, since a pod's clock may be ahead.
+    #[serde(skip)]
+    pub(crate) end: DateTime<Utc>,
+    #[serde(skip)]
+    now: DateTime<Utc>,
 }
 
 /// Ranges of buckets, as the columns of a table.
@@ -36,24 +65,56 @@ pub(crate) struct Cover {
     pub(crate) until: Vec<DateTime<Utc>>,
 }
 
-impl Window {
-    /// A window starts on a whole minute.
-    pub fn start(self, now: DateTime<Utc>) -> DateTime<Utc> {
-        let length = match self {
-            Self::Hour => HOUR,
-            Self::Day => DAY,
-            Self::Week => 7 * DAY,
-            Self::Month => 30 * DAY,
+impl Period {
+    /// It starts on a whole minute.
+    pub fn recent(window: Window, now: DateTime<Utc>) -> Self {
+        let length = match window {
+            Window::Hour => HOUR,
+            Window::Day | Window::Dates => DAY,
+            Window::Week => 7 * DAY,
+            Window::Month => 30 * DAY,
         };
-        bucket(now - TimeDelta::seconds(length.into()), MINUTE)
+        let start = bucket(now - TimeDelta::seconds(length.into()), MINUTE);
+        Self {
+            window,
+            from: start.date_naive(),
+            to: now.date_naive(),
+            start,
+            end: now + TimeDelta::days(1),
+            now,
+        }
     }
 
-    /// The width of one bar in a chart of this window, in seconds.
-    pub fn chart_grain(self) -> i32 {
-        match self {
-            Self::Hour => MINUTE,
-            Self::Day => HOUR,
-            Self::Week | Self::Month => DAY,
+    /// Both days are included.
+    pub fn dates(from: NaiveDate, to: NaiveDate, now: DateTime<Utc>) -> Self {
+        let midnight = |day: NaiveDate| day.and_time(NaiveTime::MIN).and_utc();
+        Self {
+            window: Window::Dates,
+            from,
+            to,
+            start: midnight(from),
+            end: midnight(to.succ_opt().unwrap_or(to)),
+            now,
+        }
+    }
+
+    /// The width of one bar in a chart, in seconds.
+    fn chart_grain(self) -> i32 {
+        match self.window {
+            Window::Hour => MINUTE,
+            Window::Day => HOUR,
+            Window::Dates if self.from == self.to => HOUR,
+            Window::Week | Window::Month | Window::Dates => DAY,
+        }
+    }
+
+    /// The name of the bar that starts then.
+    pub fn bar_label(self, start: DateTime<Utc>) -> String {
+        let day = start.date_naive();
+        if self.chart_grain() == DAY {
+            day.to_string()
+        } else {
+            format!("{day} {:02}:{:02} UTC", start.hour(), start.minute())
         }
     }
 
@@ -62,19 +123,23 @@ impl Window {
         bucket(time, self.chart_grain())
     }
 
+    /// The start of each bar up to now.
+    pub fn bars(self) -> impl Iterator<Item = DateTime<Utc>> {
+        let last = self.now.min(self.end - TimeDelta::seconds(1));
+        let first = self.bar(self.start.max(last - TimeDelta::days(MAX_EMPTY_DAYS)));
+        let step = TimeDelta::seconds(self.chart_grain().into());
+        std::iter::successors(Some(first), move |bar| Some(*bar + step)).take_while(move |bar| *bar <= last)
+    }
+
     /// Minutes up to the first whole hour, hours up to the first whole day, then days. No grain is
     /// wider than a chart's bar.
-    pub(crate) fn cover(self, now: DateTime<Utc>) -> Cover {
+    pub(crate) fn cover(self) -> Cover {
         let mut cover = Cover::default();
-        let mut from = self.start(now);
+        let mut from = self.start;
         for (grain, next) in [(MINUTE, HOUR), (HOUR, DAY), (DAY, DAY)] {
             let last = grain == self.chart_grain();
-            // The last range is open, for a pod whose clock is ahead.
-            let until = if last {
-                now + TimeDelta::days(1)
-            } else {
-                bucket(from + TimeDelta::seconds((next - 1).into()), next)
-            };
+            let until =
+                if last { self.end } else { bucket(from + TimeDelta::seconds((next - 1).into()), next) };
             cover.grains.push(grain);
             cover.from.push(std::mem::replace(&mut from, until));
             cover.until.push(until);
@@ -83,6 +148,17 @@ impl Window {
             }
         }
         cover
+    }
+}
+
+/// Such as "in the last 24h".
+impl fmt::Display for Period {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.window {
+            Window::Dates if self.from == self.to => write!(out, "on {}", self.from),
+            Window::Dates => write!(out, "from {} to {}", self.from, self.to),
+            window => write!(out, "in the last {window}"),
+        }
     }
 }
 
@@ -99,8 +175,11 @@ mod tests {
     fn every_minute_of_a_window_is_in_exactly_one_range() {
         for now in ["2026-03-10T13:37:21Z", "2026-03-10T00:00:00Z", "2026-03-10T23:59:59Z"] {
             let now: DateTime<Utc> = now.parse().unwrap();
-            for window in Window::VARIANTS {
-                let cover = window.cover(now);
+            let days_ago = |days| (now - TimeDelta::days(days)).date_naive();
+            let dates =
+                [Period::dates(days_ago(9), days_ago(2), now), Period::dates(days_ago(1), days_ago(1), now)];
+            for period in Window::RECENT.map(|window| Period::recent(window, now)).into_iter().chain(dates) {
+                let cover = period.cover();
                 for back in 0..31 * 24 * 60 {
                     let time = now - TimeDelta::minutes(back);
                     let holds = |at: &usize| {
@@ -108,7 +187,7 @@ mod tests {
                     };
                     assert_eq!(
                         (0..cover.grains.len()).filter(holds).count(),
-                        usize::from(time >= window.start(now))
+                        usize::from((period.start..period.end).contains(&time))
                     );
                 }
             }

@@ -42,42 +42,66 @@ pub(crate) fn email(written: &str) -> Result<String> {
     Ok(email)
 }
 
+/// Every account of this address that the password opens.
+///
+/// Attempts count against each account's own password, so a new password lifts a lockout. Anyone can make an account
+/// with this address in an organisation of their own, and signing in to that one buys no more guesses at the others.
 pub(crate) async fn sign_in(
     store: &Store,
     address: &str,
     password: &str,
     organisation: Option<&str>,
-) -> Result<Account> {
+) -> Result<Vec<Account>> {
     let address = email(address)?;
-    if store.count_sign_in_attempt(&address, THROTTLE_MINUTES).await? > MAX_ATTEMPTS {
+    let accounts = store.accounts(&address, organisation, MAX_ACCOUNTS).await?;
+    let mut is_locked =
+        accounts.is_empty() && store.count_attempt(&address, THROTTLE_MINUTES).await? > MAX_ATTEMPTS;
+    let mut open = Vec::new();
+    for account in accounts {
+        match store.count_attempt(stored_hash(&account), THROTTLE_MINUTES).await? {
+            ..=MAX_ATTEMPTS => open.push(account),
+            _ => is_locked = true,
+        }
+    }
+    if is_locked && open.is_empty() {
         return Err(Error::Throttled(THROTTLE_MINUTES));
     }
-    let accounts = store.accounts(&address, organisation, MAX_ACCOUNTS).await?;
-    let tried = accounts.len();
-    let password = password.to_owned();
-    let mut matching = off_the_runtime(move || {
+    let (matching, others) = verify(open, password.to_owned()).await?;
+    let Some(first) = matching.first() else {
+        return Err(match is_locked {
+            true => Error::Throttled(THROTTLE_MINUTES),
+            false => Error::invalid("password", "is wrong, or there is no account with that address"),
+        });
+    };
+    for account in &matching {
+        store.forget_attempts(stored_hash(account), i32::MAX).await?;
+    }
+    // The same password again is no new guess at the others.
+    for other in &others {
+        if store.count_attempt(&[stored_hash(first), stored_hash(other)].concat(), THROTTLE_MINUTES).await?
+            > 1
+        {
+            store.forget_attempts(stored_hash(other), 1).await?;
+        }
+    }
+    Ok(matching)
+}
+
+fn stored_hash(account: &Account) -> &str {
+    account.password_hash.as_deref().unwrap_or_default()
+}
+
+/// Those that the password opens, and the others.
+async fn verify(accounts: Vec<Account>, password: String) -> Result<(Vec<Account>, Vec<Account>)> {
+    off_the_runtime(move || {
         if accounts.is_empty() {
             // An unknown address takes as long as a wrong password.
             drop(Argon2::default().hash_password(password.as_bytes()));
         }
-        let matches = |account: &Account| {
-            let hash = account.password_hash.as_deref().and_then(|hash| PasswordHash::new(hash).ok());
-            hash.is_some_and(|hash| Argon2::default().verify_password(password.as_bytes(), &hash).is_ok())
-        };
-        accounts.into_iter().filter(matches).collect::<Vec<_>>()
+        accounts.into_iter().partition(|account| {
+            let hash = PasswordHash::new(stored_hash(account));
+            hash.is_ok_and(|hash| Argon2::default().verify_password(password.as_bytes(), &hash).is_ok())
+        })
     })
-    .await?;
-    if matching.len() > 1 && organisation.is_none() {
-        let names: Vec<&str> = matching.iter().map(|account| account.org_name.as_str()).collect();
-        return Err(Error::invalid("organisation", format!("is needed: choose one of {}", names.join(", "))));
-    }
-    // Anyone can make an account with this address in an organisation of their own, and signing in to
-    // that one must not buy more guesses at the others.
-    if matching.len() == tried && tried > 0 && organisation.is_none() {
-        store.forget_sign_in_attempts(&address).await?;
-    }
-    matching.truncate(1);
-    matching
-        .pop()
-        .ok_or_else(|| Error::invalid("password", "is wrong, or there is no account with that address"))
+    .await
 }

@@ -61,7 +61,10 @@ async fn submit(
         |wanted: &str| fields.extract_if(.., |(name, _)| name == wanted).last().map(|(_, value)| value);
     let organisation = take("organisation");
     let seen = take("seen");
-    visit.check_organisation(organisation.as_deref())?;
-    let caller = Caller { expects: Expectation { seen: seen.as_deref(), agreed }, ..visit.caller() };
+
+    let caller = Caller {
+        expects: Expectation { seen: seen.as_deref(), agreed },
+        ..visit.caller_in(organisation.as_deref())?
+    };
     (find(name)?.perform)(caller, Arguments::Text(fields)).await
 }

@@ -2,25 +2,24 @@
 
 use askama::Template;
 use axum::Form;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Redirect};
 use axum_extra::extract::CookieJar;
-use axum_extra::extract::cookie::{Cookie, SameSite};
-use chrono::{TimeDelta, Utc};
-use proxium_store::{Account, LinkPurpose, NewAuditEntry, NewToken, Tenant, TokenKind};
+
+use proxium_store::{Account, LinkPurpose, NewAuditEntry, Tenant};
 use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
 use super::sentence::Sentence;
-use super::visit::{SESSION_COOKIE, Visit};
+use super::sessions::Sessions;
+use super::visit::Visit;
 use super::{Shown, render};
-use crate::auth::{password, token};
+use crate::auth::password;
 use crate::error::{Error, Result};
 use crate::operation::Face;
+use crate::operations::members::CreateResetLink;
 use crate::{Control, onboarding};
-
-const SESSION_DAYS: i64 = 14;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -63,38 +62,47 @@ fn show(control: &Control, form: EntranceForm, fields: &Fields, error: Option<Er
 }
 
 /// Commits the transaction with a new session in it, and sends the member on.
-async fn enter(control: &Control, mut tenant: Tenant, member: Uuid, path: &str) -> Shown {
-    let expires_at = Utc::now() + TimeDelta::days(SESSION_DAYS);
-    let session = NewToken {
-        member,
-        kind: TokenKind::Session,
-        name: "session",
-        only_project: None,
-        read_only: false,
-        expires_at,
-    };
-    let (_, jwt) = token::issue(&control.store, &mut tenant, &session).await?;
-    tenant.commit().await?;
-    let cookie =
-        Cookie::build((SESSION_COOKIE, jwt)).path("/").http_only(true).same_site(SameSite::Lax).permanent();
-    Ok((
-        CookieJar::new().add(cookie.secure(control.options.public_url.scheme() == "https")),
-        Redirect::to(path),
-    )
-        .into_response())
+pub(super) async fn enter(
+    control: &Control,
+    cookies: &CookieJar,
+    tenant: Tenant,
+    member: Uuid,
+    path: &str,
+) -> Shown {
+    let mut sessions = Sessions::of(control, cookies).await?;
+    sessions.begin(control, tenant, member).await?;
+    Ok(sessions.enter(control, path))
+}
+
+/// The page that was asked for before signing in.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Destination {
+    pub(super) next: String,
 }
 
 pub(super) async fn sign_in_page(State(control): State<Control>) -> Shown {
     show(&control, EntranceForm::SignIn, &Fields::default(), None)
 }
 
-pub(super) async fn sign_in(State(control): State<Control>, Form(fields): Form<Fields>) -> Shown {
+pub(super) async fn sign_in(
+    State(control): State<Control>,
+    cookies: CookieJar,
+    Query(to): Query<Destination>,
+    Form(fields): Form<Fields>,
+) -> Shown {
     let organisation =
         Some(fields.organisation.trim()).filter(|name| !name.is_empty() && !name.contains(char::is_control));
-    match password::sign_in(&control.store, &fields.email, &fields.password, organisation).await {
-        Ok(account) => enter(&control, control.store.tenant(account.org).await?, account.member, "/").await,
-        Err(error) => show(&control, EntranceForm::SignIn, &fields, Some(error)),
+    let accounts =
+        match password::sign_in(&control.store, &fields.email, &fields.password, organisation).await {
+            Ok(accounts) => accounts,
+            Err(error) => return show(&control, EntranceForm::SignIn, &fields, Some(error)),
+        };
+    let mut sessions = Sessions::of(&control, &cookies).await?;
+    for account in accounts.iter().rev() {
+        sessions.begin(&control, control.store.tenant(account.org).await?, account.member).await?;
     }
+    Ok(sessions.enter(&control, &to.next))
 }
 
 async fn linked(control: &Control, link: &str, purpose: LinkPurpose) -> Result<Account> {
@@ -105,9 +113,13 @@ fn dead_link() -> Error {
     Error::NotFound("this link was used, replaced or has expired. Ask an admin for a new one; `proxium up` prints one at each start".to_owned())
 }
 
-pub(super) async fn follow_sign_in_link(State(control): State<Control>, Path(link): Path<String>) -> Shown {
+pub(super) async fn follow_sign_in_link(
+    State(control): State<Control>,
+    cookies: CookieJar,
+    Path(link): Path<String>,
+) -> Shown {
     let account = linked(&control, &link, LinkPurpose::SignIn).await?;
-    enter(&control, control.store.tenant(account.org).await?, account.member, "/requests").await
+    enter(&control, &cookies, control.store.tenant(account.org).await?, account.member, "/requests").await
 }
 
 fn sign_up_is_open(control: &Control) -> Result<()> {
@@ -123,7 +135,11 @@ pub(super) async fn sign_up_page(State(control): State<Control>) -> Shown {
     show(&control, EntranceForm::SignUp, &Fields::default(), None)
 }
 
-pub(super) async fn sign_up(State(control): State<Control>, Form(fields): Form<Fields>) -> Shown {
+pub(super) async fn sign_up(
+    State(control): State<Control>,
+    cookies: CookieJar,
+    Form(fields): Form<Fields>,
+) -> Shown {
     sign_up_is_open(&control)?;
     let founding = async {
         let email = password::email(&fields.email)?;
@@ -150,12 +166,12 @@ pub(super) async fn sign_up(State(control): State<Control>, Form(fields): Form<F
         Ok((tenant, owner))
     };
     match founding.await {
-        Ok((tenant, owner)) => enter(&control, tenant, owner, "/connect").await,
+        Ok((tenant, owner)) => enter(&control, &cookies, tenant, owner, "/connect").await,
         Err(error) => show(&control, EntranceForm::SignUp, &fields, Some(error)),
     }
 }
 
-fn password_door(account: &Account) -> EntranceForm {
+fn password_form(account: &Account) -> EntranceForm {
     EntranceForm::Password { organisation: account.org_name.clone(), has_email: account.email.is_some() }
 }
 
@@ -164,7 +180,7 @@ pub(super) async fn password_page(State(control): State<Control>, Path(link): Pa
     let account = linked(&control, &link, LinkPurpose::Password).await?;
     show(
         &control,
-        password_door(&account),
+        password_form(&account),
         &Fields { email: account.email.clone().unwrap_or_default(), ..Fields::default() },
         None,
     )
@@ -172,6 +188,7 @@ pub(super) async fn password_page(State(control): State<Control>, Path(link): Pa
 
 pub(super) async fn set_password(
     State(control): State<Control>,
+    cookies: CookieJar,
     Path(link): Path<String>,
     Form(fields): Form<Fields>,
 ) -> Shown {
@@ -206,14 +223,18 @@ pub(super) async fn set_password(
         Ok(tenant)
     };
     match setting.await {
-        Ok(tenant) => enter(&control, tenant, account.member, "/").await,
-        Err(error) => show(&control, password_door(&account), &fields, Some(error)),
+        Ok(tenant) => enter(&control, &cookies, tenant, account.member, "/").await,
+        Err(error) => show(&control, password_form(&account), &fields, Some(error)),
     }
 }
 
 pub(super) async fn sign_out(visit: Visit, cookies: CookieJar) -> Shown {
-    let mut tenant = visit.control.store.tenant(visit.who.org).await?;
-    tenant.revoke_token(visit.who.token).await?;
-    tenant.commit().await?;
-    Ok((cookies.remove(Cookie::build(SESSION_COOKIE).path("/")), Redirect::to("/sign-in")).into_response())
+    Ok((visit.sessions.end(&visit.control, cookies).await?, Redirect::to("/sign-in")).into_response())
+}
+
+/// Sends a member who has signed in by link to the page that sets their password.
+pub(super) async fn choose_password(visit: Visit) -> Shown {
+    let link =
+        visit.read_without::<CreateResetLink>(&["id"], &[("id", &visit.who.member.to_string())]).await?.link;
+    Ok(Redirect::to(&format!("/password/{}", link.rsplit('/').next().unwrap_or_default())).into_response())
 }

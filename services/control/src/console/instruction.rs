@@ -4,7 +4,8 @@ use askama::Template;
 use proxium_engine::plan::{Score, Standing, Variant};
 use proxium_pages::show::{Count, Moment};
 
-use super::visit::{Frame, Visit};
+use super::frame::Frame;
+use super::visit::Visit;
 use super::{Shown, render};
 use crate::operations::instruction::{History, ReadInstruction};
 

@@ -1,13 +1,18 @@
 //! The console face: pages that show operations' output, and forms that call them.
 
 mod action;
-mod chart;
+mod audit;
 mod conversation;
 mod entrance;
+mod frame;
 mod instruction;
+mod proof;
 mod reports;
+mod requests;
 mod sentence;
+mod sessions;
 mod settings;
+mod spend;
 mod visit;
 
 use askama::Template;
@@ -23,18 +28,24 @@ use crate::{Control, Options};
 
 fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
     vec![
-        (Method::GET, "/", get(reports::overview)),
-        (Method::GET, "/requests", get(reports::requests)),
+        (Method::GET, "/", get(spend::overview)),
+        (Method::GET, "/spend", get(spend::page)),
+        (Method::GET, "/spend.csv", get(spend::csv)),
+        (Method::GET, "/requests", get(requests::page)),
+        (Method::GET, "/conversations", get(conversation::list)),
+        (Method::GET, "/proof", get(proof::page)),
+        (Method::GET, "/autopilot", get(reports::autopilot)),
+        (Method::GET, "/pruning", get(reports::pruning)),
         (Method::GET, "/conversation", get(conversation::page)),
         (Method::GET, "/plan-reuse", get(reports::plan_reuse)),
         (Method::GET, "/caching", get(reports::caching)),
         (Method::GET, "/instruction", get(instruction::page)),
-        (Method::GET, "/report.csv", get(reports::csv)),
+        (Method::GET, "/report.csv", get(spend::report_csv)),
         (Method::GET, "/connect", get(settings::connect)),
         (Method::GET, "/keys", get(settings::keys)),
         (Method::GET, "/providers", get(settings::providers)),
         (Method::GET, "/members", get(settings::members)),
-        (Method::GET, "/audit", get(settings::audit)),
+        (Method::GET, "/audit", get(audit::page)),
         (Method::POST, "/do/{operation}", post(action::perform)),
         (Method::GET, "/sign-in", get(entrance::sign_in_page)),
         (Method::POST, "/sign-in", post(entrance::sign_in)),
@@ -43,6 +54,7 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::POST, "/sign-up", post(entrance::sign_up)),
         (Method::GET, "/password/{link}", get(entrance::password_page)),
         (Method::POST, "/password/{link}", post(entrance::set_password)),
+        (Method::POST, "/password", post(entrance::choose_password)),
         (Method::POST, "/sign-out", post(entrance::sign_out)),
         (Method::GET, "/static/{file}", get(proxium_pages::assets::serve)),
     ]

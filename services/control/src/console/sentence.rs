@@ -11,11 +11,28 @@ impl Sentence for Error {
     fn sentence(&self) -> String {
         let text = match self {
             Self::Invalid { argument, problem } => {
-                format!("{} {problem}", argument.replace('_', " ").replace("url", "URL"))
+                format!("{} {problem}", label(argument))
             }
+
             other => other.to_string(),
         };
         let mut letters = text.chars().filter(|letter| *letter != '`');
         letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+    }
+}
+
+fn label(argument: &str) -> String {
+    let words = argument.split('_').filter_map(|word| match word {
+        "usd" | "bp" | "percent" => None,
+        "api" | "aws" | "url" => Some(word.to_uppercase()),
+        other => Some(other.to_owned()),
+    });
+    match argument {
+        "id" => "this one".to_owned(),
+        "source" => "app".to_owned(),
+        "from" => "the first day".to_owned(),
+        "to" => "the last day".to_owned(),
+        "min_usd" => "the least cost".to_owned(),
+        _ => words.collect::<Vec<_>>().join(" "),
     }
 }

@@ -3,15 +3,16 @@
 use askama::Template;
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
-use proxium_pages::show::{Count, Dollars, Moment};
-use proxium_store::{AuditEntry, Provider, ProviderConfig, Role};
-use serde_json::Value;
+use proxium_pages::show::{Dollars, Moment};
+use proxium_store::{Provider, ProviderConfig, Refuser, Role};
+
 use strum::VariantArray;
 
-use super::visit::{Frame, Visit};
+use super::frame::{Frame, SHARED};
+use super::visit::Visit;
 use super::{Shown, render};
 use crate::connect::{Recipe, agent_recipes, mcp_recipe};
-use crate::operations::audit::{AuditLog, ListAudit};
+
 use crate::operations::keys::{Keys, ListKeys};
 use crate::operations::members::{ListMembers, Members};
 use crate::operations::providers::{ListProviders, Providers};
@@ -29,7 +30,7 @@ struct ConnectPage<'a> {
 
 pub(super) async fn connect(visit: Visit) -> Shown {
     let options = &visit.control.options;
-    let latest = visit.read::<ListRequests>(&[("limit", "1"), ("window", "30d")]).await?;
+    let latest = visit.read_without::<ListRequests>(&SHARED, &[("limit", "1"), ("window", "30d")]).await?;
     render(&ConnectPage {
         frame: visit.frame().await?,
         agents: agent_recipes(&options.gateway_url),
@@ -95,32 +96,4 @@ impl MembersPage<'_> {
 
 pub(super) async fn members(visit: Visit) -> Shown {
     render(&MembersPage { frame: visit.frame().await?, list: visit.read::<ListMembers>(&[]).await? })
-}
-
-#[derive(Template)]
-#[template(path = "audit.html")]
-struct AuditPage<'a> {
-    frame: Frame<'a>,
-    log: AuditLog,
-}
-
-impl AuditPage<'_> {
-    /// Each field that differs, with its value before and after.
-    fn differences(entry: &AuditEntry) -> Vec<(&String, String, String)> {
-        let before = &entry.before;
-        let after = &entry.after;
-        let fields = after.as_object().or(before.as_object()).into_iter().flat_map(|object| object.keys());
-        let plain = |value: &Value| match value {
-            Value::Null => String::new(),
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        };
-        let differing = fields
-            .filter(|field| before[field] != after[field] && !["id", "created_at"].contains(&field.as_str()));
-        differing.map(|field| (field, plain(&before[field]), plain(&after[field]))).collect()
-    }
-}
-
-pub(super) async fn audit(visit: Visit) -> Shown {
-    render(&AuditPage { frame: visit.frame().await?, log: visit.read::<ListAudit>(&[]).await? })
 }

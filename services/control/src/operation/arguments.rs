@@ -78,13 +78,17 @@ impl Parameters {
     }
 
     /// A list is one field given several times, or one with commas or line breaks. Otherwise the last field wins,
-    /// and an empty one is left out. So `clear=NAME` is the way to give an empty text.
+    /// and an empty one is left out. So `clear=NAME` is the way to give an empty text. `NAME_percent` gives `NAME_bp`.
     fn gather(&self, fields: Vec<(String, String)>) -> Result<Map<String, Value>> {
         let mut given = Map::new();
         for (name, text) in fields {
             let is_list = self.property(&name).is_ok_and(|schema| schema["type"] == "array");
             if name == "clear" {
                 given.entry(text).or_insert(json!(""));
+            } else if let Some(share) = name.strip_suffix("_percent") {
+                let argument = format!("{share}_bp");
+                let basis_points = percent(&name, &text, self.property(&argument)?)?;
+                given.extend(basis_points.map(|basis_points| (argument, basis_points.into())));
             } else if is_list && let Value::Array(items) = given.entry(&name).or_insert(json!([])) {
                 items.extend(text.split([',', '\n']).filter(|item| !item.trim().is_empty()).map(Value::from));
             } else if !text.trim().is_empty() {
@@ -92,6 +96,31 @@ impl Parameters {
             }
         }
         Ok(given)
+    }
+}
+
+/// As people write one: `1,000`, `$50`, `.5` or `95%`. A comma that does not group thousands makes it unreadable.
+fn typed_number(text: &str) -> Option<f64> {
+    let bare = text.trim().trim_start_matches('$').trim_end_matches('%').trim();
+    let (whole, fraction) = bare.split_once('.').unwrap_or((bare, ""));
+    let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3) && !whole.starts_with([',', '0']);
+    let has_stray_comma = fraction.contains(',') || (whole.contains(',') && !is_grouped);
+    bare.replace(',', "").parse().ok().filter(|number: &f64| number.is_finite() && !has_stray_comma)
+}
+
+/// In basis points. `None` for an empty field.
+fn percent(field: &str, text: &str, schema: &Value) -> Result<Option<u64>> {
+    if text.trim().is_empty() {
+        return Ok(None);
+    }
+    let most = schema["maximum"].as_f64().unwrap_or_default();
+    let basis_points = typed_number(text).map(|percent| percent * 100.0);
+    match basis_points.filter(|given| (0.0..=most).contains(given) && (given - given.round()).abs() < 1e-6) {
+        Some(basis_points) => Ok(Some(basis_points.round() as u64)),
+        None => Err(Error::invalid(
+            field,
+            format!("must be a percentage from 0 to {}, with at most two decimals", most / 100.0),
+        )),
     }
 }
 
@@ -120,7 +149,9 @@ fn tidy(value: Value, schema: &Value) -> Value {
             _ => number.into(),
         },
         (Value::String(text), "integer" | "number" | "boolean") => {
-            serde_json::from_str(&text).unwrap_or(text.into())
+            let typed =
+                typed_number(&text).map(Value::from).or_else(|| text.trim().parse().ok().map(Value::Bool));
+            typed.map_or(text.into(), |value| tidy(value, schema))
         }
         // `provider/model`, for a route's target.
         (Value::String(text), "object") => {
@@ -164,5 +195,20 @@ fn describe(schema: &Value) -> String {
         }
         "object" => format!("an object with: {}", words(&schema["required"])),
         _ => format!("a text of {} characters", range("minLength", "maxLength")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_as_people_write_them_and_a_decimal_comma_is_never_guessed_at() {
+        let read = ["1,000", " $50 ", ".5", "95 %", "$1,234.50", "1,5", "0,500", "1.000,5", "inf", ""]
+            .map(typed_number);
+        assert_eq!(
+            read,
+            [Some(1000.0), Some(50.0), Some(0.5), Some(95.0), Some(1234.5), None, None, None, None, None]
+        );
     }
 }

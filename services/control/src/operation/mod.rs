@@ -102,6 +102,7 @@ pub(crate) struct Context<'a> {
     pub(crate) tenant: Tenant,
     /// The one that was asked for, else the caller's first.
     pub(crate) project: Project,
+    pub(crate) is_project_named: bool,
     /// All that the caller may see.
     pub(crate) projects: Vec<Project>,
     pub(crate) now: DateTime<Utc>,
@@ -120,6 +121,15 @@ impl Context<'_> {
     /// Something that this change destroys on its way, as a sentence. The console asks before it goes ahead.
     pub(crate) fn destroys(&mut self, loss: String) {
         self.losses.push(loss);
+    }
+
+    /// For what processes of release 0.1.0 would misread or ignore.
+    pub(crate) fn needs_complete_upgrade(&self, feature: &str) -> Result<()> {
+        self.tenant.upgrade.is_past_first_release().then_some(()).ok_or_else(|| {
+Error::Conflict(format!(
+"{feature} needs the upgrade to be complete. Once no older process is left, the operator runs `proxium migrate --complete`"
+))
+})
     }
 
     /// By name or id. Another tenant's project is as unknown as one that does not exist.
@@ -169,6 +179,7 @@ impl<'a> Caller<'a> {
             who: self.who,
             tenant,
             project,
+            is_project_named: wanted.is_some(),
             projects,
             now: Utc::now(),
             face: self.face,

@@ -1,16 +1,32 @@
 //! The audit log.
 
-use proxium_store::{AuditEntry, Role};
+use proxium_store::{AuditEntry, AuditFilter, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::selection::When;
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
 /// List every change in the organisation, newest first: who made it, through which face, and the values before and after.
+/// With no window and no dates, it goes back to the start.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ListAudit {
+    #[serde(flatten)]
+    when: When,
+    /// Only changes whose actor has this text in it.
+    #[schemars(length(min = 1, max = 254))]
+    actor: Option<String>,
+    /// Only this operation, such as `set_provider`.
+    #[schemars(length(min = 1, max = 64))]
+    operation: Option<String>,
+    /// Only changes to something that has this text in its name.
+    #[schemars(length(min = 1, max = 254))]
+    subject: Option<String>,
+    /// Only changes in this project, by the name that it had then.
+    #[schemars(length(min = 1, max = 64))]
+    only_project: Option<String>,
     /// Default: 50.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
@@ -31,7 +47,14 @@ impl Operation for ListAudit {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<AuditLog> {
         let limit = self.limit.unwrap_or(50);
-        let mut entries = cx.tenant.audit_log(self.cursor, i64::from(limit) + 1).await?;
+        let filter = AuditFilter {
+            period: self.when.given_period(cx.now)?,
+            operation: self.operation.as_deref(),
+            project: self.only_project.as_deref(),
+            actor: self.actor.as_deref(),
+            subject: self.subject.as_deref(),
+        };
+        let mut entries = cx.tenant.audit_log(&filter, self.cursor, i64::from(limit) + 1).await?;
         let next_cursor = super::cut_page(&mut entries, limit).map(|last| last.id);
         Ok(AuditLog { entries, next_cursor })
     }

@@ -1,14 +1,13 @@
 //! Cache keeping: its settings, and the report on the prompt cache.
 
-use proxium_engine::ledger::Controls;
 use proxium_engine::warm::{CachingReport, Mode, Settings};
 use proxium_pages::show::Dollars;
-use proxium_store::Window;
+use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::app;
-use super::settings_rows::{InForce, Row, Switch, rows_and_sums};
+use super::selection::Selection;
+use super::settings_rows::{InForce, Row, Switch};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -16,17 +15,15 @@ use crate::operation::{Access, Context, Operation};
 /// For an app that has it off, `forecast_usd` is what it would have saved.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadCaching {
-    /// Only this app. Default: all.
-    #[schemars(length(min = 1, max = 64))]
-    source: Option<String>,
-    /// Default: 24h.
-    window: Option<Window>,
+    #[serde(flatten)]
+    pub(super) selection: Selection,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Caching {
     project: String,
-    pub(crate) window: Window,
+    #[serde(flatten)]
+    pub(crate) period: Period,
     #[serde(flatten)]
     pub(crate) figures: CachingReport,
 }
@@ -37,19 +34,14 @@ impl Operation for ReadCaching {
     type Output = Caching;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Caching> {
-        let window = self.window.unwrap_or_default();
-        let (rows, sums) = rows_and_sums(cx, app(self.source.as_deref())?.as_deref(), window).await?;
-        Ok(Caching {
-            project: cx.project.name.clone(),
-            window,
-            figures: CachingReport::new(&rows, &sums, Controls::Settings),
-        })
+        let (period, reports) = self.selection.reports(cx).await?;
+        Ok(Caching { project: cx.project.name.clone(), period, figures: reports.caching })
     }
 
-    fn summary(Caching { project, window, figures }: &Caching) -> String {
+    fn summary(Caching { project, period, figures }: &Caching) -> String {
         let totals = &figures.totals;
         let figure = format!(
-            "Project {project}, last {window}: cache misses cost {}. Pings: {}. Pauses kept: {}. Net, all in: {}.{}",
+            "Project {project}, {period}: cache misses cost {}. Pings: {}. Pauses kept: {}. Net, all in: {}.{}",
             totals.misses.usd().dollars(),
             totals.pings.count,
             totals.kept.count,

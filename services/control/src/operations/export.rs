@@ -1,12 +1,14 @@
 //! The report, for a spreadsheet.
 
 use proxium_engine::plan::Totals;
+use proxium_store::{Period, Window};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::overview::Figures;
 use super::plan_reuse::ReadPlanReuse;
-use crate::error::{Error, Result};
+use super::spreadsheet::{self, money, text};
+use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
 /// Export the report as CSV, with one row for each app. `net_all_in_usd` is that of all savers. Money that could not be priced is left empty.
@@ -18,6 +20,8 @@ pub(crate) struct ExportReport {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Export {
+    #[serde(flatten)]
+    pub(crate) period: Period,
     pub(crate) csv: String,
 }
 
@@ -60,36 +64,23 @@ impl Operation for ExportReport {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Export> {
         let report = self.report.run(cx).await?;
-        let mut sums = super::app_sums(cx, None, report.window).await?;
-        let mut writer = csv::Writer::from_writer(Vec::new());
+        let mut sums = super::app_sums(cx, report.period).await?;
         let header = ["project", "window", "source", "mode"].into_iter().chain(COLUMNS.map(|(name, _)| name));
-        writer.write_record(header.chain(NET_COLUMNS.map(|(name, _)| name))).map_err(Error::internal)?;
+        let mut rows = vec![header.chain(NET_COLUMNS.map(|(name, _)| name)).map(str::to_owned).collect()];
+        let window = match report.period {
+            Period { window: Window::Dates, from, to, .. } => format!("{from} to {to}"),
+            Period { window, .. } => window.to_string(),
+        };
         for app in &report.figures.apps {
-            let names =
-                [text(&report.project), report.window.to_string(), text(&app.source), app.mode.to_string()];
+            let names = [text(&report.project), window.clone(), text(&app.source), app.mode.to_string()];
             let figures = Figures::from(sums.remove(&app.source).unwrap_or_default());
             let cells = names.into_iter().chain(COLUMNS.map(|(_, cell)| cell(&app.totals)));
-            writer
-                .write_record(cells.chain(NET_COLUMNS.map(|(_, cell)| cell(&figures))))
-                .map_err(Error::internal)?;
+            rows.push(cells.chain(NET_COLUMNS.map(|(_, cell)| cell(&figures))).collect());
         }
-        let bytes = writer.into_inner().map_err(|error| Error::internal(error.into_error()))?;
-        Ok(Export { csv: String::from_utf8(bytes).map_err(Error::internal)? })
+        Ok(Export { period: report.period, csv: spreadsheet::write(rows)? })
     }
 
     fn summary(export: &Export) -> String {
         format!("Apps in the CSV: {}.", export.csv.lines().count().saturating_sub(1))
     }
-}
-
-fn money(usd: Option<f64>) -> String {
-    usd.map(|usd| format!("{usd:.6}")).unwrap_or_default()
-}
-
-/// A spreadsheet would run a name that starts like a formula, also after a semicolon where that is its separator.
-fn text(name: &str) -> String {
-    let defuse = |part: &str| {
-        if part.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{part}") } else { part.to_owned() }
-    };
-    name.split(';').map(defuse).collect::<Vec<_>>().join(";")
 }

@@ -49,7 +49,7 @@ pub(crate) struct InviteMember {
 pub(crate) struct PasswordLink {
     /// The member's id.
     id: Uuid,
-    link: String,
+    pub(crate) link: String,
     expires_at: DateTime<Utc>,
 }
 
@@ -88,7 +88,7 @@ impl Operation for CreateResetLink {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
         let member = manageable(cx, self.id).await?;
-        if cx.tenant.has_password_link(member.id).await? {
+        if member.has_password_link {
             cx.destroys(format!("The link that {} was given earlier stops working.", name_of(&member)));
         }
         let link = password_link(cx, member.id, TimeDelta::days(1)).await?;

@@ -1,7 +1,9 @@
 //! Everything that the control plane can do.
 
 pub(crate) mod audit;
+pub(crate) mod autopilot;
 pub(crate) mod caching;
+pub(crate) mod conversations;
 pub(crate) mod export;
 pub(crate) mod instruction;
 pub(crate) mod keys;
@@ -10,17 +12,21 @@ pub(crate) mod overview;
 pub(crate) mod plan_reuse;
 pub(crate) mod prices;
 pub(crate) mod projects;
+pub(crate) mod proof;
 pub(crate) mod providers;
 pub(crate) mod pruning;
 pub(crate) mod requests;
 pub(crate) mod routes;
+pub(crate) mod selection;
 mod settings_rows;
+pub(crate) mod spend;
+mod spreadsheet;
 pub(crate) mod tokens;
 
 use std::collections::BTreeMap;
 
 use proxium_engine::ledger::{Counts, Scope};
-use proxium_store::Window;
+use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -29,6 +35,10 @@ use crate::operation::{Context, Descriptor};
 
 pub(crate) fn all() -> Vec<Descriptor> {
     vec![
+        Descriptor::of::<autopilot::ReadAutopilot>(),
+        Descriptor::of::<autopilot::SetAutopilot>(),
+        Descriptor::of::<proof::ReadProof>(),
+        Descriptor::of::<proof::SetHoldout>(),
         Descriptor::of::<plan_reuse::ReadPlanReuse>(),
         Descriptor::of::<plan_reuse::SetPlanReuse>(),
         Descriptor::of::<plan_reuse::ResetPlanGates>(),
@@ -38,9 +48,11 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<caching::SetCaching>(),
         Descriptor::of::<instruction::ReadInstruction>(),
         Descriptor::of::<overview::ReadOverview>(),
+        Descriptor::of::<spend::ReadSpend>(),
         Descriptor::of::<export::ExportReport>(),
         Descriptor::of::<requests::ListRequests>(),
-        Descriptor::of::<requests::ReadConversation>(),
+        Descriptor::of::<conversations::ListConversations>(),
+        Descriptor::of::<conversations::ReadConversation>(),
         Descriptor::of::<providers::ListProviders>(),
         Descriptor::of::<providers::SetProvider>(),
         Descriptor::of::<providers::DeleteProvider>(),
@@ -78,16 +90,11 @@ fn app(source: Option<&str>) -> Result<Option<String>> {
     named.map(|name| proxium_store::app_name(name).ok_or_else(invalid)).transpose()
 }
 
-/// The window's sums for every app of the project that has ever called, or only for `source`.
-async fn app_sums(
-    cx: &mut Context<'_>,
-    source: Option<&str>,
-    window: Window,
-) -> Result<BTreeMap<String, Counts>> {
-    let apps = cx.tenant.apps(&cx.project, source).await?.into_keys();
-    let mut sums: BTreeMap<String, Counts> = apps.map(|app| (app, Counts::default())).collect();
+/// The period's sums for each app of the project.
+async fn app_sums(cx: &mut Context<'_>, period: Period) -> Result<BTreeMap<String, Counts>> {
+    let mut sums: BTreeMap<String, Counts> = BTreeMap::new();
     let project = std::slice::from_ref(&cx.project);
-    for rollup in cx.tenant.rollups(project, (window, cx.now), source, Some(Scope::App)).await? {
+    for rollup in cx.tenant.rollups(project, period, None, Some(Scope::App)).await? {
         sums.entry(rollup.series.app).or_default().merge(&rollup.counts);
     }
     Ok(sums)

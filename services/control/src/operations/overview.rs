@@ -2,22 +2,23 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use proxium_engine::ledger::{Counts, Coverage, Metric, Scope};
 use proxium_engine::savers::{self, plan, prune, warm};
-use proxium_pages::show::Dollars;
-use proxium_store::{ProjectId, Window};
+use proxium_pages::show::{Count, Dollars};
+use proxium_store::{Period, ProjectId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::selection::When;
 use crate::error::Result;
 use crate::operation::{Access, Context, Face, Operation};
 
 /// Read spend and net savings for every project that the token can see, and their sum over time.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadOverview {
-    /// Default: 24h.
-    window: Option<Window>,
+    #[serde(flatten)]
+    when: When,
     /// Which points of the series to return: `active` leaves out those with no requests. Default: all, and over MCP `active`.
     series: Option<Points>,
 }
@@ -32,10 +33,11 @@ enum Points {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Overview {
-    pub(crate) window: Window,
+    #[serde(flatten)]
+    pub(crate) period: Period,
     pub(crate) total: Figures,
     pub(crate) projects: Vec<ProjectFigures>,
-    /// Oldest first: by the minute for 1h, the hour for 24h, else the day, in UTC.
+    /// Oldest first: by the minute for 1h, the hour for 24h or one date, else the day, in UTC.
     pub(crate) series: Vec<Point>,
 }
 
@@ -92,17 +94,14 @@ impl Operation for ReadOverview {
     type Output = Overview;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Overview> {
-        let window = self.window.unwrap_or_default();
-        let step = TimeDelta::seconds(window.chart_grain().into());
-        let bars = std::iter::successors(Some(window.bar(window.start(cx.now))), |bar| {
-            Some(*bar + step).filter(|next| *next <= cx.now)
-        });
-        let mut series: BTreeMap<DateTime<Utc>, Counts> = bars.map(|bar| (bar, Counts::default())).collect();
+        let period = self.when.period(cx.now)?;
+        let mut series: BTreeMap<DateTime<Utc>, Counts> =
+            period.bars().map(|bar| (bar, Counts::default())).collect();
         let (mut total, mut by_project) = (Counts::default(), HashMap::<ProjectId, Counts>::new());
-        for rollup in cx.tenant.rollups(&cx.projects, (window, cx.now), None, Some(Scope::App)).await? {
+        for rollup in cx.tenant.rollups(&cx.projects, period, None, Some(Scope::App)).await? {
             total.merge(&rollup.counts);
             by_project.entry(rollup.project).or_default().merge(&rollup.counts);
-            series.entry(window.bar(rollup.start)).or_default().merge(&rollup.counts);
+            series.entry(period.bar(rollup.start)).or_default().merge(&rollup.counts);
         }
         let projects = cx.projects.iter().map(|project| ProjectFigures {
             project: project.name.clone(),
@@ -115,17 +114,17 @@ impl Operation for ReadOverview {
             Points::None => series.clear(),
         }
         let series = series.into_iter().map(|(start, counts)| Point { start, figures: counts.into() });
-        Ok(Overview { window, total: total.into(), projects: projects.collect(), series: series.collect() })
+        Ok(Overview { period, total: total.into(), projects: projects.collect(), series: series.collect() })
     }
 
     fn summary(overview: &Overview) -> String {
         let total = &overview.total;
-        let window = overview.window;
+        let period = overview.period;
         let spend = total.spend_usd.dollars();
         let net = total.net_all_in_usd.dollars();
         format!(
-            "Last {window}: {} requests cost {spend}. Net saving, all in: {net}.{}",
-            total.requests,
+            "{} {period} cost {spend}. Net saving, all in: {net}.{}",
+            total.requests.of("request"),
             total.coverage.in_words()
         )
     }

@@ -1,16 +1,16 @@
 //! Plan reuse: its settings, its gates and its report.
 
-use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-use proxium_engine::ledger::{Controls, Counts, Series, settings_for};
+use proxium_engine::ledger::settings_for;
 use proxium_engine::plan::{Mode, Pair, PlanReport, Settings};
 use proxium_engine::units::BasisPoints;
 use proxium_pages::show::Dollars;
-use proxium_store::Window;
+use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::selection::Selection;
 use super::settings_rows::{InForce, Row};
 use super::{app, not_found};
 use crate::error::Result;
@@ -20,17 +20,15 @@ use crate::operation::{Access, Context, Operation};
 /// `net_all_in` is the cautious figure: decide by that one. `advice` says what to do next.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadPlanReuse {
-    /// Only this app. Default: all.
-    #[schemars(length(min = 1, max = 64))]
-    pub(super) source: Option<String>,
-    /// Default: 24h.
-    pub(super) window: Option<Window>,
+    #[serde(flatten)]
+    pub(super) selection: Selection,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Report {
     pub(crate) project: String,
-    pub(crate) window: Window,
+    #[serde(flatten)]
+    pub(crate) period: Period,
     pub(crate) instruction_version: u32,
     pub(crate) recorded_steps: i64,
     #[serde(flatten)]
@@ -43,41 +41,25 @@ impl Operation for ReadPlanReuse {
     type Output = Report;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Report> {
-        let source = app(self.source.as_deref())?;
-        let window = self.window.unwrap_or_default();
-        let source = source.as_deref();
-        let project = &cx.project;
-        let mut rows = cx.tenant.settings::<Settings>(project).await?;
-        rows.retain(|row, _| row == "*" || source.is_none_or(|source| source == row));
-        let mut apps = cx.tenant.apps(project, source).await?;
-        for row in rows.keys().filter(|row| *row != "*") {
-            apps.entry(row.clone()).or_default();
-        }
-        let rollups =
-            cx.tenant.rollups(std::slice::from_ref(project), (window, cx.now), source, None).await?;
-        let mut sums: BTreeMap<Series, Counts> = BTreeMap::new();
-        rollups.into_iter().for_each(|rollup| sums.entry(rollup.series).or_default().merge(&rollup.counts));
+        let (period, reports) = self.selection.reports(cx).await?;
         Ok(Report {
-            project: project.name.clone(),
-            window,
-            instruction_version: project.instruction.version,
-            recorded_steps: cx.tenant.count_recorded_steps(project, source).await?,
-            figures: PlanReport::new(
-                &rows,
-                &apps,
-                &sums,
-                &(window.start(cx.now).timestamp_millis()..cx.now.timestamp_millis()),
-                Controls::Settings,
-            ),
+            project: cx.project.name.clone(),
+            period,
+            instruction_version: cx.project.instruction.version,
+            recorded_steps: cx
+                .tenant
+                .count_recorded_steps(&cx.project, self.selection.app()?.as_deref())
+                .await?,
+            figures: reports.plans,
         })
     }
 
     fn summary(report: &Report) -> String {
         let totals = &report.figures.totals;
         let figures = format!(
-            "Project {}, last {}: {} skips with {} regrets, and {} matches in {} samples. Net {}; net, all in {}.{}",
+            "Project {}, {}: {} skips with {} regrets, and {} matches in {} samples. Net {}; net, all in {}.{}",
             report.project,
-            report.window,
+            report.period,
             totals.skips,
             totals.regrets,
             totals.matches,

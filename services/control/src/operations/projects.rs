@@ -22,6 +22,8 @@ pub(crate) struct Projects {
     /// The one that other operations would use, given the same `project`.
     pub(crate) selected: String,
     pub(crate) projects: Vec<NamedProject>,
+    /// Those that have called in the selected one.
+    pub(crate) apps: Vec<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -43,7 +45,12 @@ impl Operation for ListProjects {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Projects> {
         let projects = cx.projects.iter().map(NamedProject::from).collect();
-        Ok(Projects { organisation: cx.who.org_name.clone(), selected: cx.project.name.clone(), projects })
+        Ok(Projects {
+            organisation: cx.who.org_name.clone(),
+            selected: cx.project.name.clone(),
+            projects,
+            apps: cx.tenant.app_names(&cx.project).await?,
+        })
     }
 
     fn summary(list: &Projects) -> String {

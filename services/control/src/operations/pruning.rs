@@ -2,15 +2,14 @@
 
 use std::num::NonZeroU32;
 
-use proxium_engine::ledger::Controls;
 use proxium_engine::prune::{Mode, PruneReport, Settings};
 use proxium_pages::show::Dollars;
-use proxium_store::Window;
+use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::app;
-use super::settings_rows::{InForce, Row, Switch, rows_and_sums};
+use super::selection::Selection;
+use super::settings_rows::{InForce, Row, Switch};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -18,17 +17,15 @@ use crate::operation::{Access, Context, Operation};
 /// marks. `net_all_in` is the figure to decide by. `advice` says where it loses money.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadPruning {
-    /// Only this app. Default: all.
-    #[schemars(length(min = 1, max = 64))]
-    source: Option<String>,
-    /// Default: 24h.
-    window: Option<Window>,
+    #[serde(flatten)]
+    pub(super) selection: Selection,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Ledger {
     project: String,
-    window: Window,
+    #[serde(flatten)]
+    pub(crate) period: Period,
     #[serde(flatten)]
     pub(crate) figures: PruneReport,
 }
@@ -39,23 +36,16 @@ impl Operation for ReadPruning {
     type Output = Ledger;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Ledger> {
-        let source = app(self.source.as_deref())?;
-        let window = self.window.unwrap_or_default();
-        let source = source.as_deref();
-        let (rows, sums) = rows_and_sums(cx, source, window).await?;
-        let marks = cx.tenant.marks(&cx.project, source, window.start(cx.now)).await?;
-        Ok(Ledger {
-            project: cx.project.name.clone(),
-            window,
-            figures: PruneReport::new(&rows, &sums, marks, Controls::Settings),
-        })
+        let (period, reports) = self.selection.reports(cx).await?;
+        let marks = cx.tenant.marks(&cx.project, self.selection.app()?.as_deref(), period).await?;
+        Ok(Ledger { project: cx.project.name.clone(), period, figures: reports.pruning.with_marks(marks) })
     }
 
-    fn summary(Ledger { project, window, figures }: &Ledger) -> String {
+    fn summary(Ledger { project, period, figures }: &Ledger) -> String {
         let totals = &figures.totals;
         let usd = figures.totals.net_all_in_usd.dollars();
         let figure = format!(
-            "Project {project}, last {window}: pruning saved {} equivalent input tokens. Net {}; net, all in {} ({usd}).{}",
+            "Project {project}, {period}: pruning saved {} equivalent input tokens. Net {}; net, all in {} ({usd}).{}",
             totals.saved,
             totals.net,
             totals.net_all_in,

@@ -1,28 +1,43 @@
 //! The request log.
 
 use proxium_engine::ledger::{Metric, Scope};
-use proxium_engine::plan::Trace;
-use proxium_store::{LoggedRequest, RequestFilter, RequestOutcome, Window};
+use proxium_engine::units::Money;
+use proxium_pages::show::Count;
+use proxium_store::{LoggedRequest, Period, RequestFilter, RequestOutcome, Sort};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{app, cut_page, not_found};
+use super::cut_page;
+use super::selection::Selection;
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
-const MAX_STEPS: i64 = 500;
+/// A search that the sums cannot answer is counted this far.
+const MAX_COUNTED: i64 = 10_000;
 
-/// List the calls that went through the gateway, newest first, each with its tokens, cost and whether it was skipped.
+/// List the calls that went through the gateway, each with its tokens, its cost, and who refused it if it failed.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ListRequests {
-    /// Only this app.
-    #[schemars(length(min = 1, max = 64))]
-    source: Option<String>,
-    /// Default: 24h.
-    window: Option<Window>,
+    #[serde(flatten)]
+    selection: Selection,
     /// Only calls that were skipped, or that failed.
     outcome: Option<RequestOutcome>,
+    /// Only this call, as `x-proxium-request-id` names it. With no window or dates, it is found at any age.
+    id: Option<Uuid>,
+    #[schemars(length(min = 1, max = 256))]
+    model: Option<String>,
+    /// A gateway key's name or id.
+    #[schemars(length(min = 1, max = 64))]
+    key: Option<String>,
+    /// The address of a key's owner.
+    #[schemars(length(min = 1, max = 254))]
+    person: Option<String>,
+    /// Only calls that cost this much or more.
+    #[schemars(range(min = 0, max = 1_000_000_000))]
+    min_usd: Option<f64>,
+    /// Default: newest.
+    sort: Option<Sort>,
     /// Default: 50.
     #[schemars(range(min = 1, max = 1000))]
     limit: Option<u16>,
@@ -35,6 +50,8 @@ pub(crate) struct Requests {
     pub(crate) requests: Vec<LoggedRequest>,
     /// Over all pages.
     pub(crate) total: i64,
+    /// A search by id, model, key, person or cost stops counting at 10,000.
+    pub(crate) has_more_than_total: bool,
     pub(crate) next_cursor: Option<Uuid>,
 }
 
@@ -44,87 +61,54 @@ impl Operation for ListRequests {
     type Output = Requests;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Requests> {
-        let source = app(self.source.as_deref())?;
-        let window = self.window.unwrap_or_default();
-        let limit = self.limit.unwrap_or(50);
+        let source = self.selection.app()?;
+        let when = &self.selection.when;
         let filter = RequestFilter {
-            since: window.start(cx.now),
+            period: if self.id.is_some() { when.given_period(cx.now)? } else { Some(when.period(cx.now)?) },
             source: source.as_deref(),
             outcome: self.outcome,
-            conversation: None,
-            cursor: self.cursor,
-            limit: i64::from(limit) + 1,
+            id: self.id,
+            model: self.model.as_deref(),
+            key: self.key.as_deref(),
+            person: self.person.as_deref(),
+            min_cost: self.min_usd.map(Money::from_usd),
+            ..RequestFilter::default()
         };
-        let mut requests = cx.tenant.requests(&cx.project, &filter).await?;
+        let limit = self.limit.unwrap_or(50);
+        let sort = self.sort.unwrap_or_default();
+        let mut requests =
+            cx.tenant.requests(&cx.project, &filter, sort, self.cursor, i64::from(limit) + 1).await?;
         let next_cursor = cut_page(&mut requests, limit).map(|last| last.id);
-
-        let counted = match self.outcome {
-            None => Metric::Requests,
-            Some(RequestOutcome::Skipped) => Metric::SkipReplies,
-            Some(RequestOutcome::Failed) => Metric::Errors,
+        let (total, has_more_than_total) = match filter {
+            RequestFilter {
+                period: Some(period),
+                id: None,
+                model: None,
+                key: None,
+                person: None,
+                min_cost: None,
+                ..
+            } => (total_from_sums(cx, period, &filter).await?, false),
+            _ => {
+                let counted = cx.tenant.count_requests(&cx.project, &filter, MAX_COUNTED + 1).await?;
+                (counted.min(MAX_COUNTED), counted > MAX_COUNTED)
+            }
         };
-        let rollups = cx
-            .tenant
-            .rollups(std::slice::from_ref(&cx.project), (window, cx.now), filter.source, Some(Scope::App))
-            .await?;
-        Ok(Requests {
-            total: rollups.iter().map(|rollup| rollup.counts.get(counted)).sum(),
-            next_cursor,
-            requests,
-        })
+        Ok(Requests { requests, total, has_more_than_total, next_cursor })
     }
 
     fn summary(page: &Requests) -> String {
-        format!("{} of {} requests, newest first.", page.requests.len(), page.total)
+        format!("{} of {}.", page.requests.len(), page.total.of("request"))
     }
 }
 
-/// Read one conversation's latest 500 calls, oldest first: each step's plan, its guards' verdicts, and
-/// whether it was sampled, skipped or regretted.
-#[derive(Deserialize, JsonSchema)]
-pub(crate) struct ReadConversation {
-    /// A request's `conversation`.
-    id: Uuid,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Conversation {
-    pub(crate) steps: Vec<Step>,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Step {
-    #[serde(flatten)]
-    pub(crate) request: LoggedRequest,
-    /// `checks`: the plans that this call brought results for, with each guard part's verdict. `step`: the
-    /// selected pair, sampled or skipped. `verdicts`: the skips that it judged. `calls`: its answer's tools and plans.
-    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
-    pub(crate) plan_reuse: Trace,
-}
-
-impl Operation for ReadConversation {
-    const NAME: &'static str = "read_conversation";
-    const ACCESS: Access = Access::READ;
-    type Output = Conversation;
-
-    async fn run(self, cx: &mut Context<'_>) -> Result<Conversation> {
-        let filter =
-            RequestFilter { conversation: Some(self.id), limit: MAX_STEPS, ..RequestFilter::default() };
-        let requests = cx.tenant.requests(&cx.project, &filter).await?;
-        if requests.is_empty() {
-            return Err(not_found("conversation", "id"));
-        }
-        Ok(Conversation {
-            steps: requests
-                .into_iter()
-                .rev()
-                .map(|request| Step { plan_reuse: request.trace(), request })
-                .collect(),
-        })
-    }
-
-    fn summary(conversation: &Conversation) -> String {
-        let skipped = conversation.steps.iter().filter(|step| step.request.skipped).count();
-        format!("{} steps, {skipped} of them skipped.", conversation.steps.len())
-    }
+async fn total_from_sums(cx: &mut Context<'_>, period: Period, filter: &RequestFilter<'_>) -> Result<i64> {
+    let counted = match filter.outcome {
+        None => Metric::Requests,
+        Some(RequestOutcome::Skipped) => Metric::SkipReplies,
+        Some(RequestOutcome::Failed) => Metric::Errors,
+    };
+    let rollups =
+        cx.tenant.rollups(std::slice::from_ref(&cx.project), period, filter.source, Some(Scope::App)).await?;
+    Ok(rollups.iter().map(|rollup| rollup.counts.get(counted)).sum())
 }

@@ -1,8 +1,10 @@
 //! Routes and tiers.
 
-use proxium_store::Target;
+use proxium_engine::Profile;
+use proxium_store::{Provider, Target};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use super::{Removed, not_found, room_for_one_more};
 use crate::error::{Error, Result};
@@ -27,7 +29,33 @@ pub(crate) struct Route {
     pub(crate) targets: Vec<Target>,
 }
 
+/// Other servers may take calls with no credential.
+fn needs_a_key(provider: &Provider) -> bool {
+    let host = Url::parse(&provider.config.base_url).ok();
+    Profile::of_host(host.as_ref().and_then(Url::host_str).unwrap_or_default()) != Profile::Generic
+        || (provider.config.passthrough
+            && matches!(provider.config.profile, Profile::Anthropic | Profile::OpenAi))
+}
+
 impl Route {
+    /// The targets that are never the first for any format, and so get no credential at all.
+    pub(crate) fn fallbacks_without_a_key<'a>(&self, providers: &'a [Provider]) -> Vec<&'a Provider> {
+        let targets: Vec<&Provider> = self
+            .targets
+            .iter()
+            .filter_map(|target| providers.iter().find(|provider| provider.name == target.provider))
+            .collect();
+        let is_fallback = |place: usize| {
+            let is_taken =
+                |format| targets[..place].iter().any(|earlier| earlier.config.formats.contains(format));
+            targets[place].config.formats.iter().all(is_taken)
+        };
+        (0..targets.len())
+            .filter(|place| is_fallback(*place) && !targets[*place].has_api_key)
+            .map(|place| targets[place])
+            .collect()
+    }
+
     pub(crate) fn targets_in_words(&self) -> Vec<String> {
         self.targets.iter().map(|target| format!("{}/{}", target.provider, target.model)).collect()
     }
@@ -39,8 +67,8 @@ impl Operation for SetRoute {
     type Output = Route;
 
     async fn run(mut self, cx: &mut Context<'_>) -> Result<Route> {
-        let providers: Vec<String> =
-            cx.tenant.providers(&cx.project).await?.into_iter().map(|provider| provider.name).collect();
+        let stored = cx.tenant.providers(&cx.project).await?;
+        let providers: Vec<String> = stored.iter().map(|provider| provider.name.clone()).collect();
         for target in &mut self.targets {
             target.provider = target.provider.to_lowercase();
             if !providers.contains(&target.provider) {
@@ -53,6 +81,15 @@ impl Operation for SetRoute {
             }
         }
         let route = Route { name: self.name.to_lowercase(), targets: self.targets };
+        if let Some(provider) =
+            route.fallbacks_without_a_key(&stored).into_iter().find(|provider| needs_a_key(provider))
+        {
+            let problem = format!(
+                "has {} as a fallback, which has no stored key. An agent's own credential never goes to a fallback, so store one first",
+                provider.name
+            );
+            return Err(Error::invalid("targets", problem));
+        }
         let mut others = cx.tenant.routes(&cx.project).await?;
         let before = others.remove(&route.name).map(|targets| Route { name: route.name.clone(), targets });
         room_for_one_more(others.len(), MAX_ROUTES, "name", "routes")?;

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use proxium_engine::ledger::{Counts, settings_for};
+use proxium_engine::ledger::settings_for;
 use proxium_engine::savers::SaverSettings;
-use proxium_store::{MAX_APPS, Window};
+use proxium_store::MAX_APPS;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{app, app_sums, room_for_one_more};
+use super::{app, room_for_one_more};
 use crate::error::Result;
 use crate::operation::Context;
 
@@ -34,21 +34,6 @@ impl Switch {
     }
 }
 
-/// A saver's rows, and the sums of every app that has called or has a row; or only those that bear on `source`.
-pub(super) async fn rows_and_sums<S: SaverSettings>(
-    cx: &mut Context<'_>,
-    source: Option<&str>,
-    window: Window,
-) -> Result<(BTreeMap<String, S>, BTreeMap<String, Counts>)> {
-    let mut rows = cx.tenant.settings::<S>(&cx.project).await?;
-    rows.retain(|row, _| row == "*" || source.is_none_or(|source| source == row));
-    let mut sums = app_sums(cx, source, window).await?;
-    for app in rows.keys().filter(|app| *app != "*") {
-        sums.entry(app.clone()).or_default();
-    }
-    Ok((rows, sums))
-}
-
 /// A row that is about to change.
 pub(super) struct Row<S> {
     source: String,
@@ -60,6 +45,9 @@ pub(crate) struct InForce<S> {
     source: String,
     /// The app has no row of its own.
     inherited: bool,
+    /// Only other settings than the mode have changed.
+    #[serde(skip)]
+    keeps_its_mode: bool,
     #[serde(flatten)]
     pub(super) settings: S,
 }
@@ -80,13 +68,16 @@ impl<S: SaverSettings> Row<S> {
     /// `None` removes the row.
     pub(super) async fn change_to(mut self, after: Option<S>, cx: &mut Context<'_>) -> Result<InForce<S>> {
         cx.tenant.set_settings(&cx.project, &self.source, after).await?;
+        let was = json!(self.in_force());
         let before = self.all.remove(&self.source);
         cx.changed(&self.source, before, after);
         let settings = after.unwrap_or_else(|| settings_for(&self.all, &self.source));
         if after.is_none() && before.is_some_and(|before| without_mode(before) != without_mode(settings)) {
             cx.destroys(format!("This erases the settings that {} has of its own.", self.source));
         }
-        Ok(InForce { source: self.source, inherited: after.is_none(), settings })
+        let keeps_its_mode =
+            was != json!(settings) && was["mode"].is_string() && was["mode"] == json!(settings)["mode"];
+        Ok(InForce { source: self.source, inherited: after.is_none(), keeps_its_mode, settings })
     }
 }
 
@@ -100,6 +91,9 @@ fn without_mode(settings: impl Serialize) -> Value {
 impl<S> InForce<S> {
     pub(super) fn in_words(&self, feature: &str, mode: impl Display) -> String {
         let app = if self.source == "*" { "every app with no setting of its own" } else { &self.source };
+        if self.keeps_its_mode {
+            return format!("{feature} for {app} has its new settings, and stays {mode}.");
+        }
         format!("{feature} for {app} is now: {mode}{}.", if self.inherited { ", inherited" } else { "" })
     }
 }

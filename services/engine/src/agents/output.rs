@@ -40,9 +40,8 @@ impl Output {
     pub(crate) fn of(tool: &str, results: &[ToolResult<'_>], turn: &Turn<'_>) -> Self {
         let parts: Vec<_> =
             results.iter().flat_map(|result| result.content.text_parts()).map(|text| text.text()).collect();
-        let parts: Vec<&str> = parts.iter().map(AsRef::as_ref).collect();
-        let mut output =
-            Self::unwrap(tool, &parts, results.iter().filter_map(|result| result.is_error).max());
+
+        let mut output = Self::unwrap(tool, parts, results.iter().filter_map(|result| result.is_error).max());
         output.partial |= results
             .iter()
             .flat_map(|result| result.content.items())
@@ -54,14 +53,15 @@ impl Output {
     }
 
     /// `is_error` is `None` where the format has no error flag.
-    fn unwrap(tool: &str, parts: &[&str], is_error: Option<bool>) -> Self {
-        let text = if let [only] = parts { Cow::Borrowed(*only) } else { parts.join("\n").into() };
+    fn unwrap(tool: &str, mut parts: Vec<Cow<'_, str>>, is_error: Option<bool>) -> Self {
+        let whole = if parts.len() == 1 { parts.remove(0) } else { parts.join("\n").into() };
+        drop(parts);
         let mut output = Self {
             exit_code: (is_error == Some(false)).then_some(0),
-            partial: CUT_MARKS.iter().any(|mark| text.contains(mark)),
+            partial: CUT_MARKS.iter().any(|mark| whole.contains(mark)),
             ..Self::default()
         };
-        let text = without_reminders(&text);
+        let text = without_reminders(&whole);
         let text = between(text, "<tool_use_error>", "</tool_use_error>").unwrap_or(text);
         output.text = match tool {
             "Bash" => output.claude_shell(text, is_error),
@@ -69,6 +69,8 @@ impl Output {
             "Read" => without_line_numbers(text, &["\t", "→"]),
             "read" => output.opencode_read(text),
             "Grep" | "Glob" | "grep" | "glob" => output.search(text),
+            // Nothing wraps it, and it can be many megabytes.
+            _ if text.len() == whole.len() && codex_header(text).is_none() => whole.into_owned(),
             _ => output.codex(text),
         };
         output
@@ -138,13 +140,7 @@ impl Output {
 
     /// Codex puts a header before every output. Any other text is left as it is.
     fn codex(&mut self, text: &str) -> String {
-        const FIRST_LINES: [&str; 4] = ["Chunk ID: ", "Wall time", "Exit code: ", "Script "];
-        let has_header = FIRST_LINES.iter().any(|first| text.starts_with(first));
-        let Some((header, body)) =
-            text.split_once("\nOutput:").filter(|(header, _)| has_header && header.contains("Wall time"))
-        else {
-            return text.to_owned();
-        };
+        let Some((header, body)) = codex_header(text) else { return text.to_owned() };
         let code = |line: &str| {
             ["Process exited with code ", "Exit code: "]
                 .iter()
@@ -173,9 +169,16 @@ impl Output {
     }
 }
 
+/// The header, and what follows it.
+fn codex_header(text: &str) -> Option<(&str, &str)> {
+    const FIRST_LINES: [&str; 4] = ["Chunk ID: ", "Wall time", "Exit code: ", "Script "];
+    let has_header = FIRST_LINES.iter().any(|first| text.starts_with(first));
+    text.split_once("\nOutput:").filter(|(header, _)| has_header && header.contains("Wall time"))
+}
+
 /// A recorded result without its wrappers, and whether part of it is missing.
 pub fn own_output(tool: &str, result: &str) -> (String, bool) {
-    let output = Output::unwrap(tool, &[result], None);
+    let output = Output::unwrap(tool, vec![result.into()], None);
     (output.text, output.partial)
 }
 

@@ -18,9 +18,10 @@ pub use self::state_rows::{MAX_CHAIN_ROWS, StateRow};
 use self::stored::Stored;
 use crate::cache::LastCall;
 pub use crate::keys::Key;
+use crate::savers::holdout::Unit;
 use crate::savers::plan::{self, CallPlan};
 use crate::savers::prune::{self, MarkLine};
-use crate::savers::warm;
+use crate::savers::{Saver, warm};
 use crate::wire::CutArgument;
 
 /// For this long, the same request again is a retry. Later it is a rewind or a fork, and its gate decides anew.
@@ -83,6 +84,10 @@ pub struct Conversation {
     pub(crate) plan: plan::State,
     pub(crate) prune: prune::State,
     pub(crate) warm: warm::State,
+    /// Present if it is in an arm of the holdout.
+    pub(crate) unit: Option<Unit>,
+    /// Present under the autopilot: the savers that were past their loss cap when it began.
+    pub(crate) paused: Option<Vec<Saver>>,
     /// Where `prune` is stored, if it is stored apart.
     log: Option<LogPosition>,
 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Conversation, Key, Repairs};
 use crate::cache::LastCall;
-use crate::savers::{plan, prune, warm};
+use crate::savers::holdout::Unit;
+use crate::savers::{Saver, plan, prune, warm};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,6 +26,10 @@ pub(super) struct Stored {
     pruning: prune::State,
     #[serde(skip_serializing_if = "warm::State::is_blank")]
     warm: warm::State,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unit: Option<Unit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paused: Option<Vec<Saver>>,
 }
 
 impl From<Stored> for Conversation {
@@ -48,6 +53,8 @@ impl From<Stored> for Conversation {
             },
             prune: stored.pruning,
             warm: stored.warm,
+            unit: stored.unit,
+            paused: stored.paused,
             log: None,
         }
     }
@@ -55,7 +62,8 @@ impl From<Stored> for Conversation {
 
 impl From<Conversation> for Stored {
     fn from(conversation: Conversation) -> Self {
-        let Conversation { id, target, edited, last_call, repairs, plan, prune, warm, log: _ } = conversation;
+        let Conversation { id, target, edited, last_call, repairs, plan, prune, warm, unit, paused, log: _ } =
+            conversation;
         Self {
             id,
             target,
@@ -71,6 +79,8 @@ impl From<Conversation> for Stored {
             undecided: plan.unjudged_skips,
             pruning: prune,
             warm,
+            unit,
+            paused,
         }
     }
 }

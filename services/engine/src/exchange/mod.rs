@@ -3,6 +3,7 @@
 mod estimate;
 mod repair;
 mod settle;
+mod steering;
 mod thinking;
 mod upstream;
 
@@ -14,8 +15,10 @@ use crate::cache::{Destination, Earlier, PromptCache};
 use crate::conversation::{Conversation, Entry, Lookup, Recall};
 use crate::keys::{Key, Keyer};
 use crate::profile::Profile;
+use crate::savers::holdout::Unit;
 use crate::savers::plan::LastAnswer;
 use crate::savers::{Endpoint, Incoming, Policy, plan, prune, warm};
+use crate::units::BasisPoints;
 use crate::wire::{Echo, Format, Metered, Repair, Request, checks_signatures, label};
 
 /// The order of calls:
@@ -52,6 +55,8 @@ struct Call {
     now_ms: i64,
     seed: u128,
     keyer: Keyer,
+    unit: Option<Unit>,
+    max_loss_bp: BasisPoints,
     /// Whether a plan or an edit of Proxium's could be in this conversation.
     is_involved: bool,
     /// The journal could not be read, so the conversation's state may be missing or old.
@@ -69,6 +74,9 @@ impl Exchange {
             None if is_state_unknown => Earlier::Unknown,
             None => Earlier::Nothing,
         };
+        let unit = steering::join_unit(&mut conversation, &earlier, policy);
+        let policy =
+            &Policy { settings: steering::settings_of(&mut conversation, request, policy), ..*policy };
         let provider = policy.target.strip_suffix(policy.model).unwrap_or(policy.target);
         let destination =
             Destination { provider, model: policy.model, credential: policy.circumstances.credential };
@@ -98,6 +106,8 @@ impl Exchange {
             now_ms: policy.now_ms,
             seed: policy.seed,
             keyer: lookup.keyer,
+            unit,
+            max_loss_bp: policy.settings.autopilot.max_loss_bp,
             is_involved: conversation.edited
                 || policy.settings.plan.mode != plan::Mode::Off
                 || policy.settings.prune.mode != prune::Mode::Off

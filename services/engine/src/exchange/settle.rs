@@ -5,7 +5,7 @@ use crate::cache::{LastCall, Miss, lifetime_ms};
 use crate::conversation::Entry;
 use crate::keys::Key;
 use crate::ledger::{Counts, Metric, Priced};
-use crate::savers::{Answered, Endpoint, Facts, plan, warm};
+use crate::savers::{Answered, Endpoint, Facts, plan, prune, warm};
 use crate::units::Money;
 use crate::wire::{Answer, CutArgument, Metered, Reply, Request, Usage, label};
 
@@ -39,6 +39,7 @@ pub struct Settlement {
     pub cost: Option<Money>,
     pub facts: Facts,
     pub trace: plan::Trace,
+    pub pruning: prune::Trace,
     pub cache_miss: Option<Miss>,
     pub pings: Option<warm::Schedule>,
 }
@@ -61,13 +62,7 @@ impl Exchange {
             urgent: true,
             usage: Usage::default(),
             cost: Some(Money(0)),
-            facts: Facts {
-                at_ms: self.call.now_ms,
-                model: last_call.model.clone(),
-                counts,
-                plan: facts,
-                ..Facts::default()
-            },
+            facts: self.facts(last_call.model.clone(), counts, facts),
             trace,
             ..Settlement::default()
         };
@@ -89,6 +84,7 @@ impl Exchange {
         let plan = self.plan.settle(&answered, !self.repairs.is_empty(), &mut facts.counts);
         let prune = self.prune.settle(&answered, &mut facts.counts);
         facts.plan = plan.facts;
+        settlement.pruning = prune.trace(&facts.counts);
         settlement.trace = plan::Trace { repairs: self.repairs, ..plan.trace };
         settlement.urgent = self.call.is_involved;
 
@@ -123,14 +119,20 @@ impl Exchange {
         let mut counts = Counts::of_call(usage, cost, outcome.estimate.is_some());
         self.repairs.iter().for_each(|repair| counts.add_kind(Metric::Repairs, repair));
         let model = label(if answer.model.is_empty() { &self.call.model } else { &answer.model });
-        let facts = Facts {
+        let facts = self.facts(model, counts, self.plan.blank_facts());
+        Settlement { conversation: self.conversation.id, usage, cost, facts, ..Settlement::default() }
+    }
+
+    fn facts(&self, model: String, counts: Counts, plan: plan::Facts) -> Facts {
+        Facts {
             at_ms: self.call.now_ms,
             model,
             counts,
-            plan: self.plan.blank_facts(),
+            plan,
+            unit: self.call.unit,
+            max_loss_bp: Some(self.call.max_loss_bp),
             ..Facts::default()
-        };
-        Settlement { conversation: self.conversation.id, usage, cost, facts, ..Settlement::default() }
+        }
     }
 
     /// What later requests must put back: all that signed thinking covers, and plans that the model is to see again.

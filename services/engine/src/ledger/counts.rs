@@ -6,6 +6,7 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
+use super::Price;
 use crate::units::Money;
 use crate::wire::Usage;
 
@@ -19,6 +20,8 @@ impl<T: Copy + Into<&'static str>> Name for T {}
 #[strum(serialize_all = "snake_case")]
 pub enum Metric {
     Requests,
+    /// Requests that are also booked by key and person, with their cache misses. Release 0.1.0 recorded none of that.
+    Itemised,
     Errors,
     /// Replies that Proxium wrote. Unlike `Skips`, it counts retries too.
     SkipReplies,
@@ -32,6 +35,8 @@ pub enum Metric {
     CachedInputTokens,
     OutputTokens,
     Spend,
+    /// What the calls with no price would cost at [`Price::CAUTIOUS`].
+    AssumedSpend,
     /// Requests that were sent again after the provider refused them.
     Repairs,
     /// Calls that a pod could not book, because its buffer was full.
@@ -55,7 +60,15 @@ impl Counts {
         counts.add(Metric::CachedInputTokens, usage.cache_read);
         counts.add(Metric::OutputTokens, usage.output);
         counts.add(Metric::Spend, cost.unwrap_or_default().0);
+        counts.add(Metric::AssumedSpend, if cost.is_none() { Price::CAUTIOUS.cost(usage).0 } else { 0 });
         counts
+    }
+
+    /// Counts a call that has ended with this HTTP status.
+    pub fn add_request(&mut self, status: u16) {
+        self.add(Metric::Requests, 1);
+        self.add(Metric::Itemised, 1);
+        self.add(Metric::Errors, status >= 400);
     }
 
     pub fn add(&mut self, metric: impl Name, amount: impl TryInto<i64>) {

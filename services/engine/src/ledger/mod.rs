@@ -12,7 +12,7 @@ pub use coverage::Coverage;
 pub use price::{Price, Priced};
 pub use series::{Scope, Series};
 pub use settings_rows::{SettingsRow, settings_for};
-pub use wording::Controls;
-pub(crate) use wording::counted;
+pub(crate) use wording::CAPPED;
+pub use wording::{Activity, Controls, Status, counted, duration};
 
 pub use crate::wire::{Usage, label};

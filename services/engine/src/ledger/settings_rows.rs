@@ -22,7 +22,7 @@ pub struct SettingsRow<S> {
 }
 
 impl<S: Copy + Default> SettingsRow<S> {
-    pub(crate) fn list(rows: &BTreeMap<String, S>) -> Vec<Self> {
+    pub fn list(rows: &BTreeMap<String, S>) -> Vec<Self> {
         rows.iter().map(|(source, settings)| Self { source: source.clone(), settings: *settings }).collect()
     }
 

@@ -1,5 +1,9 @@
 //! What every saver's advice is worded with.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::Display;
+
 /// How the reader of a piece of advice changes a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Controls {
@@ -19,9 +23,47 @@ impl Controls {
 }
 
 /// Such as "1 call" or "2 calls".
-pub(crate) fn counted(count: impl Into<i128>, noun: &str) -> String {
+pub fn counted(count: impl Into<i128>, noun: &str) -> String {
     match count.into() {
         1 => format!("1 {noun}"),
         count => format!("{count} {noun}s"),
+    }
+}
+
+/// Such as "90 s" or "3 h".
+pub fn duration(seconds: u64) -> String {
+    match seconds {
+        ..120 => format!("{seconds} s"),
+        120..7200 => format!("{} min", seconds / 60),
+        7200..172_800 => format!("{} h", seconds / 3600),
+        _ => format!("{} days", seconds / 86_400),
+    }
+}
+
+/// Ends a sentence of advice, in place of "turn it off".
+pub(crate) const CAPPED: &str = "the autopilot's cap limits the loss";
+
+/// What a saver is doing for an app.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Status {
+    pub state: Activity,
+    pub sentence: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, Display)]
+#[serde(rename_all = "lowercase")]
+pub enum Activity {
+    Off,
+    Saving,
+    Learning,
+    #[strum(to_string = "Paused by the cap")]
+    Paused,
+    #[strum(to_string = "Cannot act")]
+    Unable,
+}
+
+impl Status {
+    pub(crate) fn new(state: Activity, sentence: impl Into<String>) -> Self {
+        Self { state, sentence: sentence.into() }
     }
 }

@@ -8,22 +8,58 @@
 //!
 //! This file has the values that gather all savers, which other crates pass on without looking inside.
 
+pub mod autopilot;
+pub mod holdout;
 pub mod plan;
 mod policy;
 pub mod prune;
+mod statuses;
 pub mod warm;
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 pub use self::policy::{AgentFiles, Endpoint, Policy};
+pub use self::statuses::{AllSavers, AutopilotApp, AutopilotReport, Reports, SaverStatus};
 use crate::cache::PromptCache;
 use crate::keys::{Key, Keyer};
 use crate::ledger::{Counts, Price, Scope, settings_for};
-use crate::units::Money;
+use crate::units::{BasisPoints, Money};
 use crate::wire::{Answer, Request};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray)]
+#[serde(rename_all = "snake_case")]
+pub enum Saver {
+    #[strum(to_string = "Plan reuse")]
+    PlanReuse,
+    Pruning,
+    #[strum(to_string = "Cache keeping")]
+    Caching,
+}
+
+impl Saver {
+    /// What it saved, less all that it cost.
+    pub fn net_all_in(self, counts: &Counts) -> Money {
+        match self {
+            Self::PlanReuse => plan::net_all_in(counts),
+            Self::Pruning => prune::net_all_in(counts),
+            Self::Caching => warm::net_all_in(counts),
+        }
+    }
+
+    /// The same for calls with no price, at the cautious rate.
+    fn assumed_net(self, counts: &Counts) -> Money {
+        match self {
+            Self::PlanReuse => counts.money(plan::Metric::AssumedNet),
+            Self::Pruning => counts.money(prune::Metric::AssumedNet),
+            Self::Caching => counts.money(warm::Metric::AssumedNet),
+        }
+    }
+}
 
 /// One saver's settings for an app.
 pub trait SaverSettings:
@@ -38,6 +74,8 @@ pub struct AppSettings {
     pub plan: plan::Settings,
     pub prune: prune::Settings,
     pub warm: warm::Settings,
+    pub autopilot: autopilot::Settings,
+    pub holdout: holdout::Settings,
 }
 
 /// For each saver, its rows by app, or `*`. A later release's savers are passed over.
@@ -47,23 +85,41 @@ pub struct ProjectSettings {
     pub plan: BTreeMap<String, plan::Settings>,
     pub prune: BTreeMap<String, prune::Settings>,
     pub warm: BTreeMap<String, warm::Settings>,
+    pub autopilot: BTreeMap<String, autopilot::Settings>,
+    pub holdout: BTreeMap<String, holdout::Settings>,
 }
 
 impl ProjectSettings {
     pub fn for_every_app(settings: AppSettings) -> Self {
-        Self { plan: star_row(settings.plan), prune: star_row(settings.prune), warm: star_row(settings.warm) }
+        Self {
+            plan: star_row(settings.plan),
+            prune: star_row(settings.prune),
+            warm: star_row(settings.warm),
+            autopilot: star_row(settings.autopilot),
+            holdout: BTreeMap::new(),
+        }
     }
 
+    /// Those in force, with the autopilot's modes where that is on.
     pub fn of_app(&self, app: &str) -> AppSettings {
         AppSettings {
             plan: settings_for(&self.plan, app),
             prune: settings_for(&self.prune, app),
             warm: settings_for(&self.warm, app),
+            autopilot: settings_for(&self.autopilot, app),
+            holdout: settings_for(&self.holdout, app),
         }
+        .in_force()
     }
 
     pub fn has_row_for(&self, app: &str) -> bool {
-        self.plan.contains_key(app) || self.prune.contains_key(app) || self.warm.contains_key(app)
+        self.named_apps().any(|named| named == app)
+    }
+
+    /// Each app that has a row, once for each of its rows.
+    pub fn named_apps(&self) -> impl Iterator<Item = &String> {
+        let of_savers = self.plan.keys().chain(self.prune.keys()).chain(self.warm.keys());
+        of_savers.chain(self.autopilot.keys()).chain(self.holdout.keys()).filter(|app| *app != "*")
     }
 }
 
@@ -79,6 +135,8 @@ pub struct AppState {
     pub gates: plan::AppGates,
     #[serde(skip_serializing_if = "warm::AppState::is_blank")]
     pub warm: warm::AppState,
+    #[serde(skip_serializing_if = "autopilot::Losses::is_blank")]
+    pub losses: autopilot::Losses,
 }
 
 impl AppState {
@@ -93,12 +151,17 @@ impl AppState {
         let mut sums = self.gates.post(asked_for, facts, &mut is_first);
         let of_app = sums.entry((Scope::App, String::new())).or_default();
         self.warm.post(&facts.warm, facts.warm.claim().is_none_or(is_first), of_app);
+        if let Some(max_loss) = facts.max_loss_bp {
+            self.losses.post(of_app, facts.at_ms, max_loss);
+        }
         sums
     }
 
     /// Whether a request would be decided alike under both. Pods need to hear only of other changes.
     pub fn decides_like(&self, other: &Self) -> bool {
-        self.gates.decides_like(&other.gates) && self.warm.decides_like(&other.warm)
+        self.gates.decides_like(&other.gates)
+            && self.warm.decides_like(&other.warm)
+            && self.losses.past_cap == other.losses.past_cap
     }
 }
 
@@ -112,6 +175,9 @@ pub struct Facts {
     pub counts: Counts,
     pub plan: plan::Facts,
     pub warm: warm::Facts,
+    pub unit: Option<holdout::Unit>,
+    /// The loss cap in force. Absent for a call that no saver saw.
+    pub max_loss_bp: Option<BasisPoints>,
 }
 
 impl Facts {
@@ -128,7 +194,7 @@ impl Facts {
 
 /// What all savers saved, less all that they cost.
 pub fn net_all_in(counts: &Counts) -> Money {
-    plan::net_all_in(counts) + prune::net_all_in(counts) + warm::net_all_in(counts)
+    Saver::VARIANTS.iter().map(|saver| saver.net_all_in(counts)).sum()
 }
 
 /// A request, as each saver's `begin` gets it.

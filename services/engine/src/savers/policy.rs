@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use super::holdout::Unit;
 use super::plan::Instruction;
 use super::warm::Circumstances;
 use super::{AppSettings, AppState};
@@ -28,6 +29,8 @@ pub struct Policy<'a> {
     /// Names the provider and model, so that the conversation can stay with them.
     pub target: &'a str,
     pub circumstances: Circumstances,
+    /// The session that the request names, as it was first seen.
+    pub session: Option<Unit>,
     /// Present only on the agent's own machine.
     pub files: Option<&'a AgentFiles>,
     pub now_ms: i64,
@@ -49,6 +52,7 @@ impl Default for Policy<'_> {
             model: "",
             target: "",
             circumstances: Circumstances::default(),
+            session: None,
             files: None,
             now_ms: 0,
             seed: 0,

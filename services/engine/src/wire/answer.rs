@@ -46,6 +46,8 @@ pub struct Answer {
     /// The bytes of thinking that were streamed. Its text is not kept.
     pub(super) thinking_bytes: usize,
     pub ending: Ending,
+    /// The start of the provider's message, if it reported an error. It may quote a credential.
+    pub error: String,
 }
 
 #[derive(Debug)]
@@ -70,6 +72,19 @@ pub enum Ending {
     Truncated,
     /// The provider reported an error, with this HTTP status or the like of it.
     Failed(u16),
+}
+
+impl Answer {
+    pub(super) fn fail(&mut self, status: u16, error: Json<'_>) {
+        self.ending = Ending::Failed(status);
+        self.error = error_message(error);
+    }
+}
+
+/// The start of what an error object says.
+pub fn error_message(error: Json<'_>) -> String {
+    const MAX_CHARS: usize = 2000;
+    error.get("message").or(error).text().chars().take(MAX_CHARS).collect()
 }
 
 impl Ending {

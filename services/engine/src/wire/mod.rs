@@ -30,7 +30,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use strum::{Display, VariantArray};
 
-pub use answer::{Answer, AnswerCall, Ending};
+pub use answer::{Answer, AnswerCall, Ending, error_message};
 pub(crate) use answer::{Cutter, Echo};
 pub(crate) use caching::CacheMarks;
 pub use caching::{can_prewarm, ping_body};

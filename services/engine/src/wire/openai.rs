@@ -1,6 +1,6 @@
 //! What Chat Completions and Responses have in common.
 
-use super::answer::Ending;
+use super::answer::Answer;
 use super::json::Json;
 use super::request::ToolChoice;
 
@@ -17,14 +17,15 @@ pub(super) fn tool_choice(choice: Json<'_>) -> ToolChoice {
     })
 }
 
-/// The HTTP status that an error inside a 200 answer stands for.
-pub(super) fn failure(error: Json<'_>) -> Ending {
+/// Ends the answer with the HTTP status that an error inside a 200 answer stands for.
+pub(super) fn fail(answer: &mut Answer, error: Json<'_>) {
     let stated = error.get("code").count().and_then(|code| u16::try_from(code).ok());
     let says = |word: &str| ["code", "type"].iter().any(|key| error.get(key).escaped().contains(word));
-    Ending::Failed(match stated {
+    let status = match stated {
         Some(status @ 400..=599) => status,
         _ if says("rate_limit") || says("quota") => 429,
         _ if says("overloaded") => 529,
         _ => 500,
-    })
+    };
+    answer.fail(status, error);
 }

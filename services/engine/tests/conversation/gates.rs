@@ -92,3 +92,22 @@ fn an_alias_uses_the_gate_of_the_model_that_last_served_it() {
     assert!(!asked(&app, "lazy", from("lazy")) && !asked(&app, "fast", from("keen")));
     assert!(asked(&app, "fast", from("keen")));
 }
+
+#[test]
+fn a_gate_says_how_far_it_is_why_it_closed_and_what_happens_next() {
+    let app = App::new();
+    app.set(json!({"mode": "skip", "min_samples": 2, "min_precision_bp": 7500, "max_regret_bp": 0}));
+    let story_after = |matches: bool| {
+        app.sample(matches);
+        app.report()["pairs"][0]["story"].as_str().unwrap().to_owned()
+    };
+    assert_eq!(story_after(true), "It opens on the next sample that matches.");
+    assert_eq!(story_after(false), "Precision is under 75%. It opens after 2 more samples, if none misses.");
+    story_after(true);
+    assert_eq!(
+        story_after(true),
+        "Skipping, with 0 regrets in its last 0 skips. 1 more regret would close it."
+    );
+    app.step(&mut app.skipped(Api::Chat), read("a.rs"));
+    assert_has!(app.report()["pairs"], [{"story": "Regrets closed it, and its samples started again. It opens after 2 more samples."}]);
+}

@@ -4,6 +4,7 @@
 mod harness;
 
 mod advice;
+mod autopilot;
 mod cache_keeping;
 mod gates;
 mod inject;

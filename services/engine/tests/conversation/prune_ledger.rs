@@ -2,6 +2,7 @@
 
 use proxium_engine::ledger::{Controls, Counts};
 use proxium_engine::prune;
+use proxium_engine::savers::ProjectSettings;
 use proxium_simulator::{Api, Move, Seen};
 use serde_json::{Value, json};
 
@@ -155,8 +156,11 @@ fn a_loss_in_money_is_a_loss_whatever_the_tokens_of_cheaper_models_say() {
     counts.add(prune::Metric::Money, -2_000_000);
     let on = prune::Settings { mode: prune::Mode::On, ..prune::Settings::default() };
     let sums = [("app".to_owned(), counts)].into();
-    let report =
-        prune::PruneReport::new(&[("*".to_owned(), on)].into(), &sums, Vec::new(), Controls::Settings);
+    let report = prune::PruneReport::new(
+        &ProjectSettings { prune: [("*".to_owned(), on)].into(), ..Default::default() },
+        &sums,
+        Controls::Settings,
+    );
     assert!(report.totals.net_all_in == 3600 && report.totals.balance() < 0.0);
     assert!(report.advice[0].contains("loses money"));
 }

@@ -5,9 +5,9 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
-use proxium_backend::{Record, RequestLog};
+use proxium_backend::{CallError, Details, Record, Refuser, RequestLog};
 use proxium_engine::cache::Activity;
-use proxium_engine::ledger::{Counts, Metric, Usage, label};
+use proxium_engine::ledger::{Counts, Usage, label};
 use proxium_engine::savers::Facts;
 use proxium_engine::warm::{self, LATEST_PERCENT, PING_AT_PERCENT};
 use proxium_engine::wire::{Doc, Format, Metered, ping_body};
@@ -19,6 +19,7 @@ use uuid::Uuid;
 use super::held::Released;
 use super::{DATABASE_TIMEOUT, HeldRequest, MAX_FAILURES_IN_A_ROW, Target};
 use crate::caller::Caller;
+use crate::failure::{Credentials, message_in};
 use crate::project::Destination;
 use crate::publisher::Urgency;
 use crate::workload::Workload;
@@ -188,6 +189,14 @@ impl Ping<'_> {
         (metered.usage.context() > 0).then_some(metered)
     }
 
+    fn error_in(&self, reply: &Reply) -> Option<CallError> {
+        let message =
+            if reply.body.is_empty() { "it did not answer".to_owned() } else { message_in(&reply.body) };
+        let credentials = Credentials::of(&self.request.sent.head.headers);
+        (!reply.status.is_success())
+            .then(|| credentials.hidden_in(Refuser::Provider, &message, &self.caller.project))
+    }
+
     fn book(&self, reply: &Reply) {
         let Self { pod, caller, destination, .. } = self;
         let asked_for = self.request.call.asked_for.clone();
@@ -212,6 +221,7 @@ impl Ping<'_> {
             usage: reply.metered.total(),
             cost,
             estimated: reply.is_estimated,
+            trace: Details { error: self.error_in(reply), ..Details::default() }.to_json(),
             duration_ms: (Utc::now() - reply.started_at).num_milliseconds().max(0).unsigned_abs(),
             ..RequestLog::default()
         };
@@ -220,15 +230,22 @@ impl Ping<'_> {
             at_ms: reply.started_at.timestamp_millis(),
             model: request.model.clone(),
             counts,
+            unit: self.request.call.unit,
+            max_loss_bp: Some(caller.project.settings.of_app(&caller.app).autopilot.max_loss_bp),
             ..Facts::default()
         };
-        facts.plan.settings = caller.project.settings.of_app(&caller.app).plan;
-        facts.counts.add(Metric::Requests, 1);
-        facts.counts.add(Metric::Errors, request.status >= 400);
+        facts.counts.add_request(request.status);
         warm::count_ping(&mut facts.counts, cost.unwrap_or_default(), reply.has_worked());
         pod.metrics.count(&request);
-        let record =
-            Record { project: caller.project.id, key: caller.key.id, asked_for, request, entry: None, facts };
+        let record = Record {
+            project: caller.project.id,
+            key: caller.key.id,
+            person: caller.key.person.clone(),
+            asked_for,
+            request,
+            entry: None,
+            facts,
+        };
         pod.publisher.publish(record, Urgency { entry: false, books: false });
     }
 }

@@ -4,6 +4,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, Request, header};
 use bytes::Bytes;
 use proxium_backend::ProjectId;
+use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::Usage;
 use proxium_engine::warm::Schedule;
 use tokio::sync::OwnedSemaphorePermit;
@@ -94,6 +95,7 @@ impl Sent {
 /// The call that a held request made.
 pub(crate) struct Answered {
     pub(crate) conversation: u128,
+    pub(crate) unit: Option<Unit>,
     pub(crate) started_ms: i64,
     pub(crate) asked_for: String,
     /// The one that answered.

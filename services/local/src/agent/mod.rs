@@ -17,6 +17,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use proxium_engine::savers::AppSettings;
 use proxium_engine::{plan, prune};
 use proxium_gateway::Network;
 use tempfile::NamedTempFile;
@@ -128,7 +129,8 @@ impl Launch {
     }
 
     /// What the user should know before the agent starts.
-    pub fn notices(&self, plan_reuse: plan::Settings, pruning: prune::Settings) -> Vec<&str> {
+    pub fn notices(&self, settings: AppSettings) -> Vec<&str> {
+        let AppSettings { plan: plan_reuse, prune: pruning, autopilot, .. } = settings;
         if let Some(bypass) = self.bypass() {
             return vec![bypass];
         }
@@ -142,7 +144,9 @@ impl Launch {
                 "Claude Code's default model signs its thinking, so pruning cannot act on it without --drop-thinking.",
             ),
         ];
-        let limits = limits.into_iter().filter_map(|(applies, limit)| applies.then_some(limit));
+        let limits = limits
+            .into_iter()
+            .filter_map(|(applies, limit)| (applies && !autopilot.is_on()).then_some(limit));
         self.notices.iter().map(String::as_str).chain(limits).collect()
     }
 }

@@ -14,7 +14,7 @@ use nix::unistd::Pid;
 use proxium_control::link;
 use proxium_engine::savers::AppSettings;
 use proxium_engine::units::BasisPoints;
-use proxium_engine::{plan, prune, warm};
+use proxium_engine::{autopilot, plan, prune, warm};
 use proxium_gateway::Network;
 use proxium_local::{Launch, LocalRouter, Options, Upstreams};
 use serde_json::json;
@@ -43,6 +43,8 @@ pub(crate) struct Flags {
     #[command(flatten)]
     prices: cli::Prices,
     #[command(flatten)]
+    autopilot: Autopilot,
+    #[command(flatten)]
     plan_reuse: PlanReuse,
     #[command(flatten)]
     pruning: Pruning,
@@ -51,6 +53,17 @@ pub(crate) struct Flags {
     /// An agent to start, already pointed at the router, such as: -- claude
     #[arg(last = true, value_name = "AGENT")]
     agent: Vec<OsString>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Autopilot")]
+struct Autopilot {
+    /// Turn on every saver that can act, each with a cap on its loss. It takes the place of the modes below
+    #[arg(long, env = "PROXIUM_AUTO", value_parser = BoolishValueParser::new())]
+    auto: bool,
+    /// What each saver may lose, in basis points of the spend over 30 days
+    #[arg(long, env = "PROXIUM_MAX_LOSS_BP", value_name = "BP", default_value_t = autopilot::Settings::default().max_loss_bp.0, value_parser = basis_points())]
+    max_loss_bp: u16,
 }
 
 #[derive(Args)]
@@ -163,6 +176,11 @@ impl Flags {
                     mode: if self.caching.keep_warm { warm::Mode::On } else { warm::Mode::Off },
                     pings: self.caching.pings,
                 },
+                autopilot: autopilot::Settings {
+                    mode: if self.autopilot.auto { autopilot::Mode::On } else { autopilot::Mode::Off },
+                    max_loss_bp: BasisPoints(self.autopilot.max_loss_bp),
+                },
+                ..AppSettings::default()
             },
             cache_lifetime_seconds: self.caching.cache_lifetime,
             prices: self.prices.by_model(),
@@ -212,7 +230,7 @@ async fn run_agent(
     let url = server.url()?;
     let launch = Launch::prepare(program, arguments, &url, flags.upstream.as_ref())?;
     let options = flags.options(launch.upstreams.clone())?;
-    for notice in launch.notices(options.settings.plan, options.settings.prune) {
+    for notice in launch.notices(options.settings) {
         eprintln!("Proxium: {notice}");
     }
     let router = LocalRouter::start(options, &launch.network).await?;

@@ -15,7 +15,8 @@ pub(crate) async fn create(flags: cli::OrgCreate) -> anyhow::Result<()> {
     let (public_url, gateway_url) = &flags.addresses.or(&default_url()?);
     let founded = &found_organisation(&store, &flags.name).await?;
     let login_url = &sign_in_link(&store, founded.organisation, public_url).await?;
-    Welcome { url: public_url, public_url, gateway_url, login_url, database_url: None, founded }
+    let credentials = founded.credentials(&store).await?;
+    Welcome { url: public_url, public_url, gateway_url, login_url, database_url: None, founded, credentials }
         .print(flags.json);
     Ok(())
 }

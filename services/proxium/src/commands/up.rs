@@ -66,6 +66,7 @@ impl Deployment {
             login_url: &login_url,
             database_url: Some(database_url),
             founded: &founded,
+            credentials: founded.credentials(&store).await?,
         }
         .print(flags.server.json);
         let control = Control::new(store.clone(), options, Some(gateway.clone()));

@@ -1,6 +1,6 @@
 //! What a new owner is told.
 
-use proxium_control::{Founded, agent_recipes, link, mcp_recipe};
+use proxium_control::{FirstCredentials, Founded, agent_recipes, link, mcp_recipe};
 use serde_json::json;
 use url::Url;
 
@@ -11,12 +11,13 @@ pub(super) struct Welcome<'a> {
     pub(super) login_url: &'a str,
     pub(super) database_url: Option<&'a str>,
     pub(super) founded: &'a Founded,
+    pub(super) credentials: FirstCredentials<'a>,
 }
 
 impl Welcome<'_> {
     pub(super) fn print(&self, as_json: bool) {
-        let Self { login_url, founded: Founded { organisation, project, gateway_key, admin_token }, .. } =
-            self;
+        let Self { login_url, founded: Founded { organisation, project, .. }, .. } = self;
+        let FirstCredentials { gateway_key, admin_token } = self.credentials;
         if as_json {
             let mut line = json!({
                 "url": link(self.url, ""), "organisation": organisation, "project": project,
@@ -28,6 +29,10 @@ impl Welcome<'_> {
         let agents = agent_recipes(self.gateway_url)
             .map(|recipe| format!("\n  # {}. {}\n  {}\n", recipe.name, recipe.caveat, recipe.command))
             .concat();
+        let gateway_key =
+            gateway_key.unwrap_or("...    # the first key was revoked; make another under Keys");
+        let admin_token =
+            admin_token.unwrap_or("...    # the first token has ended; make another under Keys");
         let mcp = mcp_recipe(self.public_url).command;
         super::print(format!(
             "\nSign in to the console (organisation {}):\n  {login_url}\n\n\

@@ -29,15 +29,13 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     let made = async |operation: &str, arguments: Value, field: &str| json!({field: app.op(operation, arguments).await[field]});
     match name {
         "read_plan_reuse" | "read_pruning" | "read_caching" | "read_instruction" | "read_overview"
-        | "export_report" | "list_requests" | "list_providers" | "list_keys" | "list_projects" => {
-            (Needs::Reading, json!({}))
-        }
+        | "read_autopilot" | "read_proof" | "read_spend" | "list_conversations" | "export_report"
+        | "list_requests" | "list_providers" | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
         "read_conversation" => (Needs::Reading, json!({"id": app.last_request().await["conversation"]})),
         "list_members" | "list_tokens" => (Needs::ReadingOrganisation, json!({})),
         "list_audit" => (Needs::ReadingAudit, json!({})),
-        "set_plan_reuse" | "set_pruning" | "set_caching" | "reset_plan_gates" => {
-            (Needs::Changing, json!({"source": "a"}))
-        }
+        "set_plan_reuse" | "set_pruning" | "set_caching" | "set_autopilot" | "set_holdout"
+        | "reset_plan_gates" => (Needs::Changing, json!({"source": "a"})),
         "set_provider" => (Needs::Changing, provider),
         "delete_provider" => (Needs::Changing, made("set_provider", provider, "name").await),
         "set_route" => (Needs::Changing, route),
@@ -230,6 +228,7 @@ async fn every_page_needs_a_session_and_shows_only_its_own_tenant() {
             ("GET", "/audit") => [200, 200, 403, 404, 303, 303],
             ("GET", _) => [200, 200, 200, 404, 303, 303],
             ("POST", "/do/{operation}") => [200, 200, 403, 404, 303, 303],
+            ("POST", "/password") => [303, 303, 303, 404, 303, 303],
             ("POST", "/sign-out") => [303; 6],
             new => panic!("say here who may use {new:?}"),
         };

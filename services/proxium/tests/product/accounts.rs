@@ -83,7 +83,7 @@ async fn sign_up_is_closed_unless_allowed_and_one_address_can_be_in_two_organisa
     assert_eq!(Session::signed_out(&closed.get("url")).post("/sign-up", &fields).await.status, 404);
     assert_eq!(Session::signed_out(&app.url).post("/sign-up", &fields).await.status, 303);
 
-    assert!(sign_in(&app, &member.email, PASSWORD).await.text.contains("choose one of Test, Second"));
+    assert_eq!(sign_in(&app, &member.email, PASSWORD).await.status, 303);
     let mut session = Session::signed_out(&app.url);
     session.post("/sign-in", &fields).await;
     assert!(session.get("/members").await.text.contains("Second · owner"));

@@ -21,9 +21,10 @@ async fn the_next_request_follows_the_switch() {
         app.agent(Api::Chat).send().await.unwrap();
         assert_eq!(app.mock.last().is_instructed(), instructed, "{source} {mode}");
     }
+    browser.sees("#list", "4 in the last 24h").await;
+    browser.press("Plan reuse").await;
     browser.press("Follow *").await;
     browser.sees("#apps", "follows *").await;
-    browser.sees("#list", "4 in the last 24h").await;
     assert_eq!(browser.complaints().await, [] as [Value; 0]);
 }
 
@@ -31,17 +32,18 @@ async fn the_next_request_follows_the_switch() {
 async fn a_refused_form_keeps_what_was_typed_and_marks_the_wrong_field() {
     let (app, browser) = (App::new().await, Browser::start().await);
     browser.driver.goto(&app.login_url).await.unwrap();
+    browser.press("Plan reuse").await;
     browser.press("Thresholds").await;
-    browser.fill(&[("min_samples", "42"), ("max_regret_bp", "20000")]).await;
+    browser.fill(&[("min_samples", "42"), ("max_regret_percent", "200")]).await;
     browser.submit().await;
-    browser.sees("form:popover-open", "Max regret bp must be a whole number from 0 to 10000.").await;
-    browser.driver.query(By::Css("[name=max_regret_bp][aria-invalid=true]")).first().await.unwrap();
+    browser.sees("form:popover-open", "Max regret must be a percentage from 0 to 100").await;
+    browser.driver.query(By::Css("[name=max_regret_percent][aria-invalid=true]")).first().await.unwrap();
     assert_eq!(browser.field("min_samples").await.value().await.unwrap().unwrap(), "42");
     assert_has!(app.report().await, {"settings": []});
     // The browser notes the refusal's status, which also shows that its log is being read.
     assert_has!(json!(browser.complaints().await), [{"source": "network"}]);
 
-    browser.fill(&[("max_regret_bp", " 200 ")]).await;
+    browser.fill(&[("max_regret_percent", " 2% ")]).await;
     browser.submit().await;
     browser.sees("#notice", "Plan reuse for").await;
     assert_has!(app.report().await["settings"], [{"mode": "off", "min_samples": 42, "max_regret_bp": 200}]);
@@ -89,11 +91,13 @@ async fn a_new_user_gets_from_sign_up_to_a_first_saving() {
     app.agent(Api::Chat).send().await.unwrap();
     browser.sees("#first-request", "Connected").await;
 
-    browser.press("Measure it in shadow").await;
+    browser.press("Turn on the autopilot").await;
+    browser.sees("h1", "Requests").await;
+    browser.press("Plan reuse").await;
     browser.press("Thresholds").await;
     browser.fill(&[("min_samples", "1")]).await;
     browser.submit().await;
-    browser.sees("#notice", "now: off").await;
+    browser.sees("#notice", "has its new settings, and stays off").await;
     browser.press("Shadow").await;
     browser.sees("#notice", "now: shadow").await;
     app.step(&mut app.planned(Api::Chat).await, read("a.rs")).await;

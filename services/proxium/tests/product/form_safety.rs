@@ -17,7 +17,7 @@ async fn submit_with(browser: &Browser, form: &str, values: Value) {
 }
 
 #[tokio::test]
-async fn a_form_is_refused_once_another_tab_has_signed_in_to_another_organisation() {
+async fn a_form_acts_on_its_pages_organisation_whatever_another_tab_has_signed_in_to() {
     let (first, second) = (App::new().await, App::new().await);
     let browser = Browser::signed_in(&first).await;
     browser.visit("/providers").await;
@@ -26,11 +26,14 @@ async fn a_form_is_refused_once_another_tab_has_signed_in_to_another_organisatio
     browser.driver.goto(&second.login_url).await.unwrap();
     browser.driver.switch_to_window(own_tab).await.unwrap();
 
-    submit_with(&browser, "provider-mock", json!({"api_key": "sk-private"})).await;
-    browser.sees("form:popover-open", "signed in to another organisation").await;
-    for app in [first, second] {
-        assert_has!(providers(&app).await, [{"has_api_key": false}]);
-    }
+    browser
+        .until_saved(async || submit_with(&browser, "provider-mock", json!({"api_key": "sk-private"})).await)
+        .await;
+    assert_has!(providers(&first).await, [{"has_api_key": true}]);
+
+    let fields = [("organisation", &*first.organisation), ("name", "k")];
+    assert_eq!(second.owner_session().await.post("/do/create_key", &fields).await.status, 409);
+    assert_has!(providers(&second).await, [{"has_api_key": false}]);
 }
 
 #[tokio::test]
@@ -90,6 +93,7 @@ async fn saving_a_provider_leaves_the_order_alone_and_its_key_goes_only_when_ask
 async fn a_cancelled_form_is_forgotten_and_an_apps_own_settings_come_and_go_with_a_word() {
     let app = App::skipping().await;
     let browser = Browser::signed_in(&app).await;
+    browser.visit("/plan-reuse").await;
     browser.open("thresholds-default").await;
     browser.sees("form:popover-open", "default follows * now").await;
     browser.enter(&json!({"wide": "true", "fill_retry": "7"})).await;
@@ -165,6 +169,7 @@ async fn an_invitation_to_one_project_is_refused() {
 async fn with_postgres_or_the_server_away_forms_and_figures_say_so() {
     let mut fleet = Fleet::new(0, &[]);
     let browser = Browser::signed_in(&fleet.app().await).await;
+    browser.visit("/plan-reuse").await;
     browser.open("thresholds").await;
     fleet.database.stop();
     browser.submit().await;

@@ -12,7 +12,7 @@ use crate::support::*;
 /// Each form as `TEMPLATE: OPERATION`, numbered from the second of that name. A plain form has `form` there.
 fn forms_in_templates() -> BTreeSet<String> {
     let templates = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/templates");
-    let form = Regex::new(r#"ui::(?:editor|action)\(.*?"([a-z]+_[a-z_]+)"|<(form)"#).unwrap();
+    let form = Regex::new(r#"ui::(?:editor|action|switch|follow)\(.*?"([a-z]+_[a-z_]+)"|<(form)"#).unwrap();
     let mut forms = BTreeSet::new();
     for file in [templates.join("parts"), templates].iter().flat_map(|folder| folder.read_dir().unwrap()) {
         let path = file.unwrap().path();
@@ -59,8 +59,9 @@ impl Tour {
 
     /// Presses a button in the row or card that shows `subject`.
     async fn act(&self, form: &str, subject: &str, button: &str, asks: bool) {
-        let place =
-            format!("(//tr|//article)[.//*[self::span or self::code][normalize-space()='{subject}']]");
+        let place = format!(
+            "(//tr|//article)[.//*[self::span or self::code or self::a][normalize-space()='{subject}']]"
+        );
         let operation = form.split(' ').nth(1).unwrap();
         let button = format!("{place}//form[@action='/do/{operation}']//button[.='{button}']");
         let press = async || {
@@ -124,13 +125,13 @@ impl Tour {
 
     async fn keys_and_tokens(&self) {
         self.browser.visit("/keys").await;
-        let key = json!({"name": "ci", "source": "builds", "requests_per_minute": "60", "monthly_budget_usd": "12.5"});
+        let key = json!({"name": "ci", "source": "builds", "requests_per_minute": "1,000", "monthly_budget_usd": "$12.50"});
         self.fill("new_key: create_key", "new-key", key).await;
         let blank = json!({"name": "", "source": "", "requests_per_minute": "", "monthly_budget_usd": ""});
         self.reopens_with("new-key", blank).await;
         self.act("keys: revoke_key", "ci", "Revoke", true).await;
         let key = self.stored("list_keys").await["keys"][1].take();
-        assert_has!(key, {"name": "ci", "source": "builds", "requests_per_minute": 60, "monthly_budget_usd": 12.5});
+        assert_has!(key, {"name": "ci", "source": "builds", "requests_per_minute": 1000, "monthly_budget_usd": 12.5});
         assert!(key["revoked_at"].is_string());
 
         let token =
@@ -153,9 +154,9 @@ impl Tour {
         assert_has!(self.app.report().await["pairs"], [{"samples": 0}]);
 
         self.act("plan_apps: set_plan_reuse", "default", "Shadow", false).await;
-        let typed = json!({"min_samples": "11", "min_precision_bp": "12", "regret_window": "13", "max_regret_bp": "14",
-            "fill_window": "15", "min_fill_bp": "16", "fill_retry": "17", "wide": "", "keep_plans": ""});
-        self.fill("plan_apps: set_plan_reuse 2", "thresholds-default", typed.clone()).await;
+        let typed = json!({"min_samples": "11", "min_precision_percent": "95", "regret_window": "13", "max_regret_percent": "0.14",
+            "fill_window": "15", "min_fill_percent": "0.16", "fill_retry": "17", "wide": "", "keep_plans": ""});
+        self.fill("plan_apps: set_plan_reuse 3", "thresholds-default", typed.clone()).await;
         self.reopens_with("thresholds-default", typed).await;
         self.browser.open("thresholds-default").await;
         self.browser.enter(&json!({"wide": "true", "keep_plans": "true"})).await;
@@ -165,20 +166,20 @@ impl Tour {
         };
         self.browser.until_saved(agree).await;
         assert_has!(self.app.report().await["settings"][1], {"source": "default", "mode": "shadow", "min_samples": 11,
-            "min_precision_bp": 12, "regret_window": 13, "max_regret_bp": 14, "fill_window": 15, "min_fill_bp": 16,
+            "min_precision_bp": 9500, "regret_window": 13, "max_regret_bp": 14, "fill_window": 15, "min_fill_bp": 16,
             "fill_retry": 17, "wide": true, "keep_plans": true});
-        self.act("plan_apps: set_plan_reuse 3", "default", "Follow *", true).await;
+        self.act("plan_apps: set_plan_reuse 2", "default", "Follow *", true).await;
         assert_has!(self.app.report().await["settings"], [{"source": "*"}]);
     }
 
     async fn pruning(&self) {
-        self.browser.visit("/requests").await;
+        self.browser.visit("/pruning").await;
         self.act("prune_apps: set_pruning", "default", "On", false).await;
         let typed = json!({"min_output_chars": "500", "drop_thinking": "true"});
-        self.fill("prune_apps: set_pruning 2", "pruning-settings-default", typed.clone()).await;
+        self.fill("prune_apps: set_pruning 3", "pruning-settings-default", typed.clone()).await;
         self.reopens_with("pruning-settings-default", typed).await;
         assert_has!(self.app.ledger().await["settings"], [{"mode": "on", "min_output_chars": 500, "drop_thinking": true}]);
-        self.act("prune_apps: set_pruning 3", "default", "Follow *", true).await;
+        self.act("prune_apps: set_pruning 2", "default", "Follow *", true).await;
         assert_has!(self.app.ledger().await, {"settings": []});
     }
 
@@ -186,21 +187,64 @@ impl Tour {
         self.browser.visit("/caching").await;
         self.act("caching: set_caching", "default", "On", false).await;
         for (typed, stored) in [("4", json!(4)), ("", Value::Null), ("2", json!(2))] {
-            self.fill("caching: set_caching 2", "caching-settings-default", json!({"pings": typed})).await;
+            self.fill("caching: set_caching 3", "caching-settings-default", json!({"pings": typed})).await;
             self.reopens_with("caching-settings-default", json!({"pings": typed})).await;
             assert_has!(self.app.caching().await["settings"], [{"mode": "on", "pings": stored}]);
         }
-        self.act("caching: set_caching 3", "default", "Follow *", true).await;
+        self.act("caching: set_caching 2", "default", "Follow *", true).await;
         assert_has!(self.app.caching().await, {"settings": []});
     }
 
-    async fn filter_and_projects(&self) {
-        self.browser.click("//form[@action='/requests']//option[.='default']").await;
-        let shows_the_app =
-            async || self.browser.driver.current_url().await.unwrap().as_str().contains("source=default");
-        eventually("the list is filtered", shows_the_app).await;
-        self.note("requests: form");
+    async fn autopilot_and_holdout(&self) {
+        self.browser.visit("/autopilot").await;
+        self.act("autopilot: set_autopilot", "default", "On", false).await;
+        self.fill("autopilot: set_autopilot 3", "cap-default", json!({"max_loss_percent": ".5"})).await;
+        self.reopens_with("cap-default", json!({"max_loss_percent": "0.5"})).await;
+        assert_has!(self.stored("read_autopilot").await["settings"], [{"source": "default", "mode": "on", "max_loss_bp": 50}]);
+        self.act("autopilot: set_autopilot 2", "default", "Follow *", true).await;
 
+        self.browser.visit("/proof").await;
+        self.fill("proof: set_holdout 2", "holdout-default", json!({"share_percent": "10"})).await;
+        self.reopens_with("holdout-default", json!({"share_percent": "10"})).await;
+        assert_has!(self.stored("read_proof").await["settings"], [{"source": "default", "share_bp": 1000}]);
+        self.act("proof: set_holdout", "default", "Follow *", true).await;
+        assert_has!(self.stored("read_proof").await["settings"], [{"source": "*", "share_bp": 0}]);
+    }
+
+    async fn switches(&self) {
+        self.browser.visit("/requests").await;
+        for (name, button) in [
+            ("set_plan_reuse", "Shadow"),
+            ("set_pruning", "On"),
+            ("set_caching", "On"),
+            ("set_autopilot", "On"),
+        ] {
+            self.act(&format!("requests: {name}"), "default", button, false).await;
+        }
+        let on = json!([{"source": "default", "mode": "on"}]);
+        assert_has!(self.stored("read_autopilot").await,
+            {"settings": on, "pruning_settings": on, "caching_settings": on, "plan_reuse_settings": [{"source": "*"}, {"mode": "shadow"}]});
+    }
+
+    async fn filters_and_projects(&self) {
+        for (page, field, value) in
+            [("requests", "model", "simulated"), ("spend", "by", "key"), ("audit", "operation", "set_route")]
+        {
+            self.browser.visit(&format!("/{page}")).await;
+            self.browser.click(&format!("//select[@name='{field}']/option[@value='{value}']")).await;
+            let is_filtered = async || {
+                self.browser
+                    .driver
+                    .current_url()
+                    .await
+                    .unwrap()
+                    .as_str()
+                    .contains(&format!("{field}={value}"))
+            };
+            eventually("the page is filtered", is_filtered).await;
+            self.browser.sees(&format!("select[name={field}] :checked"), &value[value.len() - 3..]).await;
+            self.note(&format!("{page}: form"));
+        }
         self.browser.visit("/").await;
         self.fill("overview: create_project", "new-project", json!({"name": "second"})).await;
         assert_has!(self.stored("list_projects").await["projects"], [{"name": "default"}, {"name": "second"}]);
@@ -208,6 +252,11 @@ impl Tour {
 
     async fn members_and_entrance(&self) {
         let (browser, email) = (&self.browser, format!("{}@example.com", self.app.organisation));
+        browser.press("Set a password").await;
+        browser.fill(&[("email", &format!("owner-{email}")), ("password", PASSWORD)]).await;
+        browser.submit().await;
+        browser.sees(".side footer", "owner-").await;
+        self.note("frame: form 2");
         browser.visit("/members").await;
         self.fill("members: invite_member", "invite", json!({"email": "gone@example.com", "role": "viewer"}))
             .await;
@@ -239,7 +288,9 @@ async fn every_form_stores_what_was_entered_and_shows_it_again() {
     tour.plan_reuse().await;
     tour.caching().await;
     tour.pruning().await;
-    tour.filter_and_projects().await;
+    tour.autopilot_and_holdout().await;
+    tour.switches().await;
+    tour.filters_and_projects().await;
     tour.members_and_entrance().await;
     assert_eq!(*tour.used.lock().unwrap(), forms_in_templates());
     assert_eq!(tour.browser.complaints().await, [] as [Value; 0]);

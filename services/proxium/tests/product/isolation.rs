@@ -16,6 +16,8 @@ async fn fill(app: &App) {
     app.open_gate().await;
     app.set_pruning(json!({"mode": "on"})).await;
     app.pruned(Api::Chat).await;
+    app.op("set_holdout", json!({"source": "*", "share_bp": 1})).await;
+    app.agent(Api::Chat).send().await.unwrap();
     app.report().await;
 }
 

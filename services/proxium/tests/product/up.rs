@@ -155,3 +155,16 @@ async fn up_starts_its_postgres_again_and_stores_the_calls_made_meanwhile() {
     eventually("it is ready", async || deployment.process.readiness().await == (200, "ready\n".to_owned()))
         .await;
 }
+
+#[tokio::test]
+async fn up_prints_no_key_or_token_that_has_been_revoked() {
+    let dir = scratch();
+    let first = Process::start(&mut up(dir.path()));
+    let app = App::of(&first.ready).await;
+    for (list, revoke) in [("keys", "revoke_key"), ("tokens", "revoke_token")] {
+        let id = app.op(&format!("list_{list}"), json!({})).await[list][0]["id"].take();
+        app.op(revoke, json!({"id": id})).await;
+    }
+    drop(first);
+    assert_has!(Process::start(&mut up(dir.path())).ready, {"gateway_key": null, "admin_token": null});
+}

@@ -173,6 +173,13 @@ impl Browser {
         self.until_saved(async || self.submit().await).await;
     }
 
+    pub(crate) async fn emulate_phone(&self) {
+        let size = json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false});
+        let command = json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size});
+        let url = format!("{}/goog/cdp/execute", self.session_url);
+        client().post(url).json(&command).send().await.unwrap().error_for_status().unwrap();
+    }
+
     /// Errors and warnings since the last call.
     pub(crate) async fn complaints(&self) -> Vec<Value> {
         let log = client()

@@ -8,6 +8,7 @@ use parking_lot::RwLock;
 use proxium_backend::{Backend, Changes, Failure, LoadedProject, Record, SharedBackend};
 use proxium_engine::cache::Activity;
 use proxium_engine::conversation::{Key, Recall};
+use proxium_engine::holdout::Unit;
 
 use super::changes::Listener;
 use crate::{Error, ProjectId, Store, Upgrade};
@@ -65,6 +66,10 @@ impl Backend for PodBackend {
 
     async fn recall_state(&self, project: ProjectId, key: Key) -> Result<Vec<Vec<u8>>, Failure> {
         Ok(self.pools().journal.recall_state(project, key).await?)
+    }
+
+    async fn unit(&self, project: ProjectId, id: Key) -> Result<Option<Unit>, Failure> {
+        Ok(self.pools().journal.unit(project, id).await?)
     }
 
     async fn activity(&self, project: ProjectId, conversation: u128) -> Result<Activity, Failure> {

@@ -13,7 +13,7 @@ use uuid::Uuid;
 
 use super::sums::Sums;
 use super::{announce, marks};
-use crate::{ProjectId, Result, Store};
+use crate::{ProjectId, Result, Secret, Store};
 
 type Apps = BTreeMap<(Uuid, String), AppState>;
 
@@ -33,7 +33,7 @@ impl Store {
     async fn book(&self, records: &[&Record]) -> Result<Vec<ProjectId>> {
         let mut tx = self.pool.begin().await?;
         let before = lock_apps(&mut tx, records).await?;
-        let new = insert_requests(&mut tx, records).await?;
+        let new = insert_requests(&mut tx, records, &self.secret).await?;
         let records: Vec<&Record> =
             records.iter().copied().filter(|record| new.contains(&record.request.id)).collect();
         let mut claimed = claim(&mut tx, &records).await?;
@@ -122,14 +122,20 @@ async fn lock_apps(connection: &mut PgConnection, records: &[&Record]) -> Result
 }
 
 /// Returns the requests that were not there yet. It names its columns, so that a later release's get their defaults.
-async fn insert_requests(connection: &mut PgConnection, records: &[&Record]) -> Result<HashSet<Uuid>> {
-    let rows = records.iter().map(|Record { project, request, .. }| {
+async fn insert_requests(
+    connection: &mut PgConnection,
+    records: &[&Record],
+    secret: &Secret,
+) -> Result<HashSet<Uuid>> {
+    let rows = records.iter().map(|Record { project, key, person, request, .. }| {
+let sealed = request.trace.as_ref().map(|details| format!("\\x{}", hex::encode(secret.seal(*project, details.as_bytes()))));
         json!({
             "project_id": project, "id": request.id, "started_at": request.started_at, "conversation": request.conversation,
             "source": request.source, "endpoint": request.endpoint, "provider": request.provider, "model": request.model,
             "status": request.status, "skipped": request.skipped, "input_tokens": request.usage.uncached(),
             "cached_input_tokens": request.usage.cache_read, "output_tokens": request.usage.output,
-            "cost": request.cost, "duration_ms": request.duration_ms, "trace": request.trace, "estimated": request.estimated,
+            "cost": request.cost, "duration_ms": request.duration_ms, "estimated": request.estimated,
+            "key_id": key, "person": person, "sealed_details": sealed,
             "cache_write_tokens": request.usage.cache_write + request.usage.cache_write_1h,
             "ping": request.ping, "cache_miss": request.cache_miss.map(|miss| miss.cause.to_string()),
             "cache_miss_cost": request.cost.and(request.cache_miss).map(|miss| miss.cost),
@@ -137,11 +143,11 @@ async fn insert_requests(connection: &mut PgConnection, records: &[&Record]) -> 
     });
     let inserted = sqlx::query_scalar!(
         "INSERT INTO requests (project_id, id, started_at, conversation, source, endpoint, provider, model, status, skipped,
-                               input_tokens, cached_input_tokens, output_tokens, cost, duration_ms, trace, estimated, cache_write_tokens,
-                ping, cache_miss, cache_miss_cost)
+                               input_tokens, cached_input_tokens, output_tokens, cost, duration_ms, sealed_details, estimated, cache_write_tokens,
+                ping, cache_miss, cache_miss_cost, key_id, person)
          SELECT project_id, id, started_at, conversation, source, endpoint, provider, model, status, skipped,
-                input_tokens, cached_input_tokens, output_tokens, cost, duration_ms, trace, estimated, cache_write_tokens,
-                ping, cache_miss, cache_miss_cost
+                input_tokens, cached_input_tokens, output_tokens, cost, duration_ms, sealed_details, estimated, cache_write_tokens,
+                ping, cache_miss, cache_miss_cost, key_id, person
          FROM jsonb_populate_recordset(NULL::requests, $1) ON CONFLICT DO NOTHING RETURNING id",
         rows.collect::<serde_json::Value>(),
     );

@@ -81,7 +81,7 @@ impl Store {
 
     /// Writes the calls' entries, in a format that every running pod can read. Doing so twice changes nothing.
     pub async fn remember(&self, records: &[&Record], upgrade: Upgrade) -> Result<()> {
-        if !upgrade.allows_state_rows() {
+        if !upgrade.is_past_first_release() {
             return self.write_rows(rows(records, |entry| (entry.encode_whole(), None))).await.map(drop);
         }
         let written = self.write_rows(rows(records, Entry::encode_apart)).await?;

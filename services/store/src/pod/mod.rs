@@ -8,7 +8,9 @@ mod commit;
 mod config;
 mod journal;
 mod marks;
+mod spend;
 mod sums;
+mod units;
 
 pub use backend::PodBackend;
 pub(crate) use changes::announce;

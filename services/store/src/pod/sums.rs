@@ -10,11 +10,15 @@ use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::Record;
+use super::spend::{self, BookedCall};
+use super::units::Units;
 use crate::Result;
-use crate::window::{DAY, HOUR, MINUTE, bucket};
+use crate::window::{GRAINS, MINUTE, bucket};
 
-#[derive(Debug, Default)]
-pub(super) struct Sums {
+#[derive(Default)]
+pub(super) struct Sums<'a> {
+    units: Units,
+    calls: Vec<BookedCall<'a>>,
     minutes: BTreeMap<(Uuid, DateTime<Utc>, Series), Counts>,
     /// By project and key. The month is the database's, since a pod's clock may be wrong.
     spend: BTreeMap<(Uuid, Uuid), KeySpend>,
@@ -26,11 +30,15 @@ struct KeySpend {
     assumed: Money,
 }
 
-impl Sums {
-    pub(super) fn add(&mut self, record: &Record, posted: BTreeMap<(Scope, String), Counts>) {
+impl<'a> Sums<'a> {
+    pub(super) fn add(&mut self, record: &'a Record, posted: BTreeMap<(Scope, String), Counts>) {
         let project = record.project.0;
         let request = &record.request;
         for ((scope, name), counts) in posted {
+            if scope == Scope::App {
+                self.units.add(record, &counts);
+                self.calls.push(BookedCall::new(record, &counts));
+            }
             let series = Series { app: request.source.clone(), scope, name };
             self.minutes
                 .entry((project, bucket(request.started_at, MINUTE), series))
@@ -49,7 +57,7 @@ impl Sums {
     pub(super) async fn write(self, connection: &mut PgConnection) -> Result<Vec<Uuid>> {
         let mut rows: BTreeMap<(Uuid, i32, DateTime<Utc>, &Series), Counts> = BTreeMap::new();
         for ((project, minute, series), counts) in &self.minutes {
-            for grain in [MINUTE, HOUR, DAY] {
+            for grain in GRAINS {
                 rows.entry((*project, grain, bucket(*minute, grain), series)).or_default().merge(counts);
             }
         }
@@ -89,6 +97,8 @@ impl Sums {
         .execute(&mut *connection)
         .await?;
 
+        self.units.write(connection).await?;
+        spend::write(connection, &self.calls).await?;
         if self.spend.is_empty() {
             return Ok(Vec::new());
         }

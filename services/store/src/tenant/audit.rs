@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::{Result, Tenant};
+use crate::{Period, Result, Tenant};
 
 #[derive(Debug)]
 pub struct NewAuditEntry<'a> {
@@ -33,6 +33,16 @@ pub struct AuditEntry {
     pub after: Value,
 }
 
+#[derive(Debug)]
+pub struct AuditFilter<'a> {
+    pub period: Option<Period>,
+    pub operation: Option<&'a str>,
+    pub project: Option<&'a str>,
+    /// These two are parts of a text, in any case.
+    pub actor: Option<&'a str>,
+    pub subject: Option<&'a str>,
+}
+
 impl Tenant {
     pub async fn audit(&mut self, entry: NewAuditEntry<'_>) -> Result<()> {
         sqlx::query!(
@@ -54,14 +64,29 @@ impl Tenant {
     }
 
     /// Newest first, from after `cursor`.
-    pub async fn audit_log(&mut self, cursor: Option<Uuid>, limit: i64) -> Result<Vec<AuditEntry>> {
+    pub async fn audit_log(
+        &mut self,
+        filter: &AuditFilter<'_>,
+        cursor: Option<Uuid>,
+        limit: i64,
+    ) -> Result<Vec<AuditEntry>> {
         let entries = sqlx::query_as!(
             AuditEntry,
             "SELECT id, at, actor, face, operation, project, subject, before, after
-             FROM audit_log WHERE org_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3",
+             FROM audit_log
+             WHERE org_id = $1 AND id < $2 AND ($4::timestamptz IS NULL OR (at >= $4 AND at < $5))
+               AND ($6::text IS NULL OR operation = $6) AND ($7::text IS NULL OR project = lower($7))
+               AND strpos(lower(actor), lower($8)) > 0 AND strpos(lower(subject), lower($9)) > 0
+             ORDER BY id DESC LIMIT $3",
             self.org.0,
             cursor.unwrap_or(Uuid::max()),
             limit,
+            filter.period.map(|period| period.start),
+            filter.period.map(|period| period.end),
+            filter.operation,
+            filter.project,
+            filter.actor.unwrap_or_default(),
+            filter.subject.unwrap_or_default(),
         );
         Ok(entries.fetch_all(&mut *self.tx).await?)
     }

@@ -32,7 +32,21 @@ pub struct GatewayKey {
     pub revoked_at: Option<DateTime<Utc>>,
 }
 
+impl GatewayKey {
+    pub fn is_spent(&self) -> bool {
+        self.monthly_budget_usd.is_some_and(|budget| self.spent_usd + self.assumed_usd >= budget)
+    }
+}
+
 impl Tenant {
+    pub async fn is_live_key(&mut self, key: &str) -> Result<bool> {
+        let found = sqlx::query_scalar!(
+            "SELECT id FROM gateway_keys WHERE hash = $1 AND revoked_at IS NULL",
+            &digest(key)[..]
+        );
+        Ok(found.fetch_optional(&mut *self.tx).await?.is_some())
+    }
+
     /// Returns the key's id, and the key itself.
     pub async fn create_key(
         &mut self,

@@ -39,6 +39,8 @@ pub struct Member {
     pub role: Role,
     /// False until an invitation is accepted.
     pub has_password: bool,
+    /// Whether a link to set a password still works.
+    pub has_password_link: bool,
     pub created_at: DateTime<Utc>,
 }
 
@@ -53,8 +55,9 @@ pub enum LinkPurpose {
 impl Tenant {
     pub async fn members(&mut self) -> Result<Vec<Member>> {
         let rows = sqlx::query!(
-            r#"SELECT id, email, to_jsonb(role) AS "role!: Json<Role>", password_hash IS NOT NULL AS "has_password!", created_at
-               FROM members WHERE org_id = $1 ORDER BY id"#,
+            r#"SELECT id, email, to_jsonb(role) AS "role!: Json<Role>", password_hash IS NOT NULL AS "has_password!", created_at,
+                      EXISTS (SELECT FROM links WHERE member_id = m.id AND purpose = 'password' AND expires_at > now()) AS "has_password_link!"
+               FROM members m WHERE org_id = $1 ORDER BY id"#,
             self.org.0,
         )
         .fetch_all(&mut *self.tx)
@@ -64,6 +67,7 @@ impl Tenant {
             email: row.email,
             role: row.role.0,
             has_password: row.has_password,
+            has_password_link: row.has_password_link,
             created_at: row.created_at,
         });
         Ok(members.collect())
@@ -129,15 +133,6 @@ impl Tenant {
         .execute(&mut *self.tx)
         .await?;
         Ok(())
-    }
-
-    pub async fn has_password_link(&mut self, member: Uuid) -> Result<bool> {
-        let found = sqlx::query_scalar!(
-            "SELECT 1 FROM links WHERE org_id = $1 AND member_id = $2 AND purpose = 'password' AND expires_at > now()",
-            self.org.0,
-            member,
-        );
-        Ok(found.fetch_optional(&mut *self.tx).await?.is_some())
     }
 
     /// Returns the link's secret. It replaces the member's earlier link for the same purpose.

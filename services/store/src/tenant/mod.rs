@@ -1,35 +1,40 @@
 //! One organisation's data.
 
 mod audit;
+mod conversations;
 mod keys;
 mod members;
 mod plan_reuse;
 mod prices;
 mod projects;
+mod proof;
 mod providers;
 mod pruning;
 mod requests;
 mod rollups;
 mod routes;
 mod settings;
+mod spend;
 mod tokens;
 
 use std::sync::Arc;
 
 use sqlx::{PgConnection, Postgres, Transaction};
 
-pub use audit::{AuditEntry, NewAuditEntry};
+pub use audit::{AuditEntry, AuditFilter, NewAuditEntry};
+pub use conversations::ConversationTotals;
 pub use keys::{GatewayKey, KeyLimits};
 pub use members::{LinkPurpose, Member, Role};
 pub use plan_reuse::Rescoring;
 pub use projects::Project;
 pub use providers::Provider;
 pub(crate) use requests::first_id_at;
-pub use requests::{LoggedRequest, RequestFilter, RequestOutcome};
+pub use requests::{LoggedRequest, RequestFilter, RequestOutcome, Sort};
 pub use rollups::Rollup;
+pub use spend::{Group, SpendSums};
 pub use tokens::{NewToken, Token, TokenKind};
 
-use crate::{OrgId, Result, Secret, Store};
+use crate::{OrgId, Result, Secret, Store, Upgrade};
 
 /// A transaction that can see and change one organisation only. Every query names its tenant, and
 /// row-level security stops one that forgets. Dropping it undoes its changes.
@@ -37,18 +42,21 @@ pub struct Tenant {
     tx: Transaction<'static, Postgres>,
     org: OrgId,
     secret: Arc<Secret>,
+    pub upgrade: Upgrade,
 }
 
 impl Store {
     pub async fn tenant(&self, org: OrgId) -> Result<Tenant> {
         let mut tx = self.pool.begin().await?;
-        sqlx::query!(
-            "SELECT set_config('role', 'pg_database_owner', true) AS role, set_config('proxium.org', $1, true) AS org",
+        let complete_through = sqlx::query!(
+            "SELECT complete_through, set_config('role', 'pg_database_owner', true) AS role,
+                    set_config('proxium.org', $1, true) AS org FROM upgrade",
             org.0.to_string(),
         )
         .fetch_one(&mut *tx)
-        .await?;
-        Ok(Tenant { tx, org, secret: self.secret.clone() })
+        .await?
+        .complete_through;
+        Ok(Tenant { tx, org, secret: self.secret.clone(), upgrade: Upgrade { complete_through } })
     }
 }
 

@@ -59,6 +59,12 @@ impl Tenant {
         Ok(rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| (row.name, row.gates.0)).collect())
     }
 
+    pub async fn app_names(&mut self, project: &Project) -> Result<Vec<String>> {
+        let names =
+            sqlx::query_scalar!("SELECT name FROM apps WHERE project_id = $1 ORDER BY name", project.id.0);
+        Ok(names.fetch_all(&mut *self.tx).await?)
+    }
+
     /// Resets one app's gates, or every app's, and returns how many there were.
     pub async fn reset_gates(
         &mut self,

@@ -1,24 +1,30 @@
 //! Reading the request log.
 
 use chrono::{DateTime, Utc};
-use proxium_engine::plan::Trace;
+use proxium_backend::{CallError, Details};
+use proxium_engine::units::Money;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::{FromRow, Postgres, QueryBuilder};
 use strum::{Display, VariantArray};
 use uuid::{Builder, Uuid};
 
-use crate::{Project, Result, Tenant};
+use crate::{Period, Project, Result, Tenant};
 
 #[derive(Debug, Serialize, JsonSchema, FromRow)]
 pub struct LoggedRequest {
     pub id: Uuid,
     pub started_at: DateTime<Utc>,
+    /// Its own id if Proxium refused it before it found a conversation.
     pub conversation: Uuid,
     pub source: String,
     pub endpoint: String,
     pub provider: String,
     pub model: String,
+    /// The gateway key's name. Null for calls that release 0.1.0 served.
+    pub key: Option<String>,
+    /// The address of the key's owner.
+    pub person: Option<String>,
     /// 499 where the agent hung up. An error inside a stream shows as the status that it stands for.
     pub status: i32,
     pub skipped: bool,
@@ -41,14 +47,35 @@ pub struct LoggedRequest {
     /// What that cost, above the price of reading.
     pub cache_miss_usd: Option<f64>,
     pub duration_ms: i64,
+    /// Who refused it, and why. Null for a call that worked, and for those that release 0.1.0 served.
+    #[sqlx(skip)]
+    pub error: Option<CallError>,
     #[serde(skip)]
+    #[sqlx(skip)]
+    pub details: Details,
+}
+
+#[derive(FromRow)]
+struct Row {
+    #[sqlx(flatten)]
+    request: LoggedRequest,
+    /// As release 0.1.0 stored its details.
     trace: Option<String>,
+    sealed_details: Option<Vec<u8>>,
 }
 
 impl LoggedRequest {
-    pub fn trace(&self) -> Trace {
-        self.trace.as_deref().and_then(|trace| serde_json::from_str(trace).ok()).unwrap_or_default()
+    pub fn has_conversation(&self) -> bool {
+        self.conversation != self.id
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Sort {
+    #[default]
+    Newest,
+    Cost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray)]
@@ -61,13 +88,57 @@ pub enum RequestOutcome {
 
 #[derive(Debug, Default)]
 pub struct RequestFilter<'a> {
-    pub since: DateTime<Utc>,
+    pub period: Option<Period>,
     pub source: Option<&'a str>,
     pub outcome: Option<RequestOutcome>,
     pub conversation: Option<Uuid>,
+    pub id: Option<Uuid>,
+    pub model: Option<&'a str>,
+    /// A name or an id.
+    pub key: Option<&'a str>,
+    pub person: Option<&'a str>,
+    pub min_cost: Option<Money>,
     /// Only requests older than this one.
-    pub cursor: Option<Uuid>,
-    pub limit: i64,
+    pub before: Option<Uuid>,
+}
+
+impl RequestFilter<'_> {
+    /// Queries are built, so that each filter gets a plan that uses its own index.
+    fn push_rows(&self, project: &Project, query: &mut QueryBuilder<Postgres>) {
+        query.push(" FROM requests WHERE project_id = ").push_bind(project.id.0);
+        let ids = [
+            (" AND id >= ", self.period.map(|period| first_id_at(period.start))),
+            (" AND id < ", self.period.map(|period| first_id_at(period.end))),
+            (" AND id < ", self.before),
+            (" AND id = ", self.id),
+            (" AND conversation = ", self.conversation),
+        ];
+        for (test, id) in ids.into_iter().filter_map(|(test, id)| Some((test, id?))) {
+            query.push(test).push_bind(id);
+        }
+        let names = [
+            (" AND source = ", self.source),
+            (" AND lower(model) = ", self.model),
+            (" AND person = ", self.person),
+        ];
+        for (test, name) in names.into_iter().filter_map(|(test, name)| Some((test, name?))) {
+            query.push(test).push_bind(name.to_lowercase());
+        }
+        if let Some(key) = self.key {
+            query
+                .push(" AND key_id IN (SELECT id FROM gateway_keys WHERE project_id = ")
+                .push_bind(project.id.0);
+            query.push(" AND lower(").push_bind(key).push(") IN (lower(name), id::text))");
+        }
+        if let Some(least) = self.min_cost {
+            query.push(" AND coalesce(cost, -1) >= ").push_bind(least.0);
+        }
+        query.push(match self.outcome {
+            Some(RequestOutcome::Skipped) => " AND skipped",
+            Some(RequestOutcome::Failed) => " AND status >= 400",
+            None => "",
+        });
+    }
 }
 
 /// The lowest id that a request made at this time can have.
@@ -75,37 +146,82 @@ pub(crate) fn first_id_at(time: DateTime<Utc>) -> Uuid {
     Builder::from_unix_timestamp_millis(time.timestamp_millis().max(0).unsigned_abs(), &[0; 10]).into_uuid()
 }
 
+fn select(project: &Project, filter: &RequestFilter<'_>) -> QueryBuilder<Postgres> {
+    let mut query = QueryBuilder::new(
+"SELECT *, (cost / 1e9)::float8 AS usd, estimated IS TRUE AS is_estimated, ping IS TRUE AS is_ping,
+                (cache_miss_cost / 1e9)::float8 AS cache_miss_usd, (SELECT name FROM gateway_keys k WHERE k.id = key_id) AS key",
+);
+    filter.push_rows(project, &mut query);
+    query
+}
+
 impl Tenant {
-    /// Newest first. The query is built, so that each filter gets a plan that uses its own index.
+    /// From after the request `cursor`.
     pub async fn requests(
         &mut self,
         project: &Project,
         filter: &RequestFilter<'_>,
+        sort: Sort,
+        cursor: Option<Uuid>,
+        limit: i64,
     ) -> Result<Vec<LoggedRequest>> {
-        let first_id = first_id_at(filter.since);
-        let mut query = QueryBuilder::<Postgres>::new(
-            "SELECT *, (cost / 1e9)::float8 AS usd, estimated IS TRUE AS is_estimated, ping IS TRUE AS is_ping,
-                    (cache_miss_cost / 1e9)::float8 AS cache_miss_usd
-             FROM requests WHERE project_id = ",
-        );
-        query.push_bind(project.id.0);
-        query
-            .push(" AND id >= ")
-            .push_bind(first_id)
-            .push(" AND id < ")
-            .push_bind(filter.cursor.unwrap_or(Uuid::max()));
-        if let Some(source) = filter.source {
-            query.push(" AND source = ").push_bind(source);
-        }
-        if let Some(conversation) = filter.conversation {
-            query.push(" AND conversation = ").push_bind(conversation);
-        }
-        query.push(match filter.outcome {
-            Some(RequestOutcome::Skipped) => " AND skipped",
-            Some(RequestOutcome::Failed) => " AND status >= 400",
-            None => "",
+        let mut query = select(project, filter);
+        match (sort, cursor) {
+            (_, None) => &mut query,
+            (Sort::Newest, Some(cursor)) => query.push(" AND id < ").push_bind(cursor),
+            (Sort::Cost, Some(cursor)) => {
+                query.push(" AND (coalesce(cost, -1), id) < (SELECT coalesce(cost, -1), id FROM requests WHERE project_id = ");
+                query.push_bind(project.id.0).push(" AND id = ").push_bind(cursor).push(")")
+            }
+        };
+        query.push(match sort {
+            Sort::Newest => " ORDER BY id DESC LIMIT ",
+            Sort::Cost => " ORDER BY coalesce(cost, -1) DESC, id DESC LIMIT ",
         });
-        query.push(" ORDER BY id DESC LIMIT ").push_bind(filter.limit);
-        Ok(query.build_query_as().fetch_all(&mut *self.tx).await?)
+        query.push_bind(limit);
+        self.fetch_requests(project, query).await
+    }
+
+    /// Oldest first, after the first `offset`.
+    pub async fn steps(
+        &mut self,
+        project: &Project,
+        conversation: Uuid,
+        offset: i64,
+        limit: i64,
+    ) -> Result<Vec<LoggedRequest>> {
+        let mut query =
+            select(project, &RequestFilter { conversation: Some(conversation), ..RequestFilter::default() });
+        query.push(" ORDER BY id OFFSET ").push_bind(offset).push(" LIMIT ").push_bind(limit);
+        self.fetch_requests(project, query).await
+    }
+
+    /// It stops counting at `most`.
+    pub async fn count_requests(
+        &mut self,
+        project: &Project,
+        filter: &RequestFilter<'_>,
+        most: i64,
+    ) -> Result<i64> {
+        let mut query = QueryBuilder::new("SELECT count(*) FROM (SELECT");
+        filter.push_rows(project, &mut query);
+        query.push(" LIMIT ").push_bind(most).push(") found");
+        Ok(query.build_query_scalar().persistent(false).fetch_one(&mut *self.tx).await?)
+    }
+
+    async fn fetch_requests(
+        &mut self,
+        project: &Project,
+        mut query: QueryBuilder<Postgres>,
+    ) -> Result<Vec<LoggedRequest>> {
+        // A prepared statement would settle on one plan for every period.
+        let rows: Vec<Row> = query.build_query_as().persistent(false).fetch_all(&mut *self.tx).await?;
+        let requests = rows.into_iter().map(|row| {
+            let opened = row.sealed_details.and_then(|sealed| self.secret.open(project.id, &sealed));
+            let json = opened.or(row.trace.map(String::into_bytes)).unwrap_or_default();
+            let mut details: Details = serde_json::from_slice(&json).unwrap_or_default();
+            LoggedRequest { error: details.error.take(), details, ..row.request }
+        });
+        Ok(requests.collect())
     }
 }

@@ -5,7 +5,7 @@ use proxium_engine::ledger::{Counts, Scope, Series};
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use crate::{Project, ProjectId, Result, Tenant, Window};
+use crate::{Period, Project, ProjectId, Result, Tenant};
 
 #[derive(Debug)]
 pub struct Rollup {
@@ -20,12 +20,12 @@ impl Tenant {
     pub async fn rollups(
         &mut self,
         projects: &[Project],
-        (window, now): (Window, DateTime<Utc>),
+        period: Period,
         source: Option<&str>,
         scope: Option<Scope>,
     ) -> Result<Vec<Rollup>> {
         let ids: Vec<Uuid> = projects.iter().map(|project| project.id.0).collect();
-        let cover = window.cover(now);
+        let cover = period.cover();
         // OFFSET 0 keeps each range an index scan of its own, whatever the planner guesses of its size.
         let rows = sqlx::query!(
             r#"SELECT r.project_id, r.bucket, r.source, r.scope, r.name, r.counts AS "counts: Json<Counts>"

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use proxium_engine::savers::SaverSettings;
+use proxium_engine::savers::{ProjectSettings, SaverSettings};
 use sqlx::types::Json;
 
 use crate::{Project, Result, Tenant};
@@ -21,6 +21,18 @@ impl Tenant {
             Ok((row.source, settings))
         });
         decoded.collect()
+    }
+
+    /// Every saver's rows; or only those that bear on `source`.
+    pub async fn all_settings(&mut self, project: &Project, source: Option<&str>) -> Result<ProjectSettings> {
+        let settings = sqlx::query_scalar!(
+            r#"SELECT json_object_agg(saver, by_app) AS "settings: Json<ProjectSettings>" FROM (
+                   SELECT saver, json_object_agg(source, settings) AS by_app FROM app_settings
+                   WHERE project_id = $1 AND ($2::text IS NULL OR source IN ($2, '*')) GROUP BY saver) s"#,
+            project.id.0,
+            source,
+        );
+        Ok(settings.fetch_one(&mut *self.tx).await?.unwrap_or_default().0)
     }
 
     /// `None` removes the row.

@@ -34,6 +34,8 @@ pub struct Token {
     pub email: Option<String>,
     pub only_project: Option<String>,
     pub read_only: bool,
+    /// It is not read-only, and its member's role allows changes.
+    pub can_change: bool,
     pub expires_at: DateTime<Utc>,
 }
 
@@ -61,7 +63,8 @@ impl Tenant {
     pub async fn admin_tokens(&mut self) -> Result<Vec<Token>> {
         let tokens = sqlx::query_as!(
             Token,
-            r#"SELECT t.id, t.name, t.member_id, m.email, p.name AS "only_project?", t.read_only, t.expires_at
+            r#"SELECT t.id, t.name, t.member_id, m.email, p.name AS "only_project?", t.read_only, t.expires_at,
+                      NOT t.read_only AND m.role <> 'viewer' AS "can_change!"
                FROM tokens t JOIN members m ON m.id = t.member_id LEFT JOIN projects p ON p.id = t.project_id
                WHERE t.org_id = $1 AND t.kind = 'admin' AND t.expires_at > now() ORDER BY t.id"#,
             self.org.0,

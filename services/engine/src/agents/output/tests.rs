@@ -2,7 +2,7 @@ use super::*;
 
 /// Text, lines, exit code and whether it is partial.
 fn seen(tool: &str, parts: &[&str], is_error: Option<bool>) -> (String, u64, Option<i64>, bool) {
-    let output = Output::unwrap(tool, parts, is_error);
+    let output = Output::unwrap(tool, parts.iter().map(|part| (*part).into()).collect(), is_error);
     (output.text.clone(), output.lines(), output.exit_code, output.partial)
 }
 

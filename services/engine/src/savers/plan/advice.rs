@@ -2,13 +2,15 @@
 
 use strum::VariantArray;
 
-use super::{Bank, MAX_CHAIN, Metric, Mode, PairReport, Settings, Uninstructed, Withheld};
-use crate::ledger::{self, Controls, Counts, counted};
+use super::{Bank, MAX_CHAIN, Metric, Mode, PairReport, Settings, Uninstructed, Withheld, net_all_in};
+use crate::ledger::{self, Activity, CAPPED, Controls, Counts, Status, counted, duration};
+use crate::units::Money;
 
 /// One app's part of the report.
 pub(super) struct AppFigures<'a> {
     pub(super) app: &'a str,
     pub(super) settings: Settings,
+    pub(super) is_on_autopilot: bool,
     pub(super) total: &'a Counts,
     pub(super) banks: &'a [Bank],
     pub(super) pairs: &'a [PairReport],
@@ -32,8 +34,54 @@ impl AppFigures<'_> {
         advice
     }
 
+    /// It goes by the calls, which may have been made under other settings.
+    pub(super) fn status(&self) -> Status {
+        let skips = self.total.get(Metric::Skips);
+        let asked = self.total.get(Metric::InstructedAnswers);
+        if skips > 0 {
+            let skipped = format!("It has skipped {}", counted(skips, "call"));
+            return match net_all_in(self.total) + self.total.money(Metric::AssumedNet) > Money(0) {
+                true => Status::new(Activity::Saving, skipped + "."),
+                false => Status::new(Activity::Learning, skipped + ", which has not yet paid for the plans."),
+            };
+        }
+        if self.settings.mode == Mode::Off && asked == 0 {
+            return Status::new(Activity::Off, "The model is not asked for plans.");
+        }
+        let is_any_asked = self.banks.iter().any(|bank| bank.instructed);
+        let obstacle = self
+            .on_tools()
+            .or_else(|| self.banks.iter().filter(|_| !is_any_asked).find_map(|bank| self.on_fill_gate(bank)))
+            .or_else(|| self.on_uninstructed(Uninstructed::Refused).filter(|_| asked == 0))
+            .or_else(|| self.on_uninstructed(Uninstructed::Bound).filter(|_| asked == 0))
+            .or_else(|| {
+                Withheld::VARIANTS
+                    .iter()
+                    .filter(|_| self.total.get(Metric::Withheld) > 0)
+                    .find_map(|reason| self.on_withheld(*reason))
+            });
+        match obstacle {
+            Some(obstacle) => Status::new(Activity::Unable, obstacle),
+            None => Status::new(
+                Activity::Learning,
+                self.on_gates().unwrap_or_else(|| self.what_it_awaits().to_owned()),
+            ),
+        }
+    }
+
+    fn what_it_awaits(&self) -> &'static str {
+        match self.pairs.iter().any(PairReport::can_skip) {
+            true => "A gate is open, and the next read that is planned behind it will skip.",
+            false => "No answer has had a tool call yet.",
+        }
+    }
+
     fn turn_off(&self) -> &'static str {
-        self.controls.choose("turn plan reuse off", "use --plan-reuse off")
+        if self.is_on_autopilot {
+            CAPPED
+        } else {
+            self.controls.choose("turn plan reuse off", "use --plan-reuse off")
+        }
     }
 
     fn turn_on_wide(&self) -> &'static str {
@@ -48,7 +96,7 @@ impl AppFigures<'_> {
         let app = self.app;
         let off = self.turn_off();
         if self.offers_no_read() {
-            let remedy = match self.settings.wide {
+            let remedy = match self.settings.wide || self.is_on_autopilot {
                 true => format!("It has no known shell either, so {off}."),
                 false => {
                     format!("If it has a shell, as Codex does, {}; otherwise {off}.", self.turn_on_wide())
@@ -142,8 +190,13 @@ impl AppFigures<'_> {
         let pair = &nearest.pair.0;
         match nearest.samples_needed {
             Some(needed) => format!(
-                "{app} has no open gate yet, so nothing skips. {pair} needs {}. Keep working, or lower {}.",
+                "{app} has no open gate yet, so nothing skips. {pair} needs {}{}. Keep working, or lower {}.",
                 counted(needed, "more sample"),
+                nearest
+                    .opens_in_seconds
+                    .filter(|seconds| *seconds > 0)
+                    .map(|seconds| format!(", about {} at this rate", duration(seconds)))
+                    .unwrap_or_default(),
                 self.controls.choose("min_samples", "--min-samples"),
             ),
             None => format!(

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Decision, FillGate, Metric, Pair, PairGate, Settings, Step, Verdict};
+use super::{Closing, Decision, FillGate, Metric, Pair, PairGate, Settings, Step, Verdict};
 use crate::keys::Key;
 use crate::ledger::{Counts, Scope};
 use crate::savers::Facts;
+use crate::units::Money;
 
 /// Past these caps, a new pair or model is not followed, and counts only in its app's totals.
 const MAX_PAIRS_PER_APP: usize = 256;
@@ -86,7 +87,9 @@ impl AppGates {
             (Some(regret), _) => counts.add_kind(Metric::Regrets, regret),
             // Where the model would have made other calls too, a skip only delays that answer.
             (None, Some(gate)) => {
-                counts.add(Metric::Credit, verdict.credit.share(gate.lone_matches, gate.matches).0)
+                let likely = |credit: Money| credit.share(gate.lone_matches, gate.matches).0;
+                counts.add(Metric::Credit, likely(verdict.credit));
+                counts.add(Metric::AssumedNet, verdict.assumed_credit.map_or(0, likely));
             }
             (None, None) => {}
         }
@@ -117,7 +120,7 @@ impl AppGates {
     pub fn reset(&mut self, only: Option<&Pair>) -> usize {
         let pairs = self.pairs.iter_mut().filter(|(pair, _)| only.is_none_or(|only| only == *pair));
         let fills = self.fills.values_mut().filter(|_| only.is_none());
-        pairs.map(|(_, gate)| *gate = PairGate::default()).count()
+        pairs.map(|(_, gate)| *gate = PairGate::closed(Closing::Reset)).count()
             + fills.map(|gate| *gate = FillGate::default()).count()
     }
 

@@ -37,6 +37,8 @@ pub enum Metric {
     SavedWaitMs,
     /// The cautious saving of skips that were judged no regret.
     Credit,
+    /// The net of calls with no price, at [`Price::CAUTIOUS`](crate::ledger::Price::CAUTIOUS). Only the loss cap reads it.
+    AssumedNet,
 }
 
 /// Saved, less the plans' cost. Overstates the saving: it leaves out the injection and cache rewrites.

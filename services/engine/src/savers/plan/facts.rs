@@ -45,6 +45,7 @@ pub struct Verdict {
     pub regret: Option<Regret>,
     pub tool_failed: bool,
     pub credit: Money,
+    pub assumed_credit: Option<Money>,
 }
 
 impl Verdict {
@@ -101,4 +102,7 @@ pub struct TracedVerdict {
 pub struct TracedCall {
     pub tool: String,
     pub plan: Vec<Entry>,
+    /// The start of its arguments, if a plan had foreseen this tool with others.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub arguments: String,
 }

@@ -1,5 +1,6 @@
 //! The two gates, as pure transitions.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Settings;
@@ -16,12 +17,27 @@ pub struct PairGate {
     pub lone_matches: u64,
     /// When the first of these samples came, in Unix milliseconds.
     pub since_ms: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub closed_by: Option<Closing>,
     decided: u64,
     /// Which of the decided skips were regrets, counted from 1.
     regrets: Vec<u64>,
 }
 
+/// Why a gate's counts last started again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Closing {
+    Regrets,
+    /// By hand, or by a change of the plans' style.
+    Reset,
+}
+
 impl PairGate {
+    pub(super) fn closed(by: Closing) -> Self {
+        Self { closed_by: Some(by), ..Self::default() }
+    }
+
     pub fn sample(&mut self, matched: bool, alone: bool, settings: &Settings) {
         self.samples += 1;
         self.matches += u64::from(matched);
@@ -40,7 +56,7 @@ impl PairGate {
         if regret {
             self.regrets.push(self.decided);
             if self.regrets.len() as u64 * BasisPoints::WHOLE > u64::from(settings.max_regret_bp.0) * window {
-                *self = Self::default();
+                *self = Self::closed(Closing::Regrets);
             }
         }
     }
@@ -138,9 +154,9 @@ mod tests {
             gate.judge(true, &settings);
             assert_eq!((gate.open, gate.recent(&settings)), (true, (good_skips + 2, 2)));
             gate.judge(true, &settings);
-            assert_eq!(gate, PairGate::default());
+            assert_eq!(gate, PairGate::closed(Closing::Regrets));
             gate.judge(true, &settings);
-            assert_eq!(gate, PairGate::default());
+            assert_eq!(gate, PairGate::closed(Closing::Regrets));
         }
     }
 

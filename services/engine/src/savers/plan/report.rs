@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::advice::AppFigures;
-use super::{Metric, Mode, Pair, PairGate, Settings, net, net_all_in};
-use crate::ledger::{self, Controls, Counts, Coverage, Scope, Series, SettingsRow, settings_for};
-use crate::savers::AppState;
+use super::{Closing, Metric, Mode, Pair, PairGate, Settings, net, net_all_in, story};
+use crate::ledger::{self, Controls, Counts, Coverage, Scope, Series, SettingsRow, Status};
+use crate::savers::{AppSettings, AppState, ProjectSettings};
 use crate::units::BasisPoints;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -27,8 +27,10 @@ pub struct PlanReport {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct AppReport {
     pub source: String,
-    /// The mode in force, its own or inherited.
+    /// The mode in force: its own, the inherited one or the autopilot's.
     pub mode: Mode,
+    #[serde(skip)]
+    pub(crate) status: Status,
     #[serde(flatten)]
     pub totals: Totals,
 }
@@ -68,6 +70,12 @@ pub struct PairReport {
     pub samples_needed: Option<u64>,
     /// How long those take at the present rate.
     pub opens_in_seconds: Option<u64>,
+    /// The samples that it takes to open.
+    pub min_samples: u32,
+    /// Why its samples last started again, if they did.
+    pub closed_by: Option<Closing>,
+    /// How far it is, why it closed, and what happens next.
+    pub story: String,
 }
 
 /// Sums over the window. Money is null when nothing could be priced.
@@ -198,7 +206,7 @@ impl From<&Counts> for Totals {
 impl PlanReport {
     /// `sums` covers `window_ms`, which ends now, for the apps in `states`.
     pub fn new(
-        rows: &BTreeMap<String, Settings>,
+        project: &ProjectSettings,
         states: &BTreeMap<String, AppState>,
         sums: &BTreeMap<Series, Counts>,
         window_ms: &Range<i64>,
@@ -211,7 +219,7 @@ impl PlanReport {
         let mut pairs = Vec::new();
         let mut advice = Vec::new();
         for (app, AppState { gates, .. }) in states {
-            let settings = settings_for(rows, app);
+            let AppSettings { plan: settings, autopilot, .. } = project.of_app(app);
             let sum = |scope, name: &str| {
                 sums.get(&Series { app: app.clone(), scope, name: name.to_owned() }).unwrap_or(&none)
             };
@@ -219,7 +227,7 @@ impl PlanReport {
             let first_bank = banks.len();
             let first_pair = pairs.len();
             all.merge(total);
-            apps.push(AppReport { source: app.clone(), mode: settings.mode, totals: total.into() });
+
             banks.extend(gates.fills.iter().map(|(model, gate)| Bank {
                 source: app.clone(),
                 model: model.clone(),
@@ -235,9 +243,24 @@ impl PlanReport {
             pairs.extend(gates.pairs.iter().map(report));
             let banks = &banks[first_bank..];
             let pairs = &pairs[first_pair..];
-            advice.extend(AppFigures { app, settings, total, banks, pairs, controls }.advice());
+            let figures = AppFigures {
+                app,
+                settings,
+                is_on_autopilot: autopilot.is_on(),
+                total,
+                banks,
+                pairs,
+                controls,
+            };
+            advice.extend(figures.advice());
+            apps.push(AppReport {
+                source: app.clone(),
+                mode: settings.mode,
+                status: figures.status(),
+                totals: total.into(),
+            });
         }
-        Self { settings: SettingsRow::list(rows), apps, banks, pairs, totals: (&all).into(), advice }
+        Self { settings: SettingsRow::list(&project.plan), apps, banks, pairs, totals: (&all).into(), advice }
     }
 }
 
@@ -260,7 +283,10 @@ impl PairReport {
         // The rate is that of the window, or of the time since the first sample if that is shorter.
         let sampled = sum.get(Metric::Samples).unsigned_abs().min(gate.samples);
         let sampling_ms = window_ms.end.abs_diff(gate.since_ms.unwrap_or(window_ms.end).max(window_ms.start));
-        Self {
+        let report = Self {
+            min_samples: settings.min_samples.get(),
+            closed_by: gate.closed_by,
+            story: String::new(),
             source: app.to_owned(),
             pair: pair.clone(),
             gate: if gate.open { "open" } else { "shadow" },
@@ -276,7 +302,8 @@ impl PairReport {
             samples_needed,
             opens_in_seconds: samples_needed
                 .and_then(|needed| needed.saturating_mul(sampling_ms).checked_div(sampled * 1000)),
-        }
+        };
+        Self { story: story::tell(&report, settings), ..report }
     }
 
     pub fn can_skip(&self) -> bool {

@@ -50,6 +50,9 @@ pub(crate) struct UnjudgedSkip {
     pub(crate) context_tokens: u64,
     /// The cautious saving, which counts once the skip is judged no regret.
     pub(crate) credit: Money,
+    /// The same at the cautious rate, if the model has no price.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) assumed_credit: Option<Money>,
     /// Its request had `safeguards`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) in_auto_mode: bool,

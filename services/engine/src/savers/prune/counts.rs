@@ -22,6 +22,8 @@ pub enum Metric {
     Refetch,
     /// That saving less those costs, in money.
     Money,
+    /// The net of calls with no price, at [`Price::CAUTIOUS`](crate::ledger::Price::CAUTIOUS). Only the loss cap reads it.
+    AssumedNet,
 }
 
 pub fn net_all_in(counts: &Counts) -> Money {

@@ -14,7 +14,7 @@ mod timing;
 pub use counts::{Metric, net_all_in};
 pub(crate) use delta::Delta;
 pub(crate) use pass::Pass;
-pub use report::{MarkLine, PruneReport, PruneTotals};
+pub use report::{MarkLine, PruneReport, PruneTotals, Trace};
 pub use settings::{Mode, Settings};
 pub use state::MAX_LISTED;
 pub(crate) use state::State;

@@ -9,7 +9,7 @@ use crate::agents::{REMINDER_TAG, command_of, without_reminders};
 use crate::budget::Budget;
 use crate::cache::{Checkpoint, Editor, PromptCache, surviving_tokens};
 use crate::keys::{Key, Keyer};
-use crate::ledger::Price;
+use crate::ledger::{Price, label};
 use crate::savers::{Endpoint, Incoming};
 use crate::units::estimate_tokens;
 use crate::wire::{Format, MESSAGE_TOKENS, Request, Rewrite, ToolOutput, Turn};
@@ -263,6 +263,7 @@ impl Pass {
             self.positions.push(Some(Position { turn, result, inventory: Some(last_turn), intact: true }));
             self.state.outputs.push(Listed {
                 id: self.state.new_id(key),
+                tool: label(&output.call().name.text()),
                 lines: output.escaped_lines().count(),
                 turn: self.state.turns + 1,
                 mark: None,

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::advice::advise;
+use super::advice::{advise, status};
+use super::state::Listed;
 use super::{Metric, Mode, Settings, State};
-use crate::ledger::{Controls, Counts, Coverage, SettingsRow, settings_for};
+use crate::ledger::{Controls, Counts, Coverage, SettingsRow, Status, counted};
+use crate::savers::ProjectSettings;
 use crate::units::estimate_tokens;
 
 /// Sums are kept in thousandths of an input token.
@@ -18,6 +20,14 @@ const THOUSANDTHS: i64 = 1000;
 pub struct MarkLine {
     pub source: String,
     pub id: String,
+    /// The tool that gave the output, and its length. Release 0.1.0 recorded neither.
+    #[serde(default)]
+    pub tool: Option<String>,
+    #[serde(default)]
+    pub lines: Option<usize>,
+    /// Where a request log has it.
+    #[serde(default)]
+    pub conversation: Option<String>,
     /// `prune` or `keep`.
     pub mode: String,
     /// The model call that wrote it, from 1.
@@ -30,13 +40,61 @@ pub struct MarkLine {
     pub saved: i64,
 }
 
+impl MarkLine {
+    /// One conversation's marks, the newest first.
+    pub fn newest_first(mut marks: Vec<Self>) -> Vec<Self> {
+        marks.sort_by_key(|mark| std::cmp::Reverse(mark.turn));
+        marks
+    }
+
+    /// Such as "Read, 240 lines".
+    pub fn output(&self) -> String {
+        match (&self.tool, self.lines) {
+            (Some(tool), Some(lines)) => format!("{tool}, {}", counted(lines as u64, "line")),
+            _ => self.id.clone(),
+        }
+    }
+}
+
+/// One call's part in pruning, for people to read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "PruningTrace")]
+pub struct Trace {
+    /// The outputs that its answer marked.
+    pub marked: Vec<String>,
+    /// The tokens that its request went without.
+    pub removed_tokens: i64,
+}
+
+impl Trace {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl State {
+    /// Of the call that has just left this state, and these counts.
+    pub(crate) fn trace(&self, counts: &Counts) -> Trace {
+        let is_new = |listed: &&Listed| listed.mark.as_ref().is_some_and(|mark| mark.turn == self.turns);
+        let marked = self.outputs.iter().filter(is_new);
+        Trace {
+            marked: marked
+                .map(|listed| format!("{}, {}", listed.tool, counted(listed.lines as u64, "line")))
+                .collect(),
+            removed_tokens: counts.get(Metric::RemovedTokens),
+        }
+    }
+
     pub(crate) fn marks(&self, source: &str) -> Vec<MarkLine> {
         let lines = self.outputs.iter().filter_map(|listed| {
             let mark = listed.mark.as_ref()?;
             Some(MarkLine {
                 source: source.to_owned(),
                 id: listed.id.clone(),
+                tool: Some(listed.tool.clone()).filter(|tool| !tool.is_empty()),
+                lines: Some(listed.lines),
+                conversation: None,
                 mode: if mark.filters { "keep" } else { "prune" }.to_owned(),
                 turn: mark.turn,
                 applied: listed.applied().is_some(),
@@ -66,8 +124,10 @@ pub struct PruneReport {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PruneApp {
     pub source: String,
-    /// The mode in force, its own or inherited.
+    /// The mode in force: its own, the inherited one or the autopilot's.
     pub mode: Mode,
+    #[serde(skip)]
+    pub(crate) status: Status,
     #[serde(flatten)]
     pub totals: PruneTotals,
 }
@@ -129,30 +189,32 @@ impl PruneReport {
     pub(crate) const MAX_MARKS: usize = 500;
 
     /// `sums` has an entry for each app to show.
-    pub fn new(
-        rows: &BTreeMap<String, Settings>,
-        sums: &BTreeMap<String, Counts>,
-        mut marks: Vec<MarkLine>,
-        controls: Controls,
-    ) -> Self {
+    pub fn new(project: &ProjectSettings, sums: &BTreeMap<String, Counts>, controls: Controls) -> Self {
         let mut all = Counts::default();
         sums.values().for_each(|counts| all.merge(counts));
         let app = |(source, counts): (&String, &Counts)| PruneApp {
             source: source.clone(),
-            mode: settings_for(rows, source).mode,
+            mode: project.of_app(source).prune.mode,
+            status: status(source, project.of_app(source), counts, controls),
             totals: counts.into(),
         };
         let apps: Vec<PruneApp> = sums.iter().map(app).collect();
-        marks.truncate(Self::MAX_MARKS);
+
         Self {
-            settings: SettingsRow::list(rows),
+            settings: SettingsRow::list(&project.prune),
             advice: sums
                 .iter()
-                .flat_map(|(app, counts)| advise(app, settings_for(rows, app), counts, controls))
+                .flat_map(|(app, counts)| advise(app, project.of_app(app), counts, controls))
                 .collect(),
             totals: (&all).into(),
             apps,
-            marks,
+            marks: Vec::new(),
         }
+    }
+
+    /// The newest come first.
+    pub fn with_marks(self, mut marks: Vec<MarkLine>) -> Self {
+        marks.truncate(Self::MAX_MARKS);
+        Self { marks, ..self }
     }
 }

@@ -20,10 +20,11 @@ impl Pass {
             for (metric, amount) in self.amounts(answered, &relative) {
                 counts.add(metric, amount.0);
             }
-            let amounts = self.amounts(answered, &price.unwrap_or_default());
+            let amounts = self.amounts(answered, &price.unwrap_or(Price::CAUTIOUS));
             let signed =
                 amounts.map(|(metric, amount)| if metric == Metric::Saved { amount.0 } else { -amount.0 });
-            counts.add(Metric::Money, signed.into_iter().fold(0, i64::saturating_add));
+            let net = if price.is_some() { Metric::Money } else { Metric::AssumedNet };
+            counts.add(net, signed.into_iter().fold(0, i64::saturating_add));
             let present = self
                 .state
                 .outputs

@@ -31,6 +31,8 @@ pub(crate) struct State {
 #[serde(default)]
 pub(super) struct Listed {
     pub(super) id: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(super) tool: String,
     /// Its call's id, hashed.
     pub(super) key: u64,
     /// The key of the last result before the inventory that lists it.

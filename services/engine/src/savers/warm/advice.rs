@@ -2,12 +2,14 @@
 
 use strum::VariantArray;
 
-use super::{Metric, Mode, Settings, Withheld, net_all_in};
+use super::{Metric, Mode, Withheld, net_all_in};
 use crate::cache::Cause;
-use crate::ledger::{Controls, Counts, counted};
+use crate::ledger::{Activity, Controls, Counts, Status, counted};
+use crate::savers::AppSettings;
 use crate::units::Money;
 
-pub(super) fn advise(app: &str, settings: Settings, counts: &Counts, controls: Controls) -> Vec<String> {
+pub(super) fn advise(app: &str, settings: AppSettings, counts: &Counts, controls: Controls) -> Vec<String> {
+    let settings = settings.warm;
     let mut advice = Vec::new();
     let weight = |cause: &&Cause| {
         (counts.get_kind(Metric::MissMoney, cause), counts.get_kind(Metric::MissedTokens, cause))
@@ -29,16 +31,7 @@ pub(super) fn advise(app: &str, settings: Settings, counts: &Counts, controls: C
         }
         return advice;
     }
-    for reason in Withheld::VARIANTS {
-        let pauses = counts.get_kind(Metric::Withheld, reason);
-        if pauses > 0 {
-            advice.push(format!(
-                "No ping could follow {} of {app}, because {}",
-                counted(pauses, "call"),
-                why(*reason, controls)
-            ));
-        }
-    }
+    advice.extend(obstacles(app, counts, controls));
     if net_all_in(counts) < Money(0) {
         let remedy = match settings.pings {
             Some(_) => "Let it learn the number of pings.",
@@ -47,6 +40,38 @@ pub(super) fn advise(app: &str, settings: Settings, counts: &Counts, controls: C
         advice.push(format!("Cache keeping has cost {app} more than it has saved. {remedy}"));
     }
     advice
+}
+
+/// It goes by the calls, which may have been made under other settings.
+pub(super) fn status(app: &str, settings: AppSettings, counts: &Counts, controls: Controls) -> Status {
+    let pings = counts.get(Metric::Pings);
+    let sent = format!(
+        "It has sent {}, and kept the cache through {}",
+        counted(pings, "ping"),
+        counted(counts.get(Metric::Kept), "pause")
+    );
+    if net_all_in(counts) > Money(0) {
+        let marked =
+            format!("It has marked {} for the cache", counted(counts.get(Metric::MarkedCalls), "call"));
+        return Status::new(Activity::Saving, if pings > 0 { sent } else { marked } + ".");
+    }
+    if pings > 0 {
+        return Status::new(Activity::Learning, sent + ", which has not yet paid for them.");
+    }
+    match obstacles(app, counts, controls).next() {
+        Some(obstacle) => Status::new(Activity::Unable, obstacle),
+        None if settings.warm.mode == Mode::Off => Status::new(Activity::Off, "No ping is sent."),
+        None => Status::new(Activity::Learning, "No pause has been worth a ping yet."),
+    }
+}
+
+fn obstacles(app: &str, counts: &Counts, controls: Controls) -> impl Iterator<Item = String> {
+    Withheld::VARIANTS.iter().filter_map(move |reason| {
+        let pauses = counts.get_kind(Metric::Withheld, reason);
+        let calls = counted(pauses, "call");
+        (pauses > 0)
+            .then(|| format!("No ping could follow {calls} of {app}, because {}", why(*reason, controls)))
+    })
 }
 
 fn remedy(cause: Cause) -> &'static str {

@@ -26,6 +26,8 @@ pub enum Metric {
     Withheld,
     /// What pings would have netted while the mode was off.
     Forecast,
+    /// The net of calls with no price, at [`Price::CAUTIOUS`](crate::ledger::Price::CAUTIOUS). Only the loss cap reads it.
+    AssumedNet,
 }
 
 /// Why a pause can get no ping.

@@ -177,10 +177,9 @@ impl Pass {
         if self.adds_mark {
             let unmarked = Usage { input: usage.context(), output: usage.output, ..Usage::default() };
             counts.add(Metric::MarkedCalls, 1);
-            counts.add(
-                Metric::MarkMoney,
-                price.map_or(0, |price| (price.cost(unmarked) - price.cost(usage)).0),
-            );
+            let rates = price.unwrap_or(Price::CAUTIOUS);
+            let net = if price.is_some() { Metric::MarkMoney } else { Metric::AssumedNet };
+            counts.add(net, (rates.cost(unmarked) - rates.cost(usage)).0);
         }
         let miss = cache.miss(usage, price);
         miss.into_iter().for_each(|miss| count_miss(counts, miss));

@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
-use super::advice::advise;
+use super::advice::{advise, status};
 use super::{Metric, Mode, Settings, net_all_in};
 use crate::cache::Cause;
-use crate::ledger::{Controls, Counts, Coverage, SettingsRow, settings_for};
+use crate::ledger::{self, Controls, Counts, Coverage, SettingsRow, Status};
+use crate::savers::ProjectSettings;
 use crate::units::Money;
 
 /// Money is null when nothing could be priced.
@@ -26,8 +27,10 @@ pub struct CachingReport {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct CachingApp {
     pub source: String,
-    /// The mode in force, its own or inherited.
+    /// The mode in force: its own, the inherited one or the autopilot's.
     pub mode: Mode,
+    #[serde(skip)]
+    pub(crate) status: Status,
     #[serde(flatten)]
     pub totals: CachingTotals,
 }
@@ -44,6 +47,8 @@ pub struct CachingTotals {
     pub net_all_in_usd: Option<f64>,
     /// What pings would have netted while the mode was off. No live provider has confirmed it.
     pub forecast_usd: Option<f64>,
+    /// Calls that release 0.1.0 served. It did not record their misses.
+    pub unrecorded_requests: i64,
     #[serde(flatten)]
     pub coverage: Coverage,
 }
@@ -121,6 +126,7 @@ impl From<&Counts> for CachingTotals {
             marks: Credit { count: counts.get(Metric::MarkedCalls), usd: usd(Metric::MarkMoney) },
             net_all_in_usd: counts.usd(net_all_in(counts)),
             forecast_usd: usd(Metric::Forecast),
+            unrecorded_requests: counts.get(ledger::Metric::Requests) - counts.get(ledger::Metric::Itemised),
             coverage: counts.into(),
         }
     }
@@ -128,25 +134,22 @@ impl From<&Counts> for CachingTotals {
 
 impl CachingReport {
     /// `sums` has an entry for each app to show.
-    pub fn new(
-        rows: &BTreeMap<String, Settings>,
-        sums: &BTreeMap<String, Counts>,
-        controls: Controls,
-    ) -> Self {
+    pub fn new(project: &ProjectSettings, sums: &BTreeMap<String, Counts>, controls: Controls) -> Self {
         let mut all = Counts::default();
         sums.values().for_each(|counts| all.merge(counts));
         let app = |(source, counts): (&String, &Counts)| CachingApp {
             source: source.clone(),
-            mode: settings_for(rows, source).mode,
+            mode: project.of_app(source).warm.mode,
+            status: status(source, project.of_app(source), counts, controls),
             totals: counts.into(),
         };
         Self {
-            settings: SettingsRow::list(rows),
+            settings: SettingsRow::list(&project.warm),
             apps: sums.iter().map(app).collect(),
             totals: (&all).into(),
             advice: sums
                 .iter()
-                .flat_map(|(app, counts)| advise(app, settings_for(rows, app), counts, controls))
+                .flat_map(|(app, counts)| advise(app, project.of_app(app), counts, controls))
                 .collect(),
         }
     }

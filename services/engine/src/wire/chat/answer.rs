@@ -39,7 +39,7 @@ pub(super) fn read_progress(completion: Json<'_>, part: &str, cutter: &mut Cutte
     answer.metered.read_service_tier(completion.get("service_tier"));
     // Gemini and Ollama end tool calls with `stop`, so the reason says nothing about calls.
     match first.get("finish_reason").escaped() {
-        _ if completion.get("error").is_set() => answer.ending = openai::failure(completion.get("error")),
+        _ if completion.get("error").is_set() => openai::fail(answer, completion.get("error")),
         "" => {}
         "error" => answer.ending = Ending::Failed(500),
         reason => answer.ending = Ending::of_stop_reason(reason),

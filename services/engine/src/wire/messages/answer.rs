@@ -19,7 +19,7 @@ pub(in crate::wire) fn read_answer(message: Json<'_>, cutter: &mut Cutter, splic
     }
     read_progress(message, message.get("usage"), &mut cutter.answer);
     if message.get("type").is("error") {
-        cutter.answer.ending = failure(message.get("error"));
+        fail(&mut cutter.answer, message.get("error"));
     }
 }
 
@@ -55,13 +55,14 @@ pub(super) fn read_progress(holder: Json<'_>, usage: Json<'_>, answer: &mut Answ
     }
 }
 
-pub(super) fn failure(error: Json<'_>) -> Ending {
-    Ending::Failed(match error.get("type").escaped() {
+pub(super) fn fail(answer: &mut Answer, error: Json<'_>) {
+    let status = match error.get("type").escaped() {
         "invalid_request_error" => 400,
         "authentication_error" => 401,
         "permission_error" => 403,
         "rate_limit_error" => 429,
         "overloaded_error" => 529,
         _ => 500,
-    })
+    };
+    answer.fail(status, error);
 }

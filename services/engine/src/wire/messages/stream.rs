@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::answer::{failure, read_answer, read_block, read_progress, tool_of};
+use super::answer::{fail, read_answer, read_block, read_progress, tool_of};
 use crate::wire::answer::{Cutter, Ending, MAX_CALL_BYTES};
 use crate::wire::fragments::Fragments;
 use crate::wire::json::{Doc, Json};
@@ -92,7 +92,7 @@ impl Filter for Stream {
             }
             "error" => {
                 self.abandon(cutter, out);
-                cutter.answer.ending = failure(data.get("error"));
+                fail(&mut cutter.answer, data.get("error"));
                 flow = Flow::Last;
             }
             _ => {}

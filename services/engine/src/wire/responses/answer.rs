@@ -30,7 +30,7 @@ pub(in crate::wire) fn read_answer(response: Json<'_>, cutter: &mut Cutter, spli
         response.get("output").items().for_each(|item| count_server_tool(item, &mut answer.metered));
     }
     match status {
-        _ if response.get("error").is_set() => answer.ending = openai::failure(response.get("error")),
+        _ if response.get("error").is_set() => openai::fail(answer, response.get("error")),
         "completed" => answer.ending = Ending::Complete,
         "incomplete" | "cancelled" => answer.ending = Ending::Truncated,
         "failed" => answer.ending = Ending::Failed(500),

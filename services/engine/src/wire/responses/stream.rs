@@ -95,7 +95,7 @@ impl Filter for Stream {
             read_answer(data.get("response"), cutter, &mut splice);
         }
         match kind {
-            "error" => cutter.answer.ending = openai::failure(data.get("error").or(data)),
+            "error" => openai::fail(&mut cutter.answer, data.get("error").or(data)),
             "response.completed" if cutter.answer.ending == Ending::Broken => {
                 cutter.answer.ending = Ending::Complete
             }

@@ -12,11 +12,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use proxium_engine::ledger::{Controls, Counts, Price, Scope, Series};
-use proxium_engine::plan::PlanReport;
-use proxium_engine::prune::PruneReport;
-use proxium_engine::savers::{ProjectSettings, SaverSettings};
+
+use proxium_engine::savers::{ProjectSettings, Reports, SaverSettings};
 use proxium_engine::units::Money;
-use proxium_engine::warm::CachingReport;
+
 pub(crate) use proxium_simulator::examples::*;
 use proxium_simulator::{Api, Heard, Model, Move, Raw, Script, Seen};
 use serde_json::{Value, json};
@@ -120,24 +119,44 @@ impl App {
         self.pod.borrow().sums.get(&whole_app).cloned().unwrap_or_default()
     }
 
-    pub(crate) fn report(&self) -> Value {
+    fn reports(&self) -> Reports {
         let pod = self.pod.borrow();
-        let rows = ProjectSettings::for_every_app(pod.settings).plan;
         let states = BTreeMap::from([(APP.to_owned(), pod.state.clone())]);
-        json!(PlanReport::new(&rows, &states, &pod.sums, &(0..pod.now_ms), Controls::Settings))
+        Reports::new(
+            &ProjectSettings::for_every_app(pod.settings),
+            &states,
+            &pod.sums,
+            &(0..pod.now_ms),
+            Controls::Settings,
+        )
+    }
+
+    pub(crate) fn report(&self) -> Value {
+        json!(self.reports().plans)
     }
 
     /// Pruning's report.
     pub(crate) fn ledger(&self) -> Value {
-        let pod = self.pod.borrow();
-        let rows = ProjectSettings::for_every_app(pod.settings).prune;
-        let marks = pod.marks.values().flatten().cloned().collect();
-        json!(PruneReport::new(&rows, &[(APP.to_owned(), self.totals())].into(), marks, Controls::Settings))
+        json!(
+            self.reports().pruning.with_marks(self.pod.borrow().marks.values().flatten().cloned().collect())
+        )
     }
 
     pub(crate) fn caching(&self) -> Value {
-        let rows = ProjectSettings::for_every_app(self.pod.borrow().settings).warm;
-        json!(CachingReport::new(&rows, &[(APP.to_owned(), self.totals())].into(), Controls::Settings))
+        json!(self.reports().caching)
+    }
+
+    /// What each saver is doing.
+    pub(crate) fn statuses(&self) -> Value {
+        json!(self.reports().autopilot.apps[0].savers)
+    }
+
+    pub(crate) fn set_autopilot(&self, changes: Value) {
+        change(&mut self.pod.borrow_mut().settings.autopilot, changes);
+    }
+
+    pub(crate) fn set_holdout(&self, share_bp: u16) {
+        self.pod.borrow_mut().settings.holdout.share_bp.0 = share_bp;
     }
 
     /// A new conversation, with the tools `read`, `grep` and `run`.

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use bytes::Bytes;
 use proxium_engine::cache::Activity;
 use proxium_engine::conversation::{Entry, Key, Lookup, Recall, StateRow};
-use proxium_engine::ledger::{Counts, Metric, Price, Priced, Scope, Series};
+use proxium_engine::holdout::Unit;
+use proxium_engine::ledger::{Counts, Price, Priced, Scope, Series};
 use proxium_engine::plan::Trace;
 use proxium_engine::prune::MarkLine;
 use proxium_engine::savers::{AppSettings, AppState, Facts};
@@ -37,6 +38,7 @@ pub(crate) struct Pod {
     claims: HashSet<Key>,
     calls: u128,
     pub(crate) circumstances: Circumstances,
+    pub(crate) session: Option<Unit>,
     /// By conversation.
     activity: HashMap<u128, Activity>,
     held: HashMap<u128, Held>,
@@ -69,6 +71,7 @@ impl Pod {
             model: &request.model,
             target: &request.model,
             circumstances: self.circumstances,
+            session: self.session,
             now_ms: self.now_ms,
             seed: self.calls.wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835),
             ..Policy::default()
@@ -188,8 +191,7 @@ impl Pod {
             self.marks.insert(settlement.conversation, entry.marks(APP));
         }
         let mut facts = settlement.facts;
-        facts.counts.add(Metric::Requests, 1);
-        facts.counts.add(Metric::Errors, status >= 400);
+        facts.counts.add_request(status);
         for ((scope, name), counts) in self.state.post(asked_for, &facts, |key| self.claims.insert(key)) {
             self.sums.entry(Series { app: APP.to_owned(), scope, name }).or_default().merge(&counts);
         }

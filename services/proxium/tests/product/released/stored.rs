@@ -27,7 +27,9 @@ async fn everything(app: &App) -> Value {
             json!({})
         };
         all[name] = app.op(name, window).await;
-        all[name].as_object_mut().unwrap().shift_remove("advice");
+        for changing in ["advice", "from", "to"] {
+            all[name].as_object_mut().unwrap().shift_remove(changing);
+        }
     }
     all
 }
@@ -81,6 +83,20 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         let mut app = App::at(url, then["key"].as_str().unwrap().to_owned(), token).await;
         let now = everything(&app).await;
         assert!(holds(&now, &then["reads"]), "{now:#}");
+
+        let spend = app.op("read_spend", json!({"window": "30d", "group_by": ["app"]})).await;
+        let overview = app.op("read_overview", json!({"window": "30d"})).await["total"].take();
+        assert_has!(spend["rows"], [{"app": "default", "requests": then["reads"]["read_plan_reuse"]["requests"],
+            "spend_usd": then["reads"]["read_plan_reuse"]["spend"]["usd"], "net_all_in_usd": overview["net_all_in_usd"]}]);
+        if folder.ends_with("0.1.0") {
+            let unknown = json!({"model": "not recorded", "key": "not recorded", "person": "not recorded", "estimated_requests": null});
+            assert_has!(
+                app.op("read_spend", json!({"window": "30d", "group_by": ["model", "key", "person"]})).await
+                    ["rows"],
+                [unknown]
+            );
+            assert!(session.get("/caching?window=30d").await.text.contains("not recorded"));
+        }
 
         let address = json!({"base_url": app.mock.provider.base_url()});
         database.sql(&format!("UPDATE providers SET config = config || '{address}'"));

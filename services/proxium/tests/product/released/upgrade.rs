@@ -17,7 +17,7 @@ fn no_new_column_can_refuse_a_released_pods_row() {
         succeed(&mut database.command(&["migrate"]));
         let after = database.sql(required);
         let is_of_a_released_table =
-            |column: &&str| before.contains(column.split_inclusive('.').next().unwrap());
+            |column: &&str| before.lines().any(|old| old.split('.').next() == column.split('.').next());
         let added: Vec<&str> =
             after.lines().filter(is_of_a_released_table).filter(|column| !before.contains(column)).collect();
         assert_eq!(added, [""; 0]);
@@ -63,4 +63,34 @@ async fn a_pod_keeps_its_books_when_a_later_release_adds_a_column() {
     }
     fleet.agent(&app, Api::Chat).send().await.unwrap();
     assert_has!(app.report_of(1).await, {"dropped_events": 0});
+}
+
+#[tokio::test]
+async fn what_a_released_pod_books_after_the_migration_is_in_the_spend_once() {
+    let database = restored(&releases()[0]);
+    let fleet = Fleet {
+        pods: vec![Process::start(&mut database.command(&["gateway"]))],
+        control: Process::start(&mut database.command(&["control"])),
+        database,
+    };
+    let app = fleet.app().await;
+    fleet.settle(&app).await;
+    let book_as_released = format!(
+        r#"INSERT INTO rollups AS r
+           SELECT id, 86400, date_bin('1 day', now(), 'epoch'), 'default', 'app', '', '{{"requests": 1, "priced": 1, "spend": 1000000000}}'
+           FROM projects WHERE org_id = '{}'
+           ON CONFLICT (project_id, grain_seconds, bucket, source, scope, name) DO UPDATE SET counts = add_counts(r.counts, excluded.counts)"#,
+        app.organisation
+    );
+    fleet.database.sql(&book_as_released);
+    fleet.agent(&app, Api::Chat).send().await.unwrap();
+    app.report_of(1).await;
+    fleet.database.sql(&book_as_released);
+    assert_has!(app.op("read_spend", json!({"window": "7d", "group_by": ["model"]})).await["rows"],
+        [{"model": "not recorded", "requests": 2, "spend_usd": 2}, {"model": "simulated", "requests": 1}]);
+    assert_eq!(
+        app.try_op("set_holdout", json!({"source": "*", "share_bp": 1000})).await.0,
+        409,
+        "released pods would treat every session"
+    );
 }

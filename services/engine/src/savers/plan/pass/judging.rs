@@ -68,6 +68,7 @@ impl Judged {
             regret: None,
             tool_failed: own_results.any(tool_failed),
             credit: skip.credit,
+            assumed_credit: skip.assumed_credit,
         };
         Self { verdict, calls: calls.collect() }
     }

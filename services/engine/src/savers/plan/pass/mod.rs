@@ -104,6 +104,11 @@ impl Pass {
     }
 }
 
+/// As Codex does. Only wide plans can skip anything then.
+pub(crate) fn reads_only_through_a_shell(request: &Request<'_>) -> bool {
+    !offers_read(request, false) && offers_read(request, true)
+}
+
 fn offers_read(request: &Request<'_>, wide: bool) -> bool {
     let reads = |tool: String| is_read_tool(&tool) || (wide && shell_argument(&tool).is_some());
     (wide && request.takes_scripts)

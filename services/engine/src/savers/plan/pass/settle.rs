@@ -2,10 +2,10 @@
 
 use super::Pass;
 use crate::cache::Editor;
-use crate::ledger::Counts;
+use crate::ledger::{Counts, Price};
 use crate::savers::Answered;
 use crate::savers::plan::{
-    CallPlan, Checked, Decision, Entry, Facts, Matcher, Metric, Mode, State, Step, Trace, TracedCall,
+    CallPlan, Checked, Decision, Entry, Facts, Matcher, Metric, Miss, Mode, State, Step, Trace, TracedCall,
     TracedStep, TracedVerdict, Uninstructed, read_plans,
 };
 use crate::units::estimate_tokens;
@@ -13,6 +13,7 @@ use crate::wire::{Answer, Ending, PLAN_ARGUMENT, Usage, label};
 
 /// For all of an answer's calls, since each plan is stored with its call's id. Some relays put a signature there.
 const MAX_CALL_ID_BYTES: usize = 128 * 1024;
+const MAX_SHOWN_ARGUMENT_CHARS: usize = 300;
 
 pub(crate) struct Settled {
     pub(crate) state: State,
@@ -44,8 +45,10 @@ impl Pass {
                 .as_ref()
                 .and_then(|step| step.recorded(came_next, tools.clone(), answer.usage()));
         }
+        let mut trace = self.trace(&facts, tools.into_iter().zip(written.iter().cloned()));
+        self.show_missed_arguments(answer, &mut trace);
         Settled {
-            trace: self.trace(&facts, tools.into_iter().zip(written.iter().cloned())),
+            trace,
             plans: self.plans(answer, written, matched),
             facts,
             injected_tokens: self.injected_tokens,
@@ -61,11 +64,10 @@ impl Pass {
     /// A call that only counts tokens or compacts has costs, and nothing else.
     pub(crate) fn count_costs(&self, answered: &Answered<'_>, counts: &mut Counts) {
         let Answered { answer, cache, .. } = answered;
-        let price = answered.price.unwrap_or_default();
+
         let output = |chars: usize| Usage { output: estimate_tokens(chars), ..Usage::default() };
         let plans = output(answer.plan_chars);
         counts.add(Metric::PlanTokens, plans.output);
-        counts.add(Metric::PlanMoney, price.cost(plans).0);
 
         // What the injection has grown by since the last call is a plan that was put back, among the new input.
         let before = cache.last_call.as_ref().map(|call| call.injected_tokens).filter(|tokens| *tokens > 0);
@@ -75,8 +77,18 @@ impl Pass {
         // A plan's own cost is that of its value. The model also had to write the argument's name.
         let plans_written = answer.calls.iter().filter(|call| call.plan.is_some()).count();
         let names = output(plans_written * (PLAN_ARGUMENT.len() + 4));
-        counts.add(Metric::InjectedMoney, price.cost(injected + names).0);
-        counts.add(Metric::RewriteMoney, cache.rewrite_cost(Editor::PlanReuse, answer.usage(), &price).0);
+        let price = answered.price.unwrap_or(Price::CAUTIOUS);
+        let costs = [
+            (Metric::PlanMoney, price.cost(plans)),
+            (Metric::InjectedMoney, price.cost(injected + names)),
+            (Metric::RewriteMoney, cache.rewrite_cost(Editor::PlanReuse, answer.usage(), &price)),
+        ];
+        for (metric, cost) in costs {
+            match answered.price {
+                Some(_) => counts.add(metric, cost.0),
+                None => counts.add(Metric::AssumedNet, -cost.0),
+            }
+        }
     }
 
     /// The plan of each call.
@@ -142,6 +154,22 @@ impl Pass {
         plans.flatten().collect()
     }
 
+    fn show_missed_arguments(&self, answer: &Answer, trace: &mut Trace) {
+        let Some(Decision::Sample { miss: Some(Miss::OtherArguments), .. }) =
+            trace.step.as_ref().map(|step| step.decision)
+        else {
+            return;
+        };
+        let Some(selection) = self.next_step.as_ref().and_then(|step| step.selection.as_ref()) else {
+            return;
+        };
+        for (traced, call) in trace.calls.iter_mut().zip(&answer.calls) {
+            if selection.calls.iter().any(|planned| planned.tool == call.tool) {
+                traced.arguments = call.arguments.chars().take(MAX_SHOWN_ARGUMENT_CHARS).collect();
+            }
+        }
+    }
+
     /// `calls` are the answer's tools, each with its plan.
     pub(super) fn trace(&self, facts: &Facts, calls: impl Iterator<Item = (String, Vec<Entry>)>) -> Trace {
         let without_result = |check: &Checked| Checked { result: String::new(), ..check.clone() };
@@ -156,7 +184,7 @@ impl Pass {
                 .map(|verdict| TracedVerdict { pair: verdict.pair.clone(), regret: verdict.regret })
                 .collect(),
             repairs: Vec::new(),
-            calls: calls.map(|(tool, plan)| TracedCall { tool, plan }).collect(),
+            calls: calls.map(|(tool, plan)| TracedCall { tool, plan, arguments: String::new() }).collect(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Pass, Settled};
 use crate::cache::LastCall;
-use crate::ledger::Counts;
+use crate::ledger::{Counts, Price};
 use crate::profile::Profile;
 use crate::savers::plan::{Decision, Expected, Facts, Metric, Step, UnjudgedSkip};
 use crate::units::{Money, estimate_tokens};
@@ -45,12 +45,14 @@ impl Pass {
         let mut state = self.before.clone();
         let made =
             answer.calls.iter().map(|call| (call.call_id.clone(), call.tool.clone(), call.arguments.clone()));
+        let avoided = avoided_usage(request.format, last_call, context, answer.output_tokens());
         state.unjudged_skips.push(UnjudgedSkip {
             after: step.claim,
             pair: selection.pair.clone(),
             calls: made.collect(),
             context_tokens: context + answer.output_tokens(),
-            credit: cautious_credit(request.format, last_call, context, answer.output_tokens()),
+            credit: last_call.price.map_or(Money(0), |price| price.cost(avoided)),
+            assumed_credit: last_call.price.is_none().then(|| Price::CAUTIOUS.cost(avoided)),
             in_auto_mode: request.safeguards.is_set(),
         });
         let tools: Vec<String> = answer.calls.iter().map(|call| call.tool.to_string()).collect();
@@ -91,14 +93,13 @@ impl Pass {
 
 /// One read of the context as it would be without Proxium, and the call's own output. The results
 /// that the skipped call would have written to the cache are written by the next call instead.
-fn cautious_credit(format: Format, last_call: &LastCall, context: u64, output: u64) -> Money {
+fn avoided_usage(format: Format, last_call: &LastCall, context: u64, output: u64) -> Usage {
     // The last answer's output is mostly thinking and plan, which are not read again.
     let read = context.saturating_sub(last_call.injected_tokens + last_call.usage.output);
-    let usage = match last_call.expects_cache(format) {
+    match last_call.expects_cache(format) {
         true => Usage { cache_read: read, output, ..Usage::default() },
         false => Usage { input: read, output, ..Usage::default() },
-    };
-    last_call.price.map_or(Money(0), |price| price.cost(usage))
+    }
 }
 
 /// A skip is credited with the last real call.

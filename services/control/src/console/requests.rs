@@ -1,0 +1,56 @@
+//! The Requests page: what all savers netted, each app's switches, and the log.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+use proxium_engine::ledger::SettingsRow;
+use proxium_engine::{autopilot, plan, prune, warm};
+use proxium_pages::show::{Count, Dollars, Moment};
+use proxium_store::{Group, Period, Refuser, RequestOutcome};
+use strum::VariantArray;
+
+use super::frame::{Frame, PERIOD};
+use super::reports::Steering;
+use super::visit::Visit;
+use super::{Shown, render};
+use crate::operations::autopilot::{Autopilot, ReadAutopilot};
+use crate::operations::requests::{ListRequests, Requests};
+use crate::operations::spend::{NOT_RECORDED, ReadSpend, Spend};
+
+#[derive(Template)]
+#[template(path = "requests.html")]
+struct Page<'a> {
+    frame: Frame<'a>,
+    period: Period,
+    steering: Steering,
+    savings: Autopilot,
+    page: Requests,
+    /// By model, key and person, for the filters to offer.
+    spend: Spend,
+}
+
+impl Page<'_> {
+    fn choices(&self, group: &Group) -> BTreeSet<&str> {
+        let names = self
+            .spend
+            .rows
+            .iter()
+            .map(|row| row.name(group))
+            .chain([self.frame.parameter(&group.to_string())]);
+        names.filter(|name| !name.is_empty() && *name != NOT_RECORDED).collect()
+    }
+}
+
+pub(super) async fn page(visit: Visit) -> Shown {
+    let frame = visit.frame().await?;
+    // Whoever has a request's id wants it at any age.
+    let ignored: &[&str] = if visit.parameter("id").is_empty() { &[] } else { &PERIOD };
+    let choices = [("project", frame.project()), ("group_by", "model,key,person")];
+    let (mut savings, page, spend) = tokio::try_join!(
+        visit.read::<ReadAutopilot>(&[]),
+        visit.read_without::<ListRequests>(ignored, &[("limit", "25")]),
+        visit.read::<ReadSpend>(&choices)
+    )?;
+    let steering = Steering(std::mem::take(&mut savings.figures.settings));
+    render(&Page { frame, period: savings.period, steering, savings, page, spend })
+}

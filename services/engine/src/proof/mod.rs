@@ -1,0 +1,185 @@
+//! The saving that a holdout measures, with an interval that stays valid however often it is read.
+
+mod interval;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::Display;
+
+use self::interval::LogRatio;
+use crate::ledger::counted;
+use crate::units::{BasisPoints, Money};
+
+/// With fewer units in an arm, its mean is too far from normal for the interval.
+pub const MIN_UNITS: i64 = 100;
+/// An honest split is this many standard deviations off in under one reading of 10,000.
+const LOPSIDED_DEVIATIONS: f64 = 4.0;
+
+/// Sums over units that are in one arm, and began under one share. Money is in billionths of a dollar.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ArmSums {
+    pub is_held_out: bool,
+    pub share: BasisPoints,
+    pub units: i64,
+    pub cost: f64,
+    /// The sum of each unit's whole cost, squared.
+    pub cost_squared: f64,
+    /// By the savers' ledgers.
+    pub net: f64,
+    pub calls: i64,
+    pub errors: i64,
+    pub interruptions: i64,
+    pub unpriced_calls: i64,
+}
+
+impl ArmSums {
+    fn holdout_chance(&self) -> f64 {
+        f64::from(self.share.0) / BasisPoints::WHOLE as f64
+    }
+
+    /// One over the chance of its arm, so that a change of the share biases nothing.
+    fn weight(&self) -> f64 {
+        1.0 / if self.is_held_out { self.holdout_chance() } else { 1.0 - self.holdout_chance() }
+    }
+}
+
+/// Adds sums to those of their own arm and share.
+pub fn add_sums(all: &mut Vec<ArmSums>, more: ArmSums) {
+    let Some(sums) =
+        all.iter_mut().find(|sums| (sums.is_held_out, sums.share) == (more.is_held_out, more.share))
+    else {
+        return all.push(more);
+    };
+    sums.units += more.units;
+    sums.cost += more.cost;
+    sums.cost_squared += more.cost_squared;
+    sums.net += more.net;
+    sums.calls += more.calls;
+    sums.errors += more.errors;
+    sums.interruptions += more.interruptions;
+    sums.unpriced_calls += more.unpriced_calls;
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Proof {
+    pub holdout: Arm,
+    pub treated: Arm,
+    /// Null while it is too early, and while there is a warning.
+    pub saving: Option<Saving>,
+    pub verdict: Verdict,
+    /// The saving by the savers' own ledgers, as a share of what the treated would have cost.
+    pub ledger_share: Option<f64>,
+    /// About how many more a verdict needs, if the saving is what it seems. Null if none is needed, or in sight.
+    pub more_conversations: Option<i64>,
+    /// Why there can be no verdict.
+    pub warnings: Vec<String>,
+}
+
+/// A session counts as one conversation, with its subagents. The means are for each conversation, and weighted.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Arm {
+    pub conversations: i64,
+    /// Null if no call had a price.
+    pub usd: Option<f64>,
+    pub unpriced_requests: i64,
+    pub mean_usd: Option<f64>,
+    pub mean_calls: Option<f64>,
+    pub mean_errors: Option<f64>,
+    pub mean_interruptions: Option<f64>,
+}
+
+/// 1 − the treated mean ÷ the holdout's, with its 95% interval.
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+pub struct Saving {
+    pub share: f64,
+    pub low: f64,
+    pub high: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Verdict {
+    Saves,
+    Loses,
+    Unclear,
+}
+
+/// The weighted mean, for each unit of an arm. `None` if it has no unit.
+fn mean(arm: &[ArmSums], of: impl Fn(&ArmSums) -> f64) -> Option<f64> {
+    let units: f64 = arm.iter().map(|sums| sums.weight() * sums.units as f64).sum();
+    (units > 0.0).then(|| arm.iter().map(|sums| sums.weight() * of(sums)).sum::<f64>() / units)
+}
+
+impl From<&[ArmSums]> for Arm {
+    fn from(arm: &[ArmSums]) -> Self {
+        let cost: f64 = arm.iter().map(|sums| sums.cost).sum();
+        let unpriced_requests = arm.iter().map(|sums| sums.unpriced_calls).sum();
+        let in_usd = |cost: f64| (cost > 0.0 || unpriced_requests == 0).then(|| Money(cost as i64).usd());
+        Self {
+            conversations: arm.iter().map(|sums| sums.units).sum(),
+            usd: in_usd(cost),
+            unpriced_requests,
+            mean_usd: mean(arm, |sums| sums.cost).and_then(in_usd),
+            mean_calls: mean(arm, |sums| sums.calls as f64),
+            mean_errors: mean(arm, |sums| sums.errors as f64),
+            mean_interruptions: mean(arm, |sums| sums.interruptions as f64),
+        }
+    }
+}
+
+impl Proof {
+    pub fn new(sums: &[ArmSums]) -> Self {
+        let (held_out, treated): (Vec<ArmSums>, Vec<ArmSums>) =
+            sums.iter().partition(|sums| sums.is_held_out);
+        let ratio = LogRatio::of(&treated, &held_out);
+        let ledger_share = mean(&treated, |sums| sums.net)
+            .zip(mean(&treated, |sums| sums.cost + sums.net).filter(|without| *without > 0.0))
+            .map(|(net, without)| net / without);
+        let holdout = Arm::from(&held_out[..]);
+        let treated = Arm::from(&treated[..]);
+        let warnings = warnings(sums, &holdout, &treated);
+
+        let units = holdout.conversations + treated.conversations;
+        let fewest = holdout.conversations.min(treated.conversations);
+        let saving =
+            ratio.filter(|_| fewest >= MIN_UNITS && warnings.is_empty()).map(|ratio| ratio.saving(units));
+        let verdict = match saving {
+            Some(saving) if saving.low > 0.0 => Verdict::Saves,
+            Some(saving) if saving.high < 0.0 => Verdict::Loses,
+            _ => Verdict::Unclear,
+        };
+        // A few units say less about the size of the saving than the ledgers do.
+        let expected = saving.map(|saving| saving.share).or(ledger_share);
+        let needed = ratio.zip(expected).and_then(|(ratio, share)| ratio.units_to_tell(share, units));
+        let more_conversations = needed
+            .filter(|_| verdict == Verdict::Unclear && warnings.is_empty())
+            .map(|needed| needed.max(MIN_UNITS * units / fewest.max(1)) - units);
+        Self { holdout, treated, saving, verdict, ledger_share, more_conversations, warnings }
+    }
+}
+
+fn warnings(sums: &[ArmSums], holdout: &Arm, treated: &Arm) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let unpriced = holdout.unpriced_requests + treated.unpriced_requests;
+    if unpriced > 0 {
+        warnings.push(format!(
+            "{} had no price, so the arms' costs are not whole. Set a price, and choose dates after that.",
+            counted(unpriced, "call")
+        ));
+    }
+    let expected: f64 = sums.iter().map(|sums| sums.units as f64 * sums.holdout_chance()).sum();
+    let variance: f64 = sums
+        .iter()
+        .map(|sums| sums.units as f64 * sums.holdout_chance() * (1.0 - sums.holdout_chance()))
+        .sum();
+    // The one more is for small counts, which move in whole steps.
+    if (holdout.conversations as f64 - expected).abs() > LOPSIDED_DEVIATIONS * variance.sqrt() + 1.0 {
+        warnings.push(format!(
+"The split is lopsided: the holdout has {}, where about {expected:.0} were expected. Look for a client that \
+             chooses its session ids, or for calls that could not be booked.",
+counted(holdout.conversations, "conversation")
+));
+    }
+    warnings
+}

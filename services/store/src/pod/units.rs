@@ -1,0 +1,118 @@
+//! The holdout's units, and the sums of their arms.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Utc};
+use proxium_backend::AGENT_HUNG_UP;
+use proxium_engine::conversation::Key;
+use proxium_engine::holdout::Unit;
+use proxium_engine::ledger::{Counts, Metric};
+use proxium_engine::savers::net_all_in;
+use proxium_engine::units::{BasisPoints, Money};
+use serde::Serialize;
+use sqlx::PgConnection;
+use sqlx::types::Json;
+use uuid::Uuid;
+
+use super::Record;
+use crate::window::GRAINS;
+use crate::{ProjectId, Result, Store};
+
+impl Store {
+    pub(super) async fn unit(&self, project: ProjectId, id: Key) -> Result<Option<Unit>> {
+        let row = sqlx::query!(
+            "SELECT is_held_out, share_bp FROM units WHERE (project_id, id) = ($1, $2)",
+            project.0,
+            Uuid::from_u128(id.0)
+        );
+        let row = row.fetch_optional(&self.pool).await?;
+        Ok(row.map(|row| Unit {
+            id,
+            is_held_out: row.is_held_out,
+            share_bp: BasisPoints(row.share_bp as u16),
+        }))
+    }
+}
+
+/// What a batch adds to each unit.
+#[derive(Default)]
+pub(super) struct Units(BTreeMap<(ProjectId, Key), Added>);
+
+#[derive(Default, Serialize)]
+struct Added {
+    project_id: Uuid,
+    id: Uuid,
+    source: String,
+    started_at: DateTime<Utc>,
+    is_held_out: bool,
+    share_bp: BasisPoints,
+    cost: Money,
+    net: Money,
+    calls: i64,
+    errors: i64,
+    interruptions: i64,
+    unpriced_calls: i64,
+}
+
+impl Units {
+    /// `counts` are what the call added to its app.
+    pub(super) fn add(&mut self, Record { project, request, facts, .. }: &Record, counts: &Counts) {
+        let Some(unit) = facts.unit else { return };
+        let added = self.0.entry((*project, unit.id)).or_insert_with(|| Added {
+            project_id: project.0,
+            id: Uuid::from_u128(unit.id.0),
+            source: request.source.clone(),
+            started_at: request.started_at,
+            is_held_out: unit.is_held_out,
+            share_bp: unit.share_bp,
+            ..Added::default()
+        });
+        added.cost = added.cost + counts.money(Metric::Spend);
+        added.net = added.net + net_all_in(counts);
+        added.unpriced_calls += counts.get(Metric::Unpriced);
+        // The signs of harm are about the agent's own calls.
+        if !request.ping {
+            added.calls += 1;
+            added.interruptions += i64::from(request.status == AGENT_HUNG_UP);
+            added.errors += i64::from(request.status >= 400 && request.status != AGENT_HUNG_UP);
+        }
+    }
+
+    /// A unit that is stored already keeps its start and its arm.
+    pub(super) async fn write(self, connection: &mut PgConnection) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let added: Vec<Added> = self.0.into_values().collect();
+        sqlx::query!(
+"WITH added AS (
+                 SELECT * FROM jsonb_to_recordset($1) AS added (
+                     project_id uuid, id uuid, source text, started_at timestamptz, is_held_out boolean, share_bp integer,
+                     cost bigint, net bigint, calls bigint, errors bigint, interruptions bigint, unpriced_calls bigint)),
+             unit AS (
+                 INSERT INTO units AS u (project_id, id, source, started_at, is_held_out, share_bp, cost)
+                 SELECT project_id, id, source, started_at, is_held_out, share_bp, cost FROM added
+                 ON CONFLICT (project_id, id) DO UPDATE SET cost = least(u.cost + excluded.cost, 1e18) WHERE u.share_bp > 0
+                 RETURNING project_id, id, source, started_at, is_held_out, share_bp, cost::float8, xmax = 0 AS is_new)
+             INSERT INTO arm_sums AS s (project_id, grain_seconds, bucket, source, is_held_out, share_bp, units, cost,
+                                        cost_squared, net, calls, errors, interruptions, unpriced_calls)
+             SELECT project_id, grain, date_bin(make_interval(secs => grain), unit.started_at, 'epoch'), unit.source,
+                    unit.is_held_out, unit.share_bp, count(*) FILTER (WHERE is_new), sum(added.cost),
+                    sum(unit.cost ^ 2 - (unit.cost - added.cost) ^ 2), sum(net), sum(calls), sum(errors),
+                    sum(interruptions), sum(unpriced_calls)
+             FROM unit JOIN added USING (project_id, id), unnest($2::int[]) AS grain
+             WHERE unit.share_bp > 0 GROUP BY 1, 2, 3, 4, 5, 6
+             ON CONFLICT (project_id, grain_seconds, bucket, source, is_held_out, share_bp) DO UPDATE SET
+                 units = s.units + excluded.units, cost = s.cost + excluded.cost,
+                 cost_squared = s.cost_squared + excluded.cost_squared, net = s.net + excluded.net,
+                 calls = s.calls + excluded.calls, errors = s.errors + excluded.errors,
+                 interruptions = s.interruptions + excluded.interruptions,
+                 unpriced_calls = s.unpriced_calls + excluded.unpriced_calls",
+Json(added) as _,
+&GRAINS[..],
+)
+.execute(connection)
+.await?;
+        Ok(())
+    }
+}
