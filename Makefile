@@ -12,7 +12,7 @@ test:
 # Runs the real Claude Code, Codex and opencode through the gateway, against the simulator;
 # and the compose file's services as plain processes.
 test-agents:
-	@scripts/install.sh compiler postgres agents deploy
+	@scripts/install.sh compiler postgres chromium agents deploy
 	cargo test --workspace --locked --test agents -- --test-threads 2
 
 lint:
@@ -23,6 +23,7 @@ lint:
 	cargo clippy --workspace --test agents --bench peers --locked -- --deny warnings
 	scripts/check-layers.sh
 	shellcheck .ci/run scripts/*.sh deploy/*.sh
+	target/linters/bin/ruff check --no-cache --extend-select ANN001,ANN201 services scripts
 	deploy/check.sh
 	web/node_modules/.bin/tsc --project web
 

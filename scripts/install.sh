@@ -35,6 +35,13 @@ install_from_npm() {
   npm ls --prefix "$1" >/dev/null 2>&1 || npm install --no-save --prefix "$1" --no-audit --no-fund >&2
 }
 
+# Installs packages into the virtual environment that is named first.
+install_from_pypi() {
+  python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv python3 python python
+  [ -x "$1/bin/pip" ] || python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}" >&2
+}
+
 # Installs docker-compose and helm into target/tools, unless both are there or on the PATH.
 install_deploy_tools() {
   local tools=$PWD/target/tools
@@ -57,17 +64,18 @@ for need in "$@"; do
     agents)
       has rg || install_packages ripgrep ripgrep ripgrep ripgrep
       install_from_npm services/proxium/tests/agents
+      install_from_pypi target/clouds --requirement services/proxium/tests/agents/requirements.txt
       ;;
     linters)
       has shellcheck || install_packages shellcheck ShellCheck shellcheck shellcheck
       install_from_npm web
+      install_from_pypi target/linters ruff==0.17.8
       ;;
     deploy) install_deploy_tools ;;
     peers)
       PATH=$PATH:/usr/sbin has nginx || install_packages nginx-light nginx nginx nginx
       PATH=$PATH:/usr/sbin has ip || install_packages iproute2 iproute iproute2 iproute2mac
-      [ -d target/peers ] || python3 -m venv target/peers
-      target/peers/bin/pip install --quiet --disable-pip-version-check tensorzero==2026.6.0 >&2
+      install_from_pypi target/peers tensorzero==2026.6.0
       ;;
     *)
       echo "Unknown need: $need" >&2

@@ -28,3 +28,15 @@ pub fn app_name(written: &str) -> Option<String> {
 pub fn digest(token: &str) -> [u8; 32] {
     Sha256::digest(token).into()
 }
+
+impl From<OrgId> for Uuid {
+    fn from(id: OrgId) -> Self {
+        id.0
+    }
+}
+
+impl From<ProjectId> for Uuid {
+    fn from(id: ProjectId) -> Self {
+        id.0
+    }
+}

@@ -12,7 +12,9 @@ use proxium_engine::conversation::{Key, Recall};
 use proxium_engine::holdout::Unit;
 
 pub use self::ids::{KEY_PREFIX, MAX_APPS, OVERFLOW_APP, OrgId, ProjectId, app_name, digest};
-pub use self::project::{KeyConfig, ProjectConfig, ProviderConfig, Target, UnreadableProject};
+pub use self::project::{
+    Budget, BudgetScope, KeyConfig, ProjectConfig, ProviderConfig, Target, UnreadableProject,
+};
 pub use self::record::{AGENT_HUNG_UP, CallError, Details, Record, Refuser, RequestLog};
 
 #[derive(Debug, thiserror::Error)]

@@ -23,6 +23,8 @@ pub struct ProjectConfig {
     pub month_left: Duration,
     pub instruction: Instruction,
     pub keys: Vec<KeyConfig>,
+    /// The hard ones of the organisation, the project and the organisation's members.
+    pub budgets: Vec<Budget>,
     /// In the order that they are chosen in, each with its name and key.
     pub providers: Vec<(String, ProviderConfig, Option<SecretString>)>,
     pub routes: BTreeMap<String, Vec<Target>>,
@@ -31,7 +33,24 @@ pub struct ProjectConfig {
     pub apps: BTreeMap<String, AppState>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum BudgetScope {
+    Organisation,
+    Project,
+    Person,
+}
+
 #[derive(Debug, Deserialize)]
+pub struct Budget {
+    pub scope: BudgetScope,
+    /// For a person's.
+    pub member: Option<Uuid>,
+    pub monthly: Money,
+    pub spent: Money,
+}
+
+#[derive(Debug, Default, Deserialize)]
 pub struct KeyConfig {
     pub id: Uuid,
     #[serde(with = "hex")]
@@ -39,7 +58,11 @@ pub struct KeyConfig {
     pub source: Option<String>,
     /// The address of the member who owns it.
     pub person: Option<String>,
+    pub member: Option<Uuid>,
+    /// Globs. With none, it may ask for any model.
+    pub models: Vec<String>,
     pub requests_per_minute: Option<u32>,
+    /// Absent if it is soft.
     pub monthly_budget: Option<Money>,
     /// In this month, by the database's clock. Calls with no price are in it at a cautious rate.
     pub spent: Money,
@@ -54,7 +77,7 @@ pub struct UnreadableProject {
     pub cause: serde_json::Error,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ProviderConfig {
     pub base_url: String,
     pub formats: Vec<Format>,
@@ -63,6 +86,17 @@ pub struct ProviderConfig {
     pub profile: Profile,
     /// For a server whose prompt cache lasts another time than its profile's.
     pub cache_lifetime_seconds: Option<u32>,
+    /// From the name that agents ask for, in lower case, to the name at the provider.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub model_map: BTreeMap<String, String>,
+    /// Bedrock's region, or Vertex's location.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<String>,
+    /// The name of the AWS service that calls are signed for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aws_service: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub google_project: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

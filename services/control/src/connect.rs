@@ -83,3 +83,26 @@ pub fn mcp_recipe(public_url: &Url) -> Recipe {
         caveat: "",
     }
 }
+
+/// The files with which an administrator points every Claude Code and Codex at the gateway. Each says where it goes.
+pub fn managed_settings(gateway_url: &Url) -> [Recipe; 2] {
+    let claude =
+        json!({"env": {"ANTHROPIC_BASE_URL": link(gateway_url, "")}, "apiKeyHelper": "printenv PROXIUM_KEY"});
+    let codex = [
+        r#"model_provider = "proxium""#,
+        "[model_providers.proxium]",
+        r#"name = "Proxium""#,
+        &format!("base_url = {}", json!(link(gateway_url, "/v1"))),
+        r#"wire_api = "responses""#,
+        r#"env_key = "PROXIUM_KEY""#,
+        "supports_standalone_web_search = true",
+    ];
+    [
+        Recipe {
+            name: "Claude Code",
+            command: format!("{claude:#}"),
+            caveat: "In /etc/claude-code/managed-settings.json; on macOS, under /Library/Application Support/ClaudeCode.",
+        },
+        Recipe { name: "Codex", command: codex.join("\n"), caveat: "In /etc/codex/managed_config.toml." },
+    ]
+}

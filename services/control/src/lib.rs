@@ -21,7 +21,7 @@ use proxium_gateway::Gateway;
 use proxium_store::Store;
 use url::Url;
 
-pub use connect::{Recipe, agent_recipes, mcp_recipe};
+pub use connect::{Recipe, agent_recipes, managed_settings, mcp_recipe};
 pub use console::routes as console_routes;
 pub use error::Error;
 pub use onboarding::{FirstCredentials, Founded, found_organisation, sign_in_link};

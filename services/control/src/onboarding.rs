@@ -112,12 +112,12 @@ pub(crate) async fn create_project(tenant: &mut Tenant, name: &str) -> Result<Pr
         (Profile::Anthropic, "https://api.anthropic.com/v1", vec![Format::Messages]),
     ] {
         let config = ProviderConfig {
-            cache_lifetime_seconds: None,
             base_url: base_url.to_owned(),
             formats,
             passthrough: true,
             models: vec!["*".to_owned()],
             profile,
+            ..ProviderConfig::default()
         };
         let provider = Provider { name: profile.to_string(), config, has_api_key: false, position: 1 };
         tenant.set_provider(&project, &provider, None).await?;

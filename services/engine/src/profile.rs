@@ -28,6 +28,9 @@ pub enum Profile {
     DeepSeek,
     Kimi,
     Mistral,
+    Bedrock,
+    Vertex,
+    Azure,
     #[default]
     Generic,
 }
@@ -49,6 +52,32 @@ impl Profile {
         let within =
             |domain: &str| host.strip_suffix(domain).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
         DOMAINS.iter().find(|(domain, _)| within(domain)).map_or(Self::Generic, |(_, profile)| *profile)
+    }
+
+    /// A host under Google's domain is Vertex only for Claude, and is otherwise Gemini's.
+    pub fn of_cloud_host(host: &str, speaks_only_messages: bool) -> Option<Self> {
+        let under = |domains: &[&str]| domains.iter().any(|domain| host.ends_with(domain));
+        if host.starts_with("bedrock-") && under(&[".amazonaws.com", ".api.aws"]) {
+            Some(Self::Bedrock)
+        } else if host.contains("aiplatform.") && under(&[".googleapis.com"]) && speaks_only_messages {
+            Some(Self::Vertex)
+        } else {
+            under(&[".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"])
+                .then_some(Self::Azure)
+        }
+    }
+
+    pub fn is_cloud(self) -> bool {
+        matches!(self, Self::Bedrock | Self::Vertex | Self::Azure)
+    }
+
+    /// To the savers, a cloud is the maker whose API it serves.
+    pub(crate) fn for_savers(self, is_messages: bool) -> Self {
+        match self {
+            cloud if cloud.is_cloud() && is_messages => Self::Anthropic,
+            Self::Azure => Self::OpenAi,
+            own => own,
+        }
     }
 
     /// These servers reject an assistant turn that they did not write.

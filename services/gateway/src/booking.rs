@@ -8,11 +8,11 @@ use chrono::{DateTime, Utc};
 use proxium_backend::{AGENT_HUNG_UP, CallError, Details, Record, Refuser, RequestLog};
 use proxium_engine::conversation::{Lookup, Recall};
 use proxium_engine::holdout::Unit;
-use proxium_engine::ledger::{Metric, Priced, Usage, label};
+use proxium_engine::ledger::{Metric, Usage, label};
 
 use proxium_engine::wire::{Answer, Ending, Relay, Request};
-use proxium_engine::{Exchange, Outcome, Profile, Settlement};
-use proxium_prices::Served;
+use proxium_engine::{Exchange, Outcome, Settlement};
+
 use tokio::time::Instant;
 use tracing::Span;
 use uuid::Uuid;
@@ -20,7 +20,7 @@ use uuid::Uuid;
 use crate::call::ApiRoute;
 use crate::caller::Caller;
 use crate::failure::Credentials;
-use crate::project::Destination;
+use crate::project::{Destination, Tariff};
 use crate::publisher::{Receipts, Urgency};
 use crate::workload::Workload;
 use crate::{Pod, trace, warm};
@@ -37,7 +37,7 @@ pub(crate) struct Booking {
     /// `None` once it is booked.
     log: Option<RequestLog>,
     asked_for: String,
-    profile: Profile,
+    tariff: Tariff,
     pub(crate) credentials: Credentials,
     error: Option<CallError>,
     pub(crate) exchange: Option<Exchange>,
@@ -67,7 +67,7 @@ impl Booking {
             span: if route.billed { span } else { Span::none() },
             log: Some(log).filter(|_| route.billed),
             asked_for: String::new(),
-            profile: Profile::default(),
+            tariff: Tariff::default(),
             credentials: Credentials::default(),
             error: None,
             exchange: None,
@@ -108,7 +108,7 @@ impl Booking {
     }
 
     pub(crate) fn goes_to(&mut self, destination: &Destination<'_>) {
-        self.profile = destination.provider.config.profile;
+        self.tariff = destination.tariff();
         if let Some(log) = &mut self.log {
             log.provider = destination.provider.name.clone();
             log.model = label(destination.model);
@@ -167,20 +167,11 @@ impl Booking {
             self.exchange.as_ref().filter(|_| was_accepted).and_then(|exchange| exchange.estimate(&answer));
         self.log.iter_mut().for_each(|log| log.estimated = estimate.is_some());
         let mut outcome = Outcome { answer, estimate, priced: None, duration_ms: self.elapsed_ms() };
-        outcome.priced = self.price(&outcome);
+        let models = (self.asked_for.as_str(), outcome.answer.model.as_str());
+        outcome.priced = self.tariff.price(&self.pod.pricer, &self.caller.project, models, outcome.metered());
         let workload = Workload::of(outcome.answer.size());
         let settlement = self.exchange.take().map(|exchange| workload.run(|| exchange.settle(&outcome)));
         self.publish(status, settlement.unwrap_or_default())
-    }
-
-    /// An answer can name its model more exactly than the request did.
-    fn price(&self, outcome: &Outcome) -> Option<Priced> {
-        let models = [outcome.answer.model.as_str(), &self.log.as_ref()?.model];
-        let own = &self.caller.project.prices;
-        self.pod.pricer.price(
-            Served { profile: self.profile, models: &models, alias: &self.asked_for, own },
-            outcome.metered(),
-        )
     }
 
     fn elapsed_ms(&self) -> u64 {
@@ -234,10 +225,10 @@ impl Booking {
             Details { plan_reuse: trace, pruning, error: self.error.take().or(unexplained) }.to_json();
         tracing::debug!(id = %request.id, app = ?request.source, path = request.endpoint, status, request.skipped, "call");
 
-        let key = &self.caller.key;
+        let key = &self.caller.key.config;
         let urgency = Urgency {
             entry: urgent,
-            books: facts.is_urgent() || (key.monthly_budget.is_some() && usage != Usage::default()),
+            books: facts.is_urgent() || (self.caller.budgets().next().is_some() && usage != Usage::default()),
         };
         let record = Record {
             project,
@@ -249,7 +240,7 @@ impl Booking {
             facts,
         };
         self.pod.metrics.count(&record.request);
-        trace::end(std::mem::replace(&mut self.span, Span::none()), &record, self.profile);
+        trace::end(std::mem::replace(&mut self.span, Span::none()), &record, self.tariff.profile);
         self.pod.publisher.publish(record, urgency)
     }
 }

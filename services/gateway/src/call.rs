@@ -26,7 +26,7 @@ use crate::project::Destination;
 use crate::refusal::Refusal;
 use crate::upstream::unreachable;
 use crate::workload::Workload;
-use crate::{Pod, relay, sessions, trace};
+use crate::{Pod, cloud, relay, sessions, trace};
 
 /// How long to wait for a slow journal once the provider has refused a request that was made without it.
 const SECOND_RECALL: Duration = Duration::from_secs(3);
@@ -141,6 +141,7 @@ async fn answer(
     let workload = Workload { bytes: body.len(), values: doc.root().values() };
     let request = workload.run(|| Request::read(route.format, &doc))?;
     booking.asks_for(&request.model);
+    caller.check_model(&request.model)?;
     if let Some(code) = request.reference_to_a_skip() {
         return Err(Refusal::ReferenceToSkip(code));
     }
@@ -283,13 +284,25 @@ impl Call<'_> {
             let may_be_pinged = response.status().is_success() && exchange.may_schedule_pings();
             booking.sent =
                 may_be_pinged.then(|| pod.keeper.sent(*route, self.parts, body, destination)).flatten();
-            let (head, body) = relay::split(response);
+            let (mut head, body) = relay::split(response);
             if relay::is_stream(&head, request.stream) {
                 return Ok(Answered::Streaming(head, body));
             }
             let body = relay::read_whole(body, &destination.provider.name).await?;
             let may_repair = self.may_repair && !head.status().is_success();
             if !may_repair || !self.workload.run(|| exchange.repair(request, head.status().as_u16(), &body)) {
+                if destination.provider.config.profile.is_cloud() && !head.status().is_success() {
+                    let message =
+                        booking.credentials.hidden_in(Refuser::Provider, &message_in(&body), project).message;
+                    let body = cloud::error_in_format(
+                        route.format,
+                        head.status(),
+                        head.headers_mut(),
+                        body,
+                        &message,
+                    );
+                    return Ok(Answered::Whole(head, body));
+                }
                 return Ok(Answered::Whole(head, body));
             }
         }

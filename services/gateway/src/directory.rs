@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::RwLock;
-use proxium_backend::{Backend, Failure, KeyConfig, ProjectId, digest};
+use proxium_backend::{Backend, Failure, ProjectId, digest};
 use tokio::time::timeout;
 
-use crate::project::Project;
+use crate::project::{Key, Project};
 use crate::refusal::Refusal;
 
 /// While a load hangs on a dead connection, no revocation can be loaded.
@@ -28,7 +28,7 @@ struct Listing {
     unreadable: BTreeSet<ProjectId>,
 }
 
-type KeyAndProject = (Arc<KeyConfig>, Arc<Project>);
+type KeyAndProject = (Arc<Key>, Arc<Project>);
 
 struct LiveKey {
     project: ProjectId,
@@ -76,7 +76,7 @@ impl Directory {
                     let project = Arc::new(Project::from(config));
                     for key in keys {
                         let hash = key.hash;
-                        let both = Some((Arc::new(key), project.clone()));
+                        let both = Some((Arc::new(Key::from(key)), project.clone()));
                         loaded.keys.insert(hash, LiveKey { project: project.id, loaded: both });
                     }
                 }

@@ -19,19 +19,20 @@ const PROJECT_BODY_BYTES: usize = 1024 * 1024 * 1024;
 
 #[derive(Default)]
 pub(crate) struct Limits {
-    /// A key's limit never changes, so its limiter outlives reloads.
-    rates: Mutex<HashMap<Uuid, DefaultDirectRateLimiter>>,
+    /// By key and limit, so that a limiter outlives reloads, and ends when its limit is changed.
+    rates: Mutex<HashMap<(Uuid, NonZeroU32), DefaultDirectRateLimiter>>,
     body_memory_budget: Mutex<HashMap<ProjectId, Arc<Semaphore>>>,
 }
 
 impl Limits {
     pub(crate) fn admit(&self, caller: &Caller) -> Result<(), Refusal> {
-        let key = &caller.key;
+        let key = &caller.key.config;
         caller.check_budget()?;
         let Some(limit) = key.requests_per_minute.and_then(NonZeroU32::new) else { return Ok(()) };
         let mut rates = self.rates.lock();
-        let limiter =
-            rates.entry(key.id).or_insert_with(|| DefaultDirectRateLimiter::direct(Quota::per_minute(limit)));
+        let limiter = rates
+            .entry((key.id, limit))
+            .or_insert_with(|| DefaultDirectRateLimiter::direct(Quota::per_minute(limit)));
         limiter.check().map_err(|denied| {
             let wait = denied.wait_time_from(limiter.clock().now());
             Refusal::RateLimited { limit: limit.get(), retry_after: wait.as_secs() + 1 }

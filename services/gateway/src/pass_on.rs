@@ -48,6 +48,7 @@ async fn pass_on(pod: &Pod, format: Format, parts: &Parts, mut body: Unread) -> 
         .filter(|body| body.len() <= MAX_INDEXED_BYTES)
         .and_then(|body| Doc::from_bytes(body).ok());
     let model = doc.as_ref().map(|doc| doc.root().get("model").text()).unwrap_or_default();
+    caller.check_model(&model)?;
     let destinations = caller.project.destinations(format, &model);
     let destination =
         destinations.first().ok_or_else(|| Refusal::NoProvider { model: label(&model), format })?;

@@ -5,11 +5,13 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use globset::{GlobBuilder, GlobSet};
-use proxium_backend::{ProjectConfig, ProjectId, ProviderConfig, Target};
-use proxium_engine::ledger::Price;
+use proxium_backend::{Budget, KeyConfig, ProjectConfig, ProjectId, ProviderConfig, Target};
+use proxium_engine::Profile;
+use proxium_engine::ledger::{Price, Priced, label};
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
-use proxium_engine::wire::Format;
+use proxium_engine::wire::{Format, Metered};
+use proxium_prices::{Pricer, Served};
 use secrecy::SecretString;
 
 #[derive(Debug)]
@@ -17,12 +19,28 @@ pub(crate) struct Project {
     pub(crate) id: ProjectId,
     /// When the month ends that the keys' `spent` is for.
     pub(crate) month_ends: Instant,
+    pub(crate) budgets: Vec<Budget>,
     pub(crate) instruction: Instruction,
     pub(crate) providers: Vec<Provider>,
     pub(crate) routes: BTreeMap<String, Vec<Target>>,
     pub(crate) prices: BTreeMap<String, Price>,
     pub(crate) settings: ProjectSettings,
     pub(crate) apps: BTreeMap<String, AppState>,
+}
+
+pub(crate) struct Key {
+    pub(crate) config: KeyConfig,
+    /// `None` for every model.
+    pub(crate) models: Option<GlobSet>,
+}
+
+impl From<KeyConfig> for Key {
+    fn from(config: KeyConfig) -> Self {
+        Self {
+            models: (!config.models.is_empty()).then(|| compile_globs(&config.models).unwrap_or_default()),
+            config,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -46,8 +64,54 @@ pub(crate) struct Destination<'a> {
 }
 
 impl Destination<'_> {
+    /// The provider's own name for the model.
+    pub(crate) fn sent_model(&self) -> &str {
+        self.provider.config.model_map.get(&self.model.to_lowercase()).map_or(self.model, String::as_str)
+    }
+
+    pub(crate) fn tariff(&self) -> Tariff {
+        let config = &self.provider.config;
+        Tariff {
+            profile: config.profile,
+            is_regional: config.profile == Profile::Vertex && config.region.as_deref() != Some("global"),
+            model: label(self.model),
+            sent_model: label(self.sent_model()),
+        }
+    }
+
     pub(crate) fn label(&self) -> String {
-        format!("{}/{}", self.provider.name, proxium_engine::ledger::label(self.model))
+        format!("{}/{}", self.provider.name, label(self.model))
+    }
+}
+
+/// What a call's price depends on, of where it went.
+#[derive(Default)]
+pub(crate) struct Tariff {
+    pub(crate) profile: Profile,
+    is_regional: bool,
+    model: String,
+    sent_model: String,
+}
+
+impl Tariff {
+    /// An answer can name its model more exactly than the request did. One that only repeats a deployment's name cannot.
+    pub(crate) fn price(
+        &self,
+        pricer: &Pricer,
+        project: &Project,
+        (asked_for, answered): (&str, &str),
+        metered: &Metered,
+    ) -> Option<Priced> {
+        let answered = if answered == self.sent_model { &self.model } else { answered };
+        let models = [answered, &self.model, &self.sent_model];
+        let served = Served {
+            profile: self.profile,
+            is_regional: self.is_regional,
+            models: &models,
+            alias: asked_for,
+            own: &project.prices,
+        };
+        pricer.price(served, metered)
     }
 }
 
@@ -71,6 +135,7 @@ impl From<ProjectConfig> for Project {
         Self {
             id: config.id,
             month_ends: Instant::now() + config.month_left,
+            budgets: config.budgets,
             instruction: config.instruction,
             providers: providers.collect(),
             routes: config.routes,

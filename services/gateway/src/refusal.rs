@@ -19,8 +19,10 @@ pub(crate) enum Refusal {
     #[error("this key is limited to {limit} requests a minute")]
     RateLimited { limit: u32, retry_after: u64 },
     /// With no `retry_after` it is a 402. Coding agents would wait in silence until the month ends.
-    #[error("this key has used up its monthly budget of ${usd}")]
-    OverBudget { usd: f64, retry_after: Option<u64> },
+    #[error("{whose} has used up its monthly budget of ${usd}")]
+    OverBudget { whose: &'static str, usd: f64, retry_after: Option<u64> },
+    #[error("this key may not use the model `{model}`, only: {allowed}")]
+    ModelNotAllowed { model: String, allowed: String },
     #[error("this project has too many large requests under way")]
     Busy,
     #[error("the request is larger than {} MB", limit >> 20)]
@@ -64,6 +66,7 @@ impl Refusal {
             }
             Self::OverBudget { retry_after: None, .. } => StatusCode::PAYMENT_REQUIRED,
             Self::RateLimited { .. } | Self::OverBudget { .. } | Self::Busy => StatusCode::TOO_MANY_REQUESTS,
+            Self::ModelNotAllowed { .. } => StatusCode::FORBIDDEN,
             Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Self::UnknownEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::NoProvider { .. } | Self::NoRoute => StatusCode::NOT_FOUND,

@@ -69,6 +69,9 @@ pub(crate) fn end(span: Span, record: &Record, profile: Profile) {
 fn provider_name(profile: Profile) -> String {
     match profile {
         Profile::Gemini => "gcp.gemini".to_owned(),
+        Profile::Bedrock => "aws.bedrock".to_owned(),
+        Profile::Vertex => "gcp.vertex_ai".to_owned(),
+        Profile::Azure => "azure.ai.inference".to_owned(),
         Profile::Kimi => "moonshot_ai".to_owned(),
         Profile::Mistral => "mistral_ai".to_owned(),
         other => other.to_string(),

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use axum::BoxError;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Request, Response, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Response, StatusCode, header};
 use bytes::Bytes;
 use proxium_backend::{KEY_PREFIX, digest};
 use proxium_engine::Profile;
@@ -14,25 +14,28 @@ use secrecy::ExposeSecret;
 use url::Url;
 
 use crate::caller::{API_KEY_HEADER, KEY_HEADER, credential};
-use crate::client::{Client, Download};
+use crate::client::Download;
+use crate::cloud::{AwsKeys, Outgoing, Tokens};
+use crate::outbound::{Outbound, innermost};
 use crate::project::{Destination, Provider};
 use crate::refusal::Refusal;
-use crate::{Network, Options, address};
+use crate::{Network, Options};
 
 pub const OPENAI_URL: &str = "https://api.openai.com/v1";
 /// Where an agent sends the calls of a ChatGPT login, which OpenAI's API refuses.
 pub const CHATGPT_URL: &str = "https://chatgpt.com/backend-api/codex";
+const AUTHORIZATION: &str = "authorization";
 const CHATGPT_ACCOUNT_HEADER: &str = "chatgpt-account-id";
 
 pub(crate) struct Upstream {
-    client: Client,
-    allow_private: bool,
+    outbound: Outbound,
+    google_tokens: Tokens,
 }
 
 impl Upstream {
     pub(crate) fn new(options: &Options, network: &Network) -> Result<Self, BoxError> {
-        let allow_private = options.allow_private_upstreams;
-        Ok(Self { client: Client::new(allow_private, options.upstream_timeout, network)?, allow_private })
+        let outbound = Outbound::through(network, options.allow_private_upstreams, options.upstream_timeout)?;
+        Ok(Self { outbound, google_tokens: Tokens::default() })
     }
 
     /// Like [`Self::forward`], but a redirect is an error. The agent would follow it, and take the gateway key along.
@@ -61,62 +64,111 @@ impl Upstream {
     ) -> Result<Response<Download>, Refusal> {
         let provider = destination.provider;
         let headers = passed_headers(destination, &from_agent.headers);
-        let url = format!("{}{path}", base_url(provider, &headers));
-        let send = |headers| self.call(provider, &url, from_agent, headers, body);
-        if headers.keys().any(is_credential) {
-            return send(headers).await;
-        }
+        let mut url: Url = format!("{}{path}", base_url(provider, &headers))
+            .parse()
+            .map_err(|error| unreachable(&provider.name, &error))?;
+        url.set_query(from_agent.uri.query());
+        let mut request = Outgoing { url, headers, body: body.to_vec() };
+        request.adapt(destination, path)?;
+
+        let key = provider.key.as_ref().map(ExposeSecret::expose_secret);
+        let method = &from_agent.method;
         let profile = provider.config.profile;
-        let Some(key) = provider.key.as_ref().map(ExposeSecret::expose_secret) else {
-            // Anthropic and OpenAI would only say that the key is missing, not what to do about it.
-            if provider.config.passthrough && matches!(profile, Profile::Anthropic | Profile::OpenAi) {
-                return Err(Refusal::NoCredential(provider.name.clone()));
+        match key {
+            _ if request.headers.keys().any(is_credential) => {
+                self.call(provider, method, &request, &[]).await
             }
-            return send(headers).await;
-        };
-        let with_key = |name: HeaderName, value: &str| {
-            let mut value =
-                HeaderValue::try_from(value).map_err(|error| unreachable(&provider.name, &error))?;
-            value.set_sensitive(true);
-            let mut headers = headers.clone();
-            headers.insert(name, value);
-            Ok::<_, Refusal>(headers)
-        };
-        let as_bearer = || with_key(header::AUTHORIZATION, &format!("Bearer {key}"));
+            Some(key) if profile.is_cloud() => {
+                self.call_cloud(provider, method, request, (format, key)).await
+            }
+            Some(key) => self.call_with_key(provider, method, &request, (format, key)).await,
+            // These would only say that the key is missing, not what to do about it.
+            None if profile.is_cloud()
+                || (provider.config.passthrough
+                    && matches!(profile, Profile::Anthropic | Profile::OpenAi)) =>
+            {
+                Err(Refusal::NoCredential(provider.name.clone()))
+            }
+            None => self.call(provider, method, &request, &[]).await,
+        }
+    }
+
+    async fn call_with_key(
+        &self,
+        provider: &Provider,
+        method: &Method,
+        request: &Outgoing,
+        (format, key): (Format, &str),
+    ) -> Result<Response<Download>, Refusal> {
+        let profile = provider.config.profile;
+        let bearer = format!("Bearer {key}");
+        let as_bearer = [(AUTHORIZATION, bearer.as_str())];
         let takes_api_key = format == Format::Messages
             && matches!(profile, Profile::Anthropic | Profile::DeepSeek | Profile::Generic)
             && !provider.takes_only_bearer.load(Ordering::Relaxed);
         if !takes_api_key {
-            return send(as_bearer()?).await;
+            return self.call(provider, method, request, &as_bearer).await;
         }
-        let response = send(with_key(HeaderName::from_static(API_KEY_HEADER), key)?).await?;
+        let response = self.call(provider, method, request, &[(API_KEY_HEADER, key)]).await?;
         if profile != Profile::Generic || !refuses_credential(&response) {
             return Ok(response);
         }
         // Some servers, such as vLLM, take only Bearer. Others refuse a request that has both.
-        let retried = send(as_bearer()?).await?;
+        let retried = self.call(provider, method, request, &as_bearer).await?;
         provider.takes_only_bearer.store(retried.status().is_success(), Ordering::Relaxed);
         Ok(if refuses_credential(&retried) { response } else { retried })
+    }
+
+    async fn call_cloud(
+        &self,
+        provider: &Provider,
+        method: &Method,
+        mut request: Outgoing,
+        (format, key): (Format, &str),
+    ) -> Result<Response<Download>, Refusal> {
+        match (provider.config.profile, serde_json::from_str::<AwsKeys>(key)) {
+            (Profile::Vertex, _) => {
+                let token = self.google_tokens.get(key, &self.outbound).await;
+                let token =
+                    token.map_err(|cause| Refusal::Unreachable { provider: provider.name.clone(), cause })?;
+                let bearer = format!("Bearer {}", token.expose_secret());
+                let response = self.call(provider, method, &request, &[(AUTHORIZATION, &bearer)]).await?;
+                if response.status() == StatusCode::UNAUTHORIZED {
+                    self.google_tokens.forget(key);
+                }
+                Ok(response)
+            }
+            (Profile::Bedrock, Ok(keys)) => {
+                keys.sign(method, &mut request, &provider.config)
+                    .map_err(|error| unreachable(&provider.name, &*error))?;
+                self.call(provider, method, &request, &[]).await
+            }
+            (Profile::Bedrock, Err(_)) => {
+                self.call(provider, method, &request, &[(AUTHORIZATION, &format!("Bearer {key}"))]).await
+            }
+            _ if format == Format::Messages => {
+                self.call(provider, method, &request, &[(API_KEY_HEADER, key), ("api-key", key)]).await
+            }
+            _ => self.call(provider, method, &request, &[("api-key", key)]).await,
+        }
     }
 
     async fn call(
         &self,
         provider: &Provider,
-        url: &str,
-        from_agent: &Parts,
-        headers: HeaderMap,
-        body: &[Bytes],
+        method: &Method,
+        request: &Outgoing,
+        credentials: &[(&'static str, &str)],
     ) -> Result<Response<Download>, Refusal> {
-        let failed = |cause: &dyn Error| unreachable(&provider.name, cause);
-        let mut url: Url = url.parse().map_err(|error| failed(&error))?;
-        url.set_query(from_agent.uri.query());
-        if !self.allow_private {
-            address::check(&url).map_err(|error| failed(&error))?;
+        let mut headers = request.headers.clone();
+        for (name, secret) in credentials {
+            let mut value =
+                HeaderValue::try_from(*secret).map_err(|error| unreachable(&provider.name, &error))?;
+            value.set_sensitive(true);
+            headers.insert(*name, value);
         }
-        let request = Request::builder().method(&from_agent.method).uri(String::from(url)).body(());
-        let mut request = request.map_err(|error| failed(&error))?;
-        *request.headers_mut() = headers;
-        self.client.send(request, body).await.map_err(|error| failed(&*error))
+        let sending = self.outbound.send(method, request.url.clone(), headers, &request.body);
+        sending.await.map_err(|error| unreachable(&provider.name, &*error))
     }
 }
 
@@ -134,13 +186,8 @@ fn refuses_credential(response: &Response<Download>) -> bool {
     matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
 }
 
-/// Names the innermost cause, which has no URL in it.
 pub(crate) fn unreachable(provider: &str, error: &dyn Error) -> Refusal {
-    let mut cause = error;
-    while let Some(inner) = cause.source() {
-        cause = inner;
-    }
-    Refusal::Unreachable { provider: provider.to_owned(), cause: cause.to_string() }
+    Refusal::Unreachable { provider: provider.to_owned(), cause: innermost(error) }
 }
 
 /// Headers about one hop, or about Proxium, in either direction.
@@ -214,8 +261,14 @@ fn passed<'a>(
     let passes_through = from_agent.contains_key(KEY_HEADER)
         && destination.provider.config.passthrough
         && !destination.is_fallback;
+    // With these an agent could choose, under the stored credential, who is billed or which guardrails hold.
+    let is_cloud = destination.provider.config.profile.is_cloud();
+    let steers_cloud = move |name: &HeaderName| {
+        is_cloud && ["x-amz", "x-goog-", "x-ms-"].iter().any(|prefix| name.as_str().starts_with(prefix))
+    };
     from_agent.iter().filter(move |(name, value)| {
         !stays_behind(name)
+            && !steers_cloud(name)
             && !credential(value).starts_with(KEY_PREFIX)
             && (passes_through || !is_credential(name))
     })

@@ -17,7 +17,7 @@ use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::{Counts, Series};
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
-use proxium_engine::units::Money;
+
 use proxium_engine::wire::Format;
 use rusqlite::ErrorCode;
 use url::Url;
@@ -74,20 +74,13 @@ impl Local {
             ],
         };
         let cache_lifetime_seconds = self.options.cache_lifetime_seconds;
-        let key = KeyConfig {
-            id: Uuid::nil(),
-            hash: digest(&own_key(number)),
-            source: None,
-            person: None,
-            requests_per_minute: None,
-            monthly_budget: None,
-            spent: Money::default(),
-        };
+        let key = KeyConfig { hash: digest(&own_key(number)), ..KeyConfig::default() };
         ProjectConfig {
             id: project_id(number),
             month_left: Duration::ZERO,
             instruction: Instruction::default(),
             keys: vec![key],
+            budgets: Vec::new(),
             providers: providers
                 .into_iter()
                 .map(|(name, config)| (name, ProviderConfig { cache_lifetime_seconds, ..config }, None))
@@ -122,7 +115,7 @@ fn provider(base_url: &Url, formats: &[Format]) -> (String, ProviderConfig) {
         passthrough: true,
         models: vec!["*".to_owned()],
         profile: Profile::of_host(host),
-        cache_lifetime_seconds: None,
+        ..ProviderConfig::default()
     };
     (host.to_owned(), config)
 }

@@ -35,6 +35,8 @@ pub struct Pricer {
 #[derive(Clone, Copy)]
 pub struct Served<'a> {
     pub profile: Profile,
+    /// At one of Vertex's regional hosts. For Bedrock, the model's name tells.
+    pub is_regional: bool,
     /// The model's names, the most exact first.
     pub models: &'a [&'a str],
     /// A route's name, which only a price of one's own can be for.
@@ -92,7 +94,7 @@ impl Pricer {
             }
             // The catalogue does not have this tier yet.
             None if tier == "ultrafast" => (listed("")?, usual_surcharge(tier)),
-            None => (listed(tier)?, 1.0),
+            None => (listed(tier)?, if served.is_regional { list::REGIONAL } else { 1.0 }),
         };
         let surcharge = surcharge
             * if terms.is_fast { FAST_MODE } else { 1.0 }

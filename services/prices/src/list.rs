@@ -9,8 +9,8 @@ use serde::Deserialize;
 use crate::catalogue::{Rates, rates, tier_of};
 use crate::names::Name;
 
-/// Bedrock's surcharge for staying in one region.
-const REGIONAL: f64 = 1.1;
+/// Bedrock's and Vertex's surcharge for staying in one region.
+pub(crate) const REGIONAL: f64 = 1.1;
 
 /// Its rates are in dollars for a million tokens, on the standard tier with a small context.
 #[derive(Deserialize)]
@@ -41,7 +41,8 @@ pub(crate) fn listed(
         // Anyone can host an open model, at any price.
         Profile::Generic if !name.is_closed() => return None,
         Profile::Generic => None,
-        Profile::Gemini => Some("google".to_owned()),
+        Profile::Bedrock => Some("aws".to_owned()),
+        Profile::Gemini | Profile::Vertex => Some("google".to_owned()),
         Profile::Kimi => Some("moonshotai".to_owned()),
         other => Some(other.to_string()),
     };

@@ -66,7 +66,7 @@ pub(crate) enum Command {
     Control(ControlRole),
     /// Run the jobs on their schedule, or one now
     Worker(WorkerRole),
-    /// Encrypt provider keys again, under PROXIUM_SECRET, during a rotation
+    /// Encrypt what is stored again, under PROXIUM_SECRET, during a rotation
     Reseal(Database),
     /// Bring the database's schema up to date
     Migrate(Migrate),
@@ -159,6 +159,8 @@ pub(crate) struct WorkerRole {
     #[arg(long, env = "PROXIUM_JSON", value_parser = BoolishValueParser::new())]
     pub(crate) json: bool,
     #[command(flatten)]
+    pub(crate) upstreams: Upstreams,
+    #[command(flatten)]
     pub(crate) jobs: Jobs,
 }
 
@@ -233,7 +235,7 @@ pub(crate) struct Server {
 
 #[derive(Args)]
 pub(crate) struct Upstreams {
-    /// Allow providers on loopback, private and link-local addresses [default: only for `local`, and `up` and `demo` on loopback]
+    /// Allow providers, identity providers and webhooks on loopback, private and link-local addresses [default: only for `local`, and `up` and `demo` on loopback]
     #[arg(long, env = "PROXIUM_ALLOW_PRIVATE_UPSTREAMS", value_name = "BOOL", num_args = 0..=1, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     allow_private_upstreams: Option<bool>,
 }
@@ -308,8 +310,8 @@ pub(crate) struct Jobs {
 }
 
 impl Jobs {
-    pub(crate) fn worker(&self, store: Store) -> Worker {
-        Worker { store, request_retention_days: self.request_retention_days }
+    pub(crate) fn worker(&self, store: Store, allow_private_upstreams: bool) -> Worker {
+        Worker { store, allow_private_upstreams, request_retention_days: self.request_retention_days }
     }
 }
 

@@ -41,7 +41,13 @@ impl Pricing {
 
     fn price(&self, model: &str, metered: &Metered) -> Option<Priced> {
         self.pricer.price(
-            Served { profile: maker_of(model), models: &[model], alias: "", own: &BTreeMap::new() },
+            Served {
+                is_regional: false,
+                profile: maker_of(model),
+                models: &[model],
+                alias: "",
+                own: &BTreeMap::new(),
+            },
             metered,
         )
     }

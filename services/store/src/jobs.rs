@@ -141,9 +141,17 @@ impl Store {
         Ok(most.fetch_one(&self.pool).await? >= BATCH)
     }
 
-    pub async fn expire_credentials(&self) -> Result<()> {
+    /// What belongs to no project: old credentials and alerts, and the last rows of deleted projects.
+    pub async fn expire_shared(&self) -> Result<()> {
         sqlx::query!(
-            "WITH tokens AS (DELETE FROM tokens WHERE expires_at < now()), links AS (DELETE FROM links WHERE expires_at < now())
+            "WITH forgotten AS (DELETE FROM deleted_projects WHERE at < now() - interval '1 day')
+             SELECT count(purge_project(id)) FROM deleted_projects"
+        )
+        .fetch_one(&self.pool)
+        .await?;
+        sqlx::query!(
+"WITH alerts AS (DELETE FROM alerts WHERE created_at < now() - interval '90 days'),
+             tokens AS (DELETE FROM tokens WHERE expires_at < now()), links AS (DELETE FROM links WHERE expires_at < now())
              DELETE FROM sign_in_attempts WHERE since < now() - interval '1 day'"
         )
         .execute(&self.pool)

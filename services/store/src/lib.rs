@@ -7,6 +7,7 @@
 pub mod cluster;
 mod connections;
 mod jobs;
+mod outbox;
 mod pod;
 mod reseal;
 mod schema;
@@ -21,9 +22,11 @@ use sqlx::PgPool;
 use sqlx::migrate::MigrateError;
 
 pub use jobs::{JobLock, Schedule};
+pub use outbox::DueAlert;
 pub use pod::PodBackend;
 pub use proxium_backend::{
-    CallError, KEY_PREFIX, MAX_APPS, OrgId, ProjectId, ProviderConfig, Refuser, Target, app_name, digest,
+    BudgetScope, CallError, KEY_PREFIX, MAX_APPS, OrgId, ProjectId, ProviderConfig, Refuser, Target,
+    app_name, digest,
 };
 pub use schema::{Upgrade, migrate};
 pub use secret::{Secret, ShortSecret, random_token};

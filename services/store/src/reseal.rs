@@ -1,31 +1,113 @@
 //! The last step of rotating the secret.
 
-use crate::{ProjectId, Result, Store};
+use sqlx::AssertSqlSafe;
+use uuid::Uuid;
+
+use crate::pod::SEALED;
+use crate::{Result, Store};
+
+const BATCH: i64 = 1000;
+
+/// A column of encrypted values.
+struct Sealed {
+    table: &'static str,
+    column: &'static str,
+    /// The project or organisation that they are encrypted for.
+    owner: &'static str,
+    /// With the owner, it names a row. And its SQL type.
+    key: (&'static str, &'static str),
+    /// What comes before the encrypted bytes.
+    prefix: &'static [u8],
+}
+
+const CREDENTIALS: [Sealed; 3] = [
+    Sealed {
+        table: "providers",
+        column: "sealed_key",
+        owner: "project_id",
+        key: ("name", "text"),
+        prefix: &[],
+    },
+    Sealed {
+        table: "single_sign_on",
+        column: "sealed_secret",
+        owner: "org_id",
+        key: ("org_id", "uuid"),
+        prefix: &[],
+    },
+    Sealed { table: "webhooks", column: "sealed", owner: "org_id", key: ("org_id", "uuid"), prefix: &[] },
+];
+const CONVERSATIONS: [Sealed; 2] = [
+    Sealed {
+        table: "journal",
+        column: "entry",
+        owner: "project_id",
+        key: ("key", "uuid"),
+        prefix: &[SEALED],
+    },
+    Sealed {
+        table: "requests",
+        column: "sealed_details",
+        owner: "project_id",
+        key: ("id", "uuid"),
+        prefix: &[],
+    },
+];
 
 impl Store {
-    /// Encrypts every provider key again under the present secret. Returns how many it could, and how many it could not open.
+    /// Encrypts everything again under the present secret, apart from recorded steps, which last only days. Returns
+    /// how many credentials it could, and how many it could not open.
     pub async fn reseal(&self) -> Result<(usize, usize)> {
-        let mut tx = self.pool.begin().await?;
-        let rows = sqlx::query!(
-            r#"SELECT project_id, name, sealed_key AS "sealed_key!" FROM providers WHERE sealed_key IS NOT NULL FOR UPDATE"#
-        );
-        let rows = rows.fetch_all(&mut *tx).await?;
-        let mut done = 0;
-        for row in &rows {
-            let project = ProjectId(row.project_id);
-            let Some(key) = self.secret.open(project, &row.sealed_key) else { continue };
-            let sealed = self.secret.seal(project, &key);
-            sqlx::query!(
-                "UPDATE providers SET sealed_key = $3 WHERE project_id = $1 AND name = $2",
-                project.0,
-                row.name,
-                sealed
-            )
-            .execute(&mut *tx)
-            .await?;
-            done += 1;
+        let mut resealed = 0;
+        let mut unreadable = 0;
+        for sealed in &CREDENTIALS {
+            let (done, failed) = self.reseal_column(sealed).await?;
+            resealed += done;
+            unreadable += failed;
         }
-        tx.commit().await?;
-        Ok((done, rows.len() - done))
+        for sealed in &CONVERSATIONS {
+            self.reseal_column(sealed).await?;
+        }
+        Ok((resealed, unreadable))
+    }
+
+    /// A value that has changed since it was read is left alone: it was sealed under the present secret.
+    async fn reseal_column(
+        &self,
+        Sealed { table, column, owner, key: (key, kind), prefix }: &Sealed,
+    ) -> Result<(usize, usize)> {
+        let read = format!(
+"SELECT {owner}, {key}::text, {column} FROM {table}
+             WHERE {column} IS NOT NULL AND ({owner}, {key}) > ($1, $2::{kind}) ORDER BY {table}.{owner}, {table}.{key} LIMIT {BATCH}"
+);
+        let write = format!(
+"UPDATE {table} t SET {column} = given.new FROM unnest($1::uuid[], $2::text[], $3::bytea[], $4::bytea[]) AS given (owner, key, old, new)
+             WHERE (t.{owner}, t.{key}, t.{column}) = (given.owner, given.key::{kind}, given.old)"
+);
+        let mut after = (Uuid::nil(), Uuid::nil().to_string());
+        let mut done = 0;
+        let mut failed = 0;
+        loop {
+            let reading = sqlx::query_as(AssertSqlSafe(read.as_str())).bind(after.0).bind(&after.1);
+            let mut rows: Vec<(Uuid, String, Vec<u8>)> = reading.fetch_all(&self.pool).await?;
+            let Some((owner, key, _)) = rows.last() else { return Ok((done, failed)) };
+            after = (*owner, key.clone());
+            rows.retain(|(.., old)| old.starts_with(prefix));
+            let found = rows.len();
+            let opened = rows.into_iter().filter_map(|(owner, key, old)| {
+                let plain = self.secret.open(owner, &old[prefix.len()..])?;
+                Some((owner, key, old, [prefix, &self.secret.seal(owner, &plain)[..]].concat()))
+            });
+            let (owners, keys, old, new): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = opened.collect();
+            done += owners.len();
+            failed += found - owners.len();
+            sqlx::query(AssertSqlSafe(write.as_str()))
+                .bind(owners)
+                .bind(keys)
+                .bind(old)
+                .bind(new)
+                .execute(&self.pool)
+                .await?;
+        }
     }
 }

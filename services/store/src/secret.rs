@@ -5,7 +5,9 @@ use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use rand::distr::{Alphanumeric, SampleString};
 use secrecy::{ExposeSecret, SecretBox};
 
-use crate::{ProjectId, digest};
+use uuid::Uuid;
+
+use crate::digest;
 
 const NONCE_BYTES: usize = 24;
 
@@ -59,19 +61,22 @@ impl Secret {
         self.accepted().map(|keys| keys.signing.expose_secret())
     }
 
-    /// Encrypts. The result opens only for the same project.
-    pub(crate) fn seal(&self, project: ProjectId, plain: &[u8]) -> Vec<u8> {
+    /// Encrypts. The result opens only for the same project or organisation.
+    pub(crate) fn seal(&self, owner: impl Into<Uuid>, plain: &[u8]) -> Vec<u8> {
         let nonce: [u8; NONCE_BYTES] = rand::random();
-        let sealed =
-            self.present.cipher().encrypt(&nonce.into(), Payload { msg: plain, aad: project.0.as_bytes() });
+        let sealed = self
+            .present
+            .cipher()
+            .encrypt(&nonce.into(), Payload { msg: plain, aad: owner.into().as_bytes() });
         // Encryption fails only past 256 GB.
         [&nonce[..], &sealed.unwrap_or_default()].concat()
     }
 
-    pub(crate) fn open(&self, project: ProjectId, sealed: &[u8]) -> Option<Vec<u8>> {
+    pub(crate) fn open(&self, owner: impl Into<Uuid>, sealed: &[u8]) -> Option<Vec<u8>> {
+        let owner = owner.into();
         let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
         self.accepted().find_map(|keys| {
-            keys.cipher().decrypt(&XNonce::from(*nonce), Payload { msg, aad: project.0.as_bytes() }).ok()
+            keys.cipher().decrypt(&XNonce::from(*nonce), Payload { msg, aad: owner.as_bytes() }).ok()
         })
     }
 }
@@ -84,6 +89,7 @@ pub fn random_token(prefix: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ProjectId;
 
     #[test]
     fn sealed_bytes_open_only_with_the_same_secret_and_project() {

@@ -15,8 +15,27 @@ pub struct Credential {
     pub member: Uuid,
     pub email: Option<String>,
     pub role: Role,
+    /// The token's own limit.
     pub only_project: Option<ProjectId>,
+    /// The projects that the member's role is limited to.
+    pub role_projects: Option<Vec<Uuid>>,
     pub read_only: bool,
+}
+
+impl Credential {
+    pub fn sees(&self, project: ProjectId) -> bool {
+        self.only_project.is_none_or(|only| only == project)
+            && self.role_projects.as_ref().is_none_or(|own| own.contains(&project.0))
+    }
+
+    pub fn is_limited_to_projects(&self) -> bool {
+        self.only_project.is_some() || self.role_projects.is_some()
+    }
+
+    /// An admin of some projects manages nothing of the organisation.
+    pub fn organisation_role(&self) -> Role {
+        if self.role_projects.is_some() { Role::Viewer } else { self.role }
+    }
 }
 
 #[derive(Clone)]
@@ -26,13 +45,37 @@ pub struct Account {
     pub member: Uuid,
     pub email: Option<String>,
     pub password_hash: Option<String>,
+    /// Its organisation signs in only through its identity provider.
+    pub needs_sso: bool,
+}
+
+struct AccountRow {
+    id: Uuid,
+    org_id: Uuid,
+    name: String,
+    email: Option<String>,
+    password_hash: Option<String>,
+    needs_sso: Option<bool>,
+}
+
+impl From<AccountRow> for Account {
+    fn from(row: AccountRow) -> Self {
+        Self {
+            org: OrgId(row.org_id),
+            org_name: row.name,
+            member: row.id,
+            email: row.email,
+            password_hash: row.password_hash,
+            needs_sso: row.needs_sso == Some(true),
+        }
+    }
 }
 
 impl Store {
     pub async fn credential(&self, token: Uuid, kind: TokenKind) -> Result<Option<Credential>> {
         let row = sqlx::query!(
             r#"SELECT t.name, t.org_id, o.name AS org_name, t.member_id, m.email, to_jsonb(m.role) AS "role!: Json<Role>",
-                      t.project_id, t.read_only
+                      t.project_id, t.read_only, m.project_ids
                FROM tokens t JOIN members m ON m.id = t.member_id JOIN organisations o ON o.id = t.org_id
                WHERE t.id = $1 AND t.kind = $2 AND t.expires_at > now()"#,
             token,
@@ -49,54 +92,47 @@ impl Store {
             email: row.email,
             role: row.role.0,
             only_project: row.project_id.map(ProjectId),
+            role_projects: row.project_ids,
             read_only: row.read_only,
         }))
     }
 
     /// The oldest accounts with this address and a password. One address can be in several organisations.
     pub async fn accounts(&self, email: &str, org_name: Option<&str>, limit: i64) -> Result<Vec<Account>> {
-        let rows = sqlx::query!(
-            "SELECT m.id, m.org_id, o.name, m.email, m.password_hash
-             FROM members m JOIN organisations o ON o.id = m.org_id
-             WHERE m.email = $1 AND m.password_hash IS NOT NULL AND ($2::text IS NULL OR lower(o.name) = lower($2))
-             ORDER BY m.created_at LIMIT $3",
+        let rows = sqlx::query_as!(
+            AccountRow,
+            r#"SELECT m.id, m.org_id, o.name, m.email, m.password_hash, (s.config -> 'required')::boolean AS needs_sso
+               FROM members m JOIN organisations o ON o.id = m.org_id LEFT JOIN single_sign_on s ON s.org_id = o.id
+               WHERE m.email = $1 AND m.password_hash IS NOT NULL AND ($2::text IS NULL OR lower(o.name) = lower($2))
+               ORDER BY m.created_at LIMIT $3"#,
             email,
             org_name,
             limit,
-        )
-        .fetch_all(&self.pool)
-        .await?;
-        let account = |(member, org, org_name, email, password_hash)| Account {
-            org: OrgId(org),
-            org_name,
-            member,
-            email,
-            password_hash,
-        };
-        Ok(rows
-            .into_iter()
-            .map(|row| account((row.id, row.org_id, row.name, row.email, row.password_hash)))
-            .collect())
+        );
+        Ok(rows.fetch_all(&self.pool).await?.into_iter().map(Account::from).collect())
+    }
+
+    /// Those of this name that have an identity provider. Two are enough to know that the name is not enough.
+    pub async fn organisations_with_sso(&self, name: &str) -> Result<Vec<OrgId>> {
+        let ids = sqlx::query_scalar!(
+            "SELECT id FROM organisations JOIN single_sign_on ON org_id = id WHERE lower(name) = lower($1) LIMIT 2",
+            name
+        );
+        Ok(ids.fetch_all(&self.pool).await?.into_iter().map(OrgId).collect())
     }
 
     /// The account that a link is for, while the link works.
     pub async fn linked_account(&self, link: &str, purpose: LinkPurpose) -> Result<Option<Account>> {
-        let row = sqlx::query!(
-            "SELECT m.id, m.org_id, o.name, m.email
-             FROM links l JOIN members m ON m.id = l.member_id JOIN organisations o ON o.id = l.org_id
-             WHERE l.hash = $1 AND l.purpose = $2 AND l.expires_at > now()",
+        let row = sqlx::query_as!(
+            AccountRow,
+            r#"SELECT m.id, m.org_id, o.name, m.email, NULL AS password_hash, (s.config -> 'required')::boolean AS needs_sso
+               FROM links l JOIN members m ON m.id = l.member_id JOIN organisations o ON o.id = l.org_id
+               LEFT JOIN single_sign_on s ON s.org_id = o.id
+               WHERE l.hash = $1 AND l.purpose = $2 AND l.expires_at > now()"#,
             &digest(link)[..],
             purpose.to_string(),
-        )
-        .fetch_optional(&self.pool)
-        .await?;
-        Ok(row.map(|row| Account {
-            org: OrgId(row.org_id),
-            org_name: row.name,
-            member: row.id,
-            email: row.email,
-            password_hash: None,
-        }))
+        );
+        Ok(row.fetch_optional(&self.pool).await?.map(Account::from))
     }
 
     /// Counts an attempt at something, and returns how many there have been in its current period.

@@ -1,6 +1,7 @@
 //! Jobs on cron schedules that are kept in Postgres. However many workers there are, each run happens
-//! once, and one that was missed is made up.
+//! once, and one that was missed is made up. Alerts are sent beside them.
 
+mod alerts;
 mod rescore;
 mod retention;
 
@@ -35,11 +36,14 @@ pub enum Error {
 pub struct Worker {
     pub store: Store,
     pub request_retention_days: u16,
+    /// For webhooks.
+    pub allow_private_upstreams: bool,
 }
 
 impl Worker {
     /// Never returns.
     pub async fn run_on_schedule(self) {
+        tokio::spawn(alerts::keep_sending(self.store.clone(), self.allow_private_upstreams));
         loop {
             for job in Job::VARIANTS {
                 if let Err(error) = self.run_if_due(*job).await {
@@ -86,7 +90,7 @@ impl Worker {
             }
         }
         if job == Job::Retention {
-            self.store.expire_credentials().await?;
+            self.store.expire_shared().await?;
         }
         tracing::info!(%job, failed, "a job has run");
         Ok(failed)

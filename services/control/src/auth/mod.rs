@@ -1,6 +1,8 @@
 //! Who is asking.
 
+pub(crate) mod oidc;
 pub(crate) mod password;
+pub(crate) mod sso_member;
 pub(crate) mod token;
 
 use axum::extract::FromRequestParts;

@@ -2,6 +2,7 @@
 
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use proxium_store::{Credential, NewToken, Store, Tenant, TokenKind};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -25,22 +26,24 @@ pub(crate) async fn issue(
         sub: token.member,
         exp: token.expires_at.timestamp(),
     };
-    let key = EncodingKey::from_secret(store.secret().signing_key()).map_err(Error::internal)?;
-    Ok((
-        claims.jti,
-        jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &key).map_err(Error::internal)?,
-    ))
+    Ok((claims.jti, sign(store, &claims)?))
 }
 
 pub(crate) async fn verify(store: &Store, jwt: &str, kind: TokenKind) -> Result<Credential> {
+    let claims: Claims = open(store, jwt).ok_or(Error::Unauthenticated)?;
+    store.credential(claims.jti, kind).await?.ok_or(Error::Unauthenticated)
+}
+
+pub(crate) fn sign(store: &Store, claims: &impl Serialize) -> Result<String> {
+    let key = EncodingKey::from_secret(store.secret().signing_key()).map_err(Error::internal)?;
+    jsonwebtoken::encode(&Header::new(Algorithm::HS256), claims, &key).map_err(Error::internal)
+}
+
+/// The claims of a JWT that this deployment has signed, until their `exp`.
+pub(crate) fn open<T: DeserializeOwned>(store: &Store, jwt: &str) -> Option<T> {
     let decode = |key: &[u8; 32]| {
-        jsonwebtoken::decode::<Claims>(
-            jwt,
-            &DecodingKey::from_secret(key).ok()?,
-            &Validation::new(Algorithm::HS256),
-        )
-        .ok()
+        jsonwebtoken::decode(jwt, &DecodingKey::from_secret(key).ok()?, &Validation::new(Algorithm::HS256))
+            .ok()
     };
-    let token = store.secret().verifying_keys().find_map(decode).ok_or(Error::Unauthenticated)?;
-    store.credential(token.claims.jti, kind).await?.ok_or(Error::Unauthenticated)
+    store.secret().verifying_keys().find_map(decode).map(|token| token.claims)
 }

@@ -9,6 +9,7 @@ use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use serde_json::Value;
 
+use super::frame::address;
 use super::visit::Visit;
 use super::{Refused, Shown, render};
 use crate::error::{Error, Result};
@@ -33,9 +34,22 @@ pub(super) async fn perform(
     Form(fields): Form<Vec<(String, String)>>,
 ) -> Shown {
     let agreed = headers.get(QUESTION).and_then(|value| value.to_str().ok());
+    let organisation =
+        fields.iter().rfind(|(name, _)| name == "organisation").map(|(_, id)| id.clone()).unwrap_or_default();
     match submit(&visit, &name, fields, agreed).await {
+        // These change the names in the frame and in every link, so the page is loaded anew.
+        Ok(performed)
+            if ["rename_project", "delete_project", "rename_organisation"].contains(&name.as_str()) =>
+        {
+            let project = performed.output["id"].as_str().unwrap_or_default();
+            Ok([(
+                "hx-redirect",
+                address("/settings", [("organisation", &*organisation), ("project", project)]),
+            )]
+            .into_response())
+        }
         Ok(performed) => {
-            let secret = ["key", "token", "link"]
+            let secret = ["key", "token", "link", "secret"]
                 .iter()
                 .find_map(|name| performed.output.get(name).and_then(Value::as_str));
             // An earlier secret may not have been copied yet.

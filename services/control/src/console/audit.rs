@@ -23,7 +23,10 @@ struct Page<'a> {
 impl Page<'_> {
     fn operations() -> BTreeSet<&'static str> {
         let changes = OPERATIONS.iter().filter(|operation| operation.access.effect != Effect::Read);
-        changes.map(|operation| operation.name).chain(["create_organisation", "set_password"]).collect()
+        changes
+            .map(|operation| operation.name)
+            .chain(["create_organisation", "set_password", "sign_in_with_sso"])
+            .collect()
     }
 
     /// Each field that differs, however deep it is, with its value before and after.

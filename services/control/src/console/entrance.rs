@@ -14,12 +14,15 @@ use uuid::Uuid;
 use super::sentence::Sentence;
 use super::sessions::Sessions;
 use super::visit::Visit;
-use super::{Shown, render};
+use super::{Shown, render, sso};
 use crate::auth::password;
 use crate::error::{Error, Result};
 use crate::operation::Face;
 use crate::operations::members::CreateResetLink;
 use crate::{Control, onboarding};
+
+const MAX_SIGN_UPS: i32 = 20;
+const SIGN_UP_MINUTES: i32 = 15;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -27,6 +30,9 @@ pub(super) struct Fields {
     email: String,
     password: String,
     organisation: String,
+    /// From the page's address.
+    #[serde(skip)]
+    next: String,
 }
 
 #[derive(PartialEq, Eq)]
@@ -81,8 +87,8 @@ pub(super) struct Destination {
     pub(super) next: String,
 }
 
-pub(super) async fn sign_in_page(State(control): State<Control>) -> Shown {
-    show(&control, EntranceForm::SignIn, &Fields::default(), None)
+pub(super) async fn sign_in_page(State(control): State<Control>, Query(to): Query<Destination>) -> Shown {
+    show(&control, EntranceForm::SignIn, &Fields { next: to.next, ..Fields::default() }, None)
 }
 
 pub(super) async fn sign_in(
@@ -98,8 +104,11 @@ pub(super) async fn sign_in(
             Ok(accounts) => accounts,
             Err(error) => return show(&control, EntranceForm::SignIn, &fields, Some(error)),
         };
+    if let Some(account) = accounts.first().filter(|_| accounts.iter().all(|account| account.needs_sso)) {
+        return Ok(Redirect::to(&sso::start_path(account.org, &to.next)).into_response());
+    }
     let mut sessions = Sessions::of(&control, &cookies).await?;
-    for account in accounts.iter().rev() {
+    for account in accounts.iter().rev().filter(|account| !account.needs_sso) {
         sessions.begin(&control, control.store.tenant(account.org).await?, account.member).await?;
     }
     Ok(sessions.enter(&control, &to.next))
@@ -143,6 +152,10 @@ pub(super) async fn sign_up(
     sign_up_is_open(&control)?;
     let founding = async {
         let email = password::email(&fields.email)?;
+        // No address that a client gives can be trusted, so all sign-ups share one count.
+        if control.store.count_attempt("sign-up", SIGN_UP_MINUTES).await? > MAX_SIGN_UPS {
+            return Err(Error::Throttled(SIGN_UP_MINUTES));
+        }
         let hash = password::hash(&fields.password).await?;
         if !control
             .store
@@ -178,6 +191,9 @@ fn password_form(account: &Account) -> EntranceForm {
 /// Only looking does not use the link up: chat programs fetch links to preview them.
 pub(super) async fn password_page(State(control): State<Control>, Path(link): Path<String>) -> Shown {
     let account = linked(&control, &link, LinkPurpose::Password).await?;
+    if account.needs_sso {
+        return Ok(Redirect::to(&sso::start_path(account.org, "")).into_response());
+    }
     show(
         &control,
         password_form(&account),
@@ -193,6 +209,9 @@ pub(super) async fn set_password(
     Form(fields): Form<Fields>,
 ) -> Shown {
     let account = linked(&control, &link, LinkPurpose::Password).await?;
+    if account.needs_sso {
+        return Ok(Redirect::to(&sso::start_path(account.org, "")).into_response());
+    }
     let setting = async {
         let email = password::email(account.email.as_deref().unwrap_or(&fields.email))?;
         let hash = password::hash(&fields.password).await?;

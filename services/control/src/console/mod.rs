@@ -6,6 +6,7 @@ mod conversation;
 mod entrance;
 mod frame;
 mod instruction;
+mod organisation;
 mod proof;
 mod reports;
 mod requests;
@@ -13,6 +14,7 @@ mod sentence;
 mod sessions;
 mod settings;
 mod spend;
+mod sso;
 mod visit;
 
 use askama::Template;
@@ -45,11 +47,16 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::GET, "/keys", get(settings::keys)),
         (Method::GET, "/providers", get(settings::providers)),
         (Method::GET, "/members", get(settings::members)),
+        (Method::GET, "/budgets", get(organisation::budgets)),
+        (Method::GET, "/settings", get(organisation::settings)),
         (Method::GET, "/audit", get(audit::page)),
         (Method::POST, "/do/{operation}", post(action::perform)),
         (Method::GET, "/sign-in", get(entrance::sign_in_page)),
         (Method::POST, "/sign-in", post(entrance::sign_in)),
         (Method::GET, "/sign-in/{link}", get(entrance::follow_sign_in_link)),
+        (Method::GET, "/sso", get(sso::find)),
+        (Method::GET, "/sso/{organisation}", get(sso::start)),
+        (Method::GET, "/sso/{organisation}/callback", get(sso::finish)),
         (Method::GET, "/sign-up", get(entrance::sign_up_page)),
         (Method::POST, "/sign-up", post(entrance::sign_up)),
         (Method::GET, "/password/{link}", get(entrance::password_page)),

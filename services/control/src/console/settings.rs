@@ -11,7 +11,7 @@ use strum::VariantArray;
 use super::frame::{Frame, SHARED};
 use super::visit::Visit;
 use super::{Shown, render};
-use crate::connect::{Recipe, agent_recipes, mcp_recipe};
+use crate::connect::{Recipe, agent_recipes, managed_settings, mcp_recipe};
 
 use crate::operations::keys::{Keys, ListKeys};
 use crate::operations::members::{ListMembers, Members};
@@ -25,6 +25,8 @@ struct ConnectPage<'a> {
     frame: Frame<'a>,
     agents: [Recipe; 3],
     mcp: Recipe,
+    managed: [Recipe; 2],
+    keys: Keys,
     latest: Requests,
 }
 
@@ -35,6 +37,8 @@ pub(super) async fn connect(visit: Visit) -> Shown {
         frame: visit.frame().await?,
         agents: agent_recipes(&options.gateway_url),
         mcp: mcp_recipe(&options.public_url),
+        managed: managed_settings(&options.gateway_url),
+        keys: visit.read::<ListKeys>(&[]).await?,
         latest,
     })
 }
@@ -65,14 +69,7 @@ struct ProvidersPage<'a> {
 }
 
 pub(super) async fn providers(visit: Visit) -> Shown {
-    let config = ProviderConfig {
-        base_url: String::new(),
-        formats: Vec::new(),
-        passthrough: false,
-        models: Vec::new(),
-        profile: Profile::Generic,
-        cache_lifetime_seconds: None,
-    };
+    let config = ProviderConfig::default();
     let blank = Provider { name: String::new(), config, has_api_key: false, position: 1 };
     render(&ProvidersPage {
         frame: visit.frame().await?,
@@ -90,7 +87,7 @@ struct MembersPage<'a> {
 
 impl MembersPage<'_> {
     fn reaches(&self, role: &Role) -> bool {
-        self.frame.can_change() && *role <= self.frame.visit.who.role
+        self.frame.may("set_member_role") && *role <= self.frame.visit.who.role
     }
 }
 

@@ -60,7 +60,8 @@ impl Parameters {
         for (name, value) in given.into_iter().filter(|(_, value)| !value.is_null()) {
             let schema = self.property(&name)?;
             let value = tidy(value, schema);
-            if has_control_characters(&value) {
+            // A pasted file has line breaks.
+            if has_control_characters(&value) && schema["contentMediaType"].is_null() {
                 return Err(Error::invalid(&name, "must not hold control characters"));
             }
             let validator = jsonschema::options().should_validate_formats(true).build(schema);
@@ -140,6 +141,9 @@ fn simplify(schema: &mut Value) {
 fn tidy(value: Value, schema: &Value) -> Value {
     match (value, schema["type"].as_str().unwrap_or_default()) {
         (Value::Array(items), _) => items.into_iter().map(|item| tidy(item, &schema["items"])).collect(),
+        (Value::Object(file), "string") if schema["contentMediaType"].is_string() => {
+            Value::Object(file).to_string().into()
+        }
         (Value::Object(members), _) => members
             .into_iter()
             .map(|(key, value)| (key.clone(), tidy(value, &schema["properties"][&key])))
@@ -152,6 +156,16 @@ fn tidy(value: Value, schema: &Value) -> Value {
             let typed =
                 typed_number(&text).map(Value::from).or_else(|| text.trim().parse().ok().map(Value::Bool));
             typed.map_or(text.into(), |value| tidy(value, schema))
+        }
+        // A map, with `name = value` on each line.
+        (Value::String(text), "object") if schema["additionalProperties"].is_object() => {
+            let lines = text.lines().filter(|line| !line.trim().is_empty()).map(|line| line.rsplit_once('='));
+            let pairs = lines.map(|pair| {
+                pair.map(|(name, value)| {
+                    (name.trim().to_owned(), tidy(value.into(), &schema["additionalProperties"]))
+                })
+            });
+            pairs.collect::<Option<Map<_, _>>>().map_or(text.as_str().into(), Value::Object)
         }
         // `provider/model`, for a route's target.
         (Value::String(text), "object") => {
@@ -168,7 +182,9 @@ fn has_control_characters(value: &Value) -> bool {
     match value {
         Value::String(text) => text.contains(char::is_control),
         Value::Array(items) => items.iter().any(has_control_characters),
-        Value::Object(members) => members.values().any(has_control_characters),
+        Value::Object(members) => members
+            .iter()
+            .any(|(name, value)| name.contains(char::is_control) || has_control_characters(value)),
         _ => false,
     }
 }
@@ -193,6 +209,10 @@ fn describe(schema: &Value) -> String {
         "array" => {
             format!("a list of {} items, each {}", range("minItems", "maxItems"), describe(&schema["items"]))
         }
+        "object" if schema["additionalProperties"].is_object() => format!(
+            "a map, or lines of `name = value`, with each value {}",
+            describe(&schema["additionalProperties"])
+        ),
         "object" => format!("an object with: {}", words(&schema["required"])),
         _ => format!("a text of {} characters", range("minLength", "maxLength")),
     }

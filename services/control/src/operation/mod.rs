@@ -7,11 +7,13 @@ mod registry;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use proxium_gateway::address;
 use proxium_store::{Credential, NewAuditEntry, Project, Role, Tenant};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
+use url::Url;
 
 pub(crate) use arguments::Arguments;
 pub(crate) use expectation::{Expectation, fingerprint};
@@ -68,6 +70,8 @@ impl Access {
     pub(crate) fn check(self, who: &Credential) -> Result<()> {
         let refusal = if who.role < self.role {
             format!("this needs the role {}, and yours is {}", self.role, who.role)
+        } else if self.organisation_wide && who.organisation_role() < self.role {
+            "your role is limited to some projects".to_owned()
         } else if who.read_only && self.effect != Effect::Read {
             "this token can only read".to_owned()
         } else if who.only_project.is_some() && self.organisation_wide {
@@ -123,6 +127,29 @@ impl Context<'_> {
         self.losses.push(loss);
     }
 
+    /// For an operation on one project that can also reach beyond it.
+    pub(crate) fn needs_whole_organisation(&self, what: &str) -> Result<()> {
+        match self.who.is_limited_to_projects() {
+            true => Err(Error::Forbidden(format!(
+                "this token or role is limited to some projects, so it cannot {what}"
+            ))),
+            false => Ok(()),
+        }
+    }
+
+    /// An address that Proxium will call. It may have a query.
+    pub(crate) fn outbound_url(&self, argument: &str, written: &str) -> Result<Url> {
+        let url = Url::parse(written).ok().filter(|url| {
+            matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none()
+        });
+        let url =
+            url.ok_or_else(|| Error::invalid(argument, "must be like https://host/path, with no password"))?;
+        if !self.control.options.allow_private_upstreams {
+            address::check(&url).map_err(|error| Error::invalid(argument, format!("is refused: {error}")))?;
+        }
+        Ok(url)
+    }
+
     /// For what processes of release 0.1.0 would misread or ignore.
     pub(crate) fn needs_complete_upgrade(&self, feature: &str) -> Result<()> {
         self.tenant.upgrade.is_past_first_release().then_some(()).ok_or_else(|| {
@@ -169,7 +196,7 @@ impl<'a> Caller<'a> {
             tenant.take_turn().await?;
         }
         let mut projects = tenant.projects().await?;
-        projects.retain(|project| self.who.only_project.is_none_or(|only| only == project.id));
+        projects.retain(|project| self.who.sees(project.id));
         let first = projects.first().map_or("", |project| &project.name);
         let project =
             Context::find_project(&projects, wanted.as_ref().and_then(Value::as_str).unwrap_or(first))?;

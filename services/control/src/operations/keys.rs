@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Removed, app, not_found, room_for_one_more};
+use super::members::member_at;
+use super::{Removed, app, check_globs, not_found, room_for_one_more};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -19,6 +20,8 @@ pub(crate) struct ListKeys {}
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Keys {
     pub(crate) keys: Vec<GatewayKey>,
+    /// Every member may make a key of their own.
+    pub(crate) personal_keys: bool,
 }
 
 impl Operation for ListKeys {
@@ -27,7 +30,7 @@ impl Operation for ListKeys {
     type Output = Keys;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Keys> {
-        Ok(Keys { keys: cx.tenant.keys(&cx.project).await? })
+        Ok(Keys { keys: cx.tenant.keys(&cx.project).await?, personal_keys: cx.project.personal_keys })
     }
 
     fn summary(list: &Keys) -> String {
@@ -49,13 +52,42 @@ pub(crate) struct CreateKey {
     /// For each calendar month, in UTC. Calls with no known price count at a cautious rate.
     #[schemars(range(min = 0, max = 1_000_000_000))]
     monthly_budget_usd: Option<f64>,
+    #[serde(flatten)]
+    more: OwnerAndModels,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct OwnerAndModels {
+    /// The address of the member who owns it. An empty text is nobody.
+    #[schemars(length(max = 254))]
+    person: Option<String>,
+    /// Globs such as `claude-*`. A call for another model gets 403. An empty list is any model.
+    #[schemars(length(max = 100), inner(length(min = 1, max = 128)))]
+    models: Option<Vec<String>>,
+    /// Whether calls are refused once its budget is spent. A soft one only gives alerts. Default: true.
+    hard: Option<bool>,
+}
+
+impl OwnerAndModels {
+    async fn apply(self, limits: &mut KeyLimits, cx: &mut Context<'_>) -> Result<()> {
+        if let Some(person) = self.person {
+            limits.owner = if person.is_empty() { None } else { Some(member_at(cx, &person).await?.id) };
+        }
+        limits.models = self.models.unwrap_or(std::mem::take(&mut limits.models));
+        check_globs(&limits.models)?;
+        limits.budget_is_soft = self.hard.map_or(limits.budget_is_soft, |hard| !hard);
+        if limits.owner.is_some() || !limits.models.is_empty() || limits.budget_is_soft {
+            cx.needs_complete_upgrade("a key's owner, models or soft budget")?;
+        }
+        Ok(())
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct NewKey {
-    id: Uuid,
-    name: String,
-    key: String,
+    pub(super) id: Uuid,
+    pub(super) name: String,
+    pub(super) key: String,
 }
 
 impl Operation for CreateKey {
@@ -64,26 +96,96 @@ impl Operation for CreateKey {
     type Output = NewKey;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<NewKey> {
-        let limits = KeyLimits {
+        let mut limits = KeyLimits {
             source: app(self.source.as_deref())?,
             requests_per_minute: self.requests_per_minute,
             monthly_budget: self.monthly_budget_usd.map(Money::from_usd),
+            ..KeyLimits::default()
         };
-        let (id, key) = cx.tenant.create_key(&cx.project, &self.name, &limits).await?;
-        let (new, others): (Vec<_>, Vec<_>) =
-            cx.tenant.keys(&cx.project).await?.into_iter().partition(|key| key.id == id);
-        room_for_one_more(
-            others.iter().filter(|key| key.revoked_at.is_none()).count(),
-            MAX_LIVE_KEYS,
-            "name",
-            "keys",
-        )?;
-        cx.changed(&self.name, (), new.first());
-        Ok(NewKey { id, name: self.name, key })
+        self.more.apply(&mut limits, cx).await?;
+        create(self.name, &limits, cx).await
     }
 
     fn summary(new: &NewKey) -> String {
         format!("Key {} is ready. Keep it now: it is not shown again.", new.name)
+    }
+}
+
+pub(super) async fn create(name: String, limits: &KeyLimits, cx: &mut Context<'_>) -> Result<NewKey> {
+    let (id, key) = cx.tenant.create_key(&cx.project, &name, limits).await?;
+    let (new, others): (Vec<_>, Vec<_>) =
+        cx.tenant.keys(&cx.project).await?.into_iter().partition(|key| key.id == id);
+    room_for_one_more(
+        others.iter().filter(|key| key.revoked_at.is_none()).count(),
+        MAX_LIVE_KEYS,
+        "name",
+        "keys",
+    )?;
+    cx.changed(&name, (), new.first());
+    Ok(NewKey { id, name, key })
+}
+
+async fn key_with(id: Uuid, cx: &mut Context<'_>) -> Result<GatewayKey> {
+    let key = cx.tenant.keys(&cx.project).await?.into_iter().find(|key| key.id == id);
+    key.ok_or_else(|| not_found("key of this project", "id"))
+}
+
+/// Change a gateway key's name, owner or limits. What is left out keeps its value.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct UpdateKey {
+    id: Uuid,
+    #[schemars(length(min = 1, max = 64))]
+    name: Option<String>,
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    requests_per_minute: Option<i32>,
+    #[schemars(range(min = 0, max = 1_000_000_000))]
+    monthly_budget_usd: Option<f64>,
+    #[serde(flatten)]
+    more: OwnerAndModels,
+    /// Limits to take away, unless they are given anew.
+    #[schemars(length(max = 2))]
+    remove: Option<Vec<Limit>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Limit {
+    RequestsPerMinute,
+    MonthlyBudgetUsd,
+}
+
+impl Operation for UpdateKey {
+    const NAME: &'static str = "update_key";
+    const ACCESS: Access = Access::REPLACE;
+    type Output = GatewayKey;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<GatewayKey> {
+        let before = key_with(self.id, cx).await?;
+        let stays = |limit| self.remove.as_ref().is_none_or(|removed| !removed.contains(&limit));
+        let mut limits = KeyLimits {
+            source: before.source.clone(),
+            owner: before.owner,
+            models: before.models.clone(),
+            requests_per_minute: self
+                .requests_per_minute
+                .or(before.requests_per_minute.filter(|_| stays(Limit::RequestsPerMinute))),
+            monthly_budget: self
+                .monthly_budget_usd
+                .or(before.monthly_budget_usd.filter(|_| stays(Limit::MonthlyBudgetUsd)))
+                .map(Money::from_usd),
+            budget_is_soft: !before.hard,
+        };
+        self.more.apply(&mut limits, cx).await?;
+        cx.tenant
+            .update_key(&cx.project, self.id, self.name.as_ref().unwrap_or(&before.name), &limits)
+            .await?;
+        let after = key_with(self.id, cx).await?;
+        cx.changed(&after.name, before.settings(), after.settings());
+        Ok(after)
+    }
+
+    fn summary(key: &GatewayKey) -> String {
+        format!("Key {} is changed.", key.name)
     }
 }
 
@@ -99,8 +201,7 @@ impl Operation for RevokeKey {
     type Output = Removed;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
-        let before = cx.tenant.keys(&cx.project).await?.into_iter().find(|key| key.id == self.id);
-        let before = before.ok_or_else(|| not_found("key of this project", "id"))?;
+        let before = key_with(self.id, cx).await?;
         cx.tenant.revoke_key(&cx.project, self.id).await?;
         let after = GatewayKey { revoked_at: before.revoked_at.or(Some(cx.now)), ..before.clone() };
         cx.changed(&after.name, before, &after);

@@ -43,6 +43,9 @@ pub(crate) struct InviteMember {
     #[schemars(length(min = 3, max = 254))]
     email: String,
     role: Role,
+    /// The names or ids of the projects that the role is limited to. Default: all.
+    #[schemars(length(max = 2000), inner(length(min = 1, max = 64)))]
+    projects: Option<Vec<String>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -56,7 +59,7 @@ pub(crate) struct PasswordLink {
 impl Operation for InviteMember {
     const NAME: &'static str = "invite_member";
     const ACCESS: Access = Access::ADD.of_organisation(Role::Admin);
-    const REFUSES_PROJECT: Option<&'static str> = Some("a member's role holds in every project");
+    const REFUSES_PROJECT: Option<&'static str> = Some("to limit a role to some projects, give `projects`");
     type Output = PasswordLink;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
@@ -66,7 +69,8 @@ impl Operation for InviteMember {
             return Err(Error::invalid("email", "is a member's already; make them a reset link instead"));
         }
         let id = cx.tenant.add_member(Some(&email), self.role).await?;
-        cx.changed(&email, (), json!({"email": email, "role": self.role}));
+        limit_to(self.projects.as_deref(), id, self.role, cx).await?;
+        cx.changed(&email, (), json!({"email": email, "role": self.role, "projects": self.projects}));
         password_link(cx, id, TimeDelta::days(7)).await
     }
 
@@ -107,6 +111,9 @@ impl Operation for CreateResetLink {
 pub(crate) struct SetMemberRole {
     id: Uuid,
     role: Role,
+    /// The names or ids of the projects to limit the role to. An empty list is all. Default: as it was.
+    #[schemars(length(max = 2000), inner(length(min = 1, max = 64)))]
+    projects: Option<Vec<String>>,
 }
 
 impl Operation for SetMemberRole {
@@ -117,9 +124,12 @@ impl Operation for SetMemberRole {
     async fn run(self, cx: &mut Context<'_>) -> Result<Member> {
         let before = manageable(cx, self.id).await?;
         within_reach(cx, self.role)?;
+        limit_to(self.projects.as_deref(), self.id, self.role, cx).await?;
         let ended_links = cx.tenant.set_role(self.id, self.role).await?;
         an_owner_remains(cx).await?;
-        if self.id == cx.who.member && self.role < before.role {
+        if self.id == cx.who.member
+            && (self.role < before.role || self.projects.is_some_and(|projects| !projects.is_empty()))
+        {
             cx.destroys(format!("You give up the role {}, and cannot take it back yourself.", before.role));
         }
         for member in cx.tenant.members().await?.iter().filter(|member| ended_links.contains(&member.id)) {
@@ -128,7 +138,7 @@ impl Operation for SetMemberRole {
                 name_of(member)
             ));
         }
-        let after = Member { role: self.role, ..before.clone() };
+        let after = manageable(cx, self.id).await?;
         cx.changed(name_of(&after), before, &after);
         Ok(after)
     }
@@ -138,8 +148,8 @@ impl Operation for SetMemberRole {
     }
 }
 
-/// Remove a member. Their sessions, their admin tokens, and the links that they were given or made stop
-/// working at once. Gateway keys belong to projects, and stay.
+/// Remove a member. Their sessions, their admin tokens, the gateway keys that they own, and the links that they
+/// were given or made stop working at once. Their past spend stays in the reports.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct RemoveMember {
     id: Uuid,
@@ -152,6 +162,8 @@ impl Operation for RemoveMember {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
         let before = manageable(cx, self.id).await?;
+        cx.tenant.revoke_keys_of(self.id, &[]).await?;
+        cx.changes_every_project = true;
         cx.tenant.remove_member(self.id).await?;
         an_owner_remains(cx).await?;
         cx.changed(name_of(&before), &before, ());
@@ -163,14 +175,43 @@ impl Operation for RemoveMember {
     }
 }
 
+async fn limit_to(projects: Option<&[String]>, member: Uuid, role: Role, cx: &mut Context<'_>) -> Result<()> {
+    let Some(names) = projects else { return Ok(()) };
+    if names.is_empty() {
+        return Ok(cx.tenant.limit_member(member, None).await?);
+    }
+    if role == Role::Owner {
+        return Err(Error::invalid("projects", "cannot be given for an owner, who has them all"));
+    }
+    cx.needs_complete_upgrade("a role in some projects")?;
+    let ids = names
+        .iter()
+        .map(|name| Ok(Context::find_project(&cx.projects, name)?.id.0))
+        .collect::<Result<Vec<_>>>()?;
+    cx.tenant.limit_member(member, Some(&ids)).await?;
+    if cx.tenant.revoke_keys_of(member, &ids).await? > 0 {
+        cx.destroys("The keys that they own in other projects are revoked.".to_owned());
+        cx.changes_every_project = true;
+    }
+    Ok(())
+}
+
+/// For an argument named `person`.
+pub(super) async fn member_at(cx: &mut Context<'_>, address: &str) -> Result<Member> {
+    let address = address.to_lowercase();
+    let member =
+        cx.tenant.members().await?.into_iter().find(|member| member.email.as_ref() == Some(&address));
+    member.ok_or_else(|| Error::invalid("person", "must be the address of a member"))
+}
+
 fn name_of(member: &Member) -> &str {
     member.email.as_deref().unwrap_or("first owner")
 }
 
 fn within_reach(cx: &Context<'_>, role: Role) -> Result<()> {
     let needed = role.max(Role::Admin);
-    (cx.who.role >= needed).then_some(()).ok_or_else(|| {
-        Error::Forbidden(format!("this needs the role {needed}, and yours is {}", cx.who.role))
+    (cx.who.organisation_role() >= needed).then_some(()).ok_or_else(|| {
+        Error::Forbidden(format!("this needs the role {needed}, and yours is {}", cx.who.organisation_role()))
     })
 }
 
@@ -191,9 +232,8 @@ pub(super) async fn manageable(cx: &mut Context<'_>, id: Uuid) -> Result<Member>
 
 /// An owner who has only been invited does not count: nobody would be left to invite them again.
 async fn an_owner_remains(cx: &mut Context<'_>) -> Result<()> {
-    let can_sign_in = |member: &Member| member.has_password || member.email.is_none();
     let remains =
-        cx.tenant.members().await?.iter().any(|member| member.role == Role::Owner && can_sign_in(member));
+        cx.tenant.members().await?.iter().any(|member| member.role == Role::Owner && member.can_sign_in());
     remains
         .then_some(())
         .ok_or_else(|| Error::invalid("id", "is the last owner; make someone else an owner first"))

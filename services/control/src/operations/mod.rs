@@ -1,14 +1,18 @@
 //! Everything that the control plane can do.
 
+pub(crate) mod alerts;
 pub(crate) mod audit;
 pub(crate) mod autopilot;
+pub(crate) mod budgets;
 pub(crate) mod caching;
+mod cloud;
 pub(crate) mod conversations;
 pub(crate) mod export;
 pub(crate) mod instruction;
 pub(crate) mod keys;
 pub(crate) mod members;
 pub(crate) mod overview;
+mod own_keys;
 pub(crate) mod plan_reuse;
 pub(crate) mod prices;
 pub(crate) mod projects;
@@ -21,6 +25,7 @@ pub(crate) mod selection;
 mod settings_rows;
 pub(crate) mod spend;
 mod spreadsheet;
+pub(crate) mod sso;
 pub(crate) mod tokens;
 
 use std::collections::BTreeMap;
@@ -62,9 +67,24 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<prices::DeletePrice>(),
         Descriptor::of::<keys::ListKeys>(),
         Descriptor::of::<keys::CreateKey>(),
+        Descriptor::of::<keys::UpdateKey>(),
         Descriptor::of::<keys::RevokeKey>(),
+        Descriptor::of::<own_keys::SetPersonalKeys>(),
+        Descriptor::of::<own_keys::CreateOwnKey>(),
+        Descriptor::of::<budgets::ListBudgets>(),
+        Descriptor::of::<budgets::SetBudget>(),
+        Descriptor::of::<budgets::DeleteBudget>(),
+        Descriptor::of::<alerts::ReadAlerts>(),
+        Descriptor::of::<alerts::SetAlerts>(),
+        Descriptor::of::<alerts::DeleteAlerts>(),
         Descriptor::of::<projects::ListProjects>(),
         Descriptor::of::<projects::CreateProject>(),
+        Descriptor::of::<projects::RenameProject>(),
+        Descriptor::of::<projects::DeleteProject>(),
+        Descriptor::of::<projects::RenameOrganisation>(),
+        Descriptor::of::<sso::ReadSso>(),
+        Descriptor::of::<sso::SetSso>(),
+        Descriptor::of::<sso::DeleteSso>(),
         Descriptor::of::<members::ListMembers>(),
         Descriptor::of::<members::InviteMember>(),
         Descriptor::of::<members::SetMemberRole>(),
@@ -105,6 +125,13 @@ fn room_for_one_more(count: usize, cap: usize, argument: &str, things: &str) -> 
     (count < cap)
         .then_some(())
         .ok_or_else(|| Error::invalid(argument, format!("would go past the limit of {cap} {things}")))
+}
+
+fn check_globs(models: &[String]) -> Result<()> {
+    let compiled = proxium_gateway::compile_globs(models);
+    compiled
+        .map(drop)
+        .map_err(|error| Error::invalid("models", format!("must be globs such as `claude-*`: {error}")))
 }
 
 fn not_found(thing: &str, argument: &str) -> Error {

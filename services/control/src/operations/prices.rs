@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Removed, not_found, room_for_one_more};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
 const MAX_PRICES: usize = 1000;
@@ -88,11 +88,7 @@ impl Operation for SetPrice {
 }
 
 async fn check_other_projects(model: &str, price: Price, cx: &mut Context<'_>) -> Result<()> {
-    if cx.who.only_project.is_some() {
-        return Err(Error::Forbidden(
-            "this token is limited to one project, so it cannot give `everywhere`".to_owned(),
-        ));
-    }
+    cx.needs_whole_organisation("give `everywhere`")?;
     let mut differing = Vec::new();
     for project in cx.projects.iter().filter(|project| project.id != cx.project.id) {
         let mut others = cx.tenant.prices(project).await?;

@@ -1,17 +1,20 @@
 //! Providers.
 
+use std::collections::BTreeMap;
+
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
-use proxium_gateway::{address, compile_globs};
+use proxium_gateway::address;
 use proxium_store::{Provider, ProviderConfig};
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::cloud::{self, CloudArguments};
 use super::prices::ModelPrice;
 use super::routes::Route;
-use super::{Removed, not_found, room_for_one_more};
+use super::{Removed, check_globs, not_found, room_for_one_more};
 use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
 
@@ -91,6 +94,11 @@ pub(crate) struct SetProvider {
     /// Its place in the order of choice. Default: 1, the first, also for a provider that exists.
     #[schemars(range(min = 1, max = 100))]
     position: Option<u16>,
+    /// From the name that agents ask for to the name at the provider, such as a Bedrock id or an Azure deployment.
+    #[schemars(extend("maxProperties" = 200))]
+    model_map: Option<BTreeMap<String, String>>,
+    #[serde(flatten)]
+    cloud: CloudArguments,
 }
 
 impl Operation for SetProvider {
@@ -117,12 +125,21 @@ impl Operation for SetProvider {
         let same_place = before.as_ref().filter(|provider| provider.config.base_url == base_url);
         let models = self.models.or(old.map(|old| old.models.clone())).filter(|models| !models.is_empty());
         let models = models.unwrap_or_else(|| vec!["*".to_owned()]);
-        compile_globs(&models).map_err(|error| {
-            Error::invalid("models", format!("must be globs such as `claude-*`: {error}"))
-        })?;
+        check_globs(&models)?;
         self.formats.dedup();
-        let of_host = Profile::of_host(url.host_str().unwrap_or_default());
-        let config = ProviderConfig {
+        let host = url.host_str().unwrap_or_default();
+        let of_cloud = Profile::of_cloud_host(host, self.formats == [Format::Messages])
+            .filter(|_| cx.tenant.upgrade.is_past_first_release());
+        let of_host = of_cloud.unwrap_or(Profile::of_host(host));
+        let model_map = self.model_map.or(old.map(|old| old.model_map.clone())).unwrap_or_default();
+        if model_map
+            .iter()
+            .any(|(asked, sent)| asked.is_empty() || !(1..=2048).contains(&sent.len()) || asked.len() > 128)
+        {
+            return Err(Error::invalid("model_map", "must have a name on both sides of each entry"));
+        }
+        let mut config = ProviderConfig {
+            model_map: model_map.into_iter().map(|(asked, sent)| (asked.to_lowercase(), sent)).collect(),
             formats: self.formats,
             passthrough: self.passthrough.or(old.map(|old| old.passthrough)).unwrap_or(false),
             models,
@@ -132,17 +149,21 @@ impl Operation for SetProvider {
                 .or(old.and_then(|old| old.cache_lifetime_seconds))
                 .filter(|seconds| *seconds > 0),
             base_url,
+            ..ProviderConfig::default()
         };
-        let has_api_key = self
-            .api_key
-            .as_ref()
-            .map_or(same_place.is_some_and(|old| old.has_api_key), |key| !key.is_empty());
+        if config.profile.is_cloud() || !config.model_map.is_empty() {
+            cx.needs_complete_upgrade("a cloud's profile or a model map")?;
+        }
+        let kept = same_place.filter(|old| cloud::keeps_credential(old.config.profile, config.profile));
+        let api_key = self.cloud.apply(self.api_key, kept.map(|old| &old.config), &mut config, cx)?;
+        let has_api_key =
+            api_key.as_ref().map_or(kept.is_some_and(|old| old.has_api_key), |key| !key.is_empty());
         if !has_api_key && before.as_ref().is_some_and(|old| old.has_api_key) {
             cx.destroys(format!("This removes the stored key of {name}."));
         }
         let position = self.position.unwrap_or(1).min(others.len() as u16 + 1);
         let provider = Provider { name, config, has_api_key, position };
-        let api_key = self.api_key.filter(|_| has_api_key).map(SecretString::from);
+        let api_key = api_key.filter(|_| has_api_key).map(SecretString::from);
         cx.tenant.set_provider(&cx.project, &provider, api_key.as_ref()).await?;
 
         let mut after = serde_json::json!(provider);

@@ -32,7 +32,8 @@ pub(crate) struct Route {
 /// Other servers may take calls with no credential.
 fn needs_a_key(provider: &Provider) -> bool {
     let host = Url::parse(&provider.config.base_url).ok();
-    Profile::of_host(host.as_ref().and_then(Url::host_str).unwrap_or_default()) != Profile::Generic
+    provider.config.profile.is_cloud()
+        || Profile::of_host(host.as_ref().and_then(Url::host_str).unwrap_or_default()) != Profile::Generic
         || (provider.config.passthrough
             && matches!(provider.config.profile, Profile::Anthropic | Profile::OpenAi))
 }

@@ -75,8 +75,11 @@ impl Exchange {
             None => Earlier::Nothing,
         };
         let unit = steering::join_unit(&mut conversation, &earlier, policy);
-        let policy =
-            &Policy { settings: steering::settings_of(&mut conversation, request, policy), ..*policy };
+        let policy = &Policy {
+            settings: steering::settings_of(&mut conversation, request, policy),
+            profile: policy.profile.for_savers(request.format == Format::Messages),
+            ..*policy
+        };
         let provider = policy.target.strip_suffix(policy.model).unwrap_or(policy.target);
         let destination =
             Destination { provider, model: policy.model, credential: policy.circumstances.credential };

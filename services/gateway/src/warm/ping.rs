@@ -11,7 +11,7 @@ use proxium_engine::ledger::{Counts, Usage, label};
 use proxium_engine::savers::Facts;
 use proxium_engine::warm::{self, LATEST_PERCENT, PING_AT_PERCENT};
 use proxium_engine::wire::{Doc, Format, Metered, ping_body};
-use proxium_prices::Served;
+
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
@@ -86,7 +86,12 @@ async fn ping_if_allowed(pod: &Pod, request: &HeldRequest) -> Outcome {
     let is_off = caller.project.settings.of_app(&caller.app).warm.mode == warm::Mode::Off;
     // Another credential has another cache.
     let has_other_credential = now.may_be_login || now.credential != request.sent.credential;
-    if is_off || has_other_credential || now.is_resting || caller.check_budget().is_err() {
+    if is_off
+        || has_other_credential
+        || now.is_resting
+        || caller.check_budget().is_err()
+        || caller.check_model(&request.call.asked_for).is_err()
+    {
         return Outcome::Stop;
     }
     Ping { pod, request, caller: &caller, destination }.run().await
@@ -200,14 +205,11 @@ impl Ping<'_> {
     fn book(&self, reply: &Reply) {
         let Self { pod, caller, destination, .. } = self;
         let asked_for = self.request.call.asked_for.clone();
-        let models = [self.request.call.model.as_str(), destination.model];
-        let served = Served {
-            profile: destination.provider.config.profile,
-            models: &models,
-            alias: &asked_for,
-            own: &caller.project.prices,
-        };
-        let cost = pod.pricer.price(served, &reply.metered).map(|priced| priced.cost);
+        let models = (asked_for.as_str(), self.request.call.model.as_str());
+        let cost = destination
+            .tariff()
+            .price(&pod.pricer, &caller.project, models, &reply.metered)
+            .map(|priced| priced.cost);
         let request = RequestLog {
             id: Uuid::now_v7(),
             started_at: reply.started_at,
@@ -239,8 +241,8 @@ impl Ping<'_> {
         pod.metrics.count(&request);
         let record = Record {
             project: caller.project.id,
-            key: caller.key.id,
-            person: caller.key.person.clone(),
+            key: caller.key.config.id,
+            person: caller.key.config.person.clone(),
             asked_for,
             request,
             entry: None,

@@ -84,7 +84,7 @@ impl Sent {
         HeldRequest {
             sent: self,
             project: caller.project.id,
-            key_hash: caller.key.hash,
+            key_hash: caller.key.config.hash,
             app: caller.app.clone(),
             call,
             schedule,

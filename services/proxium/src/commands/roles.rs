@@ -33,7 +33,7 @@ pub(crate) async fn control(flags: cli::ControlRole) -> anyhow::Result<()> {
 /// A job that is cut short is not marked as run, so stopping needs no care.
 pub(crate) async fn worker(flags: cli::WorkerRole) -> anyhow::Result<()> {
     let store = flags.database.open().await?;
-    let worker = flags.jobs.worker(store.clone());
+    let worker = flags.jobs.worker(store.clone(), flags.upstreams.allows_private(false));
     if let Some(job) = flags.once {
         return Ok(worker.run_once(job).await?);
     }
@@ -61,10 +61,10 @@ pub(crate) async fn migrate(flags: cli::Migrate) -> anyhow::Result<()> {
 
 pub(crate) async fn reseal(flags: cli::Database) -> anyhow::Result<()> {
     let (resealed, unreadable) = flags.open().await?.reseal().await?;
-    tracing::info!(resealed, "provider keys are encrypted under PROXIUM_SECRET");
+    tracing::info!(resealed, "credentials are encrypted under PROXIUM_SECRET");
     ensure!(
         unreadable == 0,
-        "{unreadable} provider keys open under neither PROXIUM_SECRET nor PROXIUM_PREVIOUS_SECRET, and are as they were"
+        "{unreadable} provider keys or other credentials open under neither PROXIUM_SECRET nor PROXIUM_PREVIOUS_SECRET, and are as they were"
     );
     Ok(())
 }

@@ -56,7 +56,7 @@ impl Deployment {
         if let Some(url) = serve_metrics(&flags.pod, &gateway).await? {
             tracing::info!(url, "metrics are served");
         }
-        tokio::spawn(flags.jobs.worker(store.clone()).run_on_schedule());
+        tokio::spawn(flags.jobs.worker(store.clone(), allows_private).run_on_schedule());
         let public_url = &options.public_url;
         let gateway_url = &options.gateway_url;
         Welcome {

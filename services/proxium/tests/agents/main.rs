@@ -6,6 +6,7 @@ mod support;
 
 mod auto_mode;
 mod cache_keeping;
+mod clouds;
 mod codex;
 mod compose;
 mod eager;
@@ -14,6 +15,7 @@ mod ledger;
 mod local;
 mod own_setup;
 mod refusals;
+mod sso;
 mod terminal;
 mod wide;
 mod workplace;
@@ -35,10 +37,13 @@ fn has_tools(seen: &Seen) -> bool {
 /// A model that reads a.txt, b.txt and c.txt, and plans each read beside the one before.
 async fn reader(app: &App, read: impl Fn(&str) -> Call + Send + Sync + 'static) -> Provider {
     let provider = Provider::recording(move |seen| {
+        if let Some(token) = granted_token(seen) {
+            return token.into();
+        }
         let files = ["a.txt", "b.txt", "c.txt"];
         let step = seen.results().len();
         let Some(call) = files.get(step).filter(|_| has_tools(seen)).map(|file| read(file)) else {
-            let is_a_call = seen.uri.path().starts_with("/v1/");
+            let is_a_call = seen.uri.path().contains("/v1/");
             return if is_a_call {
                 Move::says(LAST_WORDS).into()
             } else {

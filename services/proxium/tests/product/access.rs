@@ -14,9 +14,12 @@ enum Needs {
     ReadingOrganisation,
     /// A viewer who may write, acting on what is their own.
     OwnAccount,
+    /// The same, within one project.
+    OwnKey,
     Changing,
     ReadingAudit,
     Administering,
+    Owning,
 }
 
 /// What an operation needs, and arguments that make it succeed. A new operation has to be added here.
@@ -27,13 +30,37 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     let price = json!({"model": unique, "input": 1, "cache_read": 1, "cache_write": 1, "output": 1});
     let invitation = json!({"email": format!("{unique}@example.com"), "role": "viewer"});
     let made = async |operation: &str, arguments: Value, field: &str| json!({field: app.op(operation, arguments).await[field]});
+    let after = async |operation: &str, arguments: Value| {
+        app.op(operation, merged(arguments, json!({"project": "default"}))).await;
+        json!({})
+    };
+    let budget = json!({"scope": "project", "monthly_usd": 100});
+    let webhook = json!({"url": app.mock.provider.base_url()});
+    let sso = json!({"issuer": app.mock.provider.base_url(), "client_id": "c", "client_secret": "s"});
     match name {
         "read_plan_reuse" | "read_pruning" | "read_caching" | "read_instruction" | "read_overview"
         | "read_autopilot" | "read_proof" | "read_spend" | "list_conversations" | "export_report"
-        | "list_requests" | "list_providers" | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
+        | "list_budgets" | "list_requests" | "list_providers" | "list_keys" | "list_projects" => {
+            (Needs::Reading, json!({}))
+        }
         "read_conversation" => (Needs::Reading, json!({"id": app.last_request().await["conversation"]})),
         "list_members" | "list_tokens" => (Needs::ReadingOrganisation, json!({})),
-        "list_audit" => (Needs::ReadingAudit, json!({})),
+        "list_audit" | "read_alerts" | "read_sso" => (Needs::ReadingAudit, json!({})),
+        "update_key" => (Needs::Changing, made("create_key", json!({"name": "k"}), "id").await),
+        "set_personal_keys" => (Needs::Changing, json!({"allowed": true})),
+        "create_own_key" => (Needs::OwnKey, after("set_personal_keys", json!({"allowed": true})).await),
+        "set_budget" => (Needs::Changing, budget),
+        "delete_budget" => (Needs::Changing, made("set_budget", budget, "scope").await),
+        "set_alerts" => (Needs::Administering, webhook),
+        "delete_alerts" => (Needs::Administering, after("set_alerts", webhook).await),
+        "set_sso" => (Needs::Owning, sso),
+        "delete_sso" => (Needs::Owning, after("set_sso", sso).await),
+        "rename_project" => (Needs::Administering, json!({"name": "default"})),
+        "rename_organisation" => (Needs::Administering, json!({"name": unique})),
+        "delete_project" => {
+            let id = app.op("create_project", json!({"name": unique})).await["id"].take();
+            (Needs::Administering, json!({"project": id, "confirm": unique}))
+        }
         "set_plan_reuse" | "set_pruning" | "set_caching" | "set_autopilot" | "set_holdout"
         | "reset_plan_gates" => (Needs::Changing, json!({"source": "a"})),
         "set_provider" => (Needs::Changing, provider),
@@ -145,13 +172,18 @@ async fn every_operation_gives_each_caller_the_same_answer_through_every_face() 
     let (stranger, nobody) = (other.owner_session().await, Session::signed_out(&app.url));
     let project = json!({"project": app.op("list_projects", json!({})).await["projects"][0]["id"]});
 
-    let all = [Reading, ReadingOrganisation, OwnAccount, Changing, ReadingAudit, Administering];
-    let callers: [Caller<'_>; 8] = [
+    let of_one_project = app.member("admin").await;
+    app.op("set_member_role", json!({"id": of_one_project.id, "role": "admin", "projects": ["default"]}))
+        .await;
+    let all =
+        [Reading, ReadingOrganisation, OwnAccount, OwnKey, Changing, ReadingAudit, Administering, Owning];
+    let callers: [Caller<'_>; 9] = [
         (&owner, &owner.token, Some(&owner.session), &all, 0),
-        (&admin, &admin.token, Some(&admin.session), &all, 0),
-        (&viewer, &viewer.token, Some(&viewer.session), &[Reading, ReadingOrganisation, OwnAccount], 403),
+        (&admin, &admin.token, Some(&admin.session), &all[..7], 403),
+        (&of_one_project, &of_one_project.token, Some(&of_one_project.session), &all[..5], 403),
+        (&viewer, &viewer.token, Some(&viewer.session), &all[..4], 403),
         (&owner, &read_only, None, &[Reading, ReadingOrganisation, ReadingAudit], 403),
-        (&owner, &one_project, None, &[Reading, Changing], 403),
+        (&owner, &one_project, None, &[Reading, OwnKey, Changing], 403),
         (&owner, &other.token, Some(&stranger), &[], 404),
         (&owner, "", Some(&nobody), &[], 401),
         (&owner, &app.key, None, &[], 401),
@@ -171,7 +203,7 @@ async fn every_operation_gives_each_caller_the_same_answer_through_every_face() 
                     face,
                     (token, session.unwrap_or(&nobody)),
                     &name,
-                    if is_invitation { arguments } else { merged(arguments, project.clone()) },
+                    if is_invitation { arguments } else { merged(project.clone(), arguments) },
                 )
                 .await;
                 assert_eq!(
@@ -181,7 +213,7 @@ async fn every_operation_gives_each_caller_the_same_answer_through_every_face() 
                 );
 
                 let after = latest_audit(&app).await;
-                if got == 200 && matches!(needs, OwnAccount | Changing | Administering) {
+                if got == 200 && matches!(needs, OwnAccount | OwnKey | Changing | Administering | Owning) {
                     assert_has!(after, {"operation": name, "face": format!("{face:?}").to_lowercase()});
                     assert!(after != before && after["actor"].as_str().unwrap().starts_with(&person.email));
                 } else {
@@ -225,7 +257,8 @@ async fn every_page_needs_a_session_and_shows_only_its_own_tenant() {
             ("GET", "/sign-in" | "/sign-up" | "/static/{file}") => [200; 6],
             ("POST", "/sign-in" | "/sign-up") => [400; 6],
             (_, "/sign-in/{link}" | "/password/{link}") => [404; 6],
-            ("GET", "/audit") => [200, 200, 403, 404, 303, 303],
+            (_, "/sso" | "/sso/{organisation}" | "/sso/{organisation}/callback") => [404; 6],
+            ("GET", "/audit" | "/settings") => [200, 200, 403, 404, 303, 303],
             ("GET", _) => [200, 200, 200, 404, 303, 303],
             ("POST", "/do/{operation}") => [200, 200, 403, 404, 303, 303],
             ("POST", "/password") => [303, 303, 303, 404, 303, 303],
@@ -235,6 +268,7 @@ async fn every_page_needs_a_session_and_shows_only_its_own_tenant() {
         let url = format!("{}{path}{query}", app.url)
             .replace("{file}", "console.css")
             .replace("{link}", "guess")
+            .replace("{organisation}", &app.organisation)
             .replace("{operation}", "create_key");
         for (session, expected) in sessions.iter().zip(expected) {
             let request =

@@ -45,6 +45,7 @@ impl Tour {
     /// Opens a dialog, sets every field that it has, and saves it.
     async fn fill(&self, form: &str, id: &str, values: Value) {
         self.browser.open(id).await;
+        self.browser.run("document.querySelector(':popover-open details')?.setAttribute('open', '')").await;
         self.browser.enter(&values).await;
         assert_eq!(self.browser.values().await, values, "{form}");
         self.browser.save().await;
@@ -84,21 +85,39 @@ impl Tour {
 
     async fn providers(&self) {
         self.browser.visit("/providers").await;
+        let no_cloud = json!({"model_map": "", "region": "", "google_project": "", "aws_access_key_id": "", "aws_secret_access_key": "",
+            "aws_session_token": "", "service_account": ""});
         let typed = json!({"base_url": "https://one.example/v1", "formats": "chat,responses", "api_key": "sk-one",
             "models": "a*, b*", "position": "2", "cache_lifetime_seconds": "600", "profile": "kimi", "passthrough": "true"});
+        let typed = merged(no_cloud.clone(), merged(typed, json!({"model_map": "a = one\nb = two"})));
         self.fill("providers: set_provider", "new-provider", merged(typed.clone(), json!({"name": "extra"})))
             .await;
         assert_has!(self.stored("list_providers").await["providers"][1], {"name": "extra", "has_api_key": true,
             "base_url": "https://one.example/v1", "formats": ["chat", "responses"], "models": ["a*", "b*"],
-            "profile": "kimi", "passthrough": true, "cache_lifetime_seconds": 600});
+            "profile": "kimi", "passthrough": true, "cache_lifetime_seconds": 600, "model_map": {"a": "one", "b": "two"}});
         self.reopens_with("provider-extra", merged(typed, json!({"api_key": "", "clear": ""}))).await;
 
         let edited = json!({"base_url": "https://two.example/v1", "formats": "messages", "api_key": "sk-two",
             "clear": "", "models": "", "position": "1", "profile": "generic", "passthrough": "", "cache_lifetime_seconds": ""});
-        self.fill("providers: set_provider 2", "provider-extra", edited).await;
+        let edited = merged(no_cloud, edited);
+        self.fill("providers: set_provider 2", "provider-extra", edited.clone()).await;
         assert_has!(self.stored("list_providers").await["providers"][0], {"name": "extra", "has_api_key": true,
             "base_url": "https://two.example/v1", "formats": ["messages"], "models": ["*"], "profile": "generic",
             "passthrough": false, "cache_lifetime_seconds": null});
+        assert_eq!(self.stored("list_providers").await["providers"][0]["model_map"], Value::Null);
+        let file = format!("{:#}", service_account(&self.app.mock.provider));
+        for cloud in [
+            json!({"profile": "bedrock", "region": "eu-west-1", "aws_access_key_id": "A", "aws_secret_access_key": "S", "aws_session_token": "T"}),
+            json!({"profile": "vertex", "region": "global", "google_project": "own", "service_account": file}),
+        ] {
+            self.fill(
+                "providers: set_provider 2",
+                "provider-extra",
+                merged(merged(edited.clone(), json!({"api_key": ""})), cloud.clone()),
+            )
+            .await;
+            assert_has!(self.stored("list_providers").await["providers"][0], {"profile": cloud["profile"], "region": cloud["region"], "has_api_key": true});
+        }
         self.act("providers: delete_provider", "extra", "Delete", true).await;
         assert_has!(self.stored("list_providers").await, {"providers": [{"name": "mock"}]});
     }
@@ -125,13 +144,24 @@ impl Tour {
 
     async fn keys_and_tokens(&self) {
         self.browser.visit("/keys").await;
-        let key = json!({"name": "ci", "source": "builds", "requests_per_minute": "1,000", "monthly_budget_usd": "$12.50"});
+        let key = json!({"name": "ci", "source": "builds", "requests_per_minute": "1,000", "monthly_budget_usd": "$12.50",
+            "person": "", "models": "a*, b", "hard": ""});
         self.fill("new_key: create_key", "new-key", key).await;
-        let blank = json!({"name": "", "source": "", "requests_per_minute": "", "monthly_budget_usd": ""});
+        let blank = json!({"name": "", "source": "", "requests_per_minute": "", "monthly_budget_usd": "", "person": "", "models": "", "hard": "true"});
         self.reopens_with("new-key", blank).await;
+        let key = self.stored("list_keys").await["keys"][1].take();
+        assert_has!(key, {"name": "ci", "source": "builds", "requests_per_minute": 1000, "monthly_budget_usd": 12.5, "models": ["a*", "b"], "hard": false});
+        let editor = format!("key-{}", key["id"].as_str().unwrap());
+        let owner = self.app.member("viewer").await;
+        for person in [owner.email.as_str(), ""] {
+            let typed = json!({"name": "ci", "requests_per_minute": "", "monthly_budget_usd": "3", "person": person, "models": "", "hard": "true"});
+            self.fill("keys: update_key", &editor, typed.clone()).await;
+            self.reopens_with(&editor, typed).await;
+        }
+        self.app.op("remove_member", json!({"id": owner.id})).await;
         self.act("keys: revoke_key", "ci", "Revoke", true).await;
         let key = self.stored("list_keys").await["keys"][1].take();
-        assert_has!(key, {"name": "ci", "source": "builds", "requests_per_minute": 1000, "monthly_budget_usd": 12.5});
+        assert_has!(key, {"source": "builds", "requests_per_minute": null, "monthly_budget_usd": 3, "person": null, "models": [], "hard": true});
         assert!(key["revoked_at"].is_string());
 
         let token =
@@ -250,6 +280,84 @@ impl Tour {
         assert_has!(self.stored("list_projects").await["projects"], [{"name": "default"}, {"name": "second"}]);
     }
 
+    async fn budgets_and_alerts(&self) {
+        self.browser.visit("/budgets").await;
+        self.fill(
+            "budgets: set_budget",
+            "new-budget",
+            json!({"scope": "project", "person": "", "monthly_usd": "$1,500", "hard": "true"}),
+        )
+        .await;
+        self.reopens_with("budget-project-default", json!({"monthly_usd": "1500", "hard": "true"})).await;
+        self.fill(
+            "budgets: set_budget 2",
+            "budget-project-default",
+            json!({"monthly_usd": "20", "hard": ""}),
+        )
+        .await;
+        assert_has!(self.stored("list_budgets").await["budgets"], [{"scope": "project", "monthly_usd": 20, "hard": false}]);
+        self.act("budgets: delete_budget", "default", "Delete", true).await;
+        assert_has!(self.stored("list_budgets").await, {"budgets": []});
+
+        self.fill(
+            "budgets: set_alerts",
+            "webhook",
+            json!({"url": self.app.mock.provider.base_url(), "thresholds": "90, 50"}),
+        )
+        .await;
+        assert!(self.newest_secret().await.starts_with("whsec_"));
+        assert_has!(self.stored("read_alerts").await["settings"], {"host": "127.0.0.1", "thresholds": [50, 90]});
+        self.act("budgets: delete_alerts", "Alerts", "Stop", true).await;
+        assert_has!(self.stored("read_alerts").await, {"settings": null});
+    }
+
+    async fn single_sign_on(&self) {
+        self.browser.visit("/settings").await;
+        let typed = json!({"issuer": self.app.mock.provider.base_url(), "client_id": "c", "client_secret": "s", "domains": "a.example, b.example",
+            "group_roles": "cn=ops = admin", "required": ""});
+        self.fill("settings: set_sso", "sso-settings", typed.clone()).await;
+        self.reopens_with("sso-settings", merged(typed, json!({"client_secret": ""}))).await;
+        assert_has!(self.stored("read_sso").await["settings"], {"domains": ["a.example", "b.example"], "group_roles": {"cn=ops": "admin"}});
+        self.act("settings: delete_sso", "Single sign-on", "Turn off", true).await;
+        assert_has!(self.stored("read_sso").await, {"settings": null});
+    }
+
+    /// Each of these loads the page anew.
+    async fn names_and_own_key(&self) {
+        self.browser.visit("/settings?project=second").await;
+        for (operation, field, typed, shown) in [
+            ("rename_organisation", "name", "Acme", "Organisation Acme"),
+            ("rename_project", "name", "third", "Project third"),
+            ("delete_project", "confirm", "third", "Project default"),
+        ] {
+            self.browser.open(&operation.replace('_', "-")).await;
+            self.browser.enter(&json!({field: typed})).await;
+            self.browser.submit().await;
+            self.browser.sees("main", shown).await;
+            self.note(&format!("settings: {operation}"));
+        }
+        assert_has!(self.stored("list_projects").await, {"organisation": "Acme", "projects": [{"name": "default"}]});
+
+        self.browser.visit("/keys").await;
+        self.act("keys: set_personal_keys", "Members make their own keys", "Yes", false).await;
+        self.browser.press("Make my key").await;
+        assert!(self.newest_secret().await.starts_with("pxk_"));
+        self.note("own_key: create_own_key");
+
+        self.browser.press("Sign out").await;
+        self.browser.click("//summary[.='Use single sign-on']").await;
+        self.browser
+            .driver
+            .find(thirtyfour::By::Css("#sso [name=name]"))
+            .await
+            .unwrap()
+            .send_keys("Nobody\n")
+            .await
+            .unwrap();
+        self.browser.sees("body", "no such organisation has single sign-on").await;
+        self.note("entrance: form 2");
+    }
+
     async fn members_and_entrance(&self) {
         let (browser, email) = (&self.browser, format!("{}@example.com", self.app.organisation));
         browser.press("Set a password").await;
@@ -258,10 +366,29 @@ impl Tour {
         browser.sees(".side footer", "owner-").await;
         self.note("frame: form 2");
         browser.visit("/members").await;
-        self.fill("members: invite_member", "invite", json!({"email": "gone@example.com", "role": "viewer"}))
-            .await;
+        let second = self.stored("list_projects").await["projects"][1]["id"].take();
+        self.fill(
+            "members: invite_member",
+            "invite",
+            json!({"email": "gone@example.com", "role": "viewer", "projects": second}),
+        )
+        .await;
+        let invited = self.stored("list_members").await["members"][1].take();
+        assert_has!(invited, {"projects": ["second"]});
+        self.fill(
+            "members: set_member_role 2",
+            &format!("projects-{}", invited["id"].as_str().unwrap()),
+            json!({"projects": ""}),
+        )
+        .await;
+        assert_has!(self.stored("list_members").await["members"][1], {"projects": null});
         self.act("members: remove_member", "gone@example.com", "Remove", true).await;
-        self.fill("members: invite_member", "invite", json!({"email": email, "role": "viewer"})).await;
+        self.fill(
+            "members: invite_member",
+            "invite",
+            json!({"email": email, "role": "viewer", "projects": ""}),
+        )
+        .await;
         self.act("members: set_member_role", &email, "Admin", false).await;
         self.act("members: create_reset_link", &email, "Password link", true).await;
 
@@ -291,7 +418,10 @@ async fn every_form_stores_what_was_entered_and_shows_it_again() {
     tour.autopilot_and_holdout().await;
     tour.switches().await;
     tour.filters_and_projects().await;
+    tour.budgets_and_alerts().await;
+    tour.single_sign_on().await;
     tour.members_and_entrance().await;
-    assert_eq!(*tour.used.lock().unwrap(), forms_in_templates());
     assert_eq!(tour.browser.complaints().await, [] as [Value; 0]);
+    tour.names_and_own_key().await;
+    assert_eq!(*tour.used.lock().unwrap(), forms_in_templates());
 }

@@ -19,6 +19,12 @@ async fn fill(app: &App) {
     app.op("set_holdout", json!({"source": "*", "share_bp": 1})).await;
     app.agent(Api::Chat).send().await.unwrap();
     app.report().await;
+    let own = app.mock.provider.base_url();
+    app.op("set_sso", json!({"issuer": own, "client_id": "c", "client_secret": "s"})).await;
+    app.op("set_alerts", json!({"url": own})).await;
+    app.op("set_budget", json!({"scope": "project", "monthly_usd": 0, "hard": false})).await;
+    eventually("there is an alert", async || app.op("read_alerts", json!({})).await["alerts"] != json!([]))
+        .await;
 }
 
 #[tokio::test]
@@ -40,8 +46,15 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
     for table in psql(&url, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'").lines() {
         let Ok(visible) = count(format!("SELECT count(*) FROM {table}")).await else {
             assert!(
-                ["_sqlx_migrations", "sign_in_attempts", "jobs", "upgrade", "other_settings"]
-                    .contains(&table),
+                [
+                    "_sqlx_migrations",
+                    "sign_in_attempts",
+                    "jobs",
+                    "upgrade",
+                    "other_settings",
+                    "deleted_projects"
+                ]
+                .contains(&table),
                 "{table}"
             );
             continue;
@@ -138,7 +151,13 @@ async fn no_secret_prompt_or_result_is_in_a_dump_a_log_or_the_audit() {
     let app = App::within(deployment.clone()).await;
     app.set_mock(json!({"api_key": "provider-secret"})).await;
     app.open_gate().await;
-    let mut agent = app.planned_with(Api::Messages, json!([reading("a.rs")]), "a.rs private-result").await;
+    let mut agent = app
+        .planned_with(
+            Api::Messages,
+            json!([reading("a.rs"), reading("private-plan.rs")]),
+            "a.rs private-result",
+        )
+        .await;
     agent.say("private-prompt");
     agent.headers = vec![("x-proxium-key", app.key.clone()), ("authorization", "Bearer own-secret".into())];
     app.step(&mut agent, Raw::error(500, "private-prompt")).await;
@@ -154,6 +173,12 @@ async fn no_secret_prompt_or_result_is_in_a_dump_a_log_or_the_audit() {
         json!({"name": "p", "base_url": "https://user:url-secret@host.example", "formats": ["chat"]}),
     )
     .await;
+    let own = app.mock.provider.base_url();
+    app.op("set_sso", json!({"issuer": own, "client_id": "c", "client_secret": "sso-secret"})).await;
+    let signing = app.op("set_alerts", json!({"url": format!("{own}/hook-secret")})).await["secret"].take();
+    for kind in ["bedrock", "vertex"] {
+        app.add_provider(kind, &app.mock.provider, cloud(kind, &app.mock.provider)).await;
+    }
     assert_has!(app.report().await, {"recorded_steps": 2});
 
     let dump = succeed(postgres_program("pg_dump").arg(deployment.process.get("database_url")));
@@ -167,6 +192,7 @@ async fn no_secret_prompt_or_result_is_in_a_dump_a_log_or_the_audit() {
         &member.token,
         &member.session.cookie,
         reset.as_str().unwrap(),
+        signing.as_str().unwrap(),
     ]
     .map(|secret| &secret[secret.len() - 30..]);
     let typed = [
@@ -179,6 +205,12 @@ async fn no_secret_prompt_or_result_is_in_a_dump_a_log_or_the_audit() {
         "typed-in-the-wrong",
         "private-result",
         "private-prompt",
+        "private-plan",
+        "sso-secret",
+        "hook-secret",
+        "aws-made-up",
+        "session-made-up",
+        "PRIVATE KEY",
     ];
     for secret in made.into_iter().chain(typed) {
         let in_hex: String = secret.bytes().map(|byte| format!("{byte:02x}")).collect();

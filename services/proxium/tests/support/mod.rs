@@ -3,6 +3,7 @@
 
 mod app;
 mod browser;
+mod clouds;
 mod eager;
 mod fleet;
 mod hostile;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use app::*;
 pub(crate) use browser::*;
+pub(crate) use clouds::*;
 pub(crate) use eager::*;
 pub(crate) use fleet::*;
 pub(crate) use hostile::*;

@@ -25,7 +25,10 @@ impl Seen {
     pub(super) fn new(method: Method, uri: Uri, headers: HeaderMap, mut raw: Bytes) -> Self {
         // ChatGPT's backend has Responses under another base path.
         let is_asked = |api: &Api| uri.path().contains(api.path().trim_start_matches("/v1"));
-        let api = Api::ALL.into_iter().find(is_asked).unwrap_or(Api::Chat);
+        // Vertex has Messages under its own names.
+        let is_vertex = uri.path().contains("/publishers/anthropic/");
+        let api =
+            Api::ALL.into_iter().find(is_asked).unwrap_or(if is_vertex { Api::Messages } else { Api::Chat });
         if headers.get("content-encoding").is_some_and(|encoding| encoding == "zstd") {
             raw = zstd::decode_all(&*raw).unwrap_or_default().into();
         }

@@ -11,6 +11,7 @@ use sqlx::PgConnection;
 use sqlx::types::Json;
 use uuid::Uuid;
 
+use super::alerts::Alerts;
 use super::sums::Sums;
 use super::{announce, marks};
 use crate::{ProjectId, Result, Secret, Store};
@@ -40,10 +41,13 @@ impl Store {
 
         let mut after = before.clone();
         let mut sums = Sums::default();
+        let mut alerts = Alerts::default();
         for record in &records {
             let state = after.entry((record.project.0, record.request.source.clone())).or_default();
             let is_first = |key: Key| claimed.remove(&(record.project.0, Uuid::from_u128(key.0)));
-            sums.add(record, state.post(&record.asked_for, &record.facts, is_first));
+            let posted = state.post(&record.asked_for, &record.facts, is_first);
+            alerts.add(record, &posted, state);
+            sums.add(record, posted);
         }
         let differing = after
             .iter()
@@ -55,6 +59,7 @@ impl Store {
         marks::write(&mut tx, &records).await?;
         self.record_steps(&mut tx, &records).await?;
         note_regrets(&mut tx, &records).await?;
+        alerts.write(&mut tx).await?;
         changed.extend(sums.write(&mut tx).await?);
         let changed: Vec<Uuid> = changed.into_iter().collect();
         if !changed.is_empty() {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use proxium_backend::{KeyConfig, LoadedProject, ProjectConfig, UnreadableProject};
+use proxium_backend::{Budget, KeyConfig, LoadedProject, ProjectConfig, UnreadableProject};
 use proxium_engine::ledger::Price;
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
@@ -18,6 +18,7 @@ use crate::{ProjectId, ProviderConfig, Result, Store, Target};
 struct Rows {
     instruction: Instruction,
     keys: Option<Vec<KeyConfig>>,
+    budgets: Option<Vec<Budget>>,
     providers: Option<Vec<(String, ProviderConfig, Option<String>)>>,
     routes: Option<BTreeMap<String, Vec<Target>>>,
     prices: Option<BTreeMap<String, Price>>,
@@ -38,9 +39,15 @@ impl Store {
                    'instruction', p.instruction,
                    'keys', (SELECT json_agg(json_build_object(
                         'id', k.id, 'hash', encode(k.hash, 'hex'), 'source', k.source,
-                        'requests_per_minute', k.requests_per_minute, 'monthly_budget', k.monthly_budget,
+                        'member', k.member_id, 'person', (SELECT email FROM members WHERE id = k.member_id), 'models', k.models,
+                           'requests_per_minute', k.requests_per_minute,
+                           'monthly_budget', CASE WHEN k.budget_is_hard THEN k.monthly_budget END,
                         'spent', coalesce((SELECT spend + assumed FROM key_spend s WHERE s.key_id = k.id AND s.month = this.month::date), 0)))
                       FROM gateway_keys k WHERE k.project_id = p.id AND k.revoked_at IS NULL),
+                   'budgets', (SELECT json_agg(json_build_object(
+                           'scope', scope, 'member', member_id, 'monthly', monthly,
+                           'spent', CASE WHEN b.month = this.month::date THEN spent ELSE 0 END))
+                       FROM budgets b WHERE b.org_id = p.org_id AND is_hard AND coalesce(b.project_id, p.id) = p.id),
                    'providers', (SELECT json_agg(json_build_array(name, config, encode(sealed_key, 'hex')) ORDER BY set_at DESC)
                       FROM providers WHERE project_id = p.id),
                    'routes', (SELECT json_object_agg(name, targets) FROM routes WHERE project_id = p.id),
@@ -76,6 +83,7 @@ impl Store {
             month_left,
             instruction: rows.instruction,
             keys: rows.keys.unwrap_or_default(),
+            budgets: rows.budgets.unwrap_or_default(),
             providers: providers.collect(),
             routes: rows.routes.unwrap_or_default(),
             prices: rows.prices.unwrap_or_default(),

@@ -11,6 +11,9 @@ use uuid::Uuid;
 use super::Record;
 use crate::{ProjectId, Result, Store, Upgrade};
 
+/// The first byte of an encrypted row. Until an upgrade from release 0.1.0 is complete, rows are plain JSON.
+pub(crate) const SEALED: u8 = 0;
+
 /// A row's project and key.
 type Place = (Uuid, Uuid);
 
@@ -51,9 +54,15 @@ impl Store {
             MAX_RECALLED_BYTES as i64,
         );
         let mut recall = Recall::default();
+        let mut opened_bytes = 0;
         for row in rows.fetch_all(&self.pool).await? {
             let key = Key(row.key.as_u128());
-            let Ok(entry) = serde_json::from_slice::<Entry>(&row.entry) else { continue };
+            let Some(json) = self.opened(project, row.entry).filter(|_| opened_bytes < MAX_RECALLED_BYTES)
+            else {
+                continue;
+            };
+            opened_bytes += json.len();
+            let Ok(entry) = serde_json::from_slice::<Entry>(&json) else { continue };
             recall.entries.insert(key, Arc::new(if row.ambiguous { entry.without_plans() } else { entry }));
             recall.followed_by_skip.extend(row.skipped.map(|skipped| (key, skipped)));
         }
@@ -76,7 +85,12 @@ impl Store {
             uuid(key),
             MAX_CHAIN_ROWS as i32,
         );
-        Ok(chain.fetch_all(&self.pool).await?)
+        Ok(chain
+            .fetch_all(&self.pool)
+            .await?
+            .into_iter()
+            .map_while(|row| self.opened(project, row))
+            .collect())
     }
 
     /// Writes the calls' entries, in a format that every running pod can read. Doing so twice changes nothing.
@@ -84,15 +98,34 @@ impl Store {
         if !upgrade.is_past_first_release() {
             return self.write_rows(rows(records, |entry| (entry.encode_whole(), None))).await.map(drop);
         }
-        let written = self.write_rows(rows(records, Entry::encode_apart)).await?;
+        let written = self.write_rows(self.sealed(rows(records, Entry::encode_apart))).await?;
         // A base is missing if it was dropped in an outage, or was made before the upgrade was complete.
         let mut unwritten = records.to_vec();
         unwritten.retain(|record| {
             record.entry.as_ref().is_some_and(|(key, _)| !written.contains(&(record.project.0, uuid(*key))))
         });
-        self.write_rows(rows(&unwritten, |entry| (entry.encode_apart().0, entry.whole_state_row())))
-            .await
-            .map(drop)
+        self.write_rows(
+            self.sealed(rows(&unwritten, |entry| (entry.encode_apart().0, entry.whole_state_row()))),
+        )
+        .await
+        .map(drop)
+    }
+
+    /// Entries hold plans, which quote the conversation. Encrypted bytes do not compress, so that comes first.
+    fn sealed(&self, mut rows: BTreeMap<Place, NewRow>) -> BTreeMap<Place, NewRow> {
+        for ((project, _), row) in &mut rows {
+            let compressed = zstd::bulk::compress(&row.bytes, 1).unwrap_or_default();
+            row.bytes = [&[SEALED][..], &self.secret.seal(*project, &compressed)].concat();
+        }
+        rows
+    }
+
+    /// `None` for a row that was sealed under a retired secret.
+    fn opened(&self, project: ProjectId, row: Vec<u8>) -> Option<Vec<u8>> {
+        match row.split_first() {
+            Some((&SEALED, sealed)) => zstd::decode_all(&*self.secret.open(project, sealed)?).ok(),
+            _ => Some(row),
+        }
     }
 
     /// Returns those that were written.

@@ -1,8 +1,10 @@
 //! What a gateway pod reads and writes. It serves every tenant, so each query names its projects.
 
 mod activity;
+mod alerts;
 mod apps;
 mod backend;
+mod budgets;
 mod changes;
 mod commit;
 mod config;
@@ -14,4 +16,5 @@ mod units;
 
 pub use backend::PodBackend;
 pub(crate) use changes::announce;
+pub(crate) use journal::SEALED;
 use proxium_backend::Record;

@@ -11,8 +11,11 @@ use crate::{KEY_PREFIX, Project, Result, Tenant, digest, random_token};
 #[derive(Clone, Debug, Default)]
 pub struct KeyLimits {
     pub source: Option<String>,
+    pub owner: Option<Uuid>,
+    pub models: Vec<String>,
     pub requests_per_minute: Option<i32>,
     pub monthly_budget: Option<Money>,
+    pub budget_is_soft: bool,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -24,6 +27,14 @@ pub struct GatewayKey {
     pub source: Option<String>,
     pub requests_per_minute: Option<i32>,
     pub monthly_budget_usd: Option<f64>,
+    /// Calls are refused once the budget is spent. A soft one only gives alerts.
+    pub hard: bool,
+    /// The address of the member who owns it.
+    pub person: Option<String>,
+    #[serde(skip)]
+    pub owner: Option<Uuid>,
+    /// Globs. With none, it may ask for any model.
+    pub models: Vec<String>,
     /// In this calendar month, in UTC.
     pub spent_usd: f64,
     /// What its calls with no known price count against the budget beside that, at a cautious rate.
@@ -33,6 +44,14 @@ pub struct GatewayKey {
 }
 
 impl GatewayKey {
+    /// What a person sets, without what calls change.
+    pub fn settings(&self) -> serde_json::Value {
+        serde_json::json!({
+            "name": self.name, "person": self.person, "models": self.models, "requests_per_minute": self.requests_per_minute,
+            "monthly_budget_usd": self.monthly_budget_usd, "hard": self.hard,
+        })
+    }
+
     pub fn is_spent(&self) -> bool {
         self.monthly_budget_usd.is_some_and(|budget| self.spent_usd + self.assumed_usd >= budget)
     }
@@ -57,20 +76,69 @@ impl Tenant {
         let id = Uuid::now_v7();
         let key = random_token(KEY_PREFIX);
         sqlx::query!(
-            "INSERT INTO gateway_keys (id, project_id, name, hash, hint, source, requests_per_minute, monthly_budget)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            "INSERT INTO gateway_keys (id, project_id, name, hash, hint, source) VALUES ($1, $2, $3, $4, $5, $6)",
             id,
             project.id.0,
             name,
             &digest(&key)[..],
             &key[key.len() - 4..],
             limits.source,
-            limits.requests_per_minute,
-            limits.monthly_budget.map(|budget| budget.0),
+
         )
         .execute(&mut *self.tx)
         .await?;
+        self.update_key(project, id, name, limits).await?;
         Ok((id, key))
+    }
+
+    /// Its app stays as it was.
+    pub async fn update_key(
+        &mut self,
+        project: &Project,
+        id: Uuid,
+        name: &str,
+        limits: &KeyLimits,
+    ) -> Result<()> {
+        sqlx::query!(
+"UPDATE gateway_keys SET name = $3, member_id = $4, models = $5, requests_per_minute = $6, monthly_budget = $7, budget_is_hard = $8
+             WHERE project_id = $1 AND id = $2",
+project.id.0,
+id,
+name,
+limits.owner,
+&limits.models,
+limits.requests_per_minute,
+limits.monthly_budget.map(|budget| budget.0),
+!limits.budget_is_soft,
+)
+.execute(&mut *self.tx)
+.await?;
+        Ok(())
+    }
+
+    /// Gives the key a new secret, which is returned. Its limits and its spend stay.
+    pub async fn replace_key(&mut self, project: &Project, id: Uuid) -> Result<String> {
+        let key = random_token(KEY_PREFIX);
+        sqlx::query!(
+            "UPDATE gateway_keys SET hash = $3, hint = $4 WHERE project_id = $1 AND id = $2",
+            project.id.0,
+            id,
+            &digest(&key)[..],
+            &key[key.len() - 4..],
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(key)
+    }
+
+    /// Revokes a member's keys in all projects but these. Returns how many that was.
+    pub async fn revoke_keys_of(&mut self, member: Uuid, except_in: &[Uuid]) -> Result<u64> {
+        let revoking = sqlx::query!(
+            "UPDATE gateway_keys SET revoked_at = now() WHERE member_id = $1 AND revoked_at IS NULL AND project_id <> ALL($2)",
+            member,
+            except_in,
+        );
+        Ok(revoking.execute(&mut *self.tx).await?.rows_affected())
     }
 
     /// Live keys first.
@@ -79,9 +147,10 @@ impl Tenant {
             GatewayKey,
             r#"SELECT k.id, k.name, k.hint, k.source, k.requests_per_minute, (k.monthly_budget / 1e9)::float8 AS monthly_budget_usd,
                       (coalesce(s.spend, 0) / 1e9)::float8 AS "spent_usd!",
-                      (coalesce(s.assumed, 0) / 1e9)::float8 AS "assumed_usd!", k.created_at, k.revoked_at
-               FROM gateway_keys k
-               LEFT JOIN key_spend s ON s.key_id = k.id AND s.month = date_trunc('month', now() AT TIME ZONE 'UTC')
+                      (coalesce(s.assumed, 0) / 1e9)::float8 AS "assumed_usd!", k.created_at, k.revoked_at,
+                      k.budget_is_hard AS hard, m.email AS "person?", k.member_id AS owner, k.models
+               FROM gateway_keys k LEFT JOIN members m ON m.id = k.member_id
+               LEFT JOIN key_spend s ON s.key_id = k.id AND s.month = this_month()
                WHERE k.project_id = $1 ORDER BY k.revoked_at IS NOT NULL, k.id"#,
             project.id.0,
         );

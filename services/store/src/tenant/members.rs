@@ -41,7 +41,22 @@ pub struct Member {
     pub has_password: bool,
     /// Whether a link to set a password still works.
     pub has_password_link: bool,
+    /// They have signed in through the organisation's identity provider.
+    pub has_sso: bool,
+    /// The names of the projects that the role is limited to. Null for all.
+    pub projects: Option<Vec<String>>,
+    #[serde(skip)]
+    pub sso_identity: Option<String>,
+    #[serde(skip)]
+    pub is_role_from_groups: bool,
     pub created_at: DateTime<Utc>,
+}
+
+impl Member {
+    /// The first owner has no address, and signs in by a link from the command line.
+    pub fn can_sign_in(&self) -> bool {
+        self.has_password || self.has_sso || self.email.is_none()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Display)]
@@ -56,7 +71,9 @@ impl Tenant {
     pub async fn members(&mut self) -> Result<Vec<Member>> {
         let rows = sqlx::query!(
             r#"SELECT id, email, to_jsonb(role) AS "role!: Json<Role>", password_hash IS NOT NULL AS "has_password!", created_at,
-                      EXISTS (SELECT FROM links WHERE member_id = m.id AND purpose = 'password' AND expires_at > now()) AS "has_password_link!"
+                      EXISTS (SELECT FROM links WHERE member_id = m.id AND purpose = 'password' AND expires_at > now()) AS "has_password_link!",
+                      sso_identity, role_from_groups,
+                      CASE WHEN project_ids IS NOT NULL THEN ARRAY(SELECT name FROM projects WHERE id = ANY(project_ids) ORDER BY id) END AS projects
                FROM members m WHERE org_id = $1 ORDER BY id"#,
             self.org.0,
         )
@@ -68,6 +85,10 @@ impl Tenant {
             role: row.role.0,
             has_password: row.has_password,
             has_password_link: row.has_password_link,
+            has_sso: row.sso_identity.is_some(),
+            projects: row.projects,
+            sso_identity: row.sso_identity,
+            is_role_from_groups: row.role_from_groups,
             created_at: row.created_at,
         });
         Ok(members.collect())
@@ -90,7 +111,8 @@ impl Tenant {
     /// Returns the members whose links have ended, because whoever made them could not make them now.
     pub async fn set_role(&mut self, member: Uuid, role: Role) -> Result<Vec<Uuid>> {
         sqlx::query!(
-            "UPDATE members SET role = $3 WHERE org_id = $1 AND id = $2",
+            "UPDATE members SET role = $3, role_from_groups = false, project_ids = CASE WHEN $3 <> 'owner' THEN project_ids END
+             WHERE org_id = $1 AND id = $2",
             self.org.0,
             member,
             role.to_string()
@@ -102,13 +124,26 @@ impl Tenant {
             "DELETE FROM links l USING members target
              WHERE l.org_id = $1 AND target.id = l.member_id AND $2 IN (l.member_id, l.created_by)
                AND l.purpose = 'password' AND l.expires_at > now() AND l.created_by IS DISTINCT FROM l.member_id
-               AND (coalesce((SELECT role FROM members WHERE id = l.created_by), 'admin'), target.role)
+               AND (coalesce((SELECT CASE WHEN project_ids IS NULL THEN role ELSE 'viewer' END FROM members WHERE id = l.created_by), 'admin'), target.role)
                    IN (('viewer', 'viewer'), ('viewer', 'admin'), ('viewer', 'owner'), ('admin', 'owner'))
              RETURNING l.member_id",
             self.org.0,
             member,
         );
         Ok(ended.fetch_all(&mut *self.tx).await?)
+    }
+
+    /// `None` is all projects. Call [`Self::set_role`] after it, which ends the links that they can no longer make.
+    pub async fn limit_member(&mut self, member: Uuid, projects: Option<&[Uuid]>) -> Result<()> {
+        sqlx::query!(
+            "UPDATE members SET project_ids = $3 WHERE org_id = $1 AND id = $2",
+            self.org.0,
+            member,
+            projects
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
     }
 
     /// Their sessions, tokens and links go too, and so do the links that they made for others.

@@ -1,6 +1,8 @@
 //! One organisation's data.
 
+mod alerts;
 mod audit;
+mod budgets;
 mod conversations;
 mod keys;
 mod members;
@@ -15,13 +17,16 @@ mod rollups;
 mod routes;
 mod settings;
 mod spend;
+mod sso;
 mod tokens;
 
 use std::sync::Arc;
 
 use sqlx::{PgConnection, Postgres, Transaction};
 
+pub use alerts::{Alert, AlertSettings, Webhook};
 pub use audit::{AuditEntry, AuditFilter, NewAuditEntry};
+pub use budgets::Budget;
 pub use conversations::ConversationTotals;
 pub use keys::{GatewayKey, KeyLimits};
 pub use members::{LinkPurpose, Member, Role};
@@ -32,6 +37,7 @@ pub(crate) use requests::first_id_at;
 pub use requests::{LoggedRequest, RequestFilter, RequestOutcome, Sort};
 pub use rollups::Rollup;
 pub use spend::{Group, SpendSums};
+pub use sso::SsoConfig;
 pub use tokens::{NewToken, Token, TokenKind};
 
 use crate::{OrgId, Result, Secret, Store, Upgrade};
@@ -63,6 +69,13 @@ impl Store {
 impl Tenant {
     pub async fn create_organisation(&mut self, name: &str) -> Result<()> {
         sqlx::query!("INSERT INTO organisations (id, name) VALUES ($1, $2)", self.org.0, name)
+            .execute(&mut *self.tx)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn rename_organisation(&mut self, name: &str) -> Result<()> {
+        sqlx::query!("UPDATE organisations SET name = $2 WHERE id = $1", self.org.0, name)
             .execute(&mut *self.tx)
             .await?;
         Ok(())

@@ -13,21 +13,47 @@ pub struct Project {
     pub id: ProjectId,
     pub name: String,
     pub instruction: Instruction,
+    /// Every member may make a key of their own.
+    pub personal_keys: bool,
 }
 
 impl Tenant {
     /// Oldest first.
     pub async fn projects(&mut self) -> Result<Vec<Project>> {
         let rows = sqlx::query!(
-            r#"SELECT id, name, instruction AS "instruction: Json<Instruction>" FROM projects WHERE org_id = $1 ORDER BY id"#,
+            r#"SELECT id, name, personal_keys, instruction AS "instruction: Json<Instruction>" FROM projects WHERE org_id = $1 ORDER BY id"#,
             self.org.0,
         )
         .fetch_all(&mut *self.tx)
         .await?;
         Ok(rows
             .into_iter()
-            .map(|row| Project { id: ProjectId(row.id), name: row.name, instruction: row.instruction.0 })
+            .map(|row| Project {
+                id: ProjectId(row.id),
+                name: row.name,
+                instruction: row.instruction.0,
+                personal_keys: row.personal_keys,
+            })
             .collect())
+    }
+
+    /// Stores its name and its switch for personal keys.
+    pub async fn update_project(&mut self, project: &Project) -> Result<()> {
+        sqlx::query!(
+            "UPDATE projects SET name = $2, personal_keys = $3 WHERE id = $1",
+            project.id.0,
+            project.name,
+            project.personal_keys
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
+    }
+
+    /// With all its data.
+    pub async fn delete_project(&mut self, project: &Project) -> Result<()> {
+        sqlx::query!("DELETE FROM projects WHERE id = $1", project.id.0).execute(&mut *self.tx).await?;
+        Ok(())
     }
 
     pub async fn create_project(&mut self, name: &str) -> Result<Project> {
@@ -35,6 +61,7 @@ impl Tenant {
             id: ProjectId(Uuid::now_v7()),
             name: name.to_owned(),
             instruction: Instruction::default(),
+            personal_keys: false,
         };
         sqlx::query!(
             "INSERT INTO projects (id, org_id, name, instruction) VALUES ($1, $2, $3, $4)",

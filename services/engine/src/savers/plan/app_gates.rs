@@ -93,7 +93,10 @@ impl AppGates {
             }
             (None, None) => {}
         }
-        gate.into_iter().for_each(|gate| gate.judge(verdict.regret.is_some(), settings));
+        if let Some(gate) = gate.filter(|gate| gate.open) {
+            gate.judge(verdict.regret.is_some(), settings);
+            counts.add(Metric::ClosedGates, !gate.open);
+        }
         counts
     }
 

@@ -29,6 +29,7 @@ pub enum Metric {
     Skips,
     DecidedSkips,
     Regrets,
+    ClosedGates,
     SkippedToolErrors,
     SavedInputTokens,
     SavedCachedInputTokens,

@@ -41,8 +41,7 @@ async fn entries_are_whole_until_the_upgrade_is_complete_and_conversations_outli
     let mut step_and_count_deltas = async || {
         agent.url = pods.next().unwrap().get("url");
         assert!(app.go_on(&mut agent).await[0].starts_with("[pruned"));
-        let apart =
-            "SELECT count(*) FROM journal WHERE base IS NOT NULL OR position('pruning_at' IN entry) > 0";
+        let apart = "SELECT count(*) FROM journal WHERE base IS NOT NULL OR get_byte(entry, 0) = 0 OR position('pruning_at' IN entry) > 0";
         fleet.database.sql(apart).parse::<u32>().unwrap()
     };
     for _ in 0..3 {

@@ -1,0 +1,68 @@
+//! The member that an identity provider has signed in: found, or made at their first sign-in.
+
+use proxium_store::{Member, NewAuditEntry, Role, SsoConfig, Tenant};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::oidc::Identity;
+use super::password;
+use crate::error::{Error, Result};
+use crate::operation::Face;
+
+pub(crate) async fn admit(tenant: &mut Tenant, config: &SsoConfig, identity: &Identity) -> Result<Uuid> {
+    let email = password::email(&identity.email)?;
+    let domain = email.rsplit('@').next().unwrap_or_default();
+    if !config.domains.is_empty() && !config.domains.iter().any(|allowed| allowed == domain) {
+        return Err(Error::Forbidden(format!("addresses at {domain} may not sign in to this organisation")));
+    }
+    tenant.take_turn().await?;
+    let members = tenant.members().await?;
+    let name = json!([config.issuer, identity.subject]).to_string();
+    let linked = members.iter().find(|member| member.sso_identity.as_ref() == Some(&name));
+    let known = linked.or(members.iter().find(|member| member.email.as_ref() == Some(&email)));
+    // An address can be given to a new person, who must not get the rights of the one before.
+    if linked.is_none() && known.is_some_and(|member| member.has_sso) {
+        return Err(Error::Forbidden(format!(
+            "{email} has signed in as someone else before. Ask an admin to remove that member"
+        )));
+    }
+
+    let of_groups = identity.groups.iter().filter_map(|group| config.group_roles.get(group)).copied().max();
+    let role = role_for(known, of_groups, &members);
+    let member = match known {
+        Some(member) => member.id,
+        None => tenant.add_member(Some(&email), role).await?,
+    };
+    if known.is_none_or(|member| member.role != role) {
+        tenant.set_role(member, role).await?;
+        let before = known.map_or(Value::Null, |member| json!({"role": member.role}));
+        let entry = NewAuditEntry {
+            actor: &email,
+            face: Face::Console.into(),
+            operation: "sign_in_with_sso",
+            project: None,
+            subject: &email,
+            before,
+            after: json!({"role": role}),
+        };
+        tenant.audit(entry).await?;
+    }
+    let was_from_groups = known.is_some_and(|member| member.is_role_from_groups && member.role == role);
+    tenant
+        .link_sso_identity(member, &name, of_groups.is_some() || was_from_groups && role > Role::Viewer)
+        .await?;
+    Ok(member)
+}
+
+/// Groups decide. A role that was given by hand stays while none of them applies, and the last owner stays one.
+fn role_for(known: Option<&Member>, of_groups: Option<Role>, members: &[Member]) -> Role {
+    let Some(member) = known else { return of_groups.unwrap_or(Role::Viewer) };
+    let is_another_owner =
+        |other: &Member| other.id != member.id && other.role == Role::Owner && other.can_sign_in();
+    match of_groups {
+        _ if member.role == Role::Owner && !members.iter().any(is_another_owner) => Role::Owner,
+        Some(role) => role,
+        None if member.is_role_from_groups => Role::Viewer,
+        None => member.role,
+    }
+}

@@ -1,0 +1,23 @@
+// A certified OpenID provider on loopback, at which any name signs in. Its argument is the client's redirect URI.
+import { createServer } from "node:http";
+import Provider from "oidc-provider";
+
+const server = createServer().listen(0, "127.0.0.1", () => {
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const provider = new Provider(url, {
+    clients: [{ client_id: "proxium", client_secret: "a secret+with signs", redirect_uris: [process.argv[2]] }],
+    claims: { openid: ["sub"], email: ["email", "email_verified"], groups: ["groups"] },
+    pkce: { required: () => true },
+    findAccount: (_, sub) => ({
+      accountId: sub,
+      claims: () => ({ sub, email: `${sub}@example.com`, email_verified: true, groups: ["developers"] }),
+    }),
+  });
+  const answer = provider.callback();
+  server.on("request", (request, response) => {
+    // Its pages would fetch a font from the internet.
+    response.setHeader("content-security-policy", "default-src 'none'");
+    answer(request, response);
+  });
+  console.log(JSON.stringify({ url }));
+});
