@@ -28,8 +28,8 @@ lint:
 	web/node_modules/.bin/tsc --project web
 
 bench:
-	@scripts/install.sh compiler postgres
-	cargo bench --workspace --locked --bench request --bench reading --bench control --bench hostile --bench held --bench eager
+	@scripts/install.sh compiler postgres peers
+	cargo bench --workspace --locked --bench request --bench reading --bench control --bench hostile --bench held --bench eager --bench laptop
 	scripts/bench-peers.sh
 
 # Builds target/dist/proxium-VERSION-SYSTEM.tar.gz, for this machine's kind of system.

@@ -76,6 +76,7 @@ for need in "$@"; do
       PATH=$PATH:/usr/sbin has nginx || install_packages nginx-light nginx nginx nginx
       PATH=$PATH:/usr/sbin has ip || install_packages iproute2 iproute iproute2 iproute2mac
       install_from_pypi target/peers tensorzero==2026.6.0
+      [ -d target/peers/node_modules/ccusage ] || npm install --no-save --prefix target/peers --no-audit --no-fund ccusage@20.0.26 >&2
       ;;
     *)
       echo "Unknown need: $need" >&2

@@ -96,7 +96,7 @@ on("htmx:after:request", (event, source) => {
 });
 
 on("htmx:error", (_, source) => {
-  if (source.id === "page") showStale(source, "The server cannot be reached.");
+  if (source.id === "page") showStale(source, source.getAttribute("data-stopped") ?? "The server cannot be reached.");
   else showFailure(source, "The server cannot be reached, so this may not have been saved. Try again.");
 });
 

@@ -37,6 +37,8 @@ pub struct RequestLog {
     pub id: Uuid,
     pub started_at: DateTime<Utc>,
     pub conversation: Uuid,
+    /// As the agent names it. Only the local router keeps it.
+    pub session: Option<String>,
     pub source: String,
     pub endpoint: &'static str,
     pub provider: String,

@@ -12,18 +12,27 @@ use tokio_util::sync::CancellationToken;
 use crate::fence::Fence;
 use crate::planner::Text;
 use crate::tools::Tools;
-use crate::{Answer, CallId, Command, Execution};
+use crate::{Answer, CallId, Command, Execution, Request};
 
 pub(crate) const CANCELLED: &str = "the plan was cancelled";
 
 /// Counted from the start of the plan.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Timing {
+    /// Of its last attempt.
     pub(crate) started: Option<Duration>,
+    pub(crate) first_started: Option<Duration>,
+    pub(crate) attempts: u8,
     pub(crate) ended: Option<Duration>,
 }
 
 impl Timing {
+    fn start(&mut self, now: Duration) {
+        self.started = Some(now);
+        self.first_started.get_or_insert(now);
+        self.attempts += 1;
+    }
+
     pub(crate) fn length(self) -> Duration {
         self.ended.zip(self.started).map(|(ended, started)| ended.saturating_sub(started)).unwrap_or_default()
     }
@@ -31,7 +40,7 @@ impl Timing {
 
 /// A side effect as it happened.
 pub(crate) struct Effect {
-    pub(crate) tool: String,
+    pub(crate) request: Arc<Request>,
     pub(crate) answer: Answer,
     pub(crate) length: Duration,
 }
@@ -142,7 +151,7 @@ impl<'d> Driver<'d> {
             let is_effect = !self.execution.broker.calls[id].flags.side_effect_free;
             let recorded = match self.recorded.filter(|_| is_effect).map(|effects| effects.get(request.epoch))
             {
-                Some(Some(effect)) if effect.tool == request.tool => {
+                Some(Some(effect)) if effect.request == request => {
                     Some((effect.answer.clone(), effect.length))
                 }
                 Some(_) => {
@@ -157,7 +166,7 @@ impl<'d> Driver<'d> {
             let timings = self.timings.clone();
             let began = self.began;
             let call = async move {
-                let started = || timings.lock().entry(id).or_default().started = Some(began.elapsed());
+                let started = || timings.lock().entry(id).or_default().start(began.elapsed());
                 let answer = match recorded {
                     Some((answer, length)) => {
                         started();

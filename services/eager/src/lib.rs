@@ -36,7 +36,7 @@ pub use crate::analysis::{Admission, Class, Decision};
 pub use crate::broker::{CallId, Command, Request};
 pub use crate::config::{Config, ConfigError};
 pub use crate::execution::{Execution, Schedule, Step};
-use crate::plan::Run;
+use crate::plan::Plan;
 use crate::planner::Planner;
 pub use crate::registry::{Answer, Flags, Registry};
 use crate::tools::Tools;
@@ -60,7 +60,7 @@ pub struct Eager {
     schedule: Schedule,
     simulated: bool,
     /// The newest first.
-    runs: Mutex<VecDeque<Arc<Run>>>,
+    plans: Mutex<VecDeque<Arc<Plan>>>,
     stopping: CancellationToken,
     under_way: TaskTracker,
 }
@@ -74,8 +74,8 @@ impl Eager {
         let mut planner = Planner::new(&config.planner).map_err(Error)?;
         let tools = Arc::new(Tools::start(config).await.map_err(Error)?);
         planner.teach(&tools.described);
-        let (runs, stopping, under_way) = Default::default();
-        Ok(Arc::new(Self { tools, planner, url, schedule, simulated, runs, stopping, under_way }))
+        let (plans, stopping, under_way) = Default::default();
+        Ok(Arc::new(Self { tools, planner, url, schedule, simulated, plans, stopping, under_way }))
     }
 
     /// The pages, and if asked for, MCP at `/mcp`.

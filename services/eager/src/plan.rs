@@ -1,5 +1,6 @@
 //! One `plan` call from goal to result, and the serial run that it can be compared with.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -9,19 +10,27 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::driver::{CANCELLED, Driver, Effect, Unwritten};
-use crate::report::{self, CallReport, Report, millis};
+use crate::report::{self, CallReport, Outcome, Report, millis};
 use crate::{Eager, Execution, Schedule};
 
 const RECENT_RUNS: usize = 20;
 
-pub(crate) struct Run {
+/// One call of `plan`. It is listed from its start.
+pub(crate) struct Plan {
     pub(crate) id: Uuid,
     pub(crate) at: DateTime<Utc>,
     pub(crate) goal: String,
+    /// Set when it ends. An error means that no program ran.
+    pub(crate) run: OnceLock<Result<Arc<Run>, String>>,
+}
+
+pub(crate) struct Run {
     pub(crate) program: String,
     pub(crate) result: Result<Value, String>,
     pub(crate) report: Report,
-    pub(crate) comparison: OnceLock<Comparison>,
+    pub(crate) is_compared: AtomicBool,
+    /// An error says why the two runs cannot be compared.
+    pub(crate) comparison: OnceLock<Result<Comparison, String>>,
     effects: Vec<Effect>,
     draws: Vec<f64>,
 }
@@ -29,7 +38,24 @@ pub(crate) struct Run {
 pub(crate) struct Comparison {
     pub(crate) total_ms: u64,
     pub(crate) calls: Vec<CallReport>,
-    pub(crate) result: Result<Value, String>,
+}
+
+impl Run {
+    pub(crate) fn was_cancelled(&self) -> bool {
+        self.result.as_ref().is_err_and(|why| why == CANCELLED)
+    }
+
+    pub(crate) fn failed_calls(&self) -> u64 {
+        self.report.calls.iter().filter(|call| call.outcome == Outcome::Failed).count() as u64
+    }
+}
+
+/// The calls that the program itself made.
+fn made(calls: &[CallReport]) -> impl Iterator<Item = u64> {
+    calls
+        .iter()
+        .filter(|call| !matches!(call.outcome, Outcome::Unused | Outcome::Cancelled))
+        .map(|call| call.digest)
 }
 
 impl Eager {
@@ -39,37 +65,63 @@ impl Eager {
         goal: String,
         cancel: &CancellationToken,
     ) -> Result<Arc<Run>, String> {
-        let run = Arc::new(
-            self.apart(cancel, async move |eager, cancel| eager.write_and_run(goal, cancel).await).await?,
-        );
-        let mut runs = self.runs.lock();
-        runs.push_front(run.clone());
-        runs.truncate(RECENT_RUNS);
-        Ok(run)
+        let plan = Arc::new(Plan { id: Uuid::new_v4(), at: Utc::now(), goal, run: OnceLock::new() });
+        self.list(plan.clone());
+        // It is recorded by the thread that runs it, which outlasts a client that has cancelled.
+        let work = async move |eager: &Self, cancel: &CancellationToken| {
+            let run = eager.write_and_run(&plan, cancel).await.map(Arc::new);
+            plan.run.get_or_init(|| run).clone()
+        };
+        self.apart(cancel, work).await
     }
 
-    pub(crate) async fn compare(self: &Arc<Self>, run: Arc<Run>) -> Result<(), String> {
-        let serially = async move |eager: &Self, cancel: &CancellationToken| {
-            let execution = Execution::again(
-                eager.tools.registry.clone(),
-                Schedule::Serial,
-                cancel,
-                &run.program,
-                &run.draws,
-            )?;
-            let began = Instant::now();
-            let generation = Duration::from_millis(run.report.generation_ms);
-            let mut driver =
-                Driver::new(execution, eager.tools.clone(), cancel, began).replaying(&run.effects);
-            driver.run().await;
-            let total_ms = millis(generation + began.elapsed());
-            let calls = report::calls(&driver, generation, true);
-            if !cancel.is_cancelled() {
-                run.comparison.get_or_init(|| Comparison { total_ms, calls, result: result(&driver) });
-            }
-            Ok(())
-        };
-        self.apart(&CancellationToken::new(), serially).await
+    fn list(&self, plan: Arc<Plan>) {
+        let mut plans = self.plans.lock();
+        plans.push_front(plan);
+        let mut ended = 0;
+        plans.retain(|plan| {
+            ended += usize::from(plan.run.get().is_some());
+            ended < RECENT_RUNS || plan.run.get().is_none()
+        });
+    }
+
+    /// Starts the run's comparison, unless it has one or is getting one.
+    pub(crate) fn compare(self: &Arc<Self>, run: Arc<Run>) {
+        if run.is_compared.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let eager = self.clone();
+        tokio::spawn(async move {
+            let first = run.clone();
+            let serially = async move |eager: &Self, cancel: &CancellationToken| {
+                eager.run_serially(&first, cancel).await
+            };
+            let comparison = eager.apart(&CancellationToken::new(), serially).await;
+            run.comparison.get_or_init(|| comparison);
+        });
+    }
+
+    async fn run_serially(&self, first: &Run, cancel: &CancellationToken) -> Result<Comparison, String> {
+        let execution = Execution::again(
+            self.tools.registry.clone(),
+            Schedule::Serial,
+            cancel,
+            &first.program,
+            &first.draws,
+        )?;
+        let began = Instant::now();
+        let generation = Duration::from_millis(first.report.generation_ms);
+        let mut driver = Driver::new(execution, self.tools.clone(), cancel, began).replaying(&first.effects);
+        driver.run().await;
+        let total_ms = millis(generation + began.elapsed());
+        let calls = report::calls(&driver, generation, true);
+        if result(&driver) != first.result || !made(&calls).eq(made(&first.report.calls)) {
+            return Err(
+                "it made other calls or gave another result, because what the tools read has changed since"
+                    .to_owned(),
+            );
+        }
+        Ok(Comparison { total_ms, calls })
     }
 
     /// QuickJS stays on one thread, and may keep it busy. The work is cancelled if nobody waits for it any more.
@@ -86,9 +138,13 @@ impl Eager {
         cancel.run_until_cancelled(working).await.ok_or(CANCELLED)?.map_err(|error| error.to_string())?
     }
 
-    async fn write_and_run(&self, goal: String, cancel: &CancellationToken) -> Result<Run, String> {
+    async fn write_and_run(
+        &self,
+        Plan { id, goal, .. }: &Plan,
+        cancel: &CancellationToken,
+    ) -> Result<Run, String> {
         let began = Instant::now();
-        let written = match self.write(&goal, cancel, began).await {
+        let written = match self.write(goal, cancel, began).await {
             Err(Unwritten::Faulty(fault)) => {
                 let again =
                     format!("{goal}\n\nYour last answer could not be run: {fault}. Write the program again.");
@@ -102,7 +158,6 @@ impl Eager {
         })?;
         driver.run().await;
 
-        let id = Uuid::new_v4();
         let total = began.elapsed();
         let (concurrency_gain, early_start_gain) =
             report::gains(&driver, &self.tools, cancel, generation, total);
@@ -119,15 +174,13 @@ impl Eager {
             execution.broker.calls.iter().enumerate().filter(|(_, call)| !call.flags.side_effect_free);
         let effects = effects.map_while(|(id, call)| {
             Some(Effect {
-                tool: call.request.tool.clone(),
+                request: call.request.clone(),
                 answer: execution.answer_of(id)?.clone(),
                 length: driver.timing(id).length(),
             })
         });
         Ok(Run {
-            id,
-            at: Utc::now(),
-            goal,
+            is_compared: AtomicBool::new(false),
             program: execution.program().to_owned(),
             result: result(&driver),
             report,

@@ -1,6 +1,7 @@
 //! What a run did, and how much sooner it ended than it would have otherwise.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -9,11 +10,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::driver::Driver;
 use crate::tools::Tools;
-use crate::{Admission, Command, Execution, Schedule};
+use crate::{Admission, Command, Execution, Request, Schedule};
 
+const MAX_SHOWN_CHARS: usize = 500;
 const MAX_CPU_TO_REPEAT: Duration = Duration::from_millis(100);
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, JsonSchema)]
 pub(crate) struct Report {
     /// Until the program was whole.
     pub(crate) generation_ms: u64,
@@ -37,9 +39,18 @@ pub(crate) struct CallReport {
     pub(crate) started_ms: u64,
     pub(crate) ended_ms: u64,
     pub(crate) outcome: Outcome,
-    /// Their beginning, for the page.
+    /// The start of the tool's error.
+    pub(crate) error: Option<String>,
+    /// More than one after a throttle, or a server that was lost. `started_ms` is the last one's.
+    pub(crate) attempts: u8,
+    #[serde(skip)]
+    pub(crate) first_started_ms: u64,
+    /// For the page: the part of them that tells this call from others of its tool.
     #[serde(skip)]
     pub(crate) arguments: String,
+    /// Of its tool, its arguments and whether it failed.
+    #[serde(skip)]
+    pub(crate) digest: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema, strum::Display)]
@@ -64,9 +75,11 @@ pub(crate) fn millis(time: Duration) -> u64 {
 /// `offset` is added to each time.
 pub(crate) fn calls(driver: &Driver<'_>, offset: Duration, is_comparison: bool) -> Vec<CallReport> {
     let mut met = HashSet::new();
+    let requests = || driver.execution.broker.calls.iter().map(|call| &*call.request);
     let steps = driver.execution.steps().into_iter().map(|step| {
         let call = &driver.execution.broker.calls[step.id];
         let timing = driver.timing(step.id);
+        let error = driver.execution.answer_of(step.id).and_then(|answer| answer.as_ref().err());
         let outcome = match driver.execution.answer_of(step.id) {
             None => Outcome::Cancelled,
             Some(_) if !step.is_reached => Outcome::Unused,
@@ -83,10 +96,25 @@ pub(crate) fn calls(driver: &Driver<'_>, offset: Duration, is_comparison: bool) 
             started_ms: millis(offset + timing.started.or(timing.ended).unwrap_or_default()),
             ended_ms: millis(offset + timing.ended.unwrap_or_default()),
             outcome,
-            arguments: call.request.arguments.chars().take(120).collect(),
+            error: error.map(|error| error.chars().take(MAX_SHOWN_CHARS).collect()),
+            attempts: timing.attempts,
+            first_started_ms: millis(offset + timing.first_started.or(timing.ended).unwrap_or_default()),
+            arguments: telling_part(&call.request, requests()),
+            digest: BuildHasherDefault::<DefaultHasher>::default().hash_one((&call.request, error.is_some())),
         }
     });
     steps.collect()
+}
+
+/// The arguments, from just before the place where they part from those of a call nearby.
+fn telling_part<'a>(own: &Request, mut all: impl Iterator<Item = &'a Request>) -> String {
+    const LEAD_IN: usize = 24;
+    let other = all.find(|other| other.tool == own.tool && other.arguments != own.arguments);
+    let shared = other.map_or(0, |other| {
+        own.arguments.bytes().zip(other.arguments.bytes()).take_while(|(a, b)| a == b).count()
+    });
+    let from = if shared > 2 * LEAD_IN { own.arguments.floor_char_boundary(shared - LEAD_IN) } else { 0 };
+    (from > 0).then_some('…').into_iter().chain(own.arguments[from..].chars().take(MAX_SHOWN_CHARS)).collect()
 }
 
 /// The gain from concurrency and the gain from starting early. Their product is a serial run's time over `total`.

@@ -4,6 +4,7 @@
  * @typedef {object} Host
  * @property {(tool: string, json: string, place: string) => void} issue
  * @property {(fresh: number) => number | undefined} draw Gives nothing if the reading is not known yet.
+  * @property {() => boolean} hasTime Whether any of the CPU limit is left.
  * @property {(isReturned: boolean, text: string) => void} end
  */
 
@@ -12,12 +13,13 @@
  * @param {string[]} names
  */
 function sandbox(host, names) {
-  const { parse, stringify: exactly } = JSON;
+  const { parse, stringify: exactly } = exactJson();
+  limitBuiltIns(host.hasTime);
   /**
    * Half a surrogate pair, as left by `slice`, is no text that a tool or a client could take.
-   * @type {(value: unknown) => string | undefined}
+   * @type {(value: unknown, check?: (key: string, value: unknown) => unknown) => string | undefined}
    */
-  const stringify = (value) => exactly(value)?.replace(/\\(\\|ud[89a-f]..)/g, (all) => (all.length > 2 ? "\ufffd" : all));
+  const stringify = (value, check = sendable) => exactly(value, check)?.replace(/\\(\\|ud[89a-f]..)/g, (all) => (all.length > 2 ? "\ufffd" : all));
   /** @type {Map<number, {resolve: (value: unknown) => void, reject: (error: Error) => void, place: string}>} */
   const waiting = new Map();
   let issued = 0;
@@ -26,7 +28,7 @@ function sandbox(host, names) {
   /** @type {(tool: string, value: unknown, place: string) => Promise<unknown>} */
   function call(tool, value, place) {
     if (!names.includes(tool)) throw new TypeError(`there is no tool "${tool}"; a plan can call: ${names.join(", ")}`);
-    const json = stringify(value ?? {});
+    const json = stringify(value ?? {}, unrounded);
     if (json?.[0] !== "{") throw new TypeError(`tools.${tool} takes one object`);
     host.issue(tool, json, place);
     return new Promise((resolve, reject) => waiting.set(issued++, { resolve, reject, place }));

@@ -24,6 +24,9 @@ const MAX_DRAWS: usize = 100_000;
 const BOX: &str = " box";
 const PROGRAM: &str = " program";
 
+const SANDBOX: &str =
+    concat!(include_str!("numbers.js"), include_str!("limits.js"), include_str!("sandbox.js"));
+
 /// A call that the program made. Its turn is its place among all of them.
 pub(crate) struct Issued {
     pub(crate) tool: String,
@@ -47,6 +50,17 @@ pub(crate) struct Mailbox {
     deadline: Duration,
     /// The limit that was passed.
     fatal: Option<String>,
+}
+
+impl Mailbox {
+    fn may_go_on(&mut self, purpose: Purpose) -> bool {
+        if cpu_time() > self.deadline {
+            self.fatal.get_or_insert_with(|| {
+                format!("the program used more than {} s of CPU time", purpose.cpu().as_secs())
+            });
+        }
+        self.fatal.is_none()
+    }
 }
 
 pub(crate) struct Sandbox {
@@ -89,13 +103,8 @@ impl Sandbox {
             let mut mailbox = mailbox.borrow_mut();
             if cancel.is_cancelled() {
                 mailbox.fatal.get_or_insert_with(|| "the plan was cancelled".to_owned());
-            } else if cpu_time() > mailbox.deadline {
-                let limit = purpose.cpu().as_secs();
-                mailbox
-                    .fatal
-                    .get_or_insert_with(|| format!("the program used more than {limit} s of CPU time"));
             }
-            mailbox.fatal.is_some()
+            !mailbox.may_go_on(purpose)
         })));
         let mailbox = sandbox.mailbox.clone();
         sandbox.enter(|ctx| {
@@ -104,8 +113,7 @@ impl Sandbox {
                 ctx.eval::<Function<'_>, _>(format!("(() => {{{text}; return {name}}})()"))
             };
             let names: Vec<_> = registry.keys().cloned().collect();
-            let mut bridge: Object<'_> =
-                define(include_str!("sandbox.js"), "sandbox")?.call((host.clone(), names))?;
+            let mut bridge: Object<'_> = define(SANDBOX, "sandbox")?.call((host.clone(), names))?;
             if purpose == Purpose::Scout {
                 bridge = define(include_str!("scout.js"), "scout")?.call((bridge, host))?;
             }
@@ -184,6 +192,7 @@ fn host<'js>(
 ) -> rquickjs::Result<Object<'js>> {
     let for_calls = mailbox.clone();
     let for_draws = mailbox.clone();
+    let for_time = mailbox.clone();
     let issue = move |tool: String, arguments: String, place: String| {
         let mut mailbox = for_calls.borrow_mut();
         mailbox.calls += 1;
@@ -212,6 +221,7 @@ fn host<'js>(
     let host = Object::new(ctx.clone())?;
     host.set("issue", Function::new(ctx.clone(), issue)?)?;
     host.set("draw", Function::new(ctx.clone(), draw)?)?;
+    host.set("hasTime", Function::new(ctx.clone(), move || for_time.borrow_mut().may_go_on(purpose))?)?;
     host.set("end", Function::new(ctx.clone(), end)?)?;
     Ok(host)
 }

@@ -76,6 +76,10 @@ impl Booking {
         }
     }
 
+    pub(crate) fn is_in_session(&mut self, id: Option<&[u8]>) {
+        self.log.iter_mut().for_each(|log| log.session = id.map(|id| label(&String::from_utf8_lossy(id))));
+    }
+
     pub(crate) fn asks_for(&mut self, model: &str) {
         self.asked_for = label(model);
         self.log.iter_mut().for_each(|log| log.model.clone_from(&self.asked_for));

@@ -134,6 +134,7 @@ async fn answer(
 ) -> Result<Answered, Refusal> {
     let caller = booking.caller.clone();
     let project = &caller.project;
+    booking.is_in_session(sessions::session_in(&parts.headers));
     pod.limits.admit(&caller)?;
     let budget = pod.limits.body_memory_budget(project.id);
     let (body, _memory) = body.read(&parts.headers, &budget, body::MAX_BYTES).await?;

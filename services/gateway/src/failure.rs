@@ -6,6 +6,7 @@ use proxium_engine::wire::{Doc, error_message};
 use secrecy::ExposeSecret;
 
 use crate::caller::credential;
+use crate::cloud::AwsKeys;
 use crate::project::Project;
 use crate::upstream::is_credential;
 
@@ -36,7 +37,11 @@ impl Credentials {
     pub(crate) fn hidden_in(&self, by: Refuser, message: &str, project: &Project) -> CallError {
         let stored =
             project.providers.iter().filter_map(|provider| Some(provider.key.as_ref()?.expose_secret()));
-        let known = self.0.iter().map(String::as_str).chain(stored).filter(|secret| secret.len() >= 4);
+        let aws = stored.clone().filter_map(|key| serde_json::from_str::<AwsKeys>(key).ok());
+        let aws: Vec<String> =
+            aws.flat_map(|keys| keys.session_token.into_iter().chain([keys.secret_access_key])).collect();
+        let known =
+            self.0.iter().chain(&aws).map(String::as_str).chain(stored).filter(|secret| secret.len() >= 4);
         let message = known.fold(message.to_owned(), |message, secret| message.replace(secret, HIDDEN));
         let words = message.split_whitespace().map(|word| if may_be_secret(word) { HIDDEN } else { word });
         CallError { by, message: words.collect::<Vec<_>>().join(" ").chars().take(MAX_CHARS).collect() }

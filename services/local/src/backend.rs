@@ -161,7 +161,7 @@ impl Backend for Local {
     }
 
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
-        let added = self.with_state(|state| state.commit(records, &self.options.settings))?;
+        let added = self.with_state(|state| state.commit(records, &self.options))?;
         for (series, counts) in added {
             self.own.lock().entry(series).or_default().merge(&counts);
         }

@@ -2,10 +2,13 @@
 
 mod agent;
 mod backend;
+mod doctor;
 mod journal;
+mod page;
 mod state;
 mod stats;
 mod summary;
+mod traffic;
 mod upstreams;
 
 use std::collections::BTreeMap;
@@ -24,7 +27,9 @@ use proxium_gateway::{Gateway, KEY_HEADER, Network};
 
 pub use crate::agent::Launch;
 use crate::backend::{Local, own_key};
+pub use crate::doctor::Checkup;
 use crate::state::State;
+pub use crate::stats::{Stats, status_line};
 pub use crate::upstreams::Upstreams;
 use crate::upstreams::base_path;
 
@@ -92,7 +97,7 @@ impl LocalRouter {
             });
             calls.nest(&base_path(number), self.gateway.api().layer(add_key))
         });
-        proxium_pages::loopback::only_from_this_machine(calls.merge(stats::routes(self.clone())))
+        proxium_pages::loopback::only_from_this_machine(calls.merge(page::routes(self.clone())))
     }
 
     async fn flush(&self) {

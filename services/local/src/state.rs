@@ -8,21 +8,24 @@ use std::time::Duration;
 
 use proxium_backend::Record;
 use proxium_engine::conversation::KEPT_DAYS;
-use proxium_engine::ledger::{Counts, Series};
+use proxium_engine::ledger::{Counts, Scope, Series};
+use proxium_engine::plan;
 use proxium_engine::prune::MarkLine;
 use proxium_engine::savers::{AppSettings, AppState};
 use rusqlite::types::FromSqlError;
-use rusqlite::{Connection, OptionalExtension, Result, Row, Transaction, TransactionBehavior, params};
+use rusqlite::{
+    Connection, OpenFlags, OptionalExtension, Result, Row, Transaction, TransactionBehavior, params,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Error;
+use crate::{Error, Options, traffic};
 
 pub(crate) const FILE_NAME: &str = "state.sqlite";
 /// Marks the file as Proxium's: "Pxm0".
 const APPLICATION_ID: i32 = 0x5078_6d30;
 /// Forward only. The file's `user_version` counts those that it has had.
-const MIGRATIONS: [&str; 1] = [include_str!("schema-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 pub(crate) struct State(Connection);
 
@@ -43,20 +46,37 @@ impl State {
         }
     }
 
+    /// For a command that only reads: it makes no file, and waits for no router. `None` if there is no file.
+    pub(crate) fn to_read(folder: &Path) -> std::result::Result<Option<Self>, Error> {
+        let path = folder.join(FILE_NAME);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let is_current = |connection: &Connection| {
+            let pragma =
+                |name: &str| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0)).ok();
+            (pragma("application_id"), pragma("user_version"))
+                == (Some(APPLICATION_ID), Some(MIGRATIONS.len() as i32))
+        };
+        let current =
+            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).ok().filter(is_current);
+        current.map_or_else(|| Self::open(folder), |connection| Ok(Self(connection))).map(Some)
+    }
+
     pub(crate) fn connection(&mut self) -> &mut Connection {
         &mut self.0
     }
 
     /// Returns what the calls added to the sums.
-    pub(crate) fn commit(
-        &mut self,
-        records: &[&Record],
-        settings: &AppSettings,
-    ) -> Result<Vec<(Series, Counts)>> {
+    pub(crate) fn commit(&mut self, records: &[&Record], options: &Options) -> Result<Vec<(Series, Counts)>> {
         let tx = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut added = Vec::new();
         for record in records {
-            added.extend(post(&tx, record, settings)?);
+            let posted = post(&tx, record, &options.settings)?;
+            if let Some((_, counts)) = posted.iter().find(|(series, _)| series.scope == Scope::App) {
+                traffic::add(&tx, record, counts, options.cache_lifetime_seconds)?;
+            }
+            added.extend(posted);
             write_marks(&tx, record)?;
         }
         tx.commit()?;
@@ -69,6 +89,23 @@ impl State {
             "SELECT name, coalesce(max(gates) FILTER (WHERE style = ?1), '{}') FROM apps GROUP BY name",
         )?;
         all.query_map([text(&settings.plan.style())], |row| Ok((row.get(0)?, json(row, 1)?)))?.collect()
+    }
+
+    /// Every app in every style, with the flags of its last call there. The latest come last.
+    pub(crate) fn apps_as_called(
+        &self,
+        otherwise: AppSettings,
+    ) -> Result<Vec<(String, AppSettings, AppState)>> {
+        let app = |row: &Row<'_>| {
+            let (wide, keep_plans) = json(row, 1)?;
+            let of_style =
+                AppSettings { plan: plan::Settings { wide, keep_plans, ..otherwise.plan }, ..otherwise };
+            Ok((row.get(0)?, json(row, 2).unwrap_or(of_style), json(row, 3)?))
+        };
+        self.0
+            .prepare_cached("SELECT name, style, settings, gates FROM apps ORDER BY last_call_ms")?
+            .query_map([], app)?
+            .collect()
     }
 
     /// For the gates of every app.
@@ -110,6 +147,7 @@ fn prepare(mut connection: Connection) -> Result<std::result::Result<Connection,
     tx.execute_batch(&format!(
         "DELETE FROM journal WHERE used_at < {oldest};
          DELETE FROM claims WHERE created_at < {oldest};
+         DELETE FROM conversations WHERE called_ms < {oldest} * 1000;
          DELETE FROM marks WHERE called_ms < {oldest} * 1000;"
     ))?;
     tx.commit()?;
@@ -134,8 +172,8 @@ fn post(tx: &Transaction<'_>, record: &Record, settings: &AppSettings) -> Result
         .unwrap_or_default();
     let posted = state.post(asked_for, facts, |key| won.contains(&key));
     tx.execute(
-        "INSERT INTO apps VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET gates = excluded.gates",
-        params![app, style, text(&state), request.started_at.timestamp_millis()],
+        "INSERT INTO apps VALUES (?1, ?2, ?3, ?4, ?5, ?4) ON CONFLICT DO UPDATE SET gates = ?3, settings = ?5, last_call_ms = ?4",
+params![app, style, text(&state), request.started_at.timestamp_millis(), text(settings)],
     )?;
     for ((scope, name), counts) in &posted {
         let (scope, find) =
@@ -162,10 +200,10 @@ fn write_marks(tx: &Transaction<'_>, Record { request, entry, .. }: &Record) -> 
     Ok(())
 }
 
-fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {
+pub(crate) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {
     Ok(serde_json::from_slice(row.get_ref(column)?.as_bytes()?).map_err(FromSqlError::other)?)
 }
 
-fn text(value: &impl Serialize) -> String {
+pub(crate) fn text(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }

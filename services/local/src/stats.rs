@@ -1,109 +1,114 @@
-//! The reports, as JSON and as a page. They cover everything in the state file.
+//! What the routers on this machine have seen, read from their state file.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::fmt;
+use std::path::Path;
 
-use askama::Template;
-use axum::extract::State;
-use axum::http::StatusCode;
-use axum::response::Html;
-use axum::routing::get;
-use axum::{Json, Router};
-use proxium_engine::ledger::{Controls, Counts, Series};
-use proxium_engine::plan::{Instruction, PlanReport};
-use proxium_engine::prune::PruneReport;
-use proxium_engine::savers::{AppState, ProjectSettings, Reports};
-use proxium_engine::warm::CachingReport;
-use proxium_pages::show::{Breakdown, Count, Dollars, Percent};
+use proxium_engine::ledger::Counts;
+use proxium_engine::savers::AllSavers;
+use proxium_pages::show::{Count, Dollars};
 use serde::Serialize;
 
-use crate::LocalRouter;
+use crate::state::{FILE_NAME, State};
+use crate::{Error, traffic};
 
-type Shown<T> = Result<T, (StatusCode, String)>;
+/// The text shows no more days than this.
+const SHOWN_DAYS: usize = 14;
 
 #[derive(Serialize)]
-struct Report {
-    project: &'static str,
-    instruction_version: u32,
-    /// Only a deployment rescores its instruction, so only it records steps.
-    recorded_steps: u8,
+pub struct Stats {
     #[serde(flatten)]
-    figures: PlanReport,
+    total: AllSavers,
+    days: Vec<Row>,
+    apps: Vec<Row>,
+    models: Vec<Row>,
 }
 
-#[derive(Template)]
-#[template(path = "local.html")]
-struct Page {
-    report: Report,
-    pruning: PruneReport,
-    caching: CachingReport,
-    router: LocalRouter,
+#[derive(Serialize)]
+struct Row {
+    key: String,
+    #[serde(flatten)]
+    sums: AllSavers,
 }
 
-pub(crate) fn routes(router: LocalRouter) -> Router {
-    let pages = Router::new()
-        .route("/", get(page))
-        .route(
-            "/_plan/stats",
-            get(async |State(router)| Page::of(router).await.map(|page| Json(page.report))),
-        )
-        .route(
-            "/_prune/stats",
-            get(async |State(router)| Page::of(router).await.map(|page| Json(page.pruning))),
-        )
-        .route(
-            "/_cache/stats",
-            get(async |State(router)| Page::of(router).await.map(|page| Json(page.caching))),
-        )
-        .route("/static/{file}", get(proxium_pages::assets::serve));
-    proxium_pages::with_strict_headers(pages).with_state(router)
+fn read<T: Default>(
+    folder: &Path,
+    query: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
+) -> Result<T, Error> {
+    let Some(mut state) = State::to_read(folder)? else { return Ok(T::default()) };
+    query(state.connection())
+        .map_err(|error| Error::State { path: folder.join(FILE_NAME), cause: error.to_string() })
 }
 
-async fn page(State(router): State<LocalRouter>) -> Shown<Html<String>> {
-    Page::of(router).await?.render().map(Html).map_err(failed)
-}
-
-impl Page {
-    async fn of(router: LocalRouter) -> Shown<Self> {
-        router.flush().await;
-        let local = &router.local;
-        let now_ms = chrono::Utc::now().timestamp_millis();
-        let (apps, sums, marks, since_ms) = local
-            .with_state(|state| {
-                Ok((
-                    state.apps(&local.options.settings)?,
-                    state.sums()?,
-                    state.marks()?,
-                    state.first_call_ms()?,
-                ))
-            })
-            .map_err(failed)?;
-        let Reports { plans: figures, pruning, caching, .. } =
-            router.reports_of(&apps, &sums, &(since_ms.unwrap_or(now_ms)..now_ms));
-        let pruning = pruning.with_marks(marks);
-        let instruction_version = Instruction::default().version;
-        let report = Report { project: "local", instruction_version, recorded_steps: 0, figures };
-        Ok(Self { report, pruning, caching, router })
+impl Stats {
+    pub fn read(state_dir: &Path) -> Result<Self, Error> {
+        let mut total = Counts::default();
+        let mut tables: [BTreeMap<String, Counts>; 3] = Default::default();
+        for (keys, counts) in read(state_dir, traffic::days)? {
+            total.merge(&counts);
+            for (table, key) in tables.iter_mut().zip(keys) {
+                table
+                    .entry(if key.is_empty() { "(not recorded)".to_owned() } else { key })
+                    .or_default()
+                    .merge(&counts);
+            }
+        }
+        let [days, apps, models] = tables.map(|table| {
+            table.into_iter().map(|(key, counts)| Row { key, sums: (&counts).into() }).collect()
+        });
+        Ok(Self { total: (&total).into(), days, apps, models })
     }
 }
 
-impl LocalRouter {
-    pub(crate) fn reports_of(
-        &self,
-        apps: &BTreeMap<String, AppState>,
-        sums: &BTreeMap<Series, Counts>,
-        window_ms: &Range<i64>,
-    ) -> Reports {
-        Reports::new(
-            &ProjectSettings::for_every_app(self.local.options.settings),
-            apps,
-            sums,
-            window_ms,
-            Controls::Flags,
+impl fmt::Display for Stats {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let total = &self.total;
+        if total.requests == 0 {
+            return write!(f, "No calls yet. Start an agent with: proxium local --auto -- claude");
+        }
+        let latest_days = &self.days[self.days.len().saturating_sub(SHOWN_DAYS)..];
+        for (title, rows) in [("Latest days", latest_days), ("Apps", &self.apps), ("Models", &self.models)] {
+            writeln!(f, "{title:<34}{:>9}{:>9}{:>12}{:>12}", "calls", "failed", "spend", "saved net")?;
+            for Row { key, sums } in rows {
+                let (calls, failed) = (sums.requests.grouped(), sums.errors.grouped());
+                let (spend, net) = (sums.spend_usd.dollars(), sums.net_all_in_usd.signed());
+                writeln!(
+                    f,
+                    "  {:<32}{calls:>9}{failed:>9}{spend:>12}{net:>12}",
+                    key.replace(char::is_control, "")
+                )?;
+            }
+            writeln!(f)?;
+        }
+        write!(
+            f,
+            "In all: {}, {} failed. Spend {}. Saved net, all in: {}.{}",
+            total.requests.of("call"),
+            total.errors.grouped(),
+            total.spend_usd.or_tokens(total.coverage.unpriced_tokens),
+            total.net_all_in_usd.signed(),
+            total.coverage.in_words(),
         )
     }
 }
 
-fn failed(error: impl std::fmt::Display) -> (StatusCode, String) {
-    (StatusCode::INTERNAL_SERVER_ERROR, format!("cannot make the report: {error}"))
+/// One line on an agent's session: its spend, the net saved, and how long its cache stays warm.
+pub fn status_line(state_dir: &Path, session: &str) -> Result<String, Error> {
+    let sums = read(state_dir, |state| traffic::session(state, session))?;
+    let totals = AllSavers::from(&sums.counts);
+    if totals.requests == 0 {
+        return Ok("Proxium: no calls in this session".to_owned());
+    }
+    let mut parts =
+        vec![format!("Proxium: {} spent", totals.spend_usd.or_tokens(totals.coverage.unpriced_tokens))];
+    parts.extend(totals.net_all_in_usd.map(|net| format!("{} saved net", net.signed())));
+    parts.extend(sums.cache_ms.map(|(renewed, lifetime)| {
+        match renewed + lifetime - chrono::Utc::now().timestamp_millis() {
+            ..=0 => "cache cold".to_owned(),
+            left @ ..60_000 => format!("cache warm for {} s", left / 1000),
+            left => format!("cache warm for {} min", left / 60_000),
+        }
+    }));
+    parts.extend((totals.errors > 0).then(|| format!("{} failed", totals.errors)));
+    Ok(parts.join(" · "))
 }

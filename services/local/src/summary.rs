@@ -1,13 +1,14 @@
 //! What the router says when its agent has ended.
 
+use proxium_engine::ledger::Controls;
 use proxium_engine::plan::PlanReport;
 use proxium_engine::prune::PruneReport;
-use proxium_engine::savers::{Reports, SaverStatus};
+use proxium_engine::savers::{ProjectSettings, Reports, SaverStatus};
 use proxium_engine::warm::CachingReport;
 use proxium_engine::{plan, prune, warm};
 use proxium_pages::show::{Count, Dollars};
 
-use crate::LocalRouter;
+use crate::{LocalRouter, traffic};
 
 impl LocalRouter {
     /// What this process's calls saved, and what kept them from saving more.
@@ -21,8 +22,13 @@ impl LocalRouter {
         let used = sums.keys().map(|series| series.app.clone()).collect::<std::collections::BTreeSet<_>>();
         let apps = used.into_iter().map(|app| gates.remove_entry(&app).unwrap_or((app, Default::default())));
         let window_ms = local.started_ms..chrono::Utc::now().timestamp_millis();
-        let Reports { plans, pruning, caching, autopilot } =
-            self.reports_of(&apps.collect(), &sums, &window_ms);
+        let Reports { plans, pruning, caching, autopilot } = Reports::new(
+            &ProjectSettings::for_every_app(options.settings),
+            &apps.collect(),
+            &sums,
+            &window_ms,
+            Controls::Flags,
+        );
 
         let totals = &plans.totals;
         let calls = if totals.requests == 1 { "call" } else { "calls" };
@@ -33,6 +39,15 @@ impl LocalRouter {
             totals.spend.usd.or_tokens(totals.coverage.unpriced_tokens),
             totals.coverage.in_words(),
         )];
+        if autopilot.totals.errors > 0 {
+            let calls =
+                local.with_state(|state| traffic::latest_calls(state.connection())).unwrap_or_default();
+            let last = calls
+                .into_iter()
+                .find_map(|call| call.error)
+                .map(|error| format!(" The last said: {}", error.message));
+            lines.push(format!("{} failed.{}", autopilot.totals.errors.of("call"), last.unwrap_or_default()));
+        }
         if options.settings.autopilot.is_on() {
             lines.extend(autopilot.apps.iter().flat_map(|app| &app.savers).map(of_saver));
             lines.push(format!("Saved net, all in: {}.", autopilot.totals.net_all_in_usd.signed()));

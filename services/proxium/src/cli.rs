@@ -53,8 +53,14 @@ pub(crate) enum Command {
     Demo(Demo),
     /// Run the router on this machine, with no account and no Postgres
     Local(commands::local::Flags),
-    /// Estimate the most that could be saved on recorded runs, offline
+    /// Report what your agents have spent, and what could be saved, from their transcripts
     Replay(commands::replay::Flags),
+    /// Show what the local router has seen
+    Stats(commands::laptop::StatsFlags),
+    /// Say what would work for each agent on this machine, with no call
+    Doctor(commands::laptop::Output),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     /// Run the `plan` MCP server, which starts a program's tool calls while it is being written
     Eager(commands::eager::Flags),
     /// Serve the simulator's tools over MCP, on stdio
@@ -84,6 +90,20 @@ impl Command {
             | Self::Gateway(GatewayRole { pod, .. }) => Some(pod.threads.into()),
             _ => None,
         }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct StateDir {
+    /// Holds the local router's gates, journal and figures [default: the user's state folder]
+    #[arg(long, env = "PROXIUM_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+}
+
+impl StateDir {
+    pub(crate) fn path(&self) -> anyhow::Result<PathBuf> {
+        let own = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("proxium"));
+        self.state_dir.clone().or_else(own).context("there is no home folder; give --state-dir")
     }
 }
 

@@ -42,6 +42,9 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Demo(flags) => commands::demo::run(flags).await,
             Command::Local(flags) => return commands::local::run(flags).await,
             Command::Replay(flags) => commands::replay::run(flags),
+            Command::Stats(flags) => commands::laptop::stats(&flags),
+            Command::Doctor(output) => commands::laptop::doctor(&output),
+            Command::Completions { shell } => commands::laptop::completions(shell),
             Command::Eager(flags) => commands::eager::run(flags).await,
             Command::SimulatedTools => {
                 Ok(proxium_simulator::planner::example_toolbox().serve_stdio().await?)

@@ -8,11 +8,10 @@ use proxium_engine::units::Money;
 use proxium_engine::warm::{self, Kind, Learned, Pause};
 use proxium_engine::wire::{Format, can_prewarm};
 
+use crate::run::FIRST_DATE_MS;
 use crate::{Run, Step};
 
 const HOUR_MS: i64 = 3_600_000;
-/// A smaller time counts from its run's start, and such runs follow one another.
-const FIRST_DATE_MS: i64 = 1_000_000_000_000;
 
 /// One agent's.
 #[derive(Default)]
@@ -55,11 +54,6 @@ fn format_of(step: &Step) -> Format {
     if step.model.contains("claude") { Format::Messages } else { Format::Responses }
 }
 
-fn time_ms(step: &Step) -> Option<i64> {
-    // Bounded, so that sums of times cannot overflow.
-    step.at.map(|seconds| (seconds.clamp(0.0, 1e10) * 1000.0) as i64)
-}
-
 /// How a step follows the one before.
 struct Gap {
     length_ms: Option<i64>,
@@ -70,7 +64,7 @@ struct Gap {
 
 impl Gap {
     fn between(before: &Step, step: &Step, lifetime_ms: i64, price: Option<Price>) -> Self {
-        let length_ms = time_ms(step).zip(time_ms(before)).map(|(end, start)| end - start);
+        let length_ms = step.time_ms().zip(before.time_ms()).map(|(end, start)| end - start);
         let left = left_in_cache(format_of(before), before.usage());
         let has_shrunk = step.usage().context() < left / 10 * 9;
         let change = (step.model != before.model)
@@ -110,7 +104,7 @@ impl Caching {
             let gap = gap_before(at);
             self.misses.add(if prices[at].is_some() { Metric::Priced } else { Metric::Unpriced }, 1);
             gap.iter().filter_map(|gap| gap.miss).for_each(|miss| warm::count_miss(&mut self.misses, miss));
-            let Some((mut began_ms, price)) = time_ms(step).zip(price(at)) else { continue };
+            let Some((mut began_ms, price)) = step.time_ms().zip(price(at)) else { continue };
             self.is_timed = true;
             if began_ms < FIRST_DATE_MS {
                 began_ms = began_ms.saturating_add(offset_ms);

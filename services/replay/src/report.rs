@@ -6,9 +6,8 @@ use proxium_engine::ledger::Usage;
 use proxium_engine::warm::Misses;
 use serde::Serialize;
 
-/// A real model reaches only part of a ceiling, so a smaller one is not worth the trial.
-const WORTH_TRYING: f64 = 0.05;
-const FORECAST_WORTH_HAVING: f64 = 0.01;
+use crate::advice::Command;
+use crate::tables::{Row, Selection, Tables};
 
 pub(crate) const WHY_A_CEILING: &str = "Each figure for plans and pruning is a ceiling. It assumes a model that foresees every read \
     whose target it had seen, marks every large output one turn after seeing it, never needs one again, and otherwise \
@@ -21,6 +20,15 @@ pub struct Report {
     #[serde(flatten)]
     pub(crate) all: Figures,
     pub(crate) agents: Vec<Agent>,
+    /// The one that would save most. Null if none would save much.
+    pub(crate) command: Option<Command>,
+    /// Present if a grouping was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) rows: Option<Vec<Row>>,
+    #[serde(skip)]
+    pub(crate) selection: Selection,
+    #[serde(skip)]
+    pub(crate) tables: Tables,
     /// Their calls are in no dollar figure. In the shares they weigh like the average priced call of their size.
     pub(crate) unpriced_models: BTreeSet<String>,
     pub(crate) skipped_files: Vec<String>,
@@ -93,28 +101,4 @@ pub(crate) struct Ceiling {
     pub(crate) plan_reuse_wide: f64,
     pub(crate) pruning: f64,
     pub(crate) together: f64,
-}
-
-pub(crate) fn advise(Figures { ceiling, forecast, .. }: &Figures, has_bound_model: bool) -> Vec<String> {
-    let plans = match ceiling.plan_reuse.max(ceiling.plan_reuse_wide) {
-        ..WORTH_TRYING => "Leave plan reuse off.",
-        best if best - ceiling.plan_reuse > WORTH_TRYING / 2.0 || ceiling.plan_reuse < WORTH_TRYING => {
-            "Turn on plan reuse with wide plans, in shadow first."
-        }
-        _ => "Turn on plan reuse, in shadow first. Leave wide plans off.",
-    };
-    let pruning = match ceiling.pruning {
-        ..WORTH_TRYING => "Leave pruning off.",
-        _ if has_bound_model => {
-            "Try pruning, and watch its net. Some of these models sign their thinking, so it needs drop_thinking."
-        }
-        _ => "Turn on pruning, and watch its net.",
-    };
-    let caching =
-        forecast.keep_warm.zip(forecast.one_hour_cache).map(|(pings, one_hour)| match pings.max(one_hour) {
-            ..FORECAST_WORTH_HAVING => "Cache keeping would gain little.",
-            best if best > pings => "Ask for the cache of 1 hour, which would have saved more than pings.",
-            _ => "Turn on cache keeping, if you pay by API key.",
-        });
-    [plans, pruning].into_iter().chain(caching).map(str::to_owned).collect()
 }

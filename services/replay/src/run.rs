@@ -1,13 +1,21 @@
 //! One conversation, whichever agent recorded it.
 
+use chrono::{DateTime, Local, NaiveDate};
 use proxium_engine::wire::{Metered, Usage};
 use serde_json::Value;
 
 use crate::identity::Identity;
 
+/// A smaller time counts from its run's start, and is no date.
+pub(crate) const FIRST_DATE_MS: i64 = 1_000_000_000_000;
+
 #[derive(Debug, Default)]
 pub struct Run {
     pub agent: String,
+    /// The folder that the agent worked in.
+    pub project: String,
+    /// A subagent's is that of the session that started it.
+    pub session: String,
     pub is_subagent: bool,
     /// What the user said before the first answer.
     pub task: String,
@@ -41,6 +49,17 @@ pub struct Call {
 impl Step {
     pub fn usage(&self) -> Usage {
         self.metered.usage
+    }
+
+    pub(crate) fn time_ms(&self) -> Option<i64> {
+        // Bounded, so that sums of times cannot overflow.
+        self.at.map(|seconds| (seconds.clamp(0.0, 1e10) * 1000.0) as i64)
+    }
+
+    /// In this machine's time zone.
+    pub(crate) fn day(&self) -> Option<NaiveDate> {
+        let time = DateTime::from_timestamp_millis(self.time_ms().filter(|ms| *ms >= FIRST_DATE_MS)?)?;
+        Some(time.with_timezone(&Local).date_naive())
     }
 
     pub(crate) fn call_chars(&self) -> usize {

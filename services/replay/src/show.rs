@@ -1,14 +1,14 @@
-//! The report, as text and as a page.
+//! The report in words.
 
 use std::fmt;
 
-use askama::Template;
 use proxium_engine::ledger::label;
-use proxium_pages::assets::STYLE;
+
 use proxium_pages::show::{Count, Dollars};
 
-use crate::Report;
 use crate::report::{Ceiling, Figures, SpentOn};
+use crate::tables::Row;
+use crate::{Grouping, Report};
 
 /// Each with its name, its share, and its dollars if it has any.
 type Rows = Vec<(String, f64, String)>;
@@ -33,17 +33,17 @@ fn ceilings(ceiling: &Ceiling) -> Vec<(&'static str, f64)> {
 }
 
 impl Figures {
-    fn size(&self) -> String {
+    pub(crate) fn size(&self) -> String {
         format!(
-            "{} runs, {} model calls, {}",
-            (self.runs as u64).grouped(),
-            (self.steps as u64).grouped(),
+            "{}, {}, {} spent",
+            (self.runs as u64).of("run"),
+            (self.steps as u64).of("model call"),
             self.usd.or_tokens((self.tokens.context() + self.tokens.output).cast_signed())
         )
     }
 
-    /// What the dollars leave out.
-    fn caveats(&self) -> Vec<String> {
+    /// What the dollars leave out, and what to do about the misses.
+    pub(crate) fn caveats(&self) -> Vec<String> {
         let unpriced = format!(
             "Calls with no price, which are in the shares but not in the dollars: {}.",
             self.unpriced_steps
@@ -53,10 +53,14 @@ impl Figures {
             self.unlogged_output_usd.dollars()
         );
         let caveats = [(self.unpriced_steps > 0, unpriced), (self.unlogged_output_usd >= 0.005, unlogged)];
-        caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)).collect()
+        caveats
+            .into_iter()
+            .filter_map(|(applies, caveat)| applies.then_some(caveat))
+            .chain(self.misses.remedy())
+            .collect()
     }
 
-    fn sections(&self) -> Vec<(&'static str, Rows)> {
+    pub(crate) fn sections(&self) -> Vec<(&'static str, Rows)> {
         let rows = |shares: Vec<(&'static str, f64)>, dollars: Vec<(&str, f64)>| -> Rows {
             let worth = |usd: f64| self.usd.map(|_| usd.dollars()).unwrap_or_default();
             shares
@@ -89,12 +93,54 @@ impl Figures {
     }
 }
 
-fn percent(share: f64) -> String {
+pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0).replace('-', "−")
+}
+
+impl Row {
+    pub(crate) fn spend(&self) -> String {
+        match (self.usd, self.unpriced_steps) {
+            (None, _) => "no price".to_owned(),
+            (usd, 0) => usd.dollars(),
+            (usd, unpriced) => format!("{} + {} unpriced", usd.dollars(), unpriced.grouped()),
+        }
+    }
+}
+
+fn write_table(f: &mut fmt::Formatter<'_>, grouping: Grouping, rows: &[Row]) -> fmt::Result {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(
+        f,
+        "{:<46}{:>9}{:>9}{:>9}{:>11}",
+        format!("By {grouping}"),
+        "calls",
+        "input",
+        "output",
+        "spend"
+    )?;
+    for row in rows {
+        // The end of a folder's path says most. Control characters would steer the terminal.
+        let key: Vec<char> = row.key.chars().filter(|c| !c.is_control()).collect();
+        let key = String::from_iter(&key[key.len().saturating_sub(44)..]);
+        let (input, output) = (row.tokens.context().short(), row.tokens.output.short());
+        writeln!(f, "  {key:<44}{:>9}{input:>9}{output:>9} {:>10}", row.steps.grouped(), row.spend())?;
+    }
+    writeln!(f)
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "In all{}: {}\n", self.dates(), self.all.size())?;
+        match self.selection.by.zip(self.rows.as_ref()) {
+            Some((grouping, rows)) => write_table(f, grouping, rows)?,
+            None => {
+                for grouping in [Grouping::Day, Grouping::Project, Grouping::Model] {
+                    write_table(f, grouping, &self.tables.first_rows(grouping, 7))?;
+                }
+            }
+        }
         for agent in &self.agents {
             writeln!(f, "{}: {}", agent.agent, agent.figures.size())?;
             for (title, rows) in agent.figures.sections() {
@@ -117,35 +163,31 @@ impl fmt::Display for Report {
         for file in &self.skipped {
             writeln!(f, "Skipped {}: {}.", file.path.escape_debug(), label(&file.reason))?;
         }
-        write!(f, "{}{}", if self.skipped.is_empty() { "" } else { "\n" }, self.note.replace(". ", ".\n"))
-    }
-}
-
-#[derive(Template)]
-#[template(path = "replay.html")]
-struct Page<'a>(&'a Report);
-
-impl Page<'_> {
-    /// A bar's width, in hundredths of its row.
-    fn width(share: f64) -> String {
-        format!("{:.1}", (share.abs() * 100.0).min(100.0))
+        write!(f, "{}{}", if self.skipped.is_empty() { "" } else { "\n" }, self.note.replace(". ", ".\n"))?;
+        match &self.command {
+            Some(command) => {
+                write!(f, "\n\n{}\n\n  {}", command.in_words().replace(". ", ".\n"), command.line)
+            }
+            None => Ok(()),
+        }
     }
 }
 
 impl Report {
-    /// A page that needs no other file.
-    pub fn html(&self) -> askama::Result<String> {
-        Page(self).render()
+    /// Empty if no dates were given.
+    pub(crate) fn dates(&self) -> String {
+        let bounds = [("since", self.selection.since), ("until", self.selection.until)];
+        bounds.into_iter().filter_map(|(word, day)| Some(format!(" {word} {}", day?))).collect()
     }
 
-    fn damage(&self) -> String {
+    pub(crate) fn damage(&self) -> String {
         let files: Vec<String> =
             self.damaged_files.iter().take(10).map(|path| path.escape_debug().to_string()).collect();
         let more = if self.damaged_files.len() > files.len() { " and more" } else { "" };
         format!("Damaged lines that were passed over: {}, in {}{more}.", self.damaged_lines, files.join(", "))
     }
 
-    fn unpriced(&self) -> String {
+    pub(crate) fn unpriced(&self) -> String {
         let names =
             self.unpriced_models.iter().map(|model| if model.is_empty() { "(not named)" } else { model });
         names.collect::<Vec<_>>().join(", ")

@@ -9,16 +9,20 @@ use proxium_engine::plan::Injection;
 use proxium_engine::units::Money;
 use proxium_engine::wire::checks_signatures;
 
+use crate::advice::{Command, advise};
 use crate::bill::{self, Features};
 use crate::caching::Caching;
 use crate::costs::{Costs, Sums};
 use crate::identity::Counted;
-use crate::report::{Agent, WHY_A_CEILING, advise};
+use crate::report::{Agent, WHY_A_CEILING};
+use crate::tables::{Selection, Tables};
 use crate::{Pricing, Reach, Report, Run, SkippedFile, skippable_steps};
 
 #[derive(Default)]
 pub struct Tally {
     pricing: Pricing,
+    selection: Selection,
+    tables: Tables,
     counted: Counted,
     all: Sums,
     agents: BTreeMap<String, (Sums, Caching)>,
@@ -32,6 +36,10 @@ impl Tally {
         Self { pricing, ..Self::default() }
     }
 
+    pub fn selecting(self, selection: Selection) -> Self {
+        Self { selection, ..self }
+    }
+
     pub fn skip(&mut self, path: &Path, reason: &dyn Display) {
         self.skipped.push(SkippedFile { path: path.display().to_string(), reason: reason.to_string() });
     }
@@ -42,9 +50,14 @@ impl Tally {
 
     /// Steps that an earlier run had too count once, and a run that starts like another is the same run.
     pub fn add(&mut self, run: &Run) {
-        let new_steps: Vec<usize> =
+        let mut new_steps: Vec<usize> =
             (0..run.steps.len()).filter(|at| !self.counted.contains(&run.steps[*at])).collect();
-        let Some(first_new) = new_steps.first() else { return };
+        let is_new_run = new_steps.first() == Some(&0);
+        new_steps.iter().for_each(|at| self.counted.insert(&run.steps[*at]));
+        new_steps.retain(|at| self.selection.has(&run.steps[*at]));
+        if new_steps.is_empty() {
+            return;
+        }
         let listed: Vec<Option<Priced>> = run.steps.iter().map(|step| self.pricing.of(step)).collect();
         let relative = Price::relative(None);
         let prices: Vec<Price> =
@@ -53,7 +66,7 @@ impl Tally {
         let (of_agent, caching) = self.agents.entry(run.agent.clone()).or_default();
         caching.add(run, &listed, &new_steps);
         let mut sums = [&mut self.all, of_agent];
-        sums.iter_mut().for_each(|sums| sums.runs += usize::from(*first_new == 0));
+        sums.iter_mut().for_each(|sums| sums.runs += usize::from(is_new_run));
         for at in new_steps {
             let step = &run.steps[at];
             let sent_before = at.checked_sub(1).map_or(0, |before| run.steps[before].usage().context());
@@ -65,7 +78,7 @@ impl Tally {
                 sums.has_bound_model |= step.model.contains("claude") && checks_signatures(&step.model);
             }
             self.unpriced_models.extend(listed[at].is_none().then(|| label(&step.model)));
-            self.counted.insert(step);
+            self.tables.add(run, step, listed[at].map(|priced| priced.cost));
         }
     }
 
@@ -74,15 +87,21 @@ impl Tally {
         let mut misses = Counts::default();
         let mut savings = Vec::new();
         let mut agents = Vec::new();
+        let mut commands = Vec::new();
         for (agent, (sums, caching)) in self.agents {
             let saved = caching.savings();
             misses.merge(&caching.misses);
             savings.extend(saved);
             let figures = sums.figures(&caching.misses, saved);
+            commands.extend(Command::for_agent(&agent, &figures, sums.has_bound_model));
             agents.push(Agent { agent, advice: advise(&figures, sums.has_bound_model), figures });
         }
         Report {
             note: WHY_A_CEILING,
+            command: commands.into_iter().max_by(|a, b| a.worth().total_cmp(&b.worth())),
+            rows: self.selection.by.map(|grouping| self.tables.rows(grouping)),
+            selection: self.selection,
+            tables: self.tables,
             all: self.all.figures(&misses, savings.into_iter().reduce(std::ops::Add::add)),
             agents,
             unpriced_models: self.unpriced_models,

@@ -19,13 +19,14 @@ use serde_json::{Value, json};
 use crate::text;
 
 /// Each tool takes `ms`, the time that it is to take.
-const TOOLS: [(&str, &str); 6] = [
+const TOOLS: [(&str, &str); 7] = [
     ("read", "Returns the text of the file at `path`."),
     ("search", "Returns `files`, the paths of those that contain `text`."),
     ("review", "Returns a note on the file at `path`."),
     ("write", "Sets the file at `path` to `text`."),
     ("process", "Returns the server's process `id`, and the `value` of the environment variable `name`."),
     ("exit", "Ends the server's process."),
+    ("echo", "Returns the MCP blocks in `content`, or else its arguments."),
 ];
 
 #[derive(Clone, Default)]
@@ -99,6 +100,7 @@ impl Toolbox {
                 json!({"id": std::process::id(), "value": std::env::var(text(&arguments["name"])).ok()})
             }
             "exit" => std::process::exit(1),
+            "echo" => arguments.clone(),
             _ => return None,
         })
     }
@@ -136,6 +138,10 @@ impl ServerHandler for Toolbox {
         self.records().cancelled += usize::from(!is_done);
         match is_done.then(|| self.perform(&call.name, &arguments)).flatten() {
             Some(Value::String(text)) => Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into()),
+            Some(mut value) if value["content"].is_array() => Ok(CallToolResult::success(
+                serde_json::from_value(value["content"].take()).unwrap_or_default(),
+            )
+            .into()),
             Some(value) => Ok(CallToolResult::structured(value).into()),
             None => failure("no such file"),
         }

@@ -11,7 +11,7 @@ use futures_util::future::{join_all, try_join_all};
 use regex::Regex;
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, CallToolResult, Tool};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::connection::{Connection, without_url};
 use self::limiter::Limiter;
@@ -161,9 +161,7 @@ impl Server {
         let seconds = self.config.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.get());
         let message = match tokio::time::timeout(Duration::from_secs(seconds.into()), call).await {
             Ok(Ok(result)) if result.is_error == Some(true) => text(&result),
-            Ok(Ok(mut result)) => {
-                return Ok(result.structured_content.take().unwrap_or_else(|| text(&result).into()));
-            }
+            Ok(Ok(result)) => return Ok(value_of(result)),
             Ok(Err(ServiceError::McpError(error))) => error.message.into_owned(),
             Ok(Err(error)) if is_throttle(&error.to_string()) => {
                 without_url(&error.to_string(), &self.config)
@@ -177,6 +175,21 @@ impl Server {
 
 fn is_throttle(message: &str) -> bool {
     THROTTLE.as_ref().is_some_and(|words| words.is_match(message))
+}
+
+/// Its structured value, or else its text. Blocks of any other kind are handed on in `_content`.
+fn value_of(mut result: CallToolResult) -> Value {
+    let structured = result.structured_content.take();
+    if result.content.iter().all(|block| block.as_text().is_some()) {
+        return structured.unwrap_or_else(|| text(&result).into());
+    }
+    let mut value = match structured {
+        Some(object @ Value::Object(_)) => object,
+        Some(other) => json!({"value": other}),
+        None => json!({"text": text(&result)}),
+    };
+    value["_content"] = json!(result.content);
+    value
 }
 
 fn text(result: &CallToolResult) -> String {

@@ -69,7 +69,8 @@ pub trait SaverSettings:
     const SAVER: &'static str;
 }
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct AppSettings {
     pub plan: plan::Settings,
     pub prune: prune::Settings,
@@ -98,6 +99,13 @@ impl ProjectSettings {
             autopilot: star_row(settings.autopilot),
             holdout: BTreeMap::new(),
         }
+    }
+
+    pub fn set_for_app(&mut self, app: &str, settings: AppSettings) {
+        self.plan.insert(app.to_owned(), settings.plan);
+        self.prune.insert(app.to_owned(), settings.prune);
+        self.warm.insert(app.to_owned(), settings.warm);
+        self.autopilot.insert(app.to_owned(), settings.autopilot);
     }
 
     /// Those in force, with the autopilot's modes where that is on.

@@ -44,6 +44,7 @@ impl Outgoing {
             version.filter(|version| *version != FIRST_VERSION.0).unwrap_or(FIRST_VERSION.1).to_owned();
         let is_vertex = profile == Profile::Vertex;
         if is_vertex {
+            self.headers.remove("anthropic-version");
             edits.set.push(("anthropic_version", &version));
         }
         if is_vertex && path == "/messages" {

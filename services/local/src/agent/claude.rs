@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::config::{Syntax, checkout_of, merge};
-use super::{Bypass, Setup, network};
+use super::{Account, Bypass, Setup, SignIn, network};
 use crate::upstreams::ANTHROPIC_URL;
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
@@ -66,7 +66,10 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
         let variables = layer.variables().filter(|(name, _)| applies(name));
         setup.variables.0.extend(variables.map(|(name, value)| (name.clone(), value)));
     }
+    let configured = layers.iter().rev().find_map(|layer| layer.settings["model"].as_str());
+    setup.launch.model = setup.variables.get("ANTHROPIC_MODEL").or(configured).map(str::to_owned);
     if let Some(switch) = CLOUD_SWITCHES.into_iter().find(|name| setup.variables.is_true(name)) {
+        setup.launch.accounts.push(Account { sign_in: SignIn::Cloud, upstream: None });
         return Err(Bypass(format!(
             "{switch} is on, and Proxium does not speak that cloud's protocol. Turn it off to use Anthropic's API"
         )));
@@ -80,11 +83,31 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
         let own =
             setup.variables.get(BASE_URL).map(|root| format!("{}/v1", root.trim().trim_end_matches('/')));
         if let Some(url) = setup.parse_url(own.as_deref().unwrap_or(ANTHROPIC_URL), BASE_URL) {
+            let account = Account { sign_in: sign_in(setup, &layers), upstream: Some(url.clone()) };
+            setup.launch.accounts.push(account);
             setup.launch.upstreams.anthropic = url;
         }
     }
     network::route(setup)?;
     win_over(setup, layers)
+}
+
+/// A key wins over a login.
+fn sign_in(setup: &Setup, layers: &[Layer]) -> SignIn {
+    let is_set = |name: &str| layers.iter().any(|layer| !layer.settings[name].is_null());
+    let own_folder =
+        setup.variables.get("CLAUDE_CONFIG_DIR").map_or_else(|| setup.home.join(".claude"), PathBuf::from);
+    let has_key = setup.variables.first_of(&["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"]).is_some();
+    if has_key || is_set("apiKeyHelper") || is_set("primaryApiKey") {
+        SignIn::ApiKey
+    } else if is_set("oauthAccount")
+        || setup.variables.get("CLAUDE_CODE_OAUTH_TOKEN").is_some()
+        || own_folder.join(".credentials.json").exists()
+    {
+        SignIn::Subscription
+    } else {
+        SignIn::None
+    }
 }
 
 /// From the weakest to the strongest.

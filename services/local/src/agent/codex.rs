@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use proxium_gateway::OPENAI_URL;
+use proxium_gateway::{CHATGPT_URL, OPENAI_URL};
 use serde_json::{Value, json};
 
 use super::config::{Syntax, merge};
-use super::{Bypass, Setup, codex_sessions, network};
+use super::{Account, Bypass, Setup, SignIn, codex_sessions, network};
 
 const CONFIG_FLAG: [&str; 2] = ["-c", "--config"];
 const BUILT_IN: &str = "openai";
@@ -14,15 +14,6 @@ const BUILT_IN: &str = "openai";
 const OWN_PROVIDER: &str = "proxium";
 const SYSTEM_CONFIG: &str = "/etc/codex/config.toml";
 const MANAGED_CONFIG: &str = "/etc/codex/managed_config.toml";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Login {
-    ApiKey,
-    ChatGpt,
-    /// In the system's keyring, or of a kind that is not known here.
-    Hidden,
-    None,
-}
 
 pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
     if let Some(flag) =
@@ -36,12 +27,13 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
         setup.variables.get("CODEX_HOME").map_or_else(|| setup.home.join(".codex"), PathBuf::from);
     let config = read_config(setup, &codex_home)?;
     let login = read_login(setup, &codex_home, &config);
+    setup.launch.model = config["model"].as_str().map(str::to_owned);
     let mut provider = config["model_provider"].as_str().unwrap_or(BUILT_IN).to_owned();
     let resumed = codex_sessions::provider_of_resumed(&setup.launch.arguments, &codex_home, &setup.folder);
     // Codex alone would ask for a login, but release 0.1.0 ran it on a key from the environment.
     let key_variable =
         ["CODEX_API_KEY", "OPENAI_API_KEY"].into_iter().find(|name| setup.variables.get(name).is_some());
-    let key_variable = key_variable.filter(|_| login == Login::None);
+    let key_variable = key_variable.filter(|_| login == SignIn::None);
     if resumed.as_deref() == Some(OWN_PROVIDER) || (provider == BUILT_IN && key_variable.is_some()) {
         OWN_PROVIDER.clone_into(&mut provider);
         set(setup, "model_provider", json!(OWN_PROVIDER));
@@ -52,12 +44,16 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
         let base_url = route_to(setup, &config["openai_base_url"], &config, login)?;
         set(setup, "openai_base_url", json!(base_url));
     } else if defined.is_object() && defined["aws"].is_null() && !provider.contains('.') {
-        let login = if defined["requires_openai_auth"] == true { login } else { Login::ApiKey };
+        let login = if defined["requires_openai_auth"] == true { login } else { SignIn::ApiKey };
         let base_url = route_to(setup, &defined["base_url"], &config, login)?;
         set(setup, &format!("model_providers.{provider}.base_url"), json!(base_url));
     } else if provider == OWN_PROVIDER {
         let base_url = match key_variable.filter(|_| config["openai_base_url"].is_null()) {
-            Some(_) => format!("{}/v1", setup.router),
+            Some(_) => {
+                let upstream = Some(setup.launch.upstreams.openai.clone());
+                setup.launch.accounts.push(Account { sign_in: SignIn::ApiKey, upstream });
+                format!("{}/v1", setup.router)
+            }
             None => route_to(setup, &config["openai_base_url"], &config, login)?,
         };
         define_own_provider(setup, &base_url, key_variable);
@@ -109,27 +105,27 @@ fn read_config(setup: &mut Setup, codex_home: &Path) -> Result<Value, Bypass> {
 }
 
 /// Codex takes `CODEX_API_KEY` only when it runs without a terminal, and never takes `OPENAI_API_KEY`.
-fn read_login(setup: &mut Setup, codex_home: &Path, config: &Value) -> Login {
+fn read_login(setup: &mut Setup, codex_home: &Path, config: &Value) -> SignIn {
     if setup.variables.get("CODEX_API_KEY").is_some() && setup.launch.arguments.has(&["exec", "e", "review"])
     {
-        return Login::ApiKey;
+        return SignIn::ApiKey;
     }
     let in_keyring = matches!(config["cli_auth_credentials_store"].as_str(), Some("keyring" | "auto"));
     if in_keyring || setup.variables.get("CODEX_ACCESS_TOKEN").is_some() {
-        return Login::Hidden;
+        return SignIn::Hidden;
     }
     let stored = setup.read(&codex_home.join("auth.json"), Syntax::Json);
     match stored["auth_mode"].as_str() {
-        _ if stored.is_null() => Login::None,
-        Some("apikey") => Login::ApiKey,
-        None if stored["OPENAI_API_KEY"].is_string() => Login::ApiKey,
-        _ if stored["tokens"].is_object() => Login::ChatGpt,
-        _ => Login::Hidden,
+        _ if stored.is_null() => SignIn::None,
+        Some("apikey") => SignIn::ApiKey,
+        None if stored["OPENAI_API_KEY"].is_string() => SignIn::ApiKey,
+        _ if stored["tokens"].is_object() => SignIn::Subscription,
+        _ => SignIn::Hidden,
     }
 }
 
 /// Returns the base URL that leads, through the router, to where the provider's calls would have gone.
-fn route_to(setup: &mut Setup, configured: &Value, config: &Value, login: Login) -> Result<String, Bypass> {
+fn route_to(setup: &mut Setup, configured: &Value, config: &Value, login: SignIn) -> Result<String, Bypass> {
     if let Some(url) = setup.forced_upstream.clone() {
         return Ok(setup.base_url_for(url));
     }
@@ -138,9 +134,9 @@ fn route_to(setup: &mut Setup, configured: &Value, config: &Value, login: Login)
     let written = match (configured.as_str().filter(|url| !url.is_empty()), own_chatgpt, login) {
         (Some(url), ..) => url.to_owned(),
         // The gateway tells a ChatGPT login by its header, so this also holds for one that is made later.
-        (None, None, _) | (None, Some(_), Login::ApiKey) => OPENAI_URL.to_owned(),
-        (None, Some(url), Login::ChatGpt) => format!("{url}/codex"),
-        (None, Some(_), Login::Hidden | Login::None) => {
+        (None, None, _) | (None, Some(_), SignIn::ApiKey) => OPENAI_URL.to_owned(),
+        (None, Some(url), SignIn::Subscription) => format!("{url}/codex"),
+        (None, Some(_), _) => {
             return Err(Bypass(
                 "it has a chatgpt_base_url, and its login cannot be read. Give --upstream".to_owned(),
             ));
@@ -153,5 +149,11 @@ fn route_to(setup: &mut Setup, configured: &Value, config: &Value, login: Login)
         let notice = "Codex ignores OPENAI_BASE_URL, so its calls do not go there. To send them there, give --upstream.";
         setup.launch.notices.push(notice.to_owned());
     }
+    let upstream = if login == SignIn::Subscription && written == OPENAI_URL {
+        CHATGPT_URL.parse().ok()
+    } else {
+        Some(url.clone())
+    };
+    setup.launch.accounts.push(Account { sign_in: login, upstream });
     Ok(setup.base_url_for(url))
 }

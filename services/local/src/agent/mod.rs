@@ -20,6 +20,7 @@ use std::process::Command;
 use proxium_engine::savers::AppSettings;
 use proxium_engine::{plan, prune};
 use proxium_gateway::Network;
+use serde::Serialize;
 use tempfile::NamedTempFile;
 use url::Url;
 
@@ -28,12 +29,32 @@ use self::config::Variables;
 use crate::{Error, Upstreams};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Agent {
+pub(crate) enum Agent {
     Claude,
     Codex,
     Opencode,
     /// It gets the variables that the providers' SDKs and opencode read.
     Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SignIn {
+    ApiKey,
+    Subscription,
+    Cloud,
+    /// In the system's keyring, or of a kind that is not known here.
+    Hidden,
+    #[default]
+    None,
+}
+
+/// One way in which an agent calls a model. It holds no credential.
+#[derive(Clone)]
+pub(crate) struct Account {
+    pub(crate) sign_in: SignIn,
+    /// `None` if it cannot be known.
+    pub(crate) upstream: Option<Url>,
 }
 
 /// Why an agent's calls cannot go through the router, and what the user can do about it.
@@ -43,12 +64,15 @@ struct Bypass(String);
 pub struct Launch {
     pub upstreams: Upstreams,
     pub network: Network,
+    pub(crate) agent: Agent,
+    pub(crate) accounts: Vec<Account>,
+    /// The one that the agent's configuration names.
+    pub(crate) model: Option<String>,
     program: OsString,
-    agent: Agent,
     arguments: Arguments,
     /// Those that are added to the environment.
     added_variables: BTreeMap<String, String>,
-    notices: Vec<String>,
+    pub(crate) notices: Vec<String>,
     bypass: Option<String>,
     /// Removed when the run is over.
     settings_file: Option<NamedTempFile>,
@@ -93,6 +117,8 @@ impl Launch {
             upstreams: upstreams.clone(),
             network: Network::default(),
             program: program.to_owned(),
+            accounts: Vec::new(),
+            model: None,
             agent,
             arguments: Arguments(arguments.to_vec()),
             added_variables: BTreeMap::new(),
@@ -100,7 +126,7 @@ impl Launch {
             bypass: None,
             settings_file: None,
         };
-        let setup = Setup {
+        let mut setup = Setup {
             launch: untouched(),
             router: router.as_str().trim_end_matches('/').to_owned(),
             forced_upstream: forced_upstream.cloned(),
@@ -109,12 +135,10 @@ impl Launch {
             home: dirs::home_dir().unwrap_or_default(),
             doubts: Vec::new(),
         };
-        Ok(setup.route().unwrap_or_else(|Bypass(reason)| {
-            let name = Path::new(program).file_name().unwrap_or(program).display();
-            let bypass =
-                Some(format!("{name} bypasses the router, so nothing is saved or counted: {reason}."));
-            Self { bypass, ..untouched() }
-        }))
+        let Err(Bypass(reason)) = setup.route() else { return Ok(setup.launch) };
+        let name = Path::new(program).file_name().unwrap_or(program).display();
+        let bypass = Some(format!("{name} bypasses the router, so nothing is saved or counted: {reason}."));
+        Ok(Self { bypass, accounts: setup.launch.accounts, ..untouched() })
     }
 
     pub fn command(&self) -> Command {
@@ -152,16 +176,16 @@ impl Launch {
 }
 
 impl Setup {
-    fn route(mut self) -> Result<Launch, Bypass> {
+    fn route(&mut self) -> Result<(), Bypass> {
         self.set_variable("ANTHROPIC_BASE_URL", self.router.clone());
         self.set_variable("OPENAI_BASE_URL", format!("{}/v1", self.router));
         match self.launch.agent {
-            Agent::Claude => claude::route(&mut self)?,
-            Agent::Codex => codex::route(&mut self)?,
-            Agent::Opencode => opencode::route(&mut self)?,
+            Agent::Claude => claude::route(self)?,
+            Agent::Codex => codex::route(self)?,
+            Agent::Opencode => opencode::route(self)?,
             Agent::Other => {
-                opencode::route_if_started(&mut self);
-                network::route(&mut self)?;
+                opencode::route_if_started(self);
+                network::route(self)?;
             }
         }
         if self.forced_upstream.is_none() && !self.doubts.is_empty() {
@@ -169,7 +193,7 @@ impl Setup {
             return Err(Bypass(format!("{doubts}. Mend that, or say where its calls go with --upstream")));
         }
         self.launch.notices.extend(self.doubts.iter().map(|doubt| format!("{doubt}. It is left as it is.")));
-        Ok(self.launch)
+        Ok(())
     }
 
     fn set_variable(&mut self, name: &str, value: String) {

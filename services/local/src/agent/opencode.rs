@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::config::{Syntax, checkout_of, merge};
-use super::{Bypass, Setup, network};
+use super::{Account, Bypass, Setup, SignIn, network};
 use crate::upstreams::ANTHROPIC_URL;
 
 const CONTENT: &str = "OPENCODE_CONFIG_CONTENT";
@@ -25,6 +25,7 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
     let model = setup.launch.arguments.last_value(&["-m", "--model"]);
     let provider =
         model.as_deref().or(config["model"].as_str()).and_then(|model| Some(model.split_once('/')?.0));
+    setup.launch.model = config["model"].as_str().map(str::to_owned);
     let names = routed.join(", ");
     let remedy = "To add another, give it `npm` and `options.baseURL` in opencode.json.";
     setup.launch.notices.extend(match provider {
@@ -87,6 +88,11 @@ fn route_providers(setup: &mut Setup) -> (Value, Vec<String>) {
             setup.doubts.push(format!("the files in {MANAGED_FOLDER} set up its provider {name}"));
         }
         if let Some(url) = upstream_of(setup, name, &config["provider"][name], &logins[name]) {
+            let sign_in = sign_in(setup, name, &config["provider"][name], &logins[name]);
+            setup
+                .launch
+                .accounts
+                .extend(sign_in.map(|sign_in| Account { sign_in, upstream: Some(url.clone()) }));
             merge(
                 &mut content,
                 json!({"provider": {name: {"options": {"baseURL": setup.base_url_for(url)}}}}),
@@ -96,6 +102,17 @@ fn route_providers(setup: &mut Setup) -> (Value, Vec<String>) {
     }
     setup.set_variable(CONTENT, content.to_string());
     (config, routed)
+}
+
+/// `None` for a provider that is not set up.
+fn sign_in(setup: &Setup, name: &str, provider: &Value, login: &Value) -> Option<SignIn> {
+    let has_variable = setup.variables.get(&format!("{}_API_KEY", name.to_uppercase())).is_some();
+    match login["type"].as_str() {
+        Some("oauth") => Some(SignIn::Subscription),
+        Some(_) => Some(SignIn::ApiKey),
+        None if has_variable || !provider["options"]["apiKey"].is_null() => Some(SignIn::ApiKey),
+        None => provider.is_object().then_some(SignIn::None),
+    }
 }
 
 /// From the weakest to the strongest.

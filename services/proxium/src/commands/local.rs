@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroU32;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
@@ -29,9 +29,8 @@ pub(crate) struct Flags {
     /// A loopback address to serve on [default: 127.0.0.1:8790; with an agent, a free port]
     #[arg(long, env = "PROXIUM_LISTEN", value_name = "ADDR")]
     listen: Option<String>,
-    /// Holds the gates, the journal and the figures [default: the user's state folder]
-    #[arg(long, env = "PROXIUM_STATE_DIR", value_name = "DIR")]
-    state_dir: Option<PathBuf>,
+    #[command(flatten)]
+    state: cli::StateDir,
     /// A base URL such as https://host/v1, for all three formats [default: where the agent alone would call; with no agent, Anthropic or OpenAI]
     #[arg(long, env = "PROXIUM_UPSTREAM", value_name = "URL", value_parser = base_url)]
     upstream: Option<Url>,
@@ -143,15 +142,10 @@ fn basis_points() -> clap::builder::RangedI64ValueParser<u16> {
 
 impl Flags {
     fn options(&self, upstreams: Upstreams) -> anyhow::Result<Options> {
-        let own_folder = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("proxium"));
         let plans = &self.plan_reuse;
         let pruning = &self.pruning;
         Ok(Options {
-            state_dir: self
-                .state_dir
-                .clone()
-                .or_else(own_folder)
-                .context("there is no home folder; give --state-dir")?,
+            state_dir: self.state.path()?,
             upstreams,
             allow_private_upstreams: self.upstreams.allows_private(true),
             settings: AppSettings {
@@ -236,6 +230,11 @@ async fn run_agent(
     let router = LocalRouter::start(options, &launch.network).await?;
     if flags.json {
         print(json!({"url": link(&url, "")}));
+    } else if launch.bypass().is_none() {
+        eprintln!(
+            "Proxium: its page is at {} while the agent runs. Later, see proxium stats.",
+            link(&url, "")
+        );
     }
     let signals = server.serve_in_background(router.routes());
     let agent = tokio::process::Command::from(launch.command()).spawn();

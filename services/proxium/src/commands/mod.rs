@@ -2,6 +2,7 @@
 
 pub(crate) mod demo;
 pub(crate) mod eager;
+pub(crate) mod laptop;
 pub(crate) mod local;
 pub(crate) mod org;
 pub(crate) mod replay;

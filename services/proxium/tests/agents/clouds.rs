@@ -127,7 +127,10 @@ async fn the_managed_settings_send_each_agent_through_the_gateway() {
     place.write(".codex/config.toml", &format!("{own}{}", codex.command));
     for (line, source) in [("claude -p Hi", "claude-code"), ("codex exec --skip-git-repo-check Hi", "codex")]
     {
-        let line = format!("-u ANTHROPIC_API_KEY -u OPENAI_API_KEY PROXIUM_KEY={} {line}", app.key);
+        let line = format!(
+            "-u ANTHROPIC_API_KEY -u OPENAI_API_KEY NO_PROXY=127.0.0.1 PROXIUM_KEY={} {line}",
+            app.key
+        );
         assert!(place.shell(&app.mock.provider, &line).await.contains("Done."));
         assert_has!(app.last_request().await, {"source": source, "status": 200});
     }

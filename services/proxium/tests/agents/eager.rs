@@ -47,3 +47,25 @@ async fn claude_code_calls_plan() {
     )
     .await;
 }
+
+#[tokio::test]
+async fn a_plan_runs_against_the_reference_filesystem_server() {
+    let place = Workplace::new();
+    place.write("repository/dot.png", "not really an image");
+    let server = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/node_modules/.bin/mcp-server-filesystem");
+    let folder = place.repository().display().to_string();
+    let config = format!(
+        "[servers.files]\ncommand = ['{server}', '{folder}']\n[servers.files.tools]\nwrite_file = {{}}\n\
+         read_text_file = {{speculatable = true, side_effect_free = true}}\nread_media_file = {{side_effect_free = true}}\n"
+    );
+    let planner = Provider::forgetful(echo_goal).await.unwrap();
+    let program = format!(
+        "const a = await tools.read_text_file({{path: '{folder}/a.txt'}});
+         await tools.write_file({{path: '{folder}/copy.txt', content: a.content}});
+         const image = await tools.read_media_file({{path: '{folder}/dot.png'}});
+         return [image._content[0].mimeType, await tools.read_text_file({{path: '/'}}).catch((error) => error.message.slice(0, 13))]"
+    );
+    let run = EagerClient::with(&planner, &config).await.plan(&program).await;
+    assert_eq!(run["result"], json!(["image/png", "Access denied"]));
+    assert_eq!(std::fs::read_to_string(place.repository().join("copy.txt")).unwrap(), "now see b.txt\n");
+}

@@ -4,6 +4,7 @@ use proxium_simulator::{Call, Move, Provider, Raw, Seen};
 use serde_json::json;
 
 use crate::support::*;
+use crate::terminal::Terminal;
 use crate::workplace::{OWN_KEY, Workplace};
 use crate::{LAST_WORDS, has_tools};
 
@@ -101,6 +102,9 @@ async fn opencode_has_an_output_pruned_and_its_export_replays() {
     let session = output.split("\"sessionID\":\"").nth(1).unwrap().split('"').next().unwrap();
     place.shell(&provider, &format!("opencode export --pure {session} > export.json")).await;
     assert_has!(place.replay(&provider, "export.json").await, {"runs": 1, "steps": 3, "agents": [{"agent": "opencode"}]});
+    let exported = place.replay(&provider, "--by project export.json").await;
+    assert_has!(exported["rows"], [{"key": place.repository(), "steps": 3}]);
+    assert_eq!(place.replay(&provider, "--by project").await, exported, "its own store gives the same");
 }
 
 #[tokio::test]
@@ -163,4 +167,18 @@ async fn each_agent_finishes_under_the_autopilot_and_the_summary_says_what_each_
         }
         assert!(provider.seen().iter().filter(|seen| has_tools(seen)).all(|seen| seen.is_instructed()));
     }
+}
+
+#[tokio::test]
+async fn claude_code_shows_the_status_line() {
+    let place = Workplace::new();
+    let line =
+        json!({"type": "command", "command": format!("{PROXIUM} stats --status-line"), "refreshInterval": 1});
+    place.write(".claude/settings.json", &json!({"statusLine": line}).to_string());
+    let provider = scripted(|_| Move::says(LAST_WORDS)).await;
+    let start = format!("{PROXIUM} local --auto --upstream {} -- claude", provider.base_url());
+    let mut terminal = Terminal::claude(&place, &provider, &start).await;
+    terminal.wait_for("Proxium: no calls in this session").await;
+    terminal.say("Hello there.").await;
+    terminal.wait_for("saved net · cache warm for").await;
 }

@@ -1,7 +1,6 @@
 //! The console in Chromium.
 
-use proxium_simulator::planner::example_toolbox;
-use proxium_simulator::{Api, Provider};
+use proxium_simulator::{Api};
 use serde_json::{Value, json};
 use thirtyfour::prelude::*;
 
@@ -129,22 +128,4 @@ async fn a_new_user_gets_from_sign_up_to_a_first_saving() {
     browser.press("Sign out").await;
     browser.sees("h1", "Sign in").await;
     assert_eq!(browser.complaints().await, [] as [Value; 0]);
-}
-
-#[tokio::test]
-async fn a_waterfall_is_compared_with_a_serial_run_that_repeats_no_side_effect() {
-    let (planner, toolbox) = (Provider::forgetful(echo_goal).await.unwrap(), example_toolbox());
-    let (eager, browser) =
-        (EagerClient::with(&planner, &served(&toolbox).await).await, Browser::start().await);
-    let program = "// <img src=x>\nconst text = await tools.read({path: 'a.rs'});\nreturn tools.write({path: 'copy', text, ms: 50})";
-    let url = eager.plan(program).await["run"]["url"].as_str().unwrap().to_owned();
-    browser.driver.goto(url.split("runs/").next().unwrap()).await.unwrap();
-    browser.click("//td/a[contains(., '<img src=x>')]").await;
-    browser.sees("#run", "line 3:8 · used · refuse: the tool has side effects").await;
-    browser.press("Compare").await;
-    let serial = browser.sees("#serial", "line 3:8 · replayed").await;
-    assert!(!serial.contains("differs"), "{serial}");
-    let calls: Vec<String> = toolbox.records().calls.iter().map(|(call, _)| call.clone()).collect();
-    assert_eq!(calls, ["read a.rs", "write copy", "read a.rs"]);
-    assert_eq!(browser.complaints().await, Vec::<Value>::new());
 }

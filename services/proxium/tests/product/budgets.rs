@@ -127,7 +127,7 @@ async fn a_soft_budget_only_alerts_and_a_receiver_that_was_down_gets_the_alert_l
     let budget = app.op("set_budget", json!({"scope": "project", "monthly_usd": 2.4, "hard": false})).await;
     assert_has!(budget, {"spent_usd": 1});
     app.agent(Api::Chat).send().await.unwrap();
-    let alert = async || app.op("read_alerts", json!({})).await["alerts"][0].take();
+    let alert = async || app.op("read_alerts", json!({})).await["alerts"][0].clone();
     eventually("it fails", async || alert().await["failure"].is_string()).await;
     receiver.is_down.store(false, Ordering::Relaxed);
     let texts = receiver.texts(&app, 1).await;

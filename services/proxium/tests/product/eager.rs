@@ -206,3 +206,24 @@ async fn the_example_needs_no_key_and_serves_mcp_to_this_machine_alone() {
     let foreign = client().post(example.get("url") + "/mcp").header("origin", "https://site.example").send();
     assert_eq!(foreign.await.unwrap().status(), 403);
 }
+
+#[tokio::test]
+async fn a_program_gets_every_block_and_every_digit_that_a_tool_returned() {
+    let (planner, toolbox) = (echoing().await, example_toolbox());
+    let eager = EagerClient::with(&planner, &format!("{}echo = {{}}\n", served(&toolbox).await)).await;
+    let blocks = json!([
+        {"type": "text", "text": "Here."},
+        {"type": "resource", "resource": {"uri": "file:///a", "text": "the file"}},
+        {"type": "image", "data": "AAAA", "mimeType": "image/png"},
+        {"type": "resource_link", "uri": "file:///b", "name": "b"},
+    ]);
+    let run = eager.plan(&format!("return tools.echo({{content: {blocks}}})")).await;
+    assert_eq!(run["result"], json!({"text": "Here.", "_content": blocks}));
+
+    let program = r#"
+        const text = await tools.echo({content: [{type: 'text', text: '{"id": 9007199254740993, "s": "9007199254740993"}'}]});
+        const row = await tools.echo({...JSON.parse(text), least: -9223372036854775807n, third: 1 / 3});
+        return [await tools.echo(row), `${row.id}`, JSON.stringify([row.id])]"#;
+    let row = json!({"id": 9007199254740993_u64, "s": "9007199254740993", "least": -9223372036854775807_i64, "third": 1.0 / 3.0});
+    assert_eq!(eager.plan(program).await["result"], json!([row, "9007199254740993", "[9007199254740993]"]));
+}

@@ -40,6 +40,7 @@ impl Reader {
         let thread =
             self.threads.entry(format!("{owner}{}", record.get("isSidechain").is_true())).or_default();
         thread.gathering.run.is_subagent = !owner.is_empty() || record.get("isSidechain").is_true();
+        thread.gathering.place(record.get("cwd"), record.get("sessionId").or(record.get("session_id")));
         if kind.is("assistant") {
             return thread.answer(record);
         }

@@ -33,6 +33,7 @@ impl Reader {
             self.asked_at = seconds(record.get("timestamp"));
         }
         match (record.get("type").escaped(), payload.get("type").escaped()) {
+            ("session_meta", _) => self.gathering.place(payload.get("cwd"), payload.get("id")),
             ("turn_context", _) => self.model = payload.get("model").text().into_owned(),
             ("event_msg", "token_count") => self.close_step(payload.get("info")),
             ("response_item", "message") if payload.get("role").is("assistant") => {

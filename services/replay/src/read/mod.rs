@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod opencode;
+mod opencode_store;
 mod recorded;
 mod records;
 
@@ -13,6 +14,7 @@ use chrono::{DateTime, Utc};
 use proxium_engine::wire::Json;
 use serde_json::Value;
 
+pub(crate) use self::opencode_store::read_store;
 use self::records::MAX_RECORD_BYTES;
 use crate::{Call, Run};
 
@@ -22,6 +24,10 @@ pub enum Unreadable {
     NoTranscript,
     #[error("it has a record of more than {} MB", MAX_RECORD_BYTES >> 20)]
     TooLarge,
+    #[error("its agent has it locked; try again when that has ended")]
+    Locked,
+    #[error("it cannot be read as opencode's store: {0}")]
+    Store(rusqlite::Error),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -55,6 +61,15 @@ struct Gathering {
 }
 
 impl Gathering {
+    /// The first that a transcript names hold for the whole run.
+    fn place(&mut self, project: Json<'_>, session: Json<'_>) {
+        for (own, named) in [(&mut self.run.project, project), (&mut self.run.session, session)] {
+            if own.is_empty() {
+                *own = named.text().into_owned();
+            }
+        }
+    }
+
     /// A repeat of a call is left out. Where ids are counters, a later step can have the same one.
     fn call(&mut self, step: usize, id: Json<'_>, call: Call) {
         if let Some(calls) = self.run.steps.get_mut(step).map(|step| &mut step.calls)

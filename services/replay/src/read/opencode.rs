@@ -9,6 +9,9 @@ use crate::{Call, Run, Step};
 
 pub(super) fn run(export: Json<'_>) -> Run {
     let mut gathering = Gathering::default();
+    let session = export.get("info");
+    gathering.place(session.get("directory"), session.get("parentID").or(session.get("id")));
+    gathering.run.is_subagent = session.get("parentID").is_string();
     for message in export.get("messages").items() {
         let info = message.get("info");
         let mut step = Step::default();

@@ -44,6 +44,8 @@ pub(super) fn run(run: Json<'_>) -> Run {
         agent: agent.unwrap_or_else(|| "unknown".to_owned()),
         task: run.get("task").text().into_owned(),
         steps: steps.collect(),
+        project: run.get("project").text().into_owned(),
+        session: run.get("id").text().into_owned(),
         is_subagent: false,
     }
 }

@@ -126,3 +126,12 @@ fn why(reason: Withheld, controls: Controls) -> &'static str {
         Withheld::Resting => "three pings in a row failed, so the provider's model is left alone for a day. They are in the request log.",
     }
 }
+
+impl super::Misses {
+    /// What to do about the dearest cause.
+    pub fn remedy(&self) -> Option<String> {
+        let (dearest, ..) = self.ranked().into_iter().next()?;
+        let cause = Cause::VARIANTS.iter().find(|cause| cause.to_string().replace('_', " ") == dearest)?;
+        Some(format!("The dearest cause of cache misses is {cause}. {}", remedy(*cause)))
+    }
+}

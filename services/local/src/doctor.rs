@@ -1,0 +1,192 @@
+//! What would work on this machine, from the agents' configuration alone. It calls nothing, and starts no agent.
+
+use std::fmt;
+
+use proxium_engine::Profile;
+use proxium_engine::savers::Saver;
+use proxium_engine::wire::checks_signatures;
+use proxium_gateway::CHATGPT_URL;
+use serde::Serialize;
+use url::Url;
+
+use crate::Launch;
+use crate::agent::{Account, Agent, SignIn};
+
+#[derive(Serialize)]
+pub struct Checkup {
+    agents: Vec<Finding>,
+    not_installed: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    agent: &'static str,
+    calls: Vec<Calls>,
+    /// The proxy that the router would use.
+    proxy: Option<String>,
+    /// Why none of its calls would go through Proxium.
+    bypass: Option<String>,
+    notes: Vec<String>,
+    savers: Vec<Outlook>,
+}
+
+#[derive(Serialize)]
+struct Calls {
+    sign_in: SignIn,
+    go_to: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Outlook {
+    saver: Saver,
+    can_act: bool,
+    why: &'static str,
+}
+
+impl Checkup {
+    pub fn run() -> Self {
+        let (installed, not_installed): (Vec<_>, _) =
+            ["claude", "codex", "opencode"].into_iter().partition(|agent| which::which(agent).is_ok());
+        Self { agents: installed.into_iter().map(Finding::of).collect(), not_installed }
+    }
+}
+
+/// A path, a query or a user's name can hold a secret.
+fn shown(url: &Url) -> String {
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    if url.as_str() == CHATGPT_URL {
+        CHATGPT_URL.to_owned()
+    } else {
+        format!("{}://{}{port}", url.scheme(), url.host_str().unwrap_or_default())
+    }
+}
+
+impl Finding {
+    fn of(agent: &'static str) -> Self {
+        let nothing = Self {
+            agent,
+            calls: Vec::new(),
+            proxy: None,
+            bypass: None,
+            notes: Vec::new(),
+            savers: Vec::new(),
+        };
+        let prepared = Url::parse("http://127.0.0.1").map_err(|error| error.to_string());
+        let launch = match prepared.and_then(|router| {
+            Launch::prepare(agent.as_ref(), &[], &router, None).map_err(|error| error.to_string())
+        }) {
+            Ok(launch) => launch,
+            Err(why) => return Self { bypass: Some(why), ..nothing },
+        };
+        let calls = launch
+            .accounts
+            .iter()
+            .map(|account| Calls { sign_in: account.sign_in, go_to: account.upstream.as_ref().map(shown) });
+        let calls = calls.collect();
+        if let Some(bypass) = launch.bypass() {
+            return Self { calls, bypass: Some(bypass.to_owned()), ..nothing };
+        }
+        let mut notes = launch.notices.clone();
+        let has_chatgpt = launch
+            .accounts
+            .iter()
+            .any(|account| account.upstream.as_ref().is_some_and(|url| url.as_str() == CHATGPT_URL));
+        if has_chatgpt && launch.agent == Agent::Opencode {
+            notes.push("With a ChatGPT login, it sends calls for a gateway's /v1 straight to chatgpt.com. Start it under proxium local.".to_owned());
+        }
+        let proxy = launch
+            .network
+            .proxies
+            .as_ref()
+            .map(|proxies| proxies.https.as_str())
+            .filter(|proxy| !proxy.is_empty());
+        let proxy = proxy.and_then(|proxy| {
+            Url::parse(&if proxy.contains("://") { proxy.to_owned() } else { format!("http://{proxy}") }).ok()
+        });
+        Self {
+            calls,
+            notes,
+            proxy: proxy.as_ref().map(shown),
+            savers: vec![plan_reuse(&launch), pruning(&launch), caching(&launch.accounts)],
+            ..nothing
+        }
+    }
+}
+
+fn plan_reuse(launch: &Launch) -> Outlook {
+    let why = match launch.agent {
+        Agent::Claude => "In auto mode, its default, only reads inside the working folder are skipped.",
+        Agent::Codex => "It reads through its shell, so this needs --wide or --auto.",
+        Agent::Opencode | Agent::Other => "Its read, grep and glob can be skipped.",
+    };
+    Outlook { saver: Saver::PlanReuse, can_act: true, why }
+}
+
+fn pruning(launch: &Launch) -> Outlook {
+    let model = launch.model.as_deref();
+    let is_claude = launch.agent == Agent::Claude || model.is_some_and(|model| model.contains("claude"));
+    let (can_act, why) = match model {
+        _ if is_claude && model.is_none_or(checks_signatures) => {
+            (false, "Its model signs its thinking, so this needs --drop-thinking, which loses some of it.")
+        }
+        None if launch.agent == Agent::Opencode => {
+            (true, "Except on a Claude model that signs its thinking.")
+        }
+        _ => (true, "Its model can drop outputs that it has finished with."),
+    };
+    Outlook { saver: Saver::Pruning, can_act, why }
+}
+
+fn caching(accounts: &[Account]) -> Outlook {
+    let keys: Vec<_> = accounts.iter().filter(|account| account.sign_in == SignIn::ApiKey).collect();
+    let is_at_maker = |account: &&Account| {
+        let host = account.upstream.as_ref().and_then(Url::host_str).unwrap_or_default();
+        matches!(Profile::of_host(host), Profile::Anthropic | Profile::OpenAi)
+    };
+    let (can_act, why) = match keys.iter().any(is_at_maker) {
+        true => (true, "It pays by API key. The model needs a known price."),
+        false if keys.is_empty() => (false, "It needs an API key, and a subscription is never pinged."),
+        false => (false, "Only Anthropic's and OpenAI's own APIs are pinged."),
+    };
+    Outlook { saver: Saver::Caching, can_act, why }
+}
+
+impl fmt::Display for Checkup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.agents.iter().try_for_each(|finding| writeln!(f, "{finding}"))?;
+        if !self.not_installed.is_empty() {
+            writeln!(f, "Not on the PATH: {}.", self.not_installed.join(", "))?;
+        }
+        match self.agents.iter().find(|finding| finding.bypass.is_none()) {
+            Some(finding) => {
+                write!(f, "Nothing was called. To start: proxium local --auto -- {}", finding.agent)
+            }
+            None => write!(f, "No agent here would call Proxium."),
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.agent)?;
+        for Calls { sign_in, go_to } in &self.calls {
+            let how = match sign_in {
+                SignIn::ApiKey => "It signs in with an API key",
+                SignIn::Subscription => "It signs in with a subscription",
+                SignIn::Cloud => "It signs in to a cloud",
+                SignIn::Hidden => "Its login cannot be read from here",
+                SignIn::None => "No key or login was found",
+            };
+            writeln!(
+                f,
+                "  {how}{}.",
+                go_to.as_ref().map(|url| format!(", and its calls go to {url}")).unwrap_or_default()
+            )?;
+        }
+        self.proxy.iter().try_for_each(|proxy| writeln!(f, "  The router would use the proxy {proxy}."))?;
+        self.bypass.iter().chain(&self.notes).try_for_each(|note| writeln!(f, "  {note}"))?;
+        self.savers.iter().try_for_each(|Outlook { saver, can_act, why }| {
+            writeln!(f, "  {saver} {} act. {why}", if *can_act { "can" } else { "cannot" })
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! `proxium stats`, `doctor` and `completions`: short commands that call nothing.
+
+use std::io::Write;
+
+use anyhow::Context;
+use clap::builder::BoolishValueParser;
+use clap::{Args, CommandFactory};
+use proxium_local::{Checkup, Stats, status_line};
+use serde::Serialize;
+use serde_json::Value;
+
+use super::print;
+use crate::cli;
+
+#[derive(Args)]
+pub(crate) struct Output {
+    /// Print one JSON object
+    #[arg(long, env = "PROXIUM_JSON", value_parser = BoolishValueParser::new())]
+    json: bool,
+}
+
+impl Output {
+    fn print(&self, report: &(impl Serialize + std::fmt::Display)) -> anyhow::Result<()> {
+        print(if self.json { serde_json::to_string(report)? } else { report.to_string() });
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct StatsFlags {
+    #[command(flatten)]
+    state: cli::StateDir,
+    #[command(flatten)]
+    output: Output,
+    /// Print one line on the session that Claude Code names on standard input
+    #[arg(long, env = "PROXIUM_STATUS_LINE", value_parser = BoolishValueParser::new())]
+    status_line: bool,
+}
+
+pub(crate) fn stats(flags: &StatsFlags) -> anyhow::Result<()> {
+    let folder = flags.state.path()?;
+    if !flags.status_line {
+        return flags.output.print(&Stats::read(&folder)?);
+    }
+    let input: Value = serde_json::from_reader(std::io::stdin().lock()).unwrap_or_default();
+    let session = input["session_id"]
+        .as_str()
+        .context("--status-line needs JSON with a session_id on standard input")?;
+    print(status_line(&folder, session)?);
+    Ok(())
+}
+
+pub(crate) fn doctor(output: &Output) -> anyhow::Result<()> {
+    output.print(&Checkup::run())
+}
+
+pub(crate) fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut cli::Cli::command(), "proxium", &mut script);
+    Ok(std::io::stdout().write_all(&script)?)
+}

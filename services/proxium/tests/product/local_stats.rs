@@ -1,0 +1,117 @@
+//! What the local router shows of its traffic: its page, its summary, `proxium stats` and the status line.
+
+use std::path::Path;
+
+use proxium_simulator::{Agent, Api, Bill, Move, Raw};
+use serde_json::{Value, json};
+
+use crate::local::local;
+use crate::support::*;
+
+fn agent(router: &Process, task: &str) -> Agent {
+    let mut agent =
+        with_usual_tools(Agent::new(&client(), Api::Messages, &router.get("url"), "sk-own-secret", task));
+    agent.model = "claude-opus-4-5".to_owned();
+    agent.headers.push(("x-claude-code-session-id", task.to_owned()));
+    agent
+}
+
+async fn page(router: &Process) -> String {
+    Session::signed_out(&router.get("url")).get("/").await.text
+}
+
+fn stats(state: &Path) -> std::process::Command {
+    proxium(&["stats", "--state-dir", state.to_str().unwrap()])
+}
+
+async fn sample(router: &Process, mock: &Mock, task: &str) {
+    let mut agent = agent(router, task);
+    mock.will(grep().planning(json!([reading("a.rs")])));
+    agent.ask().await.unwrap();
+    agent.give(&["a.rs:1: hit"]);
+    mock.will(read("a.rs"));
+    agent.ask().await.unwrap();
+    page(router).await;
+}
+
+#[tokio::test]
+async fn the_page_shows_calls_and_errors_as_they_happen_and_that_the_router_has_stopped() {
+    let (dir, mock, browser) = (scratch(), Mock::new().await, Browser::start().await);
+    let router = Process::start(&mut local(dir.path(), &mock, &[]));
+    browser.driver.goto(router.get("url")).await.unwrap();
+    browser.sees("main", "No calls yet").await;
+    mock.will(Raw::error(529, "Overloaded <b>for sk-own-secret"));
+    agent(&router, "a").send().await.unwrap();
+    browser.sees("#calls", "It failed at the provider 127.0.0.1: Overloaded <b>for [hidden]").await;
+    browser.sees("#savers", "1 failed").await;
+    drop(router);
+    browser.sees("#stale", "The router has stopped").await;
+}
+
+#[tokio::test]
+async fn the_page_goes_by_the_flags_of_the_traffic_and_shows_every_gate() {
+    let (dir, mock) = (scratch(), Mock::new().await);
+    let start = |flags: &[&str]| Process::start(&mut local(dir.path(), &mock, flags));
+    let (viewer, skipping) = (start(&[]), start(&["--plan-reuse=skip", "--min-samples=1", "--wide"]));
+    sample(&viewer, &mock, "a").await;
+    assert!(page(&viewer).await.contains("1 of 500 sampled"));
+    sample(&skipping, &mock, "b").await;
+    let shown = page(&viewer).await;
+    let (own, other) = shown.split_once("Gates under other").unwrap();
+    assert!(
+        own.contains(">open<") && !own.contains("--plan-reuse") && other.contains("1 of 500 sampled"),
+        "{shown}"
+    );
+}
+
+#[tokio::test]
+async fn around_an_agent_it_prints_its_address_and_sums_up_the_errors() {
+    let (dir, mock) = (scratch(), Mock::new().await);
+    mock.will(Raw::error(529, "Overloaded"));
+    let call = r#"curl -s "$ANTHROPIC_BASE_URL/v1/messages" -H 'x-api-key: k' --json '{"model": "m", "messages": []}'"#;
+    let mut command = local(dir.path(), &mock, &["--", "sh", "-c", call]);
+    command.env_remove("PROXIUM_JSON");
+    let said =
+        String::from_utf8(tokio::process::Command::from(command).output().await.unwrap().stderr).unwrap();
+    assert!(
+        said.contains("its page is at http://127.0.0.1:")
+            && said.contains("1 call failed. The last said: Overloaded"),
+        "{said}"
+    );
+}
+
+#[tokio::test]
+async fn stats_and_the_status_line_say_what_was_spent_and_how_long_the_cache_lasts() {
+    let (dir, mock) = (scratch(), Mock::new().await);
+    let state = dir.path().join("state");
+    assert!(succeed(stats(&state).env_remove("PROXIUM_JSON")).starts_with("No calls yet") && !state.exists());
+    let router = Process::start(&mut local(&state, &mock, &["--plan-reuse=off"]));
+    for session in ["a", "b"] {
+        mock.will(Move {
+            bill: Some(Bill { cache_write: 160_000, ..Bill::default() }),
+            ..Move::says("Done.")
+        });
+        agent(&router, session).send().await.unwrap();
+    }
+    mock.will(Raw::error(500, "oops"));
+    agent(&router, "b").send().await.unwrap();
+    page(&router).await;
+
+    let sums = json!({"requests": 3, "errors": 1, "spend_usd": 2, "net_all_in_usd": 0});
+    let shown: Value = serde_json::from_str(&succeed(&mut stats(&state))).unwrap();
+    assert_has!(shown, {"requests": 3, "spend_usd": 2, "days": [sums], "apps": [sums], "models": [merged(sums.clone(), json!({"key": "claude-opus-4-5"}))]});
+    let line = |session: &str| {
+        let input = dir.path().join("input");
+        std::fs::write(&input, json!({"session_id": session}).to_string()).unwrap();
+        succeed(stats(&state).arg("--status-line").stdin(std::fs::File::open(input).unwrap()))
+    };
+    assert!(line("a").starts_with("Proxium: $1.00 spent · $0 saved net · cache warm for "), "{}", line("a"));
+    assert!(line("b").ends_with("1 failed\n") && line("c").contains("no calls"));
+}
+
+#[test]
+fn each_shell_gets_completions() {
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(succeed(&mut proxium(&["completions", shell])).contains("keep-warm"), "{shell}");
+    }
+}
