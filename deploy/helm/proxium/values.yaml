@@ -1,5 +1,5 @@
 image:
-  # No image is published. Build deploy/Dockerfile, and push it to your own registry.
+  # No registry has the image. Build deploy/Dockerfile or load a release's image, and push it to your own.
   repository: proxium
   # Empty means the chart's appVersion.
   tag: ""
@@ -16,6 +16,7 @@ publicUrl: http://127.0.0.1:8790
 gatewayUrl: ""
 
 # Further variables for every role, such as PROXIUM_OTLP_ENDPOINT.
+# A provider, an identity provider or an alert's webhook on a private address needs PROXIUM_ALLOW_PRIVATE_UPSTREAMS.
 env:
   PROXIUM_LOG_FORMAT: json
 
