@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs each named need, if it is missing: compiler, postgres, pgbouncer, chromium, agents, linters, deploy, peers.
+# Installs each named need, if it is missing:
+# compiler, postgres, pgbouncer, chromium, agents, linters, deploy, cluster, peers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -42,17 +43,19 @@ install_from_pypi() {
   "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}" >&2
 }
 
-# Installs docker-compose and helm into target/tools, unless both are there or on the PATH.
-install_deploy_tools() {
-  local tools=$PWD/target/tools
-  local PATH=$PATH:$tools/bin
-  if has docker-compose && has helm; then return; fi
+# Takes a folder, a list of programs, and their packages. Installs those into the folder,
+# unless every program is there or on the PATH.
+install_from_conda_forge() {
+  local program missing=""
+  for program in $2; do
+    has "$program" || [ -x "$1/bin/$program" ] || missing+=" $program"
+  done
+  [ -n "$missing" ] || return 0
   if ! has micromamba; then
-    echo "Please install docker-compose and helm, or micromamba, which can fetch them from conda-forge." >&2
+    echo "Please install micromamba, which fetches from conda-forge, or else:$missing" >&2
     exit 1
   fi
-  micromamba create --yes --quiet --prefix "$tools" --override-channels --channel conda-forge \
-    docker-compose kubernetes-helm >&2
+  micromamba create --yes --quiet --prefix "$PWD/$1" --override-channels --channel conda-forge "${@:3}" >&2
 }
 
 for need in "$@"; do
@@ -71,11 +74,20 @@ for need in "$@"; do
       install_from_npm web
       install_from_pypi target/linters ruff==0.17.8
       ;;
-    deploy) install_deploy_tools ;;
+    deploy)
+      install_from_conda_forge target/tools "docker-compose helm actionlint" docker-compose kubernetes-helm actionlint
+      ;;
+    cluster)
+      install_from_conda_forge target/cluster "etcd kube-apiserver kubectl" etcd kubernetes-server kubernetes-client
+      ;;
     peers)
       PATH=$PATH:/usr/sbin has nginx || install_packages nginx-light nginx nginx nginx
       PATH=$PATH:/usr/sbin has ip || install_packages iproute2 iproute iproute2 iproute2mac
-      install_from_pypi target/peers tensorzero==2026.6.0
+      install_from_pypi target/peers tensorzero==2026.6.0 litellm==1.114.1
+      # LiteLLM's proxy, without its commercial part.
+      target/peers/bin/python -c 'import importlib.metadata as m; print(*m.requires("litellm"), sep="\n")' |
+        grep "extra == .proxy.\$" | grep -v enterprise | sed -E 's/(;| and) +extra == .proxy.$//' >target/peers/proxy.txt
+      install_from_pypi target/peers --requirement target/peers/proxy.txt
       [ -d target/peers/node_modules/ccusage ] || npm install --no-save --prefix target/peers --no-audit --no-fund ccusage@20.0.26 >&2
       ;;
     *)
