@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Checks the compose file and the Helm chart, with no Docker engine and no cluster.
-# `scripts/install.sh deploy` installs the two tools.
+# Checks the compose file, the Helm chart and the release workflow, with no Docker engine and no cluster.
+# `scripts/install.sh deploy` installs the three tools.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH=$PATH:$PWD/target/tools/bin
@@ -10,7 +10,7 @@ fail() {
   exit 1
 }
 
-for tool in docker-compose helm; do
+for tool in docker-compose helm actionlint; do
   command -v "$tool" >/dev/null || fail "$tool is missing: run scripts/install.sh deploy"
 done
 
@@ -27,19 +27,10 @@ chart() {
   helm template proxium deploy/helm/proxium "$@" >/dev/null
 }
 
-# Each is a departure from values.yaml. They are checked one by one, and then all together.
-options=(
-  'ingress.enabled=true,publicUrl=http://proxium.example.com'
-  'ingress.enabled=true,publicUrl=https://proxium.example.com,ingress.tlsSecret=tls,ingress.className=public,ingress.annotations.a=b'
-  'gatewayUrl=https://gateway.example.com'
-  'gateway.metrics=true'
-  'gateway.autoscaling.enabled=false'
-  'gateway.disruptionBudget=false'
-  'image.tag=1,image.pullSecrets[0].name=registry'
-  'env.PROXIUM_OTLP_ENDPOINT=http://collector:4318,env.PROXIUM_ALLOW_SIGN_UP=true'
-  'podAnnotations.a=b'
-)
+# Each line is a departure from values.yaml. They are checked one by one, and then all together.
 chart
-for option in "${options[@]}"; do chart --set "$option"; done
-chart "${options[@]/#/--set=}"
-echo "The compose file and the chart pass."
+while read -r option; do chart --set "$option"; done <deploy/chart-options.txt
+chart --set "$(paste -s -d , deploy/chart-options.txt)"
+
+actionlint .github/workflows/*.yml
+echo "The compose file, the chart and the release workflow pass."
