@@ -1,9 +1,9 @@
-.PHONY: up test test-agents lint bench dist fuzz
+.PHONY: up test test-agents test-model lint bench dist fuzz
 
 # Runs Proxium. Flags go in ARGS, as in: make up ARGS="--listen 127.0.0.1:9000"
 up:
 	@scripts/install.sh compiler postgres
-	cargo run --release --locked -- up $(ARGS)
+	cargo run --profile quick --locked -- up $(ARGS)
 
 test:
 	@scripts/install.sh compiler postgres pgbouncer chromium
@@ -14,6 +14,12 @@ test:
 test-agents:
 	@scripts/install.sh compiler postgres chromium agents deploy
 	cargo test --workspace --locked --test agents -- --test-threads 2
+
+# Runs the gateway in front of a real model server, llama.cpp.
+test-model:
+	@scripts/install.sh compiler postgres
+	cargo build --workspace --locked
+	scripts/test-model.sh target/debug/proxium
 
 lint:
 	@scripts/install.sh compiler linters deploy

@@ -77,6 +77,7 @@ services:
   worker:
     <<: *role
     command: [worker]
+    environment: *server-environment
 
 volumes:
   postgres:

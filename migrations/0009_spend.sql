@@ -1,3 +1,31 @@
+-- Each conversation's totals. They outlast the request log.
+CREATE TABLE conversations (
+    project_id uuid NOT NULL,
+    id uuid NOT NULL,
+    started_at timestamptz NOT NULL,
+    last_call_at timestamptz NOT NULL,
+    -- Indexed in place of `last_call_at`, so that most calls change no index.
+    last_call_hour timestamptz GENERATED ALWAYS AS (date_bin('1 hour', last_call_at, 'epoch')) STORED,
+    requests bigint NOT NULL,
+    skips bigint NOT NULL,
+    errors bigint NOT NULL,
+    unpriced bigint NOT NULL,
+    cost bigint NOT NULL,
+    -- These two are NULL where they were not recorded.
+    pings bigint,
+    misses bigint,
+    source text NOT NULL,
+    PRIMARY KEY (project_id, id)
+) WITH (fillfactor = 90);
+
+INSERT INTO conversations (project_id, id, source, started_at, last_call_at, requests, skips, errors, unpriced, cost)
+SELECT project_id, conversation, min(source), min(started_at), max(started_at), count(*), count(*) FILTER (WHERE skipped),
+       count(*) FILTER (WHERE status >= 400), count(*) FILTER (WHERE cost IS NULL AND input_tokens + cached_input_tokens > 0),
+       least(coalesce(sum(cost), 0), 1e18)
+FROM requests WHERE conversation <> id GROUP BY project_id, conversation;
+CREATE INDEX ON conversations (project_id, last_call_hour);
+
+-- From here until the commit, running pods wait to book their calls.
 -- `sealed_details` takes the place of `trace`, encrypted.
 ALTER TABLE requests ADD key_id uuid, ADD person text, ADD sealed_details bytea;
 CREATE INDEX requests_by_cost ON requests (project_id, (coalesce(cost, -1)), id);
@@ -52,33 +80,6 @@ CREATE TRIGGER older_pods_update AFTER UPDATE OF counts ON rollups FOR EACH ROW
     WHEN (NEW.scope = 'app' AND NEW.counts -> 'itemised' IS NOT DISTINCT FROM OLD.counts -> 'itemised')
     EXECUTE FUNCTION follow_older_pods();
 SELECT count(book_spend_by_app(rollups, '{}')) FROM rollups WHERE scope = 'app';
-
--- Each conversation's totals. They outlast the request log.
-CREATE TABLE conversations (
-    project_id uuid NOT NULL,
-    id uuid NOT NULL,
-    started_at timestamptz NOT NULL,
-    last_call_at timestamptz NOT NULL,
-    -- Indexed in place of `last_call_at`, so that most calls change no index.
-    last_call_hour timestamptz GENERATED ALWAYS AS (date_bin('1 hour', last_call_at, 'epoch')) STORED,
-    requests bigint NOT NULL,
-    skips bigint NOT NULL,
-    errors bigint NOT NULL,
-    unpriced bigint NOT NULL,
-    cost bigint NOT NULL,
-    -- These two are NULL where they were not recorded.
-    pings bigint,
-    misses bigint,
-    source text NOT NULL,
-    PRIMARY KEY (project_id, id)
-) WITH (fillfactor = 90);
-
-INSERT INTO conversations (project_id, id, source, started_at, last_call_at, requests, skips, errors, unpriced, cost)
-SELECT project_id, conversation, min(source), min(started_at), max(started_at), count(*), count(*) FILTER (WHERE skipped),
-       count(*) FILTER (WHERE status >= 400), count(*) FILTER (WHERE cost IS NULL AND input_tokens + cached_input_tokens > 0),
-       least(coalesce(sum(cost), 0), 1e18)
-FROM requests WHERE conversation <> id GROUP BY project_id, conversation;
-CREATE INDEX ON conversations (project_id, last_call_hour);
 
 ALTER TABLE spend ENABLE ROW LEVEL SECURITY;
 CREATE POLICY tenant ON spend USING (project_id IN (SELECT id FROM projects));

@@ -1,8 +1,13 @@
 #!/usr/bin/env bash
-# Measures Proxium beside nginx and TensorZero, in a network namespace that has only loopback.
+# Measures Proxium beside nginx, LiteLLM and TensorZero, in a network namespace that has only loopback.
 # Arguments name the parts to run: cost, skip, streams, soak.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+
+if [ "$(uname)" != Linux ]; then
+  echo "This benchmark needs Linux, for its network namespace and /proc." >&2
+  exit 1
+fi
 
 scripts/install.sh compiler postgres peers
 cargo bench --workspace --locked --bench peers --no-run

@@ -17,7 +17,7 @@ earlier=""
 for layer in "${layers[@]}"; do
   for module in $layer; do
     # Whatever else follows `crate::` is refused: a group, and a name that lib.rs exports again, too.
-    { grep -rnP "crate::(?!($module$earlier)\b)" "$module"* || true; } |
+    { grep -rnP "crate::(?!($module$earlier)\b)" "$module"* || [ $? = 1 ]; } |
       refuse "$module may import only from: ${earlier//|/ }" || status=1
   done
   earlier+="|${layer// /|}"
@@ -26,10 +26,10 @@ for path in *; do
   [[ "|lib$earlier|" == *"|${path%.rs}|"* ]] || echo "$path" | refuse "is in no layer" || status=1
 done
 
-savers=$(basename -a savers/*/ | paste -sd '|')
-{ grep -rnP "(savers|super)::(\{[^}]*)?\b($savers)\b" savers/*/ | grep -vP '^savers/(\w+)/.*savers::\1\b' || true; } |
+savers=$(basename -a savers/*/ | paste -sd '|' -)
+{ grep -rnP "(savers|super)::(\{[^}]*)?\b($savers)\b" savers/*/ | grep -vP '^savers/(\w+)/.*savers::\1\b' || [ $? = 1 ]; } |
   refuse "a saver may not import from another" || status=1
 
 tree=$(cargo tree --locked --edges normal --prefix none --package proxium-gateway --package proxium-local)
-{ grep ^sqlx <<<"$tree" || true; } | refuse "gateway and local must work without Postgres" || status=1
+{ grep ^sqlx <<<"$tree" || [ $? = 1 ]; } | refuse "gateway and local must work without Postgres" || status=1
 exit "$status"

@@ -8,7 +8,7 @@ function limitBuiltIns(hasTime) {
   /** No array with this many values fits in a program's memory. */
   const MAX_ITEMS = 2 ** 24;
   const LONG = 10_000;
-  const QUICK = new Set(["constructor", "at", "charAt", "charCodeAt", "codePointAt", "entries", "keys", "pop", "push", "toString", "valueOf", "values"]);
+  const QUICK = new Set(["constructor", "at", "charAt", "charCodeAt", "codePointAt", "pop", "push", "toString", "valueOf"]);
 
   /** @type {(value: any, maxLength: number) => void} */
   function check(value, maxLength) {
@@ -20,8 +20,9 @@ function limitBuiltIns(hasTime) {
 
   /** @type {(owner: any, maxLength: number) => void} */
   function guard(owner, maxLength) {
-    for (const [name, { value: original }] of Object.entries(Object.getOwnPropertyDescriptors(owner))) {
-      if (typeof original !== "function" || QUICK.has(name)) continue;
+    for (const name of Reflect.ownKeys(owner)) {
+      const original = Object.getOwnPropertyDescriptor(owner, name)?.value;
+      if (typeof original !== "function" || QUICK.has(String(name))) continue;
       owner[name] = function (/** @type {unknown[]} */ ...given) {
         check(this, maxLength);
         return Reflect.apply(original, this, given);
@@ -33,7 +34,7 @@ function limitBuiltIns(hasTime) {
   const { concat, flat, forEach, map } = Array.prototype;
   /** @type {(value: unknown, depth: number) => void} */
   function checkNested(value, depth) {
-    if (!Array.isArray(value)) return;
+    if (!Array.isArray(value) && !Object(value)[Symbol.isConcatSpreadable]) return;
     check(value, MAX_ITEMS);
     if (depth > 0) forEach.call(value, (item) => checkNested(item, depth - 1));
   }
@@ -50,6 +51,12 @@ function limitBuiltIns(hasTime) {
       return map.call(this, change, self).flat();
     },
   });
+
+  const { raw } = String;
+  String.raw = (template, ...values) => {
+    check(template.raw, MAX_ITEMS);
+    return raw(template, ...values);
+  };
 
   guard(String.prototype, Infinity);
   guard(Object.getPrototypeOf(Uint8Array.prototype), Infinity);

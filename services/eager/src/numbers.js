@@ -40,8 +40,10 @@ function sendable(_, value) {
   return value;
 }
 
-/** A tool must never act on a neighbour of the id that was meant. @type {(key: string, value: unknown) => unknown} */
+/** A tool must never act on a neighbour of the id that was meant. @type {(this: any, key: string, value: unknown) => unknown} */
 function unrounded(key, value) {
+  // A text that came with blocks is passed on as text.
+  if (this[key] instanceof String) return String(this[key]);
   if (Number.isInteger(value) && !Number.isSafeInteger(value)) throw new RangeError(`"${key}" is ${value}, which may have been rounded; use a BigInt or text`);
   return sendable(key, value);
 }

@@ -12,6 +12,7 @@ use crate::driver::Driver;
 use crate::tools::Tools;
 use crate::{Admission, Command, Execution, Request, Schedule};
 
+const NEARBY_CALLS: usize = 8;
 const MAX_SHOWN_CHARS: usize = 500;
 const MAX_CPU_TO_REPEAT: Duration = Duration::from_millis(100);
 
@@ -75,7 +76,16 @@ pub(crate) fn millis(time: Duration) -> u64 {
 /// `offset` is added to each time.
 pub(crate) fn calls(driver: &Driver<'_>, offset: Duration, is_comparison: bool) -> Vec<CallReport> {
     let mut met = HashSet::new();
-    let requests = || driver.execution.broker.calls.iter().map(|call| &*call.request);
+    let requests_near = |id: usize| {
+        let nearby = driver
+            .execution
+            .broker
+            .calls
+            .iter()
+            .skip(id.saturating_sub(NEARBY_CALLS))
+            .take(2 * NEARBY_CALLS + 1);
+        nearby.map(|call| &*call.request)
+    };
     let steps = driver.execution.steps().into_iter().map(|step| {
         let call = &driver.execution.broker.calls[step.id];
         let timing = driver.timing(step.id);
@@ -99,20 +109,21 @@ pub(crate) fn calls(driver: &Driver<'_>, offset: Duration, is_comparison: bool) 
             error: error.map(|error| error.chars().take(MAX_SHOWN_CHARS).collect()),
             attempts: timing.attempts,
             first_started_ms: millis(offset + timing.first_started.or(timing.ended).unwrap_or_default()),
-            arguments: telling_part(&call.request, requests()),
+            arguments: telling_part(&call.request, requests_near(step.id)),
             digest: BuildHasherDefault::<DefaultHasher>::default().hash_one((&call.request, error.is_some())),
         }
     });
     steps.collect()
 }
 
-/// The arguments, from just before the place where they part from those of a call nearby.
-fn telling_part<'a>(own: &Request, mut all: impl Iterator<Item = &'a Request>) -> String {
+/// The arguments, from just before the place where they part from the most alike of these calls.
+fn telling_part<'a>(own: &Request, nearby: impl Iterator<Item = &'a Request>) -> String {
     const LEAD_IN: usize = 24;
-    let other = all.find(|other| other.tool == own.tool && other.arguments != own.arguments);
-    let shared = other.map_or(0, |other| {
+    let others = nearby.filter(|other| other.tool == own.tool && other.arguments != own.arguments);
+    let shared_with = |other: &Request| {
         own.arguments.bytes().zip(other.arguments.bytes()).take_while(|(a, b)| a == b).count()
-    });
+    };
+    let shared = others.map(shared_with).max().unwrap_or(0);
     let from = if shared > 2 * LEAD_IN { own.arguments.floor_char_boundary(shared - LEAD_IN) } else { 0 };
     (from > 0).then_some('…').into_iter().chain(own.arguments[from..].chars().take(MAX_SHOWN_CHARS)).collect()
 }

@@ -56,7 +56,7 @@ function sandbox(host, names) {
   /** @type {(turn: number, succeeded: boolean, text: string) => void} */
   function settle(turn, succeeded, text) {
     const call = waiting.get(turn);
-    if (succeeded) resolve(turn, parse(text));
+    if (succeeded) resolve(turn, withBlocks(parse(text)));
     else call?.reject(Object.defineProperty(new Error(text), "stack", { value: call.place }));
   }
 
@@ -71,4 +71,18 @@ function sandbox(host, names) {
     tools: new Proxy({}, { get: (_, tool) => (/** @type {unknown} */ value) => call(String(tool), value, new Error().stack ?? "") }),
   });
   return box;
+}
+
+/**
+ * A result whose MCP blocks say more than its value has them as `_content`, and still works as that value.
+ * @param {any} answer
+ */
+function withBlocks(answer) {
+  /** @type {{type: string}[] | undefined} */
+  const blocks = answer?.["\u0000blocks"];
+  if (!blocks) return answer;
+  const { value } = answer;
+  const result = Object(value);
+  if (typeof value === "string") Object.assign(result, { text: value, toJSON: () => ({ text: value, _content: blocks }) });
+  return Object.defineProperty(result, "_content", { value: blocks, enumerable: blocks.some((block) => block.type !== "text") });
 }

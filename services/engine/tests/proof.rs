@@ -84,6 +84,13 @@ fn a_change_of_the_share_while_runs_get_dearer_is_no_saving() {
 }
 
 #[test]
+fn cheap_runs_under_a_share_that_held_none_out_are_no_saving() {
+    let dear = [units(500, true, 5000, 1e10), units(500, false, 5000, 1e10)].concat();
+    let proof = Proof::new(&[dear, units(1000, false, 10, 1e9)].concat());
+    assert!(proof.saving.unwrap().share.abs() < 1e-9 && proof.verdict == Verdict::Unclear);
+}
+
+#[test]
 fn too_few_units_unpriced_calls_or_a_lopsided_split_give_no_verdict() {
     let split =
         |held_out, treated| [units(held_out, true, 5000, 2e9), units(treated, false, 5000, 1e9)].concat();

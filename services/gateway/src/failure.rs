@@ -16,7 +16,7 @@ const MAX_BODY_BYTES: usize = 64 << 10;
 /// No word of a sentence or part of a model's name has this many letters and digits in a row.
 const RANDOM_RUN: usize = 20;
 const KEY_PREFIXES: [&str; 4] = ["sk-", KEY_PREFIX, "eyJ", "ya29."];
-const HIDDEN: &str = "[hidden]";
+pub(crate) const HIDDEN: &str = "[hidden]";
 
 /// The credentials that an agent sent. It has no `Debug`.
 #[derive(Default)]

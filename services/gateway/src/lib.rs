@@ -50,7 +50,7 @@ pub use crate::cloud::{AwsKeys, ServiceAccount};
 pub use crate::outbound::Outbound;
 pub use crate::project::compile_globs;
 pub use crate::trace::TRACE_TARGET;
-pub use crate::upstream::{CHATGPT_URL, OPENAI_URL};
+pub use crate::upstream::{CHATGPT_URL, OPENAI_URL, is_anthropic_login};
 
 /// A second base path for the same routes. With a ChatGPT login, opencode sends any address that has
 /// `/v1/responses` in it straight to chatgpt.com, with its headers and so with the gateway key.

@@ -71,10 +71,11 @@ impl Destination<'_> {
 
     pub(crate) fn tariff(&self) -> Tariff {
         let config = &self.provider.config;
+        let is_deployment = config.profile == Profile::Azure || self.sent_model().starts_with("arn:");
         Tariff {
             profile: config.profile,
             is_regional: config.profile == Profile::Vertex && config.region.as_deref() != Some("global"),
-            model: label(self.model),
+            model: label(if is_deployment { self.model } else { self.sent_model() }),
             sent_model: label(self.sent_model()),
         }
     }
@@ -89,6 +90,7 @@ impl Destination<'_> {
 pub(crate) struct Tariff {
     pub(crate) profile: Profile,
     is_regional: bool,
+    /// The name that was sent, unless that is only a deployment's.
     model: String,
     sent_model: String,
 }

@@ -244,7 +244,7 @@ impl Credential {
     }
 }
 
-fn is_anthropic_login(secret: &str) -> bool {
+pub fn is_anthropic_login(secret: &str) -> bool {
     secret.starts_with("sk-ant-oat") || secret.starts_with("sk-ant-ort")
 }
 

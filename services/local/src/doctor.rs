@@ -4,7 +4,7 @@ use std::fmt;
 
 use proxium_engine::Profile;
 use proxium_engine::savers::Saver;
-use proxium_engine::wire::checks_signatures;
+use proxium_engine::wire::{can_prewarm, checks_signatures};
 use proxium_gateway::CHATGPT_URL;
 use serde::Serialize;
 use url::Url;
@@ -86,6 +86,9 @@ impl Finding {
         if let Some(bypass) = launch.bypass() {
             return Self { calls, bypass: Some(bypass.to_owned()), ..nothing };
         }
+        if launch.has_unrouted_model {
+            return Self { bypass: Some(launch.notices.join(" ")), ..nothing };
+        }
         let mut notes = launch.notices.clone();
         let has_chatgpt = launch
             .accounts
@@ -107,7 +110,7 @@ impl Finding {
             calls,
             notes,
             proxy: proxy.as_ref().map(shown),
-            savers: vec![plan_reuse(&launch), pruning(&launch), caching(&launch.accounts)],
+            savers: vec![plan_reuse(&launch), pruning(&launch), caching(&launch)],
             ..nothing
         }
     }
@@ -137,13 +140,16 @@ fn pruning(launch: &Launch) -> Outlook {
     Outlook { saver: Saver::Pruning, can_act, why }
 }
 
-fn caching(accounts: &[Account]) -> Outlook {
-    let keys: Vec<_> = accounts.iter().filter(|account| account.sign_in == SignIn::ApiKey).collect();
+fn caching(launch: &Launch) -> Outlook {
+    let keys: Vec<_> = launch.accounts.iter().filter(|account| account.sign_in == SignIn::ApiKey).collect();
     let is_at_maker = |account: &&Account| {
         let host = account.upstream.as_ref().and_then(Url::host_str).unwrap_or_default();
         matches!(Profile::of_host(host), Profile::Anthropic | Profile::OpenAi)
     };
     let (can_act, why) = match keys.iter().any(is_at_maker) {
+        true if !launch.model.as_deref().is_none_or(can_prewarm) => {
+            (false, "OpenAI takes pings only from GPT-5.6 on.")
+        }
         true => (true, "It pays by API key. The model needs a known price."),
         false if keys.is_empty() => (false, "It needs an API key, and a subscription is never pinged."),
         false => (false, "Only Anthropic's and OpenAI's own APIs are pinged."),

@@ -1,6 +1,7 @@
 //! The reports, as JSON and as a page. They cover everything in the state file.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use askama::Template;
 use axum::extract::State;
@@ -104,15 +105,16 @@ impl Page {
             Flags::OfThisRouter => apps = state.apps(&own)?,
             Flags::OfEachAppsLastCall => {
                 for (app, as_called, gates) in state.apps_as_called(own)?.into_iter().rev() {
-                    if apps.contains_key(&app) {
-                        other_gates.extend(
-                            reports(&ProjectSettings::for_every_app(as_called), &[(app, gates)].into())
-                                .plans
-                                .pairs,
-                        );
-                    } else {
-                        settings.set_for_app(&app, as_called);
-                        apps.insert(app, gates);
+                    match apps.entry(app.clone()) {
+                        Entry::Occupied(_) => {
+                            let earlier =
+                                reports(&ProjectSettings::for_every_app(as_called), &[(app, gates)].into());
+                            other_gates.extend(earlier.plans.pairs);
+                        }
+                        Entry::Vacant(latest) => {
+                            settings.set_for_app(&app, as_called);
+                            latest.insert(gates);
+                        }
                     }
                 }
             }

@@ -39,11 +39,7 @@ impl State {
             .mode(0o700)
             .create(folder)
             .map_err(|error| unusable(error.to_string()))?;
-        match Connection::open(&path).and_then(prepare) {
-            Ok(Ok(connection)) => Ok(Self(connection)),
-            Ok(Err(refusal)) => Err(unusable(refusal.to_owned())),
-            Err(error) => Err(unusable(error.to_string())),
-        }
+        Self::of(Connection::open(&path).and_then(prepare), &path)
     }
 
     /// For a command that only reads: it makes no file, and waits for no router. `None` if there is no file.
@@ -52,15 +48,28 @@ impl State {
         if !path.exists() {
             return Ok(None);
         }
-        let is_current = |connection: &Connection| {
-            let pragma =
-                |name: &str| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0)).ok();
-            (pragma("application_id"), pragma("user_version"))
-                == (Some(APPLICATION_ID), Some(MIGRATIONS.len() as i32))
+        let open = || {
+            let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            let missing = match missing_migrations(&connection)? {
+                Ok([]) => return Ok(Ok(connection)),
+                Ok(missing) => missing,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            // This is never committed, so the release that wrote the file can still open it.
+            let connection = Connection::open(&path)?;
+            connection.execute_batch(&format!("BEGIN; {}", missing.concat()))?;
+            Ok(Ok(connection))
         };
-        let current =
-            Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY).ok().filter(is_current);
-        current.map_or_else(|| Self::open(folder), |connection| Ok(Self(connection))).map(Some)
+        Self::of(open(), &path).map(Some)
+    }
+
+    fn of(opened: Result<Refusable<Connection>>, path: &Path) -> std::result::Result<Self, Error> {
+        let cause = match opened {
+            Ok(Ok(connection)) => return Ok(Self(connection)),
+            Ok(Err(refusal)) => refusal.to_owned(),
+            Err(error) => error.to_string(),
+        };
+        Err(Error::State { path: path.to_owned(), cause })
     }
 
     pub(crate) fn connection(&mut self) -> &mut Connection {
@@ -128,15 +137,23 @@ impl State {
     }
 }
 
-fn prepare(mut connection: Connection) -> Result<std::result::Result<Connection, &'static str>> {
-    connection.busy_timeout(Duration::from_secs(5))?;
-    let tx = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let pragma = |name: &str| tx.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
+/// The error says why the file is not for this version of Proxium.
+type Refusable<T> = std::result::Result<T, &'static str>;
+
+fn missing_migrations(connection: &Connection) -> Result<Refusable<&'static [&'static str]>> {
+    let pragma = |name: &str| connection.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
     if pragma("application_id")? != APPLICATION_ID && pragma("schema_version")? != 0 {
         return Ok(Err("it is another program's database"));
     }
-    let Some(missing) = MIGRATIONS.get(pragma("user_version")? as usize..) else {
-        return Ok(Err("a newer version of Proxium wrote it"));
+    Ok(MIGRATIONS.get(pragma("user_version")? as usize..).ok_or("a newer version of Proxium wrote it"))
+}
+
+fn prepare(mut connection: Connection) -> Result<Refusable<Connection>> {
+    connection.busy_timeout(Duration::from_secs(5))?;
+    let tx = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let missing = match missing_migrations(&tx)? {
+        Ok(missing) => missing,
+        Err(refusal) => return Ok(Err(refusal)),
     };
     if !missing.is_empty() {
         tx.execute_batch(&missing.concat())?;

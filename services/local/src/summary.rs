@@ -45,7 +45,7 @@ impl LocalRouter {
             let last = calls
                 .into_iter()
                 .find_map(|call| call.error)
-                .map(|error| format!(" The last said: {}", error.message));
+                .map(|error| format!(" The last said: {}", error.message.replace(char::is_control, "")));
             lines.push(format!("{} failed.{}", autopilot.totals.errors.of("call"), last.unwrap_or_default()));
         }
         if options.settings.autopilot.is_on() {

@@ -110,15 +110,18 @@ pub(crate) fn days(state: &Connection) -> Result<Vec<([String; 3], Counts)>> {
     all.query_map([], |row| Ok(([row.get(0)?, row.get(1)?, row.get(2)?], json(row, 3)?)))?.collect()
 }
 
-/// The cache is that of the conversation which last used one.
+/// The cache is the one that lasts longest, so that a side call's short one does not stand for the session's.
 pub(crate) fn session(state: &Connection, id: &str) -> Result<Sums> {
-    let mut conversations =
-        state.prepare("SELECT sums FROM conversations WHERE session = ?1 ORDER BY called_ms")?;
+    let mut conversations = state.prepare("SELECT sums FROM conversations WHERE session = ?1 ")?;
     let mut all = Sums::default();
     for sums in conversations.query_map([id], |row| json::<Sums>(row, 0))? {
         let sums = sums?;
         all.counts.merge(&sums.counts);
-        all.cache_ms = sums.cache_ms.or(all.cache_ms);
+        all.cache_ms = sums
+            .cache_ms
+            .into_iter()
+            .chain(all.cache_ms)
+            .max_by_key(|(renewed, lifetime)| renewed + lifetime);
     }
     Ok(all)
 }

@@ -85,8 +85,11 @@ pub trait Dollars: Copy {
     }
 
     /// `tokens` stand in where nothing had a price.
-    fn or_tokens(self, tokens: i64) -> String {
-        if self.amount().is_some() { self.dollars() } else { format!("{} tokens", tokens.short()) }
+    fn or_tokens(self, tokens: impl Into<Option<i64>>) -> String {
+        match (self.amount(), tokens.into()) {
+            (None, Some(tokens)) => format!("{} tokens", tokens.short()),
+            _ => self.dollars(),
+        }
     }
 
     fn signed(self) -> String {

@@ -121,8 +121,20 @@ async fn large_database(app: &App) {
             let (median, slowest) = timed(41, async || assert_eq!(session.get(path).await.status, 200)).await;
             println!("  {path}: median {median:.1?}, slowest {slowest:.1?}");
         }
-        let (median, slowest) =
-            timed(41, async || drop(app.op("read_plan_reuse", json!({"window": "30d"})).await)).await;
-        println!("  the 30-day report: median {median:.1?}, slowest {slowest:.1?}");
+        let today = chrono::Utc::now().date_naive();
+        let year =
+            json!({"from": today - chrono::Days::new(364), "to": today, "group_by": ["person", "model"]});
+        for (operation, arguments) in [
+            ("read_plan_reuse", json!({"window": "30d"})),
+            ("read_proof", json!({"window": "30d"})),
+            ("read_spend", year),
+            ("list_requests", json!({"window": "30d", "sort": "cost"})),
+        ] {
+            let (median, slowest) =
+                timed(41, async || drop(app.op(operation, arguments.clone()).await)).await;
+            println!("  {operation} {arguments}: median {median:.1?}, slowest {slowest:.1?}");
+        }
+        let proof = app.op("read_proof", json!({"window": "30d"})).await;
+        println!("  the proof's arms: {} and {}", proof["holdout"], proof["treated"]);
     }
 }

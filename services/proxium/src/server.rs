@@ -135,8 +135,12 @@ impl<'a> Server<'a> {
 
 /// Each call holds two file descriptors, and the usual soft limit is 1,024. Where the system refuses, that limit stays.
 pub(crate) fn allow_many_sockets() {
-    _ = getrlimit(Resource::RLIMIT_NOFILE)
-        .and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
+    /// macOS refuses more, even where the hard limit says that there is none.
+    const MOST_ON_MACOS: u64 = 10_240;
+    _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| {
+        setrlimit(Resource::RLIMIT_NOFILE, hard, hard)
+            .or_else(|_| setrlimit(Resource::RLIMIT_NOFILE, hard.min(MOST_ON_MACOS), hard))
+    });
 }
 
 /// Starts the metrics' own server, if it was asked for, and returns its address.

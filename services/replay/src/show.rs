@@ -152,7 +152,8 @@ impl fmt::Display for Report {
             writeln!(f, "  {}\n", [agent.figures.caveats(), agent.advice.clone()].concat().join("\n  "))?;
         }
         if self.agents.is_empty() {
-            writeln!(f, "No runs were found.\n")?;
+            let undated = if self.dates().is_empty() { "" } else { " Calls with no date are left out." };
+            writeln!(f, "No runs were found{}.{undated}\n", self.dates())?;
         }
         if !self.unpriced_models.is_empty() {
             writeln!(f, "Unpriced models, in no dollar figure: {}\n", self.unpriced())?;

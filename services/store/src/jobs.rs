@@ -9,7 +9,7 @@ use sqlx::{Connection, PgConnection};
 use crate::tenant::first_id_at;
 use crate::{ProjectId, Result, Store};
 
-const MAX_STEPS: i64 = 2000;
+pub(crate) const MAX_STEPS: i64 = 2000;
 const STEP_DAYS: i32 = 8;
 /// Rows deleted in one statement, so that none holds its locks for long.
 const BATCH: i64 = 10_000;

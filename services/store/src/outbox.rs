@@ -10,6 +10,8 @@ use crate::{Result, Store, Webhook};
 /// No other worker tries an alert for this long after one has taken it.
 const LEASE_SECONDS: f64 = 60.0;
 const BATCH: i64 = 100;
+/// So that one receiver that hangs cannot fill a batch.
+const BATCH_OF_ONE_RECEIVER: i64 = 20;
 
 pub struct DueAlert {
     pub id: Uuid,
@@ -53,10 +55,14 @@ impl Store {
     pub async fn take_due_alerts(&self) -> Result<Vec<DueAlert>> {
         let rows = sqlx::query!(
 "UPDATE alerts a SET attempts = attempts + 1, due_at = now() + make_interval(secs => $1) FROM webhooks w
-             WHERE w.org_id = a.org_id AND a.id IN (SELECT id FROM alerts WHERE due_at <= now() ORDER BY due_at LIMIT $2 FOR UPDATE SKIP LOCKED)
+             WHERE w.org_id = a.org_id AND a.id IN (
+                 SELECT due.id FROM webhooks receiver, LATERAL (
+                     SELECT id, due_at FROM alerts WHERE org_id = receiver.org_id AND due_at <= now()
+                     ORDER BY due_at LIMIT $3 FOR UPDATE SKIP LOCKED) due
+                 ORDER BY due.due_at LIMIT $2)
              RETURNING a.id, a.org_id, kind, text, created_at, attempts, sealed",
 LEASE_SECONDS,
-BATCH,
+BATCH, BATCH_OF_ONE_RECEIVER,
 );
         let alerts = rows.fetch_all(&self.pool).await?.into_iter().map(|row| DueAlert {
             webhook: self

@@ -66,6 +66,11 @@ pub(crate) struct Cover {
 }
 
 impl Period {
+    /// How much of it has passed.
+    pub fn elapsed(&self) -> TimeDelta {
+        self.end.min(self.now) - self.start
+    }
+
     /// It starts on a whole minute.
     pub fn recent(window: Window, now: DateTime<Utc>) -> Self {
         let length = match window {

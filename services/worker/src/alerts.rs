@@ -5,7 +5,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::{TimeDelta, Utc};
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use hmac::{Hmac, KeyInit, Mac};
 use proxium_gateway::Outbound;
 use proxium_store::{DueAlert, Result, Store, Webhook};
@@ -42,7 +42,7 @@ async fn send_due(store: &Store, allow_private: bool) -> Result<()> {
         Ok(()) => store.mark_alert_sent(alert.id).await,
         Err(failure) => store.mark_alert_failed(alert.id, &failure, retry_in(alert)).await,
     });
-    try_join_all(attempts).await.map(drop)
+    join_all(attempts).await.into_iter().collect()
 }
 
 fn retry_in(alert: &DueAlert) -> Option<Duration> {

@@ -16,6 +16,8 @@ use url::{Url, form_urlencoded};
 use crate::error::{Error, Result};
 use crate::{Control, link};
 
+/// The claims that vouch for an address. The second is Microsoft Entra's.
+const VERIFIED: [&str; 2] = ["email_verified", "xms_edov"];
 const ATTEMPT_LIFETIME: TimeDelta = TimeDelta::minutes(15);
 
 pub(crate) fn start_url(control: &Control, org: OrgId) -> String {
@@ -140,15 +142,14 @@ impl<'a> Issuer<'a> {
         let in_token = self.verify(&tokens.id_token, attempt).await?;
         let subject = in_token["sub"].as_str().ok_or_else(|| refused("its token names nobody"))?.to_owned();
         // Some issuers keep these claims out of the token.
-        let lacks_claims = in_token["email"].is_null()
-            || (in_token["groups"].is_null() && !self.config.group_roles.is_empty());
+        let has_address =
+            !in_token["email"].is_null() && VERIFIED.iter().any(|claim| !in_token[claim].is_null());
+        let lacks_claims =
+            !has_address || (in_token["groups"].is_null() && !self.config.group_roles.is_empty());
         let asked =
             if lacks_claims { self.user_info(&tokens.access_token, &subject).await? } else { Value::Null };
-        let address = if in_token["email"].is_null() { &asked } else { &in_token };
-        // Microsoft Entra says it with a claim of its own.
-        let is_verified = ["email_verified", "xms_edov"]
-            .iter()
-            .any(|claim| address[claim] == true || address[claim] == "true");
+        let address = if has_address { &in_token } else { &asked };
+        let is_verified = VERIFIED.iter().any(|claim| address[claim] == true || address[claim] == "true");
         let email = address["email"]
             .as_str()
             .filter(|_| is_verified)

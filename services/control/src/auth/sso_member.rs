@@ -33,6 +33,10 @@ pub(crate) async fn admit(tenant: &mut Tenant, config: &SsoConfig, identity: &Id
         Some(member) => member.id,
         None => tenant.add_member(Some(&email), role).await?,
     };
+    // An admin who invited this address may have taken the invitation, and must not become an owner by it.
+    if role == Role::Owner && known.is_some_and(|member| member.role != role) {
+        tenant.end_credentials(member).await?;
+    }
     if known.is_none_or(|member| member.role != role) {
         tenant.set_role(member, role).await?;
         let before = known.map_or(Value::Null, |member| json!({"role": member.role}));

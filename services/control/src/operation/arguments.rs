@@ -80,9 +80,11 @@ impl Parameters {
 
     /// A list is one field given several times, or one with commas or line breaks. Otherwise the last field wins,
     /// and an empty one is left out. So `clear=NAME` is the way to give an empty text. `NAME_percent` gives `NAME_bp`.
+    /// `NAME[]` is `NAME`, for a field that would otherwise hide a method of its form from scripts.
     fn gather(&self, fields: Vec<(String, String)>) -> Result<Map<String, Value>> {
         let mut given = Map::new();
         for (name, text) in fields {
+            let name = name.trim_end_matches("[]").to_owned();
             let is_list = self.property(&name).is_ok_and(|schema| schema["type"] == "array");
             if name == "clear" {
                 given.entry(text).or_insert(json!(""));

@@ -197,7 +197,11 @@ impl<'a> Caller<'a> {
         }
         let mut projects = tenant.projects().await?;
         projects.retain(|project| self.who.sees(project.id));
-        let first = projects.first().map_or("", |project| &project.name);
+        let Some(first) = projects.first().map(|project| &project.name) else {
+            return Err(Error::Forbidden(
+                "this token or role has no project left; ask an admin for one".to_owned(),
+            ));
+        };
         let project =
             Context::find_project(&projects, wanted.as_ref().and_then(Value::as_str).unwrap_or(first))?;
 

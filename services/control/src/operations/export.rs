@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::overview::Figures;
 use super::plan_reuse::ReadPlanReuse;
+use super::spend::count_cell;
 use super::spreadsheet::{self, money, text};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
@@ -53,8 +54,8 @@ const NET_COLUMNS: [Column<Figures>; 6] = [
     ("plan_reuse_net_all_in_usd", |figures| money(figures.plan_reuse_net_all_in_usd)),
     ("pruning_net_all_in_usd", |figures| money(figures.pruning_net_all_in_usd)),
     ("caching_net_all_in_usd", |figures| money(figures.caching_net_all_in_usd)),
-    ("estimated_requests", |figures| figures.coverage.estimated_requests.to_string()),
-    ("unpriced_tokens", |figures| figures.coverage.unpriced_tokens.to_string()),
+    ("estimated_requests", |figures| count_cell(figures.coverage.estimated_requests)),
+    ("unpriced_tokens", |figures| count_cell(figures.coverage.unpriced_tokens)),
 ];
 
 impl Operation for ExportReport {

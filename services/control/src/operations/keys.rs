@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::members::member_at;
 use super::{Removed, app, check_globs, not_found, room_for_one_more};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
 
 const MAX_LIVE_KEYS: usize = 10_000;
@@ -71,7 +71,7 @@ struct OwnerAndModels {
 impl OwnerAndModels {
     async fn apply(self, limits: &mut KeyLimits, cx: &mut Context<'_>) -> Result<()> {
         if let Some(person) = self.person {
-            limits.owner = if person.is_empty() { None } else { Some(member_at(cx, &person).await?.id) };
+            limits.owner = if person.is_empty() { None } else { Some(owner_at(&person, cx).await?) };
         }
         limits.models = self.models.unwrap_or(std::mem::take(&mut limits.models));
         check_globs(&limits.models)?;
@@ -81,6 +81,14 @@ impl OwnerAndModels {
         }
         Ok(())
     }
+}
+
+async fn owner_at(address: &str, cx: &mut Context<'_>) -> Result<Uuid> {
+    let member = member_at(cx, address).await?;
+    if member.projects.is_some_and(|projects| !projects.contains(&cx.project.name)) {
+        return Err(Error::invalid("person", "has no role in this project"));
+    }
+    Ok(member.id)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -163,9 +171,6 @@ impl Operation for UpdateKey {
         let before = key_with(self.id, cx).await?;
         let stays = |limit| self.remove.as_ref().is_none_or(|removed| !removed.contains(&limit));
         let mut limits = KeyLimits {
-            source: before.source.clone(),
-            owner: before.owner,
-            models: before.models.clone(),
             requests_per_minute: self
                 .requests_per_minute
                 .or(before.requests_per_minute.filter(|_| stays(Limit::RequestsPerMinute))),
@@ -173,7 +178,7 @@ impl Operation for UpdateKey {
                 .monthly_budget_usd
                 .or(before.monthly_budget_usd.filter(|_| stays(Limit::MonthlyBudgetUsd)))
                 .map(Money::from_usd),
-            budget_is_soft: !before.hard,
+            ..before.limits()
         };
         self.more.apply(&mut limits, cx).await?;
         cx.tenant

@@ -28,7 +28,11 @@ impl Operation for ListMembers {
     type Output = Members;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Members> {
-        Ok(Members { members: cx.tenant.members().await? })
+        let mut members = cx.tenant.members().await?;
+        for names in members.iter_mut().filter_map(|member| member.projects.as_mut()) {
+            names.retain(|name| cx.projects.iter().any(|project| project.name == *name));
+        }
+        Ok(Members { members })
     }
 
     fn summary(list: &Members) -> String {

@@ -1,6 +1,6 @@
 //! Keys that members make for themselves.
 
-use proxium_store::{KeyLimits, Role};
+use proxium_store::{GatewayKey, KeyLimits, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -60,11 +60,12 @@ impl Operation for CreateOwnKey {
             .email
             .clone()
             .ok_or_else(|| Error::Forbidden("set an address and a password first".to_owned()))?;
-        let keys = cx.tenant.keys(&cx.project).await?;
-        let Some(own) =
-            keys.into_iter().rfind(|key| key.owner == Some(cx.who.member) && key.revoked_at.is_none())
-        else {
-            let limits = KeyLimits { owner: Some(cx.who.member), ..KeyLimits::default() };
+        let mut owned = cx.tenant.keys(&cx.project).await?;
+        owned.retain(|key| key.owner == Some(cx.who.member));
+        let Some(own) = owned.iter().rfind(|key| key.revoked_at.is_none()).cloned() else {
+            // Revoking a key must not lift its limits.
+            let unlimited = KeyLimits { owner: Some(cx.who.member), ..KeyLimits::default() };
+            let limits = owned.last().map_or(unlimited, GatewayKey::limits);
             return keys::create(email.chars().take(64).collect(), &limits, cx).await;
         };
         let key = cx.tenant.replace_key(&cx.project, own.id).await?;

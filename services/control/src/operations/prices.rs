@@ -1,6 +1,7 @@
 //! A project's own prices.
 
 use proxium_engine::ledger::Price;
+use proxium_store::BudgetScope;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -66,6 +67,7 @@ impl Operation for SetPrice {
     type Output = ModelPrice;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<ModelPrice> {
+        check_shared_budgets(cx).await?;
         let model = self.model.to_lowercase();
         let price =
             Price::from_usd(self.input, self.cache_read, self.cache_write, self.output, self.cache_write_1h);
@@ -85,6 +87,14 @@ impl Operation for SetPrice {
     fn summary(price: &ModelPrice) -> String {
         format!("{} costs ${} in and ${} out, per million tokens.", price.model, price.input, price.output)
     }
+}
+
+/// A project's prices decide how fast it spends a budget that it shares with others.
+async fn check_shared_budgets(cx: &mut Context<'_>) -> Result<()> {
+    if cx.tenant.budgets().await?.iter().any(|budget| budget.scope != BudgetScope::Project) {
+        cx.needs_whole_organisation("change a price while the organisation or a person has a budget")?;
+    }
+    Ok(())
 }
 
 async fn check_other_projects(model: &str, price: Price, cx: &mut Context<'_>) -> Result<()> {
@@ -115,6 +125,7 @@ impl Operation for DeletePrice {
     type Output = Removed;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
+        check_shared_budgets(cx).await?;
         let model = self.model.to_lowercase();
         let before =
             cx.tenant.prices(&cx.project).await?.remove(&model).ok_or_else(|| not_found("price", "model"))?;

@@ -150,6 +150,12 @@ impl Operation for DeleteProject {
         if cx.projects.len() == 1 {
             return Err(Error::invalid("project", "is the last one; create another first"));
         }
+        let members = cx.tenant.members().await?;
+        let left_without =
+            members.iter().filter(|member| member.projects == Some(vec![name.clone()])).count();
+        if left_without > 0 {
+            cx.destroys(format!("Members who will have no project left: {left_without}."));
+        }
         cx.tenant.delete_project(&cx.project).await?;
         cx.changed(&name, json!({"name": name}), ());
         Ok(Removed { removed: name })

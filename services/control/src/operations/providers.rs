@@ -138,12 +138,16 @@ impl Operation for SetProvider {
         {
             return Err(Error::invalid("model_map", "must have a name on both sides of each entry"));
         }
+        let profile = self.profile.or(same_place.map(|old| old.config.profile)).unwrap_or(of_host);
+        // An agent's own login must not follow its provider to a cloud.
+        let was_passthrough =
+            old.is_some_and(|old| old.passthrough && (!profile.is_cloud() || old.profile == profile));
         let mut config = ProviderConfig {
             model_map: model_map.into_iter().map(|(asked, sent)| (asked.to_lowercase(), sent)).collect(),
             formats: self.formats,
-            passthrough: self.passthrough.or(old.map(|old| old.passthrough)).unwrap_or(false),
+            passthrough: self.passthrough.unwrap_or(was_passthrough),
             models,
-            profile: self.profile.or(same_place.map(|old| old.config.profile)).unwrap_or(of_host),
+            profile,
             cache_lifetime_seconds: self
                 .cache_lifetime_seconds
                 .or(old.and_then(|old| old.cache_lifetime_seconds))

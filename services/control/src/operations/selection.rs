@@ -86,7 +86,8 @@ impl Selection {
         for rollup in cx.tenant.rollups(std::slice::from_ref(&cx.project), period, source, None).await? {
             sums.entry(rollup.series).or_default().merge(&rollup.counts);
         }
-        let window_ms = period.start.timestamp_millis()..cx.now.timestamp_millis();
+        // Past dates have the rates of a window that is as long, and ends now.
+        let window_ms = (cx.now - period.elapsed()).timestamp_millis()..cx.now.timestamp_millis();
         Ok((period, Reports::new(&settings, &apps, &sums, &window_ms, Controls::Settings)))
     }
 }

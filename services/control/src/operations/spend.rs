@@ -96,15 +96,13 @@ impl Figures {
     }
 
     fn cells(&self) -> [String; FIGURES.len()] {
-        let recorded =
-            |count: Option<i64>| count.map_or_else(|| NOT_RECORDED.to_owned(), |count| count.to_string());
         [
             self.requests.to_string(),
             money(self.spend_usd),
             money(self.net_all_in_usd),
             self.unpriced_requests.to_string(),
-            recorded(self.estimated_requests),
-            recorded(self.unpriced_tokens),
+            count_cell(self.estimated_requests),
+            count_cell(self.unpriced_tokens),
         ]
     }
 }
@@ -214,4 +212,8 @@ fn rows(sums: &[SpendSums], group_by: &[Group], period: Period, names: &HashMap<
         (when, std::cmp::Reverse(row.figures.spend_usd.map(Money::from_usd)))
     });
     rows
+}
+
+pub(super) fn count_cell(count: Option<i64>) -> String {
+    count.map_or_else(|| NOT_RECORDED.to_owned(), |count| count.to_string())
 }

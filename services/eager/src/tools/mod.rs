@@ -160,7 +160,7 @@ impl Server {
         let call = peer.call_tool(CallToolRequestParams::new(request.tool.clone()).with_arguments(arguments));
         let seconds = self.config.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.get());
         let message = match tokio::time::timeout(Duration::from_secs(seconds.into()), call).await {
-            Ok(Ok(result)) if result.is_error == Some(true) => text(&result),
+            Ok(Ok(result)) if result.is_error == Some(true) => error_of(&result),
             Ok(Ok(result)) => return Ok(value_of(result)),
             Ok(Err(ServiceError::McpError(error))) => error.message.into_owned(),
             Ok(Err(error)) if is_throttle(&error.to_string()) => {
@@ -177,19 +177,24 @@ fn is_throttle(message: &str) -> bool {
     THROTTLE.as_ref().is_some_and(|words| words.is_match(message))
 }
 
-/// Its structured value, or else its text. Blocks of any other kind are handed on in `_content`.
+/// Its structured value, or else its text. If its blocks say more than that, the sandbox gets them beside it.
 fn value_of(mut result: CallToolResult) -> Value {
+    let text = text(&result);
     let structured = result.structured_content.take();
-    if result.content.iter().all(|block| block.as_text().is_some()) {
-        return structured.unwrap_or_else(|| text(&result).into());
-    }
-    let mut value = match structured {
-        Some(object @ Value::Object(_)) => object,
-        Some(other) => json!({"value": other}),
-        None => json!({"text": text(&result)}),
-    };
-    value["_content"] = json!(result.content);
-    value
+    let is_text_apart =
+        |value: &Value| !text.is_empty() && serde_json::from_str::<Value>(&text).ok().as_ref() != Some(value);
+    let says_more = !is_all_text(&result) || structured.as_ref().is_some_and(is_text_apart);
+    let value = structured.unwrap_or_else(|| text.into());
+    if says_more { json!({"value": value, "\0blocks": result.content}) } else { value }
+}
+
+fn is_all_text(result: &CallToolResult) -> bool {
+    result.content.iter().all(|block| block.as_text().is_some())
+}
+
+fn error_of(result: &CallToolResult) -> String {
+    let text = text(result);
+    if text.is_empty() && !is_all_text(result) { json!(result.content).to_string() } else { text }
 }
 
 fn text(result: &CallToolResult) -> String {

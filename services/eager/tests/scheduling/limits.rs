@@ -15,6 +15,9 @@ fn a_bad_program_gets_a_clear_error_and_leaves_no_call_running() {
         ("[].indexOf.call({length: 2 ** 50}, 1)", "holes included"),
         ("[[].concat(new Array(4e9))]", "holes included"),
         ("[1].flatMap(() => new Array(4e9))", "holes included"),
+        ("new Array(4e9).values().drop(3.9e9).next()", "holes included"),
+        ("String.raw({raw: new Array(4e9)})", "holes included"),
+        ("[].concat({length: 2 ** 40, [Symbol.isConcatSpreadable]: true})", "holes included"),
         ("const holes = new Array(1e7); for (;;) holes.lastIndexOf(1)", "more than 5 s of CPU time"),
         (
             "await tools.write({id: 9007199254740993})",

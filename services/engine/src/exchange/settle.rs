@@ -86,7 +86,8 @@ impl Exchange {
         facts.plan = plan.facts;
         settlement.pruning = prune.trace(&facts.counts);
         settlement.trace = plan::Trace { repairs: self.repairs, ..plan.trace };
-        settlement.urgent = self.call.is_involved;
+        // A pod that missed the entry would draw the conversation's arm again.
+        settlement.urgent = self.call.is_involved || self.conversation.unit.is_some();
 
         // Agents keep what they got of a stream that was cut.
         let is_empty = answer.calls.is_empty() && answer.signature.is_empty() && answer.text.is_empty();

@@ -9,18 +9,19 @@ use super::{Counts, Metric, counted};
 pub struct Coverage {
     /// Calls to models with no known price. They are in no money figure.
     pub unpriced_requests: i64,
-    /// The tokens of those calls.
-    pub unpriced_tokens: i64,
+    /// The tokens of those calls. Null, like the next, if only release 0.1.0 served the period: it did not record them.
+    pub unpriced_tokens: Option<i64>,
     /// Calls whose usage never came. They are in the figures with an estimate.
-    pub estimated_requests: i64,
+    pub estimated_requests: Option<i64>,
 }
 
 impl From<&Counts> for Coverage {
     fn from(counts: &Counts) -> Self {
+        let is_recorded = counts.get(Metric::Itemised) > 0 || counts.get(Metric::Requests) == 0;
         Self {
             unpriced_requests: counts.get(Metric::Unpriced),
-            unpriced_tokens: counts.get(Metric::UnpricedTokens),
-            estimated_requests: counts.get(Metric::Estimated),
+            unpriced_tokens: is_recorded.then(|| counts.get(Metric::UnpricedTokens)),
+            estimated_requests: is_recorded.then(|| counts.get(Metric::Estimated)),
         }
     }
 }
@@ -31,13 +32,12 @@ impl Coverage {
         let mut words = String::new();
         if self.unpriced_requests > 0 {
             let calls = counted(self.unpriced_requests, "call");
-            words += &format!(
-                " Dollar figures leave out {calls} with no known price, of {} tokens.",
-                self.unpriced_tokens
-            );
+            let tokens =
+                self.unpriced_tokens.map(|tokens| format!(", of {tokens} tokens")).unwrap_or_default();
+            words += &format!(" Dollar figures leave out {calls} with no known price{tokens}.");
         }
-        if self.estimated_requests > 0 {
-            let calls = counted(self.estimated_requests, "call");
+        if let Some(estimated @ 1..) = self.estimated_requests {
+            let calls = counted(estimated, "call");
             words += &format!(" The usage of {calls} never came, and is estimated.");
         }
         words

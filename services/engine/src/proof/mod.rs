@@ -12,6 +12,8 @@ use crate::units::{BasisPoints, Money};
 
 /// With fewer units in an arm, its mean is too far from normal for the interval.
 pub const MIN_UNITS: i64 = 100;
+/// Units that began under one share are compared only once each arm has this many of them.
+const MIN_UNITS_OF_A_SHARE: i64 = 30;
 /// An honest split is this many standard deviations off in under one reading of 10,000.
 const LOPSIDED_DEVIATIONS: f64 = 4.0;
 
@@ -117,7 +119,7 @@ impl From<&[ArmSums]> for Arm {
         let unpriced_requests = arm.iter().map(|sums| sums.unpriced_calls).sum();
         let in_usd = |cost: f64| (cost > 0.0 || unpriced_requests == 0).then(|| Money(cost as i64).usd());
         Self {
-            conversations: arm.iter().map(|sums| sums.units).sum(),
+            conversations: units_in(arm),
             usd: in_usd(cost),
             unpriced_requests,
             mean_usd: mean(arm, |sums| sums.cost).and_then(in_usd),
@@ -128,10 +130,31 @@ impl From<&[ArmSums]> for Arm {
     }
 }
 
+fn units_in(arm: &[ArmSums]) -> i64 {
+    arm.iter().map(|sums| sums.units).sum()
+}
+
+/// The held out, and the treated.
+fn arms(sums: &[ArmSums]) -> (Vec<ArmSums>, Vec<ArmSums>) {
+    sums.iter().partition(|sums| sums.is_held_out)
+}
+
+/// A share with hardly any unit held out would move only the treated mean, and the interval could not show that.
+fn measured_saving(sums: &[ArmSums]) -> Option<Saving> {
+    let mut by_share = Vec::new();
+    sums.iter().for_each(|sums| add_sums(&mut by_share, *sums));
+    let has_both_arms = |share: BasisPoints| {
+        by_share.iter().filter(|sums| sums.share == share && sums.units >= MIN_UNITS_OF_A_SHARE).count() == 2
+    };
+    let compared: Vec<ArmSums> = by_share.iter().copied().filter(|sums| has_both_arms(sums.share)).collect();
+    let (held_out, treated) = arms(&compared);
+    let has_enough = units_in(&held_out).min(units_in(&treated)) >= MIN_UNITS;
+    LogRatio::of(&treated, &held_out).filter(|_| has_enough).map(|ratio| ratio.saving(units_in(&compared)))
+}
+
 impl Proof {
     pub fn new(sums: &[ArmSums]) -> Self {
-        let (held_out, treated): (Vec<ArmSums>, Vec<ArmSums>) =
-            sums.iter().partition(|sums| sums.is_held_out);
+        let (held_out, treated) = arms(sums);
         let ratio = LogRatio::of(&treated, &held_out);
         let ledger_share = mean(&treated, |sums| sums.net)
             .zip(mean(&treated, |sums| sums.cost + sums.net).filter(|without| *without > 0.0))
@@ -142,8 +165,7 @@ impl Proof {
 
         let units = holdout.conversations + treated.conversations;
         let fewest = holdout.conversations.min(treated.conversations);
-        let saving =
-            ratio.filter(|_| fewest >= MIN_UNITS && warnings.is_empty()).map(|ratio| ratio.saving(units));
+        let saving = measured_saving(sums).filter(|_| warnings.is_empty());
         let verdict = match saving {
             Some(saving) if saving.low > 0.0 => Verdict::Saves,
             Some(saving) if saving.high < 0.0 => Verdict::Loses,
@@ -154,7 +176,8 @@ impl Proof {
         let needed = ratio.zip(expected).and_then(|(ratio, share)| ratio.units_to_tell(share, units));
         let more_conversations = needed
             .filter(|_| verdict == Verdict::Unclear && warnings.is_empty())
-            .map(|needed| needed.max(MIN_UNITS * units / fewest.max(1)) - units);
+            .map(|needed| needed.max(MIN_UNITS * units / fewest.max(1)) - units)
+            .filter(|more| *more > 0);
         Self { holdout, treated, saving, verdict, ledger_share, more_conversations, warnings }
     }
 }

@@ -124,6 +124,17 @@ fn a_running_conversation_keeps_its_savers_and_a_new_one_starts_without_the_paus
 }
 
 #[test]
+fn a_conversation_from_before_the_autopilot_keeps_a_saver_that_is_past_its_cap() {
+    let app = App::in_mode("shadow");
+    app.set_price();
+    let mut running = app.planned(Api::Chat);
+    app.set_autopilot(json!({"mode": "on", "max_loss_bp": 0}));
+    app.go_on(&mut running);
+    assert!(app.mock.last().is_instructed());
+    assert_has!(app.statuses()[0], {"state": "paused"});
+}
+
+#[test]
 fn only_an_agent_that_reads_through_its_shell_gets_wide_plans_and_no_thinking_is_dropped() {
     let app = on_autopilot();
     app.set_autopilot(json!({"max_loss_bp": 10_000}));

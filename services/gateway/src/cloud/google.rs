@@ -17,6 +17,7 @@ use crate::failure::message_in;
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
 const GRANT: &str = "urn:ietf:params:oauth:grant-type:jwt-bearer";
 const LIFETIME: Duration = Duration::from_secs(3600);
+const RETRY_AFTER: Duration = Duration::from_secs(2);
 
 /// The part of its key file that is used. It has no `Debug`.
 #[derive(Deserialize)]
@@ -52,13 +53,41 @@ struct Granted {
     expires_in: u64,
 }
 
-struct Token {
-    secret: SecretString,
+/// What the token endpoint last gave.
+struct Slot {
+    token: Result<SecretString, String>,
     renew_at: Instant,
+    expires_at: Instant,
+}
+
+impl Default for Slot {
+    fn default() -> Self {
+        Self { token: Err(String::new()), renew_at: Instant::now(), expires_at: Instant::now() }
+    }
+}
+
+impl Slot {
+    /// A failure is kept for a moment, or each waiting call would wait for a failure of its own.
+    fn update(&mut self, answer: Result<Granted, String>, now: Instant) {
+        match answer {
+            Ok(granted) => {
+                let lifetime = Duration::from_secs(granted.expires_in).min(LIFETIME);
+                self.token = Ok(granted.access_token.into());
+                self.renew_at = now + lifetime.mul_f32(0.9);
+                self.expires_at = now + lifetime;
+            }
+            Err(cause) => {
+                self.renew_at = now + RETRY_AFTER;
+                if self.expires_at <= self.renew_at {
+                    self.token = Err(format!("no token for its service account: {cause}"));
+                }
+            }
+        }
+    }
 }
 
 /// By the hash of the key file. Calls that need a new one wait for the same request.
-pub(crate) struct Tokens(Cache<[u8; 32], Arc<Mutex<Option<Token>>>>);
+pub(crate) struct Tokens(Cache<[u8; 32], Arc<Mutex<Slot>>>);
 
 impl Default for Tokens {
     fn default() -> Self {
@@ -69,15 +98,12 @@ impl Default for Tokens {
 impl Tokens {
     pub(crate) async fn get(&self, key_file: &str, outbound: &Outbound) -> Result<SecretString, String> {
         let slot = self.0.get_with(digest(key_file), Arc::default);
-        let mut token = slot.lock().await;
-        if let Some(token) = token.as_ref().filter(|token| Instant::now() < token.renew_at) {
-            return Ok(token.secret.clone());
+        let mut slot = slot.lock().await;
+        if Instant::now() >= slot.renew_at {
+            let answer = request(key_file, outbound).await;
+            slot.update(answer, Instant::now());
         }
-        let granted = request(key_file, outbound)
-            .await
-            .map_err(|cause| format!("no token for its service account: {cause}"))?;
-        let renew_at = Instant::now() + Duration::from_secs(granted.expires_in).min(LIFETIME).mul_f32(0.9);
-        Ok(token.insert(Token { secret: granted.access_token.into(), renew_at }).secret.clone())
+        slot.token.clone()
     }
 
     /// Vertex has refused it.
@@ -99,4 +125,20 @@ async fn request(key_file: &str, outbound: &Outbound) -> Result<Granted, String>
         return Err(format!("{status}: {}", message_in(&body).chars().take(200).collect::<String>()));
     }
     serde_json::from_slice(&body).map_err(|_| "the token endpoint's answer has no token".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_outlasts_a_failed_renewal_and_a_failure_is_not_asked_for_again_at_once() {
+        let (mut slot, start) = (Slot::default(), Instant::now());
+        slot.update(Ok(Granted { access_token: "token".to_owned(), expires_in: 1000 }), start);
+        for (seconds, has_token) in [(900, true), (999, false)] {
+            let now = start + Duration::from_secs(seconds);
+            slot.update(Err("down".to_owned()), now);
+            assert_eq!((slot.token.is_ok(), slot.renew_at), (has_token, now + RETRY_AFTER));
+        }
+    }
 }

@@ -16,6 +16,7 @@ use url::Url;
 pub use self::aws::AwsKeys;
 pub use self::google::ServiceAccount;
 pub(crate) use self::google::Tokens;
+use crate::failure::HIDDEN;
 use crate::project::Destination;
 use crate::refusal::Refusal;
 use crate::upstream::unreachable;
@@ -97,7 +98,8 @@ impl Outgoing {
     }
 }
 
-/// A cloud's own front door answers in its own shapes, which agents do not read. `message` is what the body says.
+/// A cloud's own front door answers in its own shapes, which agents do not read. `message` is what the body says,
+/// with credentials hidden.
 pub(crate) fn error_in_format(
     format: Format,
     status: StatusCode,
@@ -110,7 +112,7 @@ pub(crate) fn error_in_format(
             let error = doc.root().get("error");
             error.get("message").is_string() && (format != Format::Messages || error.get("type").is_string())
         });
-    if is_readable {
+    if is_readable && !message.contains(HIDDEN) {
         return body;
     }
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));

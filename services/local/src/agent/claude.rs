@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use proxium_gateway::is_anthropic_login;
 use serde_json::{Map, Value, json};
 
 use super::config::{Syntax, checkout_of, merge};
@@ -97,6 +98,9 @@ fn sign_in(setup: &Setup, layers: &[Layer]) -> SignIn {
     let is_set = |name: &str| layers.iter().any(|layer| !layer.settings[name].is_null());
     let own_folder =
         setup.variables.get("CLAUDE_CONFIG_DIR").map_or_else(|| setup.home.join(".claude"), PathBuf::from);
+    if setup.variables.get("ANTHROPIC_AUTH_TOKEN").is_some_and(is_anthropic_login) {
+        return SignIn::Subscription;
+    }
     let has_key = setup.variables.first_of(&["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"]).is_some();
     if has_key || is_set("apiKeyHelper") || is_set("primaryApiKey") {
         SignIn::ApiKey
@@ -121,7 +125,9 @@ fn read_layers(setup: &mut Setup) -> Result<Vec<Layer>, Bypass> {
 
     let mut files = vec![(Kind::User, state_file)];
     files.extend(is_loaded("user").then(|| (Kind::User, own_folder.join("settings.json"))));
-    files.extend(is_loaded("project").then(|| (Kind::Project, setup.folder.join(".claude/settings.json"))));
+    // In the home folder, the project's file is the user's own.
+    let kind = if setup.folder.join(".claude") == own_folder { Kind::User } else { Kind::Project };
+    files.extend(is_loaded("project").then(|| (kind, setup.folder.join(".claude/settings.json"))));
     if is_loaded("local") {
         let folders =
             [Some(setup.folder.clone()), main_checkout(&setup.folder).filter(|root| *root != setup.folder)];

@@ -149,10 +149,10 @@ fn route_to(setup: &mut Setup, configured: &Value, config: &Value, login: SignIn
         let notice = "Codex ignores OPENAI_BASE_URL, so its calls do not go there. To send them there, give --upstream.";
         setup.launch.notices.push(notice.to_owned());
     }
-    let upstream = if login == SignIn::Subscription && written == OPENAI_URL {
-        CHATGPT_URL.parse().ok()
-    } else {
-        Some(url.clone())
+    let upstream = match login {
+        SignIn::Subscription if written == OPENAI_URL => CHATGPT_URL.parse().ok(),
+        SignIn::Hidden if written == OPENAI_URL => None,
+        _ => Some(url.clone()),
     };
     setup.launch.accounts.push(Account { sign_in: login, upstream });
     Ok(setup.base_url_for(url))

@@ -74,6 +74,8 @@ pub struct Launch {
     added_variables: BTreeMap<String, String>,
     pub(crate) notices: Vec<String>,
     bypass: Option<String>,
+    /// Its configured model goes round the router, though another would not.
+    pub(crate) has_unrouted_model: bool,
     /// Removed when the run is over.
     settings_file: Option<NamedTempFile>,
 }
@@ -119,6 +121,7 @@ impl Launch {
             program: program.to_owned(),
             accounts: Vec::new(),
             model: None,
+            has_unrouted_model: false,
             agent,
             arguments: Arguments(arguments.to_vec()),
             added_variables: BTreeMap::new(),

@@ -26,6 +26,8 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
     let provider =
         model.as_deref().or(config["model"].as_str()).and_then(|model| Some(model.split_once('/')?.0));
     setup.launch.model = config["model"].as_str().map(str::to_owned);
+    setup.launch.has_unrouted_model =
+        provider.is_some_and(|provider| !routed.iter().any(|name| name == provider));
     let names = routed.join(", ");
     let remedy = "To add another, give it `npm` and `options.baseURL` in opencode.json.";
     setup.launch.notices.extend(match provider {
@@ -34,7 +36,7 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
                 "the server that it attaches to makes the calls. Start that under Proxium".to_owned(),
             ));
         }
-        Some(provider) if routed.iter().any(|name| name == provider) => None,
+        Some(_) if !setup.launch.has_unrouted_model => None,
         Some(provider) => Some(format!(
             "opencode's provider {provider} bypasses the router, which has only {names}. {remedy}"
         )),

@@ -1,14 +1,17 @@
 //! The peers as processes, and what a process has used.
 
 use std::io::{BufRead, BufReader};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use serde_json::json;
 
-use crate::load::Target;
+use crate::load::{Agent, Target};
+use crate::model::Server;
 use crate::support::eventually;
 
 pub(crate) struct Peer {
@@ -23,30 +26,77 @@ impl Drop for Peer {
     }
 }
 
-pub(crate) async fn nginx(dir: &Path, model: &str) -> Peer {
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let config = include_str!("nginx.conf").replace("LISTEN", &address.to_string()).replace("MODEL", model);
+fn free_address() -> SocketAddr {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+}
+
+async fn listening(address: SocketAddr, process: Child) -> Peer {
+    let peer = Peer {
+        target: Target {
+            root: format!("http://{address}"),
+            key: "sk-bench".to_owned(),
+            model: "simulated",
+            ..Target::default()
+        },
+        process,
+    };
+    eventually("the peer listens", async || TcpStream::connect(address).is_ok()).await;
+    peer
+}
+
+pub(crate) async fn nginx(dir: &Path, model: &Server) -> Peer {
+    let address = free_address();
+    let config = include_str!("nginx.conf")
+        .replace("LISTEN", &address.to_string())
+        .replace("PORT", &model.port.to_string());
     std::fs::write(dir.join("nginx.conf"), config).unwrap();
     let process =
         Command::new("nginx").arg("-p").arg(dir).args(["-e", "stderr", "-c", "nginx.conf"]).spawn().unwrap();
-    let peer = Peer {
-        target: Target { url: format!("http://{address}/v1/chat/completions"), ..Target::default() },
-        process,
-    };
-    eventually("nginx listens", async || std::net::TcpStream::connect(address).is_ok()).await;
+    listening(address, process).await
+}
+
+/// Its Rust path, which serves only Messages.
+pub(crate) async fn litellm(dir: &Path, model: &Server, python: &str) -> Peer {
+    let address = free_address();
+    let parameters = json!({"model": "anthropic/simulated", "api_base": model.root(), "api_key": "none"});
+    let config = json!({"model_list": [{"model_name": "simulated", "litellm_params": parameters}], "general_settings": {"master_key": "sk-bench"}});
+    std::fs::write(dir.join("litellm.yaml"), config.to_string()).unwrap();
+    let mut command = Command::new(Path::new(python).with_file_name("litellm"));
+    command.args(["--config", "litellm.yaml", "--host", "127.0.0.1", "--port", &address.port().to_string()]);
+    command
+        .current_dir(dir)
+        .env_clear()
+        .env("HOME", dir)
+        .env("SSL_CERT_FILE", model.certificate.path())
+        .env("LITELLM_LOG", "ERROR");
+    command.envs(
+        ["LITELLM_RUST_FIRST", "LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_OFFLINE_MODE", "DO_NOT_TRACK"]
+            .map(|name| (name, "true")),
+    );
+    let peer = listening(address, command.stdout(Stdio::null()).spawn().unwrap()).await;
+    let answer = Agent::new(&peer.target, crate::MESSAGES).send().await;
+    assert_eq!(answer.headers()["x-litellm-gateway"], "rust");
     peer
 }
 
 /// `python` must have the package.
-pub(crate) fn tensorzero(dir: &Path, model: &str, python: &str) -> Peer {
-    std::fs::write(dir.join("tensorzero.toml"), include_str!("tensorzero.toml").replace("MODEL", model))
-        .unwrap();
+pub(crate) fn tensorzero(dir: &Path, model: &Server, python: &str) -> Peer {
+    std::fs::write(
+        dir.join("tensorzero.toml"),
+        include_str!("tensorzero.toml").replace("MODEL", &model.root()),
+    )
+    .unwrap();
     let start = "import signal, tensorzero
 gateway = tensorzero._start_http_gateway(config_file='tensorzero.toml', clickhouse_url=None, postgres_url=None, valkey_url=None, async_setup=False)
 print(gateway.base_url, flush=True)
 signal.pause()";
     let mut command = Command::new(python);
-    command.args(["-c", start]).current_dir(dir).env_clear().env("RUST_LOG", "off");
+    command
+        .args(["-c", start])
+        .current_dir(dir)
+        .env_clear()
+        .env("RUST_LOG", "off")
+        .env("SSL_CERT_FILE", model.certificate.path());
     let mut process = command
         .env("TENSORZERO_DISABLE_PSEUDONYMOUS_USAGE_ANALYTICS", "1")
         .stdout(Stdio::piped())
@@ -56,8 +106,8 @@ signal.pause()";
         .lines()
         .map(Result::unwrap)
         .find(|line| line.starts_with("http"));
-    let url = format!("{}/chat/completions", base_url.unwrap().trim_end_matches('/'));
-    Peer { target: Target { url, key: String::new(), model: "tensorzero::model_name::simulated" }, process }
+    let root = base_url.unwrap().trim_end_matches('/').trim_end_matches("/v1").to_owned();
+    Peer { target: Target { root, model: "tensorzero::model_name::simulated", ..Target::default() }, process }
 }
 
 /// A process and all below it.

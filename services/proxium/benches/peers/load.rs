@@ -4,13 +4,15 @@ use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
-use serde_json::{Value, json};
+use proxium_simulator::Api;
 
 use crate::model::Answer;
+use crate::shapes;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Workload {
     pub(crate) name: &'static str,
+    pub(crate) api: Api,
     pub(crate) tools: usize,
     /// Tool results of 6 KB.
     pub(crate) results: usize,
@@ -19,7 +21,10 @@ pub(crate) struct Workload {
 
 #[derive(Clone, Default)]
 pub(crate) struct Target {
-    pub(crate) url: String,
+    /// What comes before `/v1`.
+    pub(crate) root: String,
+    /// To trust, in PEM.
+    pub(crate) certificate: Option<Vec<u8>>,
     pub(crate) key: String,
     pub(crate) model: &'static str,
 }
@@ -37,49 +42,33 @@ pub(crate) struct Agent {
     target: Target,
     /// All but the last two turns.
     opening: Bytes,
-    result: String,
+    url: String,
+    turn: String,
     last_calls: Vec<String>,
 }
 
 impl Agent {
     pub(crate) fn new(target: &Target, workload: Workload) -> Self {
-        let lines = (1..=100)
-            .map(|line| format!("{line}\t    let total = parts.iter().map(|p| p.get(\"n\")).sum();\n"));
-        let result = json!(format!(
-            "a.rs\n{}",
-            lines.take(if workload.results > 2 { 100 } else { 1 }).collect::<String>()
-        ))
-        .to_string();
-        let tool = |n: usize| {
-            let (name, description) = if n == 0 {
-                ("read".to_owned(), "Reads.".to_owned())
-            } else {
-                (format!("tool{n}"), "Does a thing. ".repeat(90))
-            };
-            let parameters =
-                json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]});
-            json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
-        };
-        let task = json!([{"role": "system", "content": "Be careful."}, {"role": "user", "content": workload.answer.words()}]);
-        let tools: Value = (0..workload.tools).map(tool).collect();
-        let head = json!({"model": target.model, "stream": workload.answer != Answer::Whole, "tools": tools, "messages": task}).to_string();
-        let older: String = (2..workload.results).map(|n| turn(&format!("call_{n:023}x"), &result)).collect();
-        let opening = format!("{}{older}", head.strip_suffix("]}").unwrap()).into();
+        let turn = shapes::turn(workload);
+        let older: String =
+            (2..workload.results).map(|number| turn.replace("ID", &format!("call_{number:023}x"))).collect();
+        let trusted = target.certificate.iter().map(|pem| reqwest::Certificate::from_pem(pem).unwrap());
         Self {
-            client: crate::support::client(),
+            client: reqwest::Client::builder().no_proxy().tls_certs_only(trusted).build().unwrap(),
             target: target.clone(),
-            opening,
-            result,
+            opening: format!("{}{older}", shapes::head(workload, target.model)).into(),
+            url: format!("{}{}", target.root, workload.api.path()),
+            turn,
             last_calls: Vec::new(),
         }
     }
 
     pub(crate) async fn send(&self) -> reqwest::Response {
         let ending: String =
-            self.last_calls.iter().map(|id| turn(id, &self.result)).chain(["]}".to_owned()]).collect();
+            self.last_calls.iter().map(|id| self.turn.replace("ID", id)).chain(["]}".to_owned()]).collect();
         let request = self
             .client
-            .post(&self.target.url)
+            .post(&self.url)
             .bearer_auth(&self.target.key)
             .header("content-type", "application/json");
         let request = request.header("content-length", self.opening.len() + ending.len());
@@ -108,12 +97,6 @@ impl Agent {
         self.last_calls.drain(..self.last_calls.len().saturating_sub(2));
         timing
     }
-}
-
-fn turn(id: &str, result: &str) -> String {
-    format!(
-        r#",{{"role":"assistant","content":"I will read it.","tool_calls":[{{"id":"{id}","type":"function","function":{{"name":"read","arguments":"{{\"path\":\"a.rs\"}}"}}}}]}},{{"role":"tool","tool_call_id":"{id}","content":{result}}}"#
-    )
 }
 
 /// Each agent asks again as soon as it has its answer.

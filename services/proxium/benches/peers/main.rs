@@ -1,4 +1,4 @@
-//! Proxium beside nginx and TensorZero, in one run. `scripts/bench-peers.sh` starts it, on Linux.
+//! Proxium beside nginx, LiteLLM and TensorZero, in one run. `scripts/bench-peers.sh` starts it, on Linux.
 //!
 //! Arguments name the parts to run: `cost`, `skip`, `streams` and `soak`. With none, all but `soak` run.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a benchmark that cannot run should say so")]
@@ -9,10 +9,12 @@ mod support;
 mod gateways;
 mod load;
 mod model;
+mod shapes;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use proxium_simulator::Api;
 use serde_json::json;
 
 use crate::gateways::{cpu, megabytes, tree};
@@ -21,19 +23,41 @@ use crate::model::Answer;
 use crate::support::*;
 
 const CONNECTIONS: usize = 16;
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 9;
 const ROUND: Duration = Duration::from_secs(1);
 /// How long one connection is timed.
-const ALONE: Duration = Duration::from_secs(3);
+const ALONE: Duration = Duration::from_secs(2);
 
-const AGENT_SIZED: Workload =
-    Workload { name: "400 KB, 200 events", tools: 20, results: 60, answer: Answer::Streamed };
-const WORKLOADS: [Workload; 4] = [
-    AGENT_SIZED,
-    Workload { name: "The same, 1 ms apart", answer: Answer::Paced, ..AGENT_SIZED },
-    Workload { name: "1 KB, not streamed", tools: 1, results: 2, answer: Answer::Whole },
-    Workload { name: "4 MB, 200 events", results: 625, ..AGENT_SIZED },
+const MESSAGES: Workload = Workload {
+    name: "Messages, 400 KB",
+    api: Api::Messages,
+    tools: 20,
+    results: 60,
+    answer: Answer::Streamed,
+};
+const PACED: Workload = Workload { name: "Messages, events 1 ms apart", answer: Answer::Paced, ..MESSAGES };
+const WORKLOADS: [Workload; 6] = [
+    MESSAGES,
+    Workload { name: "Responses, 400 KB", api: Api::Responses, ..MESSAGES },
+    Workload { name: "Chat, 400 KB", api: Api::Chat, ..MESSAGES },
+    PACED,
+    Workload {
+        name: "Messages, 1 KB, not streamed",
+        tools: 1,
+        results: 2,
+        answer: Answer::Whole,
+        ..MESSAGES
+    },
+    Workload { name: "Messages, 4 MB", results: 625, ..MESSAGES },
 ];
+
+fn speaks(gateway: &str, api: Api) -> bool {
+    match gateway {
+        "LiteLLM" => api == Api::Messages,
+        "TensorZero" => api == Api::Chat,
+        _ => true,
+    }
+}
 
 struct Bench {
     app: App,
@@ -50,27 +74,33 @@ async fn main() {
     let (dir, model, python) = (scratch(), model::start(), std::env::var("PEERS_PYTHON").unwrap());
     let (nginx, tensorzero) =
         (gateways::nginx(dir.path(), &model).await, gateways::tensorzero(dir.path(), &model, &python));
-    let direct = Target { url: format!("http://{model}/v1/chat/completions"), ..Target::default() };
+    let litellm = gateways::litellm(dir.path(), &model, &python).await;
+    let direct = Target {
+        root: model.root(),
+        certificate: std::fs::read(&model.certificate).ok(),
+        ..Target::default()
+    };
 
     for part in ["cost", "skip", "streams", "soak"].into_iter().filter(|part| wants(part)) {
         let app = App::within(Arc::new(Deployment::new())).await;
-        app.set_mock(json!({"base_url": format!("http://{model}/v1")})).await;
+        app.set_mock(json!({"base_url": format!("{}/v1", model.root()), "api_key": "stored"})).await;
         app.set_price().await;
-        app.set(json!({"mode": "shadow"})).await;
-        let start = |flags: &[&str]| {
-            let mut command = app.deployment().command(&["gateway", "--allow-private-upstreams"]);
-            let pod = Process::start(
-                command.args(flags).env_remove("PROXIUM_LOG_LEVEL").env_remove("PROXIUM_DATABASE_WAIT"),
-            );
-            let url = pod.get("url") + "/v1/chat/completions";
-            (pod, Target { url, key: app.key.clone(), model: "simulated" })
-        };
-        let ((pod, proxium), (wider_pod, wider)) = (start(&[]), start(&["--threads", "2"]));
+        // No gate opens and no saver is paused, since either would make a call cheaper.
+        app.set(json!({"min_samples": 1_000_000})).await;
+        app.op("set_autopilot", json!({"source": "*", "mode": "on", "max_loss_bp": 10_000})).await;
+        let mut command = app.deployment().command(&["gateway", "--allow-private-upstreams"]);
+        command
+            .env("SSL_CERT_FILE", model.certificate.path())
+            .env_remove("PROXIUM_LOG_LEVEL")
+            .env_remove("PROXIUM_DATABASE_WAIT");
+        let pod = Process::start(&mut command);
+        let proxium =
+            Target { root: pod.get("url"), key: app.key.clone(), model: "simulated", certificate: None };
         let others = vec![
             ("direct", direct.clone(), std::process::id()),
             ("nginx", nginx.target.clone(), nginx.process.id()),
             ("TensorZero", tensorzero.target.clone(), tensorzero.process.id()),
-            ("Proxium, 2 threads", wider, wider_pod.id()),
+            ("LiteLLM", litellm.target.clone(), litellm.process.id()),
         ];
         let bench = Bench { app, pod, proxium, others };
         match part {
@@ -135,6 +165,7 @@ impl Bench {
             let all: Vec<_> = self
                 .others
                 .iter()
+                .filter(|(name, ..)| speaks(name, workload.api))
                 .cloned()
                 .chain([("Proxium", self.proxium.clone(), self.pod.id())])
                 .collect();
@@ -184,6 +215,13 @@ impl Bench {
         tokio::time::sleep(Duration::from_secs(1)).await;
         assert_has!(self.app.report().await, {"requests": requests, "samples": requests - conversations, "matches": requests - conversations});
         println!("\nThe books have all {requests} requests, and all {} samples.\n", requests - conversations);
+        let sizes = format!(
+            "SELECT string_agg(relname || ' ' || pg_total_relation_size(relid) / {requests}, ', ' ORDER BY relname) FROM pg_stat_user_tables WHERE n_tup_ins > 1000"
+        );
+        println!(
+            "Bytes on Postgres's disk, for each request: {}.\n",
+            psql(&self.app.deployment().process.get("database_url"), &sizes)
+        );
     }
 
     async fn skip(&self) {
@@ -191,7 +229,7 @@ impl Bench {
         self.app.set(json!({"mode": "skip", "min_samples": 1, "max_regret_bp": 10_000})).await;
         let (mut skips, mut proxied) = (Vec::new(), Vec::new());
         let (mut own, mut other) =
-            (agents(&self.proxium, AGENT_SIZED, 1), agents(&self.others[1].1, AGENT_SIZED, 1));
+            (agents(&self.proxium, MESSAGES, 1), agents(&self.others[1].1, MESSAGES, 1));
         for _ in 0..ROUNDS {
             skips.extend(drive(&mut own, ROUND).await.into_iter().filter(|timing| timing.was_skipped));
             proxied.extend(drive(&mut other, ROUND).await);
@@ -204,7 +242,7 @@ impl Bench {
     }
 
     async fn streams(&self) {
-        let agent = Agent::new(&self.proxium, Workload { answer: Answer::Endless, ..AGENT_SIZED });
+        let agent = Agent::new(&self.proxium, Workload { answer: Answer::Endless, ..MESSAGES });
         let mut open = Vec::new();
         for _ in 0..2000 / CONNECTIONS {
             open.extend(futures_util::future::join_all((0..CONNECTIONS).map(|_| agent.send())).await);
@@ -218,7 +256,7 @@ impl Bench {
 
     /// Ten minutes at the pace of 64 agents that never pause.
     async fn soak(&self) {
-        let (mut crowd, mut requests) = (agents(&self.proxium, WORKLOADS[1], 64), 0);
+        let (mut crowd, mut requests) = (agents(&self.proxium, PACED, 64), 0);
         let url = self.app.deployment().process.get("database_url");
         for minute in 1..=10 {
             requests += drive(&mut crowd, Duration::from_secs(60)).await.len();

@@ -2,9 +2,14 @@
 
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use proxium_simulator::{Api, Bill, Call, Model, Move};
+use serde_json::json;
+use tempfile::NamedTempFile;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpSocket, TcpStream};
+use tokio_rustls::server::TlsStream;
+
+use crate::support::{reading, tls_acceptor};
 
 const EVENTS: usize = 200;
 /// Where a call's id goes. It is as long as one.
@@ -25,26 +30,46 @@ impl Answer {
     }
 }
 
-/// Returns its address.
-pub(crate) fn start() -> String {
+/// It speaks TLS, as `localhost`.
+pub(crate) struct Server {
+    pub(crate) port: u16,
+    pub(crate) certificate: NamedTempFile,
+}
+
+impl Server {
+    pub(crate) fn root(&self) -> String {
+        format!("https://localhost:{}", self.port)
+    }
+}
+
+/// In one format: whole, and as chunks of one event each.
+type Answers = (Api, String, Vec<String>);
+
+pub(crate) fn start() -> Server {
     let socket = TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let listener = socket.listen(4096).unwrap();
-    let address = listener.local_addr().unwrap().to_string();
-    let answers: &'static (String, Vec<String>) = Box::leak(Box::new(answers()));
+    let port = listener.local_addr().unwrap().port();
+    let (acceptor, certificate) = tls_acceptor(b"http/1.1");
+    let answers: &'static [Answers; 3] = Box::leak(Box::new(Api::ALL.map(answers)));
     tokio::spawn(async move {
         while let Ok((socket, _)) = listener.accept().await {
-            tokio::spawn(serve(socket, answers));
+            socket.set_nodelay(true).unwrap();
+            let accepting = acceptor.accept(socket);
+            tokio::spawn(async move { serve(accepting.await?, answers).await });
         }
     });
-    address
+    Server { port, certificate }
 }
 
-async fn serve(socket: TcpStream, (whole, events): &(String, Vec<String>)) -> std::io::Result<()> {
-    socket.set_nodelay(true)?;
+async fn serve(socket: TlsStream<TcpStream>, answers: &[Answers]) -> std::io::Result<()> {
     let (mut socket, mut body) = (BufReader::new(socket), Vec::new());
     loop {
         let mut line = String::new();
+        socket.read_line(&mut line).await?;
+        let Some((_, whole, events)) = answers.iter().find(|(api, ..)| line.contains(api.path())) else {
+            return Ok(());
+        };
         while line != "\r\n" {
             line.clear();
             if socket.read_line(&mut line).await? == 0 {
@@ -73,8 +98,8 @@ async fn serve(socket: TcpStream, (whole, events): &(String, Vec<String>)) -> st
                 b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n",
             )
             .await?;
+        // A late tick is made up, so that a busy machine does not lengthen the answer.
         let mut pace = tokio::time::interval(Duration::from_millis(1));
-        pace.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         for event in events {
             if is_paced {
                 pace.tick().await;
@@ -85,27 +110,27 @@ async fn serve(socket: TcpStream, (whole, events): &(String, Vec<String>)) -> st
             }
         }
         socket.write_all(b"0\r\n\r\n").await?;
+        socket.flush().await?;
     }
 }
 
-/// Text, and then a read of `a.rs` that plans the same read again. Whole, and as chunks of one event each.
-fn answers() -> (String, Vec<String>) {
-    let arguments = json!({"path": "a.rs", "proxium_next": [crate::support::reading("a.rs")]}).to_string();
-    let call = |arguments: &str| json!([{"index": 0, "id": ID, "type": "function", "function": {"name": "read", "arguments": arguments}}]);
-    let usage = json!({"prompt_tokens": 100_000, "completion_tokens": 200, "total_tokens": 100_200, "prompt_tokens_details": {"cached_tokens": 98_000}});
-    let envelope = |choices: Value, usage: &Value| json!({"id": "chatcmpl-0123456789", "object": "chat.completion.chunk", "created": 1, "model": "simulated", "choices": choices, "usage": usage});
-    let message = json!({"role": "assistant", "content": "I will read it.", "tool_calls": call(&arguments)});
-    let whole = envelope(json!([{"index": 0, "message": message, "finish_reason": "tool_calls"}]), &usage);
-
-    let pieces = arguments.as_bytes().chunks(4).map(|piece| json!({"tool_calls": [{"index": 0, "function": {"arguments": str::from_utf8(piece).unwrap()}}]}));
-    let text = std::iter::repeat_n(json!({"content": " word"}), EVENTS - 4 - pieces.len());
-    let deltas = text.chain([json!({"tool_calls": call("")})]).chain(pieces).map(|delta| (delta, None));
-    let chunks = deltas.chain([(json!({}), Some("tool_calls"))]).map(|(delta, finish)| {
-        envelope(json!([{"index": 0, "delta": delta, "finish_reason": finish}]), &Value::Null)
-    });
-    let data = chunks
-        .chain([envelope(json!([]), &usage)])
-        .map(|chunk| chunk.to_string())
-        .chain(["[DONE]".to_owned()]);
-    (whole.to_string(), data.map(|data| format!("{:x}\r\ndata: {data}\n\n\r\n", data.len() + 8)).collect())
+/// Text, and then a read of `a.rs` that plans the same read again.
+fn answers(api: Api) -> Answers {
+    let call = Call { id: ID.to_owned(), ..Call::new("read", json!({"path": "a.rs"})) };
+    let bill = Some(Bill { input: 3, cache_read: 98_000, cache_write: 2000, output: 200 });
+    let render = |stream: bool, text: String| {
+        let answer = Move { text, bill, ..Move::calls([call.clone().planning(json!([reading("a.rs")]))]) };
+        let request =
+            json!({"model": "simulated", "stream": stream, "stream_options": {"include_usage": true}});
+        let chunks = Model::default().call(api, request.to_string().into(), |_| answer.into()).chunks;
+        chunks.into_iter().map(|(_, chunk)| String::from_utf8(chunk.to_vec()).unwrap())
+    };
+    // The simulator puts this much text in one event.
+    let text = |events: usize| "Twenty-three characters".repeat(events);
+    let events = render(true, text(1 + EVENTS - render(true, text(1)).len()));
+    (
+        api,
+        render(false, text(1)).collect(),
+        events.map(|event| format!("{:x}\r\n{event}\r\n", event.len())).collect(),
+    )
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use chrono::NaiveDate;
+use chrono::{Datelike, NaiveDate};
 use clap::Args;
 use clap::builder::BoolishValueParser;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -42,7 +42,10 @@ pub(crate) struct Flags {
 }
 
 fn date(text: &str) -> anyhow::Result<NaiveDate> {
-    text.parse().ok().context("it must be a day, like 2026-01-31")
+    text.parse()
+        .ok()
+        .filter(|day: &NaiveDate| day.year() >= 1000)
+        .context("it must be a day, like 2026-01-31")
 }
 
 fn grouping(text: &str) -> anyhow::Result<Grouping> {

@@ -18,7 +18,10 @@ async fn python(task: Value) -> String {
         .arg(task.to_string())
         .env_clear()
         .env("AWS_EC2_METADATA_DISABLED", "true");
-    let output = command.output().await.expect("the SDKs are not installed; run `make test-agents`");
+    let output = command
+        .output()
+        .await
+        .unwrap_or_else(|error| panic!("the SDKs: {error}; `make test-agents` installs them"));
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }

@@ -2,6 +2,9 @@
 import { createServer } from "node:http";
 import Provider from "oidc-provider";
 
+// The test reads only the first line of the output, and then closes it.
+console.info = console.error;
+
 const server = createServer().listen(0, "127.0.0.1", () => {
   const url = `http://127.0.0.1:${server.address().port}`;
   const provider = new Provider(url, {

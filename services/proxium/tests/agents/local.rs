@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::support::*;
 use crate::terminal::Terminal;
-use crate::workplace::{OWN_KEY, Workplace};
+use crate::workplace::{OWN_KEY, PROXIUM, Workplace};
 use crate::{LAST_WORDS, has_tools};
 
 pub(crate) async fn scripted(model: impl Fn(&Seen) -> Move + Send + Sync + 'static) -> Provider {

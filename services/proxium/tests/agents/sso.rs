@@ -33,8 +33,6 @@ async fn a_newcomer_signs_in_makes_a_key_calls_and_is_found_in_the_spend() {
     enter("#sso [name=name]", &format!("{}\n", app.organisation)).await;
     enter("[name=login]", "dev").await;
     enter("[name=password]", "any\n").await;
-    tokio::time::sleep(std::time::Duration::from_secs(3)).await;
-    eprintln!("DBG {} {}", browser.driver.source().await.unwrap(), issuer.log());
     browser.press("Continue").await;
     browser.sees(".side footer", "dev@example.com").await;
 

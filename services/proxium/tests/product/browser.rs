@@ -1,6 +1,6 @@
 //! The console in Chromium.
 
-use proxium_simulator::{Api};
+use proxium_simulator::Api;
 use serde_json::{Value, json};
 use thirtyfour::prelude::*;
 

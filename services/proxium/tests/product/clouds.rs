@@ -44,6 +44,27 @@ async fn a_route_falls_back_from_anthropic_to_a_cloud_which_has_its_own_name_and
 }
 
 #[tokio::test]
+async fn a_model_that_is_mapped_to_another_has_the_others_price() {
+    let app = App::new().await;
+    for (sent, usd) in [("claude-haiku-4-5", json!(1.0)), ("own-open-model", json!(null))] {
+        app.set_mock(json!({"model_map": {"claude-opus-4-5": sent}})).await;
+        let mut agent = app.agent(Api::Messages);
+        agent.model = "claude-opus-4-5".to_owned();
+        let bill = Some(Bill { input: 1_000_000, ..Bill::default() });
+        app.step(&mut agent, Move { bill, ..Move::says("Done.") }).await;
+        assert_eq!(app.last_request().await["usd"], usd, "{sent}");
+    }
+}
+
+#[tokio::test]
+async fn an_agents_own_login_does_not_follow_its_provider_to_a_cloud() {
+    let app = App::new().await;
+    app.set_mock(json!({"passthrough": true})).await;
+    let moved = merged(cloud("bedrock", &app.mock.provider), json!({"name": "mock"}));
+    assert_has!(app.op("set_provider", moved).await, {"passthrough": false});
+}
+
+#[tokio::test]
 async fn a_clouds_own_error_reaches_the_agent_in_its_format_with_no_credential_in_it() {
     for (kind, api, body) in [
         ("bedrock", Api::Messages, json!({"message": "No access with session-made-up"})),
@@ -54,6 +75,7 @@ async fn a_clouds_own_error_reaches_the_agent_in_its_format_with_no_credential_i
         ),
         ("foundry", Api::Messages, json!({"error": {"code": "403", "message": "No access with cloud-key"}})),
         ("azure", Api::Chat, json!({"statusCode": 403, "message": "No access"})),
+        ("azure", Api::Chat, json!({"error": {"type": "auth", "message": "No access with cloud-key"}})),
     ] {
         let (app, provider) =
             (App::new().await, answering(move || Raw::json(403, body.clone()).into()).await);

@@ -49,6 +49,9 @@ fn claude_code() {
         subscriber["calls"][0]["sign_in"] == "subscription" && can_act(&subscriber) == [true, true, false]
     );
 
+    let token = checkup("claude", &[("ANTHROPIC_AUTH_TOKEN", "sk-ant-oat01-secret")], &[]);
+    assert_has!(token["calls"], [{"sign_in": "subscription"}]);
+
     let settings = |env: Value| [(".claude/settings.json", json!({"env": env}).to_string())];
     let proxy = ("HTTPS_PROXY", "http://user:secret@proxy.example:3128");
     let relayed = checkup(
@@ -79,6 +82,12 @@ fn codex() {
     }
     let with_key = checkup("codex", &[("OPENAI_API_KEY", "secret")], &[]);
     assert_has!(with_key["calls"], [{"sign_in": "api_key", "go_to": "https://api.openai.com"}]);
+    let older = checkup(
+        "codex",
+        &[("OPENAI_API_KEY", "secret")],
+        &[(".codex/config.toml", "model = 'gpt-5.1'".to_owned())],
+    );
+    assert!(can_act(&with_key)[2] && !can_act(&older)[2]);
     let broken = checkup("codex", &[], &[(".codex/config.toml", "token = 'secret".to_owned())]);
     assert!(broken["bypass"].to_string().contains("config.toml"));
 }
@@ -89,4 +98,7 @@ fn opencode() {
     let finding = checkup("opencode", &[], &[(".local/share/opencode/auth.json", login)]);
     assert_has!(finding["calls"], [{"sign_in": "subscription", "go_to": "https://chatgpt.com/backend-api/codex"}]);
     assert!(finding["notes"].to_string().contains("straight to chatgpt.com"));
+    let config = json!({"model": "openrouter/x"}).to_string();
+    let unrouted = checkup("opencode", &[], &[(".config/opencode/opencode.json", config)]);
+    assert!(unrouted["bypass"].to_string().contains("openrouter") && can_act(&unrouted).is_empty());
 }

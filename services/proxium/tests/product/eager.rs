@@ -219,6 +219,10 @@ async fn a_program_gets_every_block_and_every_digit_that_a_tool_returned() {
     ]);
     let run = eager.plan(&format!("return tools.echo({{content: {blocks}}})")).await;
     assert_eq!(run["result"], json!({"text": "Here.", "_content": blocks}));
+    let as_text = format!(
+        "const got = await tools.echo({{content: {blocks}}}); return [`${{got}}`, got.slice(1), await tools.echo({{got}})]"
+    );
+    assert_eq!(eager.plan(&as_text).await["result"], json!(["Here.", "ere.", {"got": "Here."}]));
 
     let program = r#"
         const text = await tools.echo({content: [{type: 'text', text: '{"id": 9007199254740993, "s": "9007199254740993"}'}]});

@@ -44,6 +44,13 @@ impl Tour {
 
     /// Opens a dialog, sets every field that it has, and saves it.
     async fn fill(&self, form: &str, id: &str, values: Value) {
+        let hidden_methods = "return [...document.querySelectorAll('form [name]')].map((field) => field.name)
+            .filter((name) => typeof document.createElement('form')[name] === 'function')";
+        assert_eq!(
+            self.browser.run(hidden_methods).await,
+            json!([]),
+            "such a name breaks the page's refresh"
+        );
         self.browser.open(id).await;
         self.browser.run("document.querySelector(':popover-open details')?.setAttribute('open', '')").await;
         self.browser.enter(&values).await;

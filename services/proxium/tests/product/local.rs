@@ -126,7 +126,8 @@ async fn several_agents_run_at_once_and_each_exit_code_comes_back() {
         let output = run.join().unwrap();
         assert_eq!(output.status.code(), Some(code), "{output:?}");
         assert!(
-            output.stdout.starts_with(b"http://127.0.0.1:") && output.stderr.starts_with(b"Proxium: 0 calls"),
+            output.stdout.starts_with(b"http://127.0.0.1:")
+                && String::from_utf8_lossy(&output.stderr).contains("\nProxium: 0 calls"),
             "{output:?}"
         );
     }

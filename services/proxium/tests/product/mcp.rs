@@ -82,7 +82,7 @@ async fn every_tool_is_described_and_says_whether_it_reads_or_destroys() {
         assert_eq!(annotations.read_only_hint, Some(is(&["read", "list", "export"])), "{}", tool.name);
         assert_eq!(
             annotations.destructive_hint,
-            Some(is(&["set", "reset", "delete", "revoke", "remove"])),
+            Some(is(&["set", "reset", "update", "rename", "delete", "revoke", "remove", "create_own"])),
             "{}",
             tool.name
         );

@@ -192,6 +192,8 @@ async fn no_page_scrolls_sideways_on_a_phone_and_a_long_name_has_a_tooltip() {
     let pages =
         browser.run("return [...document.querySelectorAll('.side nav a')].map((link) => link.href)").await;
     let conversation = json!(format!("/conversation?id={}", conversation.as_str().unwrap()));
+    let wrong_plural =
+        regex::Regex::new(r"(^|[^\d,.])1 (more )?(calls|samples|requests|answers|skips)").unwrap();
     for page in pages.as_array().unwrap().iter().chain([&conversation]) {
         browser.visit(page.as_str().unwrap()).await;
         let width = browser.run("return document.documentElement.scrollWidth").await;
@@ -199,12 +201,7 @@ async fn no_page_scrolls_sideways_on_a_phone_and_a_long_name_has_a_tooltip() {
             .slice(0, 3).map((part) => part.outerHTML.slice(0, 100))";
         assert!(width.as_u64() <= Some(390), "{page}: {}", browser.run(widest).await);
         let text = browser.sees("main", "").await;
-        assert!(
-            !regex::Regex::new(r"(^|[^\d,.])1 (more )?(calls|samples|requests|answers|skips)")
-                .unwrap()
-                .is_match(&text),
-            "{text}"
-        );
+        assert!(!wrong_plural.is_match(&text), "{text}");
     }
     assert_eq!(browser.complaints().await, [] as [Value; 0]);
 }

@@ -27,9 +27,14 @@ async fn a_member_makes_and_replaces_their_own_key_which_goes_when_they_do() {
     assert_eq!(first["id"], second["id"], "a new secret does not escape the key's limits");
     assert_eq!([status_with(&app, &first).await, status_with(&app, &second).await], [401, 200]);
 
+    app.op("update_key", json!({"id": second["id"], "models": ["other"]})).await;
+    app.op("revoke_key", json!({"id": second["id"]})).await;
+    let third = make().await.1;
+    assert_eq!(status_with(&app, &third).await, 403, "nor does a new key after a revoked one");
+
     app.op("remove_member", json!({"id": member.id})).await;
-    assert_eq!(status_with(&app, &second).await, 401);
-    assert_has!(app.op("read_spend", json!({"group_by": ["person"]})).await["rows"], [{"person": member.email, "requests": 2}]);
+    assert_eq!(status_with(&app, &third).await, 401);
+    assert_has!(app.op("read_spend", json!({"group_by": ["person"]})).await["rows"], [{"person": member.email, "requests": 3}]);
 }
 
 #[tokio::test]
@@ -62,6 +67,27 @@ async fn a_role_in_one_project_sees_no_other_and_cannot_widen_itself() {
     }
     assert_eq!(admin.session.get("/requests?project=default").await.status, 404);
     assert_eq!(admin.session.get("/requests").await.status, 200);
+}
+
+#[tokio::test]
+async fn a_role_in_one_project_cannot_reach_what_others_spend_or_are_called() {
+    let app = App::new().await;
+    app.op("create_project", json!({"name": "second"})).await;
+    let (admin, other) = (app.member("admin").await, app.member("viewer").await);
+    app.op("set_member_role", json!({"id": admin.id, "role": "admin", "projects": ["second"]})).await;
+    app.op("set_member_role", json!({"id": other.id, "role": "viewer", "projects": ["default"]})).await;
+    let call = async |name: &str, arguments: Value| app.try_op_as(&admin.token, name, arguments).await;
+    assert_has!(call("list_members", json!({})).await.1["members"][2], {"projects": []});
+    assert_eq!(call("create_key", json!({"name": "k", "person": other.email})).await.0, 400);
+
+    let free = json!({"model": "m", "input": 0, "output": 0, "cache_read": 0, "cache_write": 0});
+    assert_eq!(call("set_price", free.clone()).await.0, 200);
+    app.op("set_budget", json!({"scope": "organisation", "monthly_usd": 5, "project": "default"})).await;
+    assert_eq!(call("set_price", free).await.0, 403);
+
+    app.op("delete_project", json!({"project": "second", "confirm": "second"})).await;
+    let (status, answer) = call("list_keys", json!({})).await;
+    assert!(status == 403 && answer.to_string().contains("no project left"), "{answer}");
 }
 
 #[tokio::test]

@@ -58,7 +58,9 @@ fn dates_are_inclusive_and_in_the_machines_time_zone() {
     let flags = ["--by", "day", "--since", "2026-03-02", "--until", "2026-03-02"];
     assert_has!(report(dir.path(), &flags, "UTC"), {"steps": 2, "rows": [{"key": "2026-03-02", "steps": 2}]});
     assert_has!(report(dir.path(), &flags, "CET-1"), {"steps": 1});
-    assert!(complaint(&mut proxium(&["replay", "--since", "March"])).contains("like 2026-01-31"));
+    for day in ["March", "02-03-26"] {
+        assert!(complaint(&mut proxium(&["replay", "--since", day])).contains("like 2026-01-31"));
+    }
     assert!(
         complaint(proxium(&["replay", "--since", "2026-03-02", "--until", "2026-03-01"]).arg(dir.path()))
             .contains("after --until")
@@ -70,7 +72,8 @@ fn it_ends_with_a_command_and_its_page_is_written_again_under_any_name() {
     let (dir, out) = (history(), scratch());
     let text = succeed(proxium(&["replay"]).arg(dir.path().join("undated")).env_remove("PROXIUM_JSON"));
     assert!(text.contains("1 run, ") && text.contains("The ceiling for plans and pruning is $"), "{text}");
-    assert!(text.ends_with("\n  proxium local --auto -- claude\n"), "{text}");
+    assert!(text.contains("wide plans, which also cover shell reads"), "{text}");
+    assert!(text.ends_with("\n  proxium local --auto --wide -- claude\n"), "{text}");
 
     let file = out.path().join("report");
     for _ in 0..2 {
@@ -83,6 +86,21 @@ fn it_ends_with_a_command_and_its_page_is_written_again_under_any_name() {
     }
 }
 
+#[tokio::test]
+async fn no_amount_on_the_page_wraps_away_from_its_sign() {
+    let (dir, out, browser) = (history(), scratch(), Browser::start().await);
+    let file = out.path().join("report.html");
+    succeed(proxium(&["replay", "--html"]).arg(&file).arg(dir.path()));
+    browser.emulate_phone().await;
+    browser.driver.goto(format!("file://{}", file.display())).await.unwrap();
+    let wrapping = "return [...document.querySelectorAll('main *')]
+        .filter((part) => !part.childElementCount && part.textContent.includes('−$'))
+        .map((part) => getComputedStyle(part).whiteSpace)";
+    let wrapping = browser.run(wrapping).await;
+    let wrapping = wrapping.as_array().unwrap();
+    assert!(!wrapping.is_empty() && wrapping.iter().all(|style| style == "nowrap"), "{wrapping:?}");
+}
+
 #[test]
 fn misses_come_with_their_cause_and_its_remedy() {
     let dir = scratch();
@@ -93,11 +111,16 @@ fn misses_come_with_their_cause_and_its_remedy() {
     };
     std::fs::write(
         dir.path().join("a"),
-        lines([call(1, "2026-03-01T10:00:00Z"), call(2, "2026-03-01T10:09:00Z")]),
+        lines([
+            call(1, "2026-03-01T10:00:00Z"),
+            call(2, "2026-03-01T10:50:00Z"),
+            call(3, "2026-03-01T11:40:00Z"),
+        ]),
     )
     .unwrap();
     let text = succeed(proxium(&["replay"]).arg(dir.path()).env_remove("PROXIUM_JSON"));
     assert!(text.contains("The dearest cause of cache misses is expired. "), "{text}");
+    assert!(text.ends_with("claude --settings '{\"promptCacheTtl\":\"1h\"}'\n"), "{text}");
 }
 
 #[test]
@@ -111,14 +134,14 @@ fn opencodes_store_is_read_unchanged_and_a_locked_or_cut_one_is_named() {
         "PRAGMA journal_mode = WAL;
          CREATE TABLE session AS SELECT 's' AS id, '/a' AS directory, NULL AS parent_id, 1 AS time_created;
          CREATE TABLE message AS SELECT 'm' AS id, 's' AS session_id, 1 AS time_created, '{message}' AS data;
-         CREATE TABLE part (id, message_id, data);"
+         CREATE TABLE part AS SELECT 'p' AS id, 'm' AS message_id, '[\"cut' AS data;"
     );
     rusqlite::Connection::open(&file).unwrap().execute_batch(&tables).unwrap();
     let before = std::fs::read(&file).unwrap();
     let replay = || -> Value {
         serde_json::from_str(&succeed(proxium(&["replay", "--by=project"]).env("HOME", home.path()))).unwrap()
     };
-    assert_has!(replay(), {"rows": [{"key": "/a", "usd": 5}], "agents": [{"agent": "opencode"}]});
+    assert_has!(replay(), {"rows": [{"key": "/a", "usd": 5}], "agents": [{"agent": "opencode"}], "damaged_lines": 1});
     assert!(std::fs::read(&file).unwrap() == before && folder.read_dir().unwrap().count() == 1);
 
     let agent = rusqlite::Connection::open(&file).unwrap();

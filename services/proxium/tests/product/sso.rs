@@ -30,9 +30,11 @@ impl Issuer {
             let own = format!("http://{}", seen.headers["host"].to_str().unwrap());
             let answer = match seen.uri.path() {
                 "/keys" => keys.clone(),
+                "/user" => json!({"sub": "thin", "email": "thin@example.com", "email_verified": true}),
                 "/token" => json!({"id_token": *token.lock().unwrap()}),
                 _ => {
-                    json!({"issuer": own, "authorization_endpoint": own, "token_endpoint": format!("{own}/token"), "jwks_uri": format!("{own}/keys")})
+                    json!({"issuer": own, "authorization_endpoint": own, "token_endpoint": format!("{own}/token"), "jwks_uri": format!("{own}/keys"),
+                        "userinfo_endpoint": format!("{own}/user")})
                 }
             };
             Raw::json(200, answer).into()
@@ -140,8 +142,29 @@ async fn roles_follow_groups_at_each_sign_in() {
     let issuer = Issuer::of(&app, json!({"group_roles": {"all": "viewer", "platform": "admin"}})).await;
     for (groups, role) in [(json!(["all", "platform"]), "admin"), (json!([]), "viewer")] {
         assert_eq!(issuer.sign_in(&app, json!({"groups": groups})).await, 303);
-        assert_eq!(members(&app).await[1]["role"], role);
+        let member = members(&app).await[1].take();
+        assert_eq!(member["role"], role);
+        app.op("set_member_role", json!({"id": member["id"], "role": role, "projects": ["default"]})).await;
     }
+}
+
+#[tokio::test]
+async fn an_issuer_may_vouch_for_the_address_in_its_user_info_only() {
+    let app = App::new().await;
+    let issuer = Issuer::of(&app, json!({})).await;
+    assert_eq!(issuer.sign_in(&app, json!({"sub": "thin", "email_verified": null})).await, 303);
+    assert_eq!(members(&app).await[1]["email"], "thin@example.com");
+}
+
+#[tokio::test]
+async fn whoever_took_the_invitation_of_an_address_does_not_become_an_owner_with_it() {
+    let app = App::new().await;
+    let mut invited = app.member("viewer").await;
+    let issuer = Issuer::of(&app, json!({"group_roles": {"heads": "owner"}})).await;
+    assert_eq!(issuer.sign_in(&app, json!({"email": invited.email, "groups": ["heads"]})).await, 303);
+    assert_has!(members(&app).await[1], {"role": "owner", "has_password": false});
+    assert!(!invited.session.is_signed_in().await);
+    assert_eq!(app.try_op_as(&invited.token, "list_keys", json!({})).await.0, 401);
 }
 
 #[tokio::test]

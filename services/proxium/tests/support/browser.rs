@@ -50,10 +50,7 @@ impl Browser {
     /// The page refreshes itself, so an element is looked for again until the action works.
     pub(crate) async fn click(&self, xpath: &str) {
         eventually(xpath, async || {
-            async { self.driver.find(By::XPath(xpath)).await?.click().await }
-                .await
-                .inspect_err(|e| eprintln!("DBG {:.400}", e.to_string().replace('\n', " ")))
-                .is_ok()
+            async { self.driver.find(By::XPath(xpath)).await?.click().await }.await.is_ok()
         })
         .await;
     }

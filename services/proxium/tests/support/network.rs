@@ -55,7 +55,8 @@ pub(crate) async fn tls_before(behind: u16) -> (u16, NamedTempFile) {
     tls_offering(b"http/1.1", behind).await
 }
 
-pub(crate) async fn tls_offering(protocol: &[u8], behind: u16) -> (u16, NamedTempFile) {
+/// Also returns the certificate to trust.
+pub(crate) fn tls_acceptor(protocol: &[u8]) -> (TlsAcceptor, NamedTempFile) {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "Proxium's tests");
@@ -71,7 +72,11 @@ pub(crate) async fn tls_offering(protocol: &[u8], behind: u16) -> (u16, NamedTem
         .with_single_cert(vec![own.into()], key.into())
         .unwrap();
     config.alpn_protocols = vec![protocol.to_vec()];
-    let acceptor = TlsAcceptor::from(Arc::new(config));
+    (TlsAcceptor::from(Arc::new(config)), certificate)
+}
+
+pub(crate) async fn tls_offering(protocol: &[u8], behind: u16) -> (u16, NamedTempFile) {
+    let (acceptor, certificate) = tls_acceptor(protocol);
     let serve = move |socket| {
         let accepting = acceptor.accept(socket);
         async move {

@@ -97,9 +97,11 @@ impl Gathering {
 fn call(tool: Json<'_>, args: Json<'_>) -> Call {
     let text = if args.is_string() { args.text() } else { args.raw().into() };
     let parsed = serde_json::from_str(&text).ok().filter(Value::is_object);
+    // An export is indented, and the model wrote none of that.
+    let indented = parsed.as_ref().filter(|_| text.contains('\n'));
     Call {
         tool: tool.text().into_owned(),
-        chars: text.len(),
+        chars: indented.map_or(text.len(), |args| args.to_string().len()),
         args: parsed.unwrap_or_else(|| text.into()),
         result: String::new(),
     }

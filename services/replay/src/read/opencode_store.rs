@@ -21,6 +21,9 @@ const EXPORTS: &str = "
             FROM message m WHERE m.session_id = s.id AND json_valid(m.data))))
     FROM session s ORDER BY s.time_created, s.id";
 
+const DAMAGED_ROWS: &str = "
+    SELECT count(*) FROM (SELECT data FROM message UNION ALL SELECT data FROM part) WHERE NOT json_valid(data)";
+
 impl From<rusqlite::Error> for Unreadable {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
@@ -30,11 +33,11 @@ impl From<rusqlite::Error> for Unreadable {
     }
 }
 
-/// Returns how many sessions could not be read.
+/// Returns how many rows could not be read.
 pub(crate) fn read_store(path: &Path, mut each: impl FnMut(Run)) -> Result<usize, Unreadable> {
     let store = open(&path.canonicalize()?)?;
     let mut exports = store.prepare(EXPORTS)?;
-    let mut damaged = 0;
+    let mut damaged = store.query_row(DAMAGED_ROWS, [], |row| row.get::<_, u32>(0))? as usize;
     for export in exports.query_map([], |row| Ok(row.get_ref(0)?.as_bytes()?.to_vec()))? {
         match Doc::from_bytes(&export?) {
             Ok(doc) => each(opencode::run(doc.root())),

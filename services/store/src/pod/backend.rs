@@ -11,12 +11,14 @@ use proxium_engine::conversation::{Key, Recall};
 use proxium_engine::holdout::Unit;
 
 use super::changes::Listener;
+use super::steps::Recorder;
 use crate::{Error, ProjectId, Store, Upgrade};
 
 pub struct PodBackend {
     store: Store,
     pools: RwLock<Arc<Pools>>,
     upgrade: Arc<RwLock<Upgrade>>,
+    recorder: Recorder,
 }
 
 /// Each job has connections of its own, so that one cannot starve another.
@@ -40,7 +42,12 @@ impl Pools {
 
 impl PodBackend {
     pub fn new(store: Store) -> Arc<Self> {
-        Arc::new(Self { pools: RwLock::new(Pools::new(&store)), store, upgrade: Arc::default() })
+        Arc::new(Self {
+            pools: RwLock::new(Pools::new(&store)),
+            store,
+            upgrade: Arc::default(),
+            recorder: Recorder::default(),
+        })
     }
 
     fn pools(&self) -> Arc<Pools> {
@@ -91,7 +98,7 @@ impl Backend for PodBackend {
     }
 
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
-        Ok(self.pools().books.commit(records).await?)
+        Ok(self.pools().books.commit(records, &self.recorder).await?)
     }
 }
 

@@ -12,6 +12,7 @@ use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::alerts::Alerts;
+use super::steps::{Recorder, note_regrets};
 use super::sums::Sums;
 use super::{announce, marks};
 use crate::{ProjectId, Result, Secret, Store};
@@ -20,7 +21,7 @@ type Apps = BTreeMap<(Uuid, String), AppState>;
 
 impl Store {
     /// Returns the projects that pods must now load again, and tells the other pods of them.
-    pub async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>> {
+    pub(super) async fn commit(&self, records: &[&Record], recorder: &Recorder) -> Result<Vec<ProjectId>> {
         let refused = self.admit_apps(records).await?;
         let mut records: Vec<Cow<'_, Record>> = records.iter().copied().map(Cow::Borrowed).collect();
         for record in &mut records {
@@ -28,10 +29,10 @@ impl Store {
                 OVERFLOW_APP.clone_into(&mut record.to_mut().request.source);
             }
         }
-        self.book(&records.iter().map(Cow::as_ref).collect::<Vec<_>>()).await
+        self.book(&records.iter().map(Cow::as_ref).collect::<Vec<_>>(), recorder).await
     }
 
-    async fn book(&self, records: &[&Record]) -> Result<Vec<ProjectId>> {
+    async fn book(&self, records: &[&Record], recorder: &Recorder) -> Result<Vec<ProjectId>> {
         let mut tx = self.pool.begin().await?;
         let before = lock_apps(&mut tx, records).await?;
         let new = insert_requests(&mut tx, records, &self.secret).await?;
@@ -57,7 +58,7 @@ impl Store {
 
         save_gates(&mut tx, after).await?;
         marks::write(&mut tx, &records).await?;
-        self.record_steps(&mut tx, &records).await?;
+        recorder.write(&mut tx, &self.secret, &records).await?;
         note_regrets(&mut tx, &records).await?;
         alerts.write(&mut tx).await?;
         changed.extend(sums.write(&mut tx).await?);
@@ -68,45 +69,6 @@ impl Store {
         tx.commit().await?;
         Ok(changed.into_iter().map(ProjectId).collect())
     }
-
-    async fn record_steps(&self, connection: &mut PgConnection, records: &[&Record]) -> Result<()> {
-        let steps = records.iter().filter_map(|record| {
-            let (key, step) = record.facts.plan.recorded.as_ref()?;
-            let sealed = self.secret.seal(record.project, &serde_json::to_vec(step).ok()?);
-            Some((record.project.0, Uuid::from_u128(key.0), record.request.source.clone(), sealed))
-        });
-        let (projects, keys, sources, sealed): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = steps.collect();
-        if !keys.is_empty() {
-            sqlx::query!(
-                "INSERT INTO recorded_steps (project_id, key, source, sealed)
-                 SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::bytea[]) AS s (project, key, source, sealed)
-                 WHERE plan_mode(project, source) <> 'off' ON CONFLICT DO NOTHING",
-                &projects,
-                &keys,
-                &sources,
-                &sealed,
-            )
-            .execute(connection)
-            .await?;
-        }
-        Ok(())
-    }
-}
-
-async fn note_regrets(connection: &mut PgConnection, records: &[&Record]) -> Result<()> {
-    for record in records {
-        for verdict in record.facts.plan.verdicts.iter().filter(|verdict| verdict.regret.is_some()) {
-            let key = Uuid::from_u128(verdict.after.0);
-            sqlx::query!(
-                "UPDATE recorded_steps SET regretted = true WHERE project_id = $1 AND key = $2",
-                record.project.0,
-                key
-            )
-            .execute(&mut *connection)
-            .await?;
-        }
-    }
-    Ok(())
 }
 
 /// Every pod locks in the same order, and writes an app's other rows only under this lock.

@@ -11,6 +11,7 @@ mod config;
 mod journal;
 mod marks;
 mod spend;
+mod steps;
 mod sums;
 mod units;
 

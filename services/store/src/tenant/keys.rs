@@ -44,6 +44,17 @@ pub struct GatewayKey {
 }
 
 impl GatewayKey {
+    pub fn limits(&self) -> KeyLimits {
+        KeyLimits {
+            source: self.source.clone(),
+            owner: self.owner,
+            models: self.models.clone(),
+            requests_per_minute: self.requests_per_minute,
+            monthly_budget: self.monthly_budget_usd.map(Money::from_usd),
+            budget_is_soft: !self.hard,
+        }
+    }
+
     /// What a person sets, without what calls change.
     pub fn settings(&self) -> serde_json::Value {
         serde_json::json!({

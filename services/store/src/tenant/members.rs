@@ -111,7 +111,8 @@ impl Tenant {
     /// Returns the members whose links have ended, because whoever made them could not make them now.
     pub async fn set_role(&mut self, member: Uuid, role: Role) -> Result<Vec<Uuid>> {
         sqlx::query!(
-            "UPDATE members SET role = $3, role_from_groups = false, project_ids = CASE WHEN $3 <> 'owner' THEN project_ids END
+            "UPDATE members SET role = $3, role_from_groups = role_from_groups AND role = $3,
+                 project_ids = CASE WHEN $3 <> 'owner' THEN project_ids END
              WHERE org_id = $1 AND id = $2",
             self.org.0,
             member,
@@ -164,6 +165,20 @@ impl Tenant {
             member,
             email,
             password_hash,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
+    }
+
+    /// Ends the member's password, sessions, admin tokens and links.
+    pub async fn end_credentials(&mut self, member: Uuid) -> Result<()> {
+        sqlx::query!(
+            "WITH tokens AS (DELETE FROM tokens WHERE org_id = $1 AND member_id = $2),
+                  links AS (DELETE FROM links WHERE org_id = $1 AND member_id = $2)
+             UPDATE members SET password_hash = NULL WHERE org_id = $1 AND id = $2",
+            self.org.0,
+            member,
         )
         .execute(&mut *self.tx)
         .await?;

@@ -20,10 +20,12 @@ fn being_recorded() -> Option<PathBuf> {
     Some(folder)
 }
 
+/// Oldest first.
 fn releases() -> Vec<PathBuf> {
-    let folders: Vec<PathBuf> =
+    let mut folders: Vec<PathBuf> =
         std::fs::read_dir(RELEASES).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!folders.is_empty());
+    folders.sort();
     folders
 }
 

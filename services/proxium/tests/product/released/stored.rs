@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use super::{being_recorded, read_json, releases, restored, write_json};
 use crate::support::*;
 
-const READS: [&str; 7] = [
+const READS: [&str; 9] = [
+    "read_caching",
+    "list_budgets",
     "read_plan_reuse",
     "read_pruning",
     "read_instruction",
@@ -21,7 +23,7 @@ const READS: [&str; 7] = [
 async fn everything(app: &App) -> Value {
     let mut all = json!({});
     for name in READS {
-        let window = if ["read_plan_reuse", "read_pruning"].contains(&name) {
+        let window = if ["read_plan_reuse", "read_pruning", "read_caching"].contains(&name) {
             json!({"window": "30d"})
         } else {
             json!({})
@@ -30,6 +32,9 @@ async fn everything(app: &App) -> Value {
         for changing in ["advice", "from", "to"] {
             all[name].as_object_mut().unwrap().shift_remove(changing);
         }
+    }
+    for name in ["read_autopilot", "read_proof", "read_alerts", "read_sso"] {
+        all[name] = json!({"settings": app.op(name, json!({})).await["settings"]});
     }
     all
 }
@@ -43,6 +48,12 @@ async fn record_database(folder: &Path) {
     app.set_pruning(json!({"mode": "on"})).await;
     app.go_on(&mut app.pruned(Api::Chat).await).await;
     let history = app.planned(Api::Chat).await.history;
+    app.op("set_budget", json!({"scope": "project", "monthly_usd": 1000})).await;
+    app.op("set_alerts", json!({"url": "https://alerts.example/hook"})).await;
+    app.op("set_sso", json!({"issuer": "https://id.example", "client_id": "c", "client_secret": "s", "domains": ["example.com"]})).await;
+    app.op("set_caching", json!({"source": "other", "mode": "on"})).await;
+    app.op("set_autopilot", json!({"source": "other", "mode": "on"})).await;
+    app.op("set_holdout", json!({"source": "other", "share_bp": 1000})).await;
     let expected = json!({"organisation": app.organisation, "key": app.key, "history": history, "reads": everything(&app).await});
     write_json(folder.join("postgres.json"), &expected);
     let dump = succeed(postgres_program("pg_dump").args([
@@ -67,8 +78,17 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         let (then, database) = (read_json(folder.join("postgres.json")), restored(&folder));
         // Reports go back 30 days and budgets to the first of the month, so the sums are moved up to the present.
         let days = database.sql("SELECT greatest(current_date - max(bucket)::date - 1, 0) FROM rollups");
-        database.sql(&format!("UPDATE rollups SET bucket = bucket + {days} * interval '24 hours'"));
-        database.sql("UPDATE key_spend SET month = date_trunc('month', now() AT TIME ZONE 'UTC'); UPDATE prune_marks SET called_at = now()");
+        let tables_with = |column: &str| {
+            database.sql(&format!("SELECT table_name FROM information_schema.columns WHERE table_schema = 'public' AND column_name = '{column}'"))
+        };
+        for table in tables_with("bucket").lines() {
+            database.sql(&format!("UPDATE {table} SET bucket = bucket + {days} * interval '24 hours'"));
+        }
+        for table in tables_with("month").lines() {
+            database
+                .sql(&format!("UPDATE {table} SET month = date_trunc('month', now() AT TIME ZONE 'UTC')"));
+        }
+        database.sql("UPDATE prune_marks SET called_at = now()");
 
         let control = Process::start(&mut database.command(&["control"]));
         let (url, organisation) = (control.get("url"), then["organisation"].as_str().unwrap());
@@ -95,6 +115,7 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
                     ["rows"],
                 [unknown]
             );
+            assert_has!(overview, {"estimated_requests": null, "unpriced_tokens": null});
             assert!(session.get("/caching?window=30d").await.text.contains("not recorded"));
         }
 
@@ -140,6 +161,11 @@ async fn a_released_state_file_keeps_its_figures_and_its_gates() {
     for folder in releases() {
         let state = scratch();
         std::fs::copy(folder.join("state.sqlite"), state.path().join("state.sqlite")).unwrap();
+        let stats = succeed(proxium(&["stats", "--state-dir"]).arg(state.path()));
+        assert_has!(serde_json::from_str::<Value>(&stats).unwrap(), {"requests": 2});
+        let [copy, original] =
+            [state.path(), &folder].map(|folder| std::fs::read(folder.join("state.sqlite")).unwrap());
+        assert!(copy == original, "`stats` only reads");
         let (was_skipped, figures) = use_router(state.path()).await;
         assert!(was_skipped && holds(&figures, &read_json(folder.join("state.json"))), "{figures:#}");
     }
