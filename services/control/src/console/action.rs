@@ -38,10 +38,9 @@ pub(super) async fn perform(
         fields.iter().rfind(|(name, _)| name == "organisation").map(|(_, id)| id.clone()).unwrap_or_default();
     match submit(&visit, &name, fields, agreed).await {
         // These change the names in the frame and in every link, so the page is loaded anew.
-        Ok(performed)
-            if ["rename_project", "delete_project", "rename_organisation"].contains(&name.as_str()) =>
-        {
-            let project = performed.output["id"].as_str().unwrap_or_default();
+        Ok(_) if name == "rename_organisation" => Ok([("hx-refresh", "true")].into_response()),
+ Ok(performed) if ["rename_project", "delete_project"].contains(&name.as_str()) => {
+ let project = performed.output["id"].as_str().unwrap_or_default();
             Ok([(
                 "hx-redirect",
                 address("/settings", [("organisation", &*organisation), ("project", project)]),
