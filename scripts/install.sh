@@ -88,7 +88,7 @@ for need in "$@"; do
       target/peers/bin/python -c 'import importlib.metadata as m; print(*m.requires("litellm"), sep="\n")' |
         grep "extra == .proxy.\$" | grep -v enterprise | sed -E 's/(;| and) +extra == .proxy.$//' >target/peers/proxy.txt
       install_from_pypi target/peers --requirement target/peers/proxy.txt
-      [ -d target/peers/node_modules/ccusage ] || npm install --no-save --prefix target/peers --no-audit --no-fund ccusage@20.0.26 >&2
+      [ -d target/peers/node_modules/ccusage ] || npm install --no-save --prefix target/peers --no-audit --no-fund ccusage@20.0.24 >&2
       ;;
     *)
       echo "Unknown need: $need" >&2

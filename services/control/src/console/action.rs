@@ -39,8 +39,8 @@ pub(super) async fn perform(
     match submit(&visit, &name, fields, agreed).await {
         // These change the names in the frame and in every link, so the page is loaded anew.
         Ok(_) if name == "rename_organisation" => Ok([("hx-refresh", "true")].into_response()),
- Ok(performed) if ["rename_project", "delete_project"].contains(&name.as_str()) => {
- let project = performed.output["id"].as_str().unwrap_or_default();
+        Ok(performed) if ["rename_project", "delete_project"].contains(&name.as_str()) => {
+            let project = performed.output["id"].as_str().unwrap_or_default();
             Ok([(
                 "hx-redirect",
                 address("/settings", [("organisation", &*organisation), ("project", project)]),

@@ -73,7 +73,7 @@ pub(crate) async fn litellm(dir: &Path, model: &Server, python: &str) -> Peer {
         ["LITELLM_RUST_FIRST", "LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_OFFLINE_MODE", "DO_NOT_TRACK"]
             .map(|name| (name, "true")),
     );
-    let peer = listening(address, command.stdout(Stdio::null()).spawn().unwrap()).await;
+    let peer = listening(address, command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()).await;
     let answer = Agent::new(&peer.target, crate::MESSAGES).send().await;
     assert_eq!(answer.headers()["x-litellm-gateway"], "rust");
     peer

@@ -1,6 +1,7 @@
 //! Agents whose conversations continue at a steady size: each answer's call takes the place of an older one.
 
 use std::convert::Infallible;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use axum::body::Bytes;
@@ -8,6 +9,8 @@ use proxium_simulator::Api;
 
 use crate::model::Answer;
 use crate::shapes;
+
+const MAX_REAL_TURNS: usize = 60;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Workload {
@@ -47,11 +50,14 @@ pub(crate) struct Agent {
     last_calls: Vec<String>,
 }
 
+fn made_up_turns(turn: &str, numbers: Range<usize>) -> String {
+    numbers.map(|number| turn.replace("ID", &format!("call_{number:023}x"))).collect()
+}
+
 impl Agent {
     pub(crate) fn new(target: &Target, workload: Workload) -> Self {
         let turn = shapes::turn(workload);
-        let older: String =
-            (2..workload.results).map(|number| turn.replace("ID", &format!("call_{number:023}x"))).collect();
+        let older = made_up_turns(&turn, 2..workload.results);
         let trusted = target.certificate.iter().map(|pem| reqwest::Certificate::from_pem(pem).unwrap());
         Self {
             client: reqwest::Client::builder().no_proxy().tls_certs_only(trusted).build().unwrap(),
@@ -61,6 +67,21 @@ impl Agent {
             turn,
             last_calls: Vec::new(),
         }
+    }
+
+    /// Begins again with only the task, and takes its turns one by one. Proxium then has an entry for each, and must
+    /// put back every plan that signed thinking covers. Returns how many calls that took.
+    pub(crate) async fn grow(&mut self, workload: Workload) -> usize {
+        let real_turns = workload.results.min(MAX_REAL_TURNS);
+        let mut opening = shapes::head(workload, self.target.model);
+        for _ in 0..real_turns {
+            self.opening = opening.clone().into();
+            let oldest = self.last_calls.first().cloned().filter(|_| self.last_calls.len() == 2);
+            self.step().await;
+            opening.extend(oldest.map(|id| self.turn.replace("ID", &id)));
+        }
+        self.opening = [opening, made_up_turns(&self.turn, real_turns..workload.results)].concat().into();
+        real_turns
     }
 
     pub(crate) async fn send(&self) -> reqwest::Response {
@@ -92,7 +113,7 @@ impl Agent {
             last_byte: began.elapsed(),
             was_skipped: response.headers().contains_key("x-proxium-skipped"),
         };
-        let id = &answer[memchr::memmem::find(&answer, b"\"call_").unwrap() + 1..];
+        let id = &answer[memchr::memmem::find(&answer, b":\"call_").unwrap() + 2..];
         self.last_calls.push(String::from_utf8(id[..memchr::memchr(b'"', id).unwrap()].to_vec()).unwrap());
         self.last_calls.drain(..self.last_calls.len().saturating_sub(2));
         timing

@@ -1,6 +1,7 @@
 //! Proxium beside nginx, LiteLLM and TensorZero, in one run. `scripts/bench-peers.sh` starts it, on Linux.
 //!
 //! Arguments name the parts to run: `cost`, `skip`, `streams` and `soak`. With none, all but `soak` run.
+//! `WORKLOAD=TEXT` keeps `cost` to the workloads with that text in their names.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a benchmark that cannot run should say so")]
 
 #[path = "../../tests/support/mod.rs"]
@@ -134,6 +135,14 @@ fn agents(target: &Target, workload: Workload, count: usize) -> Vec<Agent> {
     (0..count).map(|_| Agent::new(target, workload)).collect()
 }
 
+/// Returns how many calls that took.
+async fn grow(agents: &mut [Agent], workload: Workload) -> usize {
+    futures_util::future::join_all(agents.iter_mut().map(|agent| agent.grow(workload)))
+        .await
+        .into_iter()
+        .sum()
+}
+
 impl Bench {
     /// Returns the CPU ms for each request of the process and of Postgres, and the requests' timings.
     async fn round(&self, agents: &mut [Agent], process: u32) -> ([f64; 2], Vec<Timing>) {
@@ -161,7 +170,8 @@ impl Bench {
             "| Workload | Gateway | CPU ms | × nginx | With Postgres | Added p50 ms | Added p99 ms | Added to first event | Peak MB | Requests a second |"
         );
         println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|");
-        for workload in WORKLOADS {
+        let only = std::env::var("WORKLOAD").unwrap_or_default();
+        for workload in WORKLOADS.into_iter().filter(|workload| workload.name.contains(&only)) {
             let all: Vec<_> = self
                 .others
                 .iter()
@@ -173,6 +183,7 @@ impl Bench {
                 .iter()
                 .map(|(_, target, _)| (agents(target, workload, CONNECTIONS), Vec::new()))
                 .collect();
+            requests += grow(&mut crowds.last_mut().unwrap().0, workload).await;
             // The gateways take turns, so that a slow moment of the machine falls on all of them.
             for _ in 0..ROUNDS {
                 for ((.., process), (crowd, rounds)) in all.iter().zip(&mut crowds).skip(1) {
@@ -230,6 +241,7 @@ impl Bench {
         let (mut skips, mut proxied) = (Vec::new(), Vec::new());
         let (mut own, mut other) =
             (agents(&self.proxium, MESSAGES, 1), agents(&self.others[1].1, MESSAGES, 1));
+        grow(&mut own, MESSAGES).await;
         for _ in 0..ROUNDS {
             skips.extend(drive(&mut own, ROUND).await.into_iter().filter(|timing| timing.was_skipped));
             proxied.extend(drive(&mut other, ROUND).await);
@@ -256,7 +268,8 @@ impl Bench {
 
     /// Ten minutes at the pace of 64 agents that never pause.
     async fn soak(&self) {
-        let (mut crowd, mut requests) = (agents(&self.proxium, PACED, 64), 0);
+        let mut crowd = agents(&self.proxium, PACED, 64);
+        let mut requests = grow(&mut crowd, PACED).await;
         let url = self.app.deployment().process.get("database_url");
         for minute in 1..=10 {
             requests += drive(&mut crowd, Duration::from_secs(60)).await.len();

@@ -119,7 +119,12 @@ fn answers(api: Api) -> Answers {
     let call = Call { id: ID.to_owned(), ..Call::new("read", json!({"path": "a.rs"})) };
     let bill = Some(Bill { input: 3, cache_read: 98_000, cache_write: 2000, output: 200 });
     let render = |stream: bool, text: String| {
-        let answer = Move { text, bill, ..Move::calls([call.clone().planning(json!([reading("a.rs")]))]) };
+        let answer = Move {
+            text,
+            bill,
+            thinks: true,
+            ..Move::calls([call.clone().planning(json!([reading("a.rs")]))])
+        };
         let request =
             json!({"model": "simulated", "stream": stream, "stream_options": {"include_usage": true}});
         let chunks = Model::default().call(api, request.to_string().into(), |_| answer.into()).chunks;

@@ -34,7 +34,7 @@ async fn scenario(fleet: &Fleet, pods: &[Process]) -> (Vec<bool>, Value) {
         skipped.push(was_skipped);
     }
     let report = app.report_of(27).await.to_string();
-let report = regex::Regex::new(", about [^.]* at this rate").unwrap().replace_all(&report, "");
+    let report = regex::Regex::new(", about [^.]* at this rate").unwrap().replace_all(&report, "");
     let timeless =
         regex::Regex::new(r#""(wait_ms|opens_in_seconds)":\d+"#).unwrap().replace_all(&report, r#""$1":0"#);
     (skipped, serde_json::from_str(&timeless).unwrap())

@@ -130,7 +130,8 @@ impl AppGates {
     /// Whether a request would be decided alike under both. Pods need to hear only of other changes.
     pub fn decides_like(&self, other: &Self) -> bool {
         let open = |gates: &Self| {
-            gates.pairs.iter().filter(|(_, gate)| gate.open).map(|(pair, _)| pair.clone()).collect::<Vec<_>>()
+            let open_or_near = gates.pairs.iter().filter(|(_, gate)| gate.open || gate.is_near);
+            open_or_near.map(|(pair, gate)| (pair.clone(), gate.open)).collect::<Vec<_>>()
         };
         let closed = |gates: &Self| {
             gates.fills.iter().map(|(model, gate)| (model.clone(), gate.closed)).collect::<Vec<_>>()

@@ -15,6 +15,8 @@ pub struct Facts {
     /// Whether the fill gate counts this answer: it has tool calls, and the mode is on.
     pub fills: bool,
     pub step: Option<Step>,
+    /// The step is a sample for a gate that a few more could open.
+    pub is_gate_near: bool,
     pub verdicts: Vec<Verdict>,
     pub recorded: Option<(Key, RecordedStep)>,
 }
@@ -62,7 +64,8 @@ impl Facts {
             .as_ref()
             .is_some_and(|step| step.decision != Decision::Skip && !step.pair.never_skips());
         self.settings.mode == Mode::Skip
-            && (is_sample || self.verdicts.iter().any(|verdict| verdict.regret.is_some()))
+            && ((is_sample && self.is_gate_near)
+                || self.verdicts.iter().any(|verdict| verdict.regret.is_some()))
     }
 
     /// The keys of what must count only once, each with whether it is a skip.

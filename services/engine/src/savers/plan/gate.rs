@@ -19,6 +19,9 @@ pub struct PairGate {
     pub since_ms: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closed_by: Option<Closing>,
+    /// [`Self::could_open_soon`] at the last sample. Pods load the counts again when this changes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_near: bool,
     decided: u64,
     /// Which of the decided skips were regrets, counted from 1.
     regrets: Vec<u64>,
@@ -43,6 +46,15 @@ impl PairGate {
         self.matches += u64::from(matched);
         self.lone_matches += u64::from(matched && alone);
         self.open |= self.samples >= u64::from(settings.min_samples.get()) && self.is_precise(settings);
+        self.is_near = self.could_open_soon(settings);
+    }
+
+    /// Only then does an answer wait until its sample is booked.
+    pub(super) fn could_open_soon(&self, settings: &Settings) -> bool {
+        /// More samples than come while a batch is booked and the pods hear of it.
+        const SOON: u64 = 200;
+        let at_best = Self { samples: self.samples + SOON, matches: self.matches + SOON, ..Self::default() };
+        !self.open && at_best.samples >= u64::from(settings.min_samples.get()) && at_best.is_precise(settings)
     }
 
     pub(crate) fn judge(&mut self, regret: bool, settings: &Settings) {
@@ -128,6 +140,15 @@ impl FillGate {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_gate_is_near_only_while_a_run_of_matches_could_open_it() {
+        let is_near = |(matches, misses)| sampled(matches, misses).is_near;
+        assert_eq!(
+            [(299, 0), (300, 0), (499, 0), (500, 0), (400, 6), (400, 7)].map(is_near),
+            [false, true, true, false, true, false]
+        );
+    }
 
     fn sampled(matches: u32, misses: u32) -> PairGate {
         let mut gate = PairGate::default();

@@ -7,7 +7,9 @@ use super::Judging;
 use crate::agents::{only_results_follow, working_folder};
 use crate::keys::Key;
 use crate::savers::plan::select::{Selection, select, withheld};
-use crate::savers::plan::{CallPlan, Checked, Entry, Expected, Mode, RecordedStep, State, Withheld};
+use crate::savers::plan::{
+    CallPlan, Checked, Entry, Expected, Mode, PairGate, RecordedStep, State, Withheld,
+};
 use crate::savers::{Endpoint, Incoming};
 use crate::wire::Usage;
 
@@ -29,6 +31,7 @@ pub(super) struct NextStep {
     pub(super) selection: Option<Selection>,
     /// The gate is open, and the mode is skip.
     pub(super) is_allowed: bool,
+    pub(super) is_gate_near: bool,
     /// Why the selected read cannot skip, whatever its gate and the mode say.
     pub(super) obstacle: Option<Withheld>,
     pub(super) may_skip: bool,
@@ -64,8 +67,8 @@ impl NextStep {
                 // A real call must judge the skip before, or the regret would fall on this one.
                 .or(judging.lost_safeguards.then_some(Withheld::Safeguards))
         });
-        let is_open =
-            read.and_then(|read| policy.app.gates.pairs.get(&read.pair)).is_some_and(|gate| gate.open);
+        let gate = read.and_then(|read| policy.app.gates.pairs.get(&read.pair));
+        let is_open = gate.is_some_and(|gate| gate.open);
         let is_chosen = last.followed_by_skip.unwrap_or(is_open);
         let is_allowed = read.is_some() && settings.mode == Mode::Skip && (is_open || is_chosen);
         let calls_of = |entry: &Entry| Expected::all_of(request, entry);
@@ -82,6 +85,7 @@ impl NextStep {
             checks,
             selection,
             is_allowed,
+            is_gate_near: gate.unwrap_or(&PairGate::default()).could_open_soon(&settings),
             obstacle,
             may_skip: is_allowed && is_chosen && obstacle.is_none(),
         })

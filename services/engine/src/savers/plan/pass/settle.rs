@@ -110,6 +110,7 @@ impl Pass {
             alone: answer.calls.len() <= selection.calls.len(),
             withheld: step.obstacle.filter(|_| step.is_allowed),
         };
+        facts.is_gate_near = step.is_gate_near;
         facts.step = Some(Step {
             after: step.claim,
             pair: selection.pair.clone(),
