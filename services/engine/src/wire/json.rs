@@ -120,7 +120,8 @@ impl<'a> Json<'a> {
 
     /// A string's content; empty for anything else.
     pub fn text(self) -> Cow<'a, str> {
-        unescape(self.escaped())
+        let escaped = self.escaped();
+        if escaped.contains('\\') { unquote(self.raw()).into() } else { escaped.into() }
     }
 
     pub fn count(self) -> Option<u64> {
@@ -184,17 +185,16 @@ fn spells(written: &str, name: &str) -> bool {
     written.rsplit_once('"').is_some_and(|(key, _)| unescape(key) == name)
 }
 
-/// Decodes a JSON string's content. Half a surrogate pair becomes replacement characters.
+/// Decodes a JSON string's content.
 pub(crate) fn unescape(escaped: &str) -> Cow<'_, str> {
-    if !escaped.contains('\\') {
-        return Cow::Borrowed(escaped);
-    }
-    let bytes: serde_bytes::ByteBuf =
-        serde_json::from_str(&["\"", escaped, "\""].concat()).unwrap_or_default();
-    Cow::Owned(
-        String::from_utf8(bytes.into_vec())
-            .unwrap_or_else(|half| String::from_utf8_lossy(half.as_bytes()).into_owned()),
-    )
+    if escaped.contains('\\') { unquote(&["\"", escaped, "\""].concat()).into() } else { escaped.into() }
+}
+
+/// Half a surrogate pair becomes replacement characters.
+fn unquote(quoted: &str) -> String {
+    let bytes: serde_bytes::ByteBuf = serde_json::from_str(quoted).unwrap_or_default();
+    String::from_utf8(bytes.into_vec())
+        .unwrap_or_else(|half| String::from_utf8_lossy(half.as_bytes()).into_owned())
 }
 
 /// The lines of a JSON string's content, each with its line break and whether it has one.

@@ -113,7 +113,9 @@ impl Agent {
             last_byte: began.elapsed(),
             was_skipped: response.headers().contains_key("x-proxium-skipped"),
         };
-        let id = &answer[memchr::memmem::find(&answer, b":\"call_").unwrap() + 2..];
+        // A skip on Messages has an id like Anthropic's.
+        let start = if timing.was_skipped { ":\"toolu_" } else { ":\"call_" };
+        let id = &answer[memchr::memmem::find(&answer, start.as_bytes()).unwrap() + 2..];
         self.last_calls.push(String::from_utf8(id[..memchr::memchr(b'"', id).unwrap()].to_vec()).unwrap());
         self.last_calls.drain(..self.last_calls.len().saturating_sub(2));
         timing

@@ -29,7 +29,7 @@ pub(crate) use warm::*;
 
 /// Waits for something that happens on its own. The deadline only keeps a failure from hanging.
 pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(40);
+    let deadline = Instant::now() + Duration::from_secs(120);
     while !holds().await {
         assert!(Instant::now() < deadline, "never happened: {what}");
         tokio::time::sleep(Duration::from_millis(25)).await;

@@ -109,7 +109,7 @@ impl AppFigures<'_> {
         let without_tools = self.total.get_kind(Metric::Uninstructed, Uninstructed::NoTool);
         let answered = self.total.get(ledger::Metric::Requests) - self.total.get(ledger::Metric::Errors);
         (without_tools > 0 && without_tools >= answered).then(|| {
-            format!("{app} offers no tool that can carry a plan, so nothing can skip. Unless it is to get function tools, {off}.")
+            format!("{app} offers no tool that can carry a plan, so nothing can skip. If that will not change, {off}.")
         })
     }
 
