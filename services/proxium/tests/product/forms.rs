@@ -348,7 +348,7 @@ impl Tour {
         self.browser.visit("/keys").await;
         self.act("keys: set_personal_keys", "Members make their own keys", "Yes", false).await;
         self.browser.press("Make my key").await;
-        assert!(self.newest_secret().await.starts_with("pxk_"));
+        self.browser.sees("#secret code", "pxk_").await;
         self.note("own_key: create_own_key");
 
         self.browser.press("Sign out").await;
