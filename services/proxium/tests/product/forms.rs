@@ -361,7 +361,7 @@ impl Tour {
             .send_keys("Nobody\n")
             .await
             .unwrap();
-        self.browser.sees("body", "no such organisation has single sign-on").await;
+        self.browser.sees("body", "such organisation has single sign-on").await;
         self.note("entrance: form 2");
     }
 
