@@ -58,8 +58,11 @@ async fn a_read_skips_and_the_providers_verdicts_still_decide_what_follows() {
     assert!(results[2].contains("the end of the trail") && results[4].contains("denied"), "{results:?}");
     assert!(place.repository().join("passed").exists() && !place.repository().join("flagged").exists());
     assert_has!(app.report().await, {"skips": 1, "decided_skips": 1, "regrets": 0, "withheld": {"safeguards": 1}});
-    let page = app.owner_session().await.get("/requests").await.text;
-    assert!(page.contains(">skipped<") && page.contains("could not skip: in auto mode"), "{page}");
+    let mut session = app.owner_session().await;
+    for (path, words) in [("/requests", ">skipped<"), ("/plan-reuse", "could not skip: in auto mode")] {
+        let page = session.get(path).await.text;
+        assert!(page.contains(words), "{page}");
+    }
 }
 
 /// Every program and flag that Proxium lets skip in auto mode, and each kind of quoting and joining.
