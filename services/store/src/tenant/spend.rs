@@ -108,7 +108,11 @@ impl Tenant {
             query.push(", ").push(place);
         }
         query.push(" HAVING count(*) > 0 LIMIT ").push_bind(limit);
-        Ok(query.build_query_as().fetch_all(&mut *self.tx).await?)
+        // The planner takes each range for a few hundred rows, and may choose to sort them. Hashing is twice as fast.
+        sqlx::raw_sql("SET LOCAL enable_sort = off").execute(&mut *self.tx).await?;
+        let sums = query.build_query_as().fetch_all(&mut *self.tx).await?;
+        sqlx::raw_sql("SET LOCAL enable_sort TO DEFAULT").execute(&mut *self.tx).await?;
+        Ok(sums)
     }
 
     /// Of revoked keys too.
