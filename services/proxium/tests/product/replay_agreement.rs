@@ -1,9 +1,9 @@
-//! Replay's estimate, against really driving the same runs through the gateway and the simulator's cache.
+//! Whole runs, driven through the gateway and the simulator's cache, and replay's estimate against them.
 //!
-//! Set `AGREEMENT_RUNS` to a transcript to use every tenth run of it in place of the made-up one.
+//! Set `AGREEMENT_RUNS` to a transcript to use its runs in place of the made-up one.
 
 use proxium_replay::{Reach, Run, read_runs, skippable_steps};
-use proxium_simulator::{Api, Call, Move, Provider};
+use proxium_simulator::{Api, Call, Heard, Move, Provider};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
@@ -32,6 +32,20 @@ fn made_up() -> String {
     json!({"agent": "claude-code", "task": "Work.", "steps": steps.collect::<Value>()}).to_string()
 }
 
+fn runs() -> Vec<Run> {
+    let transcript = std::env::var("AGREEMENT_RUNS")
+        .map_or_else(|_| made_up().into_bytes(), |path| std::fs::read(path).unwrap());
+    let mut runs = Vec::new();
+    read_runs(&transcript[..], |run| runs.push(run)).unwrap();
+    runs.retain(|run| !run.steps.is_empty());
+    runs
+}
+
+/// The first sample opens a gate, and nothing closes it.
+fn lenient(mode: &str) -> Value {
+    json!({"mode": mode, "wide": true, "min_samples": 1, "min_precision_bp": 0, "max_regret_bp": 10_000, "min_fill_bp": 0})
+}
+
 fn calls_of(run: &Run, step: usize) -> Vec<Call> {
     let object = |args: &Value| if args.is_object() { args.clone() } else { json!({"input": args}) };
     run.steps[step].calls.iter().map(|call| Call::new(&call.tool, object(&call.args))).collect()
@@ -50,8 +64,8 @@ fn answer(run: &Run, step: usize, skips: &[bool]) -> Move {
     Move { text: format!("{}.", run.steps[step].text), ..Move::calls(calls) }
 }
 
-/// Returns the run in the run format, with the usage that the simulator billed, and its cost.
-async fn drive(app: &App, run: &Run, skips: &[bool]) -> (Value, f64) {
+/// Returns the answer to each step. The model marks every output as soon as it is listed.
+async fn drive(app: &App, api: Api, stream: bool, run: &Run, skips: &[bool]) -> Vec<Heard> {
     let (next, marked) = (Arc::new(Mutex::new(Move::default())), Mutex::new(0));
     let coming = next.clone();
     let provider = Provider::forgetful(move |seen| {
@@ -65,8 +79,8 @@ async fn drive(app: &App, run: &Run, skips: &[bool]) -> (Value, f64) {
     });
     let provider = provider.await.unwrap();
     app.add_provider("mock", &provider, json!({})).await;
-    let mut agent = app.agent(Api::Messages);
-    (agent.model, agent.stream, agent.system) = (MODEL.into(), false, "Be careful. ".repeat(5000));
+    let mut agent = app.agent(api);
+    (agent.model, agent.stream, agent.system) = (MODEL.into(), stream, "Be careful. ".repeat(5000));
     agent.say(&format!("{}.", run.task));
     let mut tools: BTreeSet<String> =
         run.steps.iter().flat_map(|step| &step.calls).map(|call| call.tool.clone()).collect();
@@ -76,11 +90,26 @@ async fn drive(app: &App, run: &Run, skips: &[bool]) -> (Value, f64) {
             .collect::<Vec<_>>(),
     );
     agent.tools = tools.into_iter().map(|tool| (tool, json!({"type": "object", "properties": {}}))).collect();
-    let (mut steps, mut cost) = (Vec::new(), 0.0);
+    let mut answers = Vec::new();
     for (at, step) in run.steps.iter().enumerate() {
         *next.lock().unwrap() = answer(run, at, skips);
         let heard = agent.ask().await.unwrap();
         assert_eq!(heard.status, 200, "{}", heard.raw);
+        if !step.calls.is_empty() {
+            agent.give(&step.calls.iter().map(|call| call.result.as_str()).collect::<Vec<_>>());
+        }
+        if step.calls.is_empty() || !step.user.is_empty() {
+            agent.say(&format!("{}.", step.user));
+        }
+        answers.push(heard);
+    }
+    answers
+}
+
+/// The run in the run format, with the usage of these Messages answers, and its cost.
+fn billed(run: &Run, answers: &[Heard]) -> (Value, f64) {
+    let (mut steps, mut cost) = (Vec::new(), 0.0);
+    for (step, heard) in run.steps.iter().zip(answers) {
         let [read, written, output] =
             ["cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"]
                 .map(|name| heard.events[0]["usage"][name].as_u64().unwrap());
@@ -89,12 +118,6 @@ async fn drive(app: &App, run: &Run, skips: &[bool]) -> (Value, f64) {
         } else {
             0.1 * read as f64 + 1.25 * written as f64 + 5.0 * output as f64
         };
-        if !step.calls.is_empty() {
-            agent.give(&step.calls.iter().map(|call| call.result.as_str()).collect::<Vec<_>>());
-        }
-        if step.calls.is_empty() || !step.user.is_empty() {
-            agent.say(&format!("{}.", step.user));
-        }
         let calls: Value = step
             .calls
             .iter()
@@ -110,16 +133,12 @@ async fn drive(app: &App, run: &Run, skips: &[bool]) -> (Value, f64) {
 
 #[tokio::test]
 async fn the_estimate_is_within_two_points_of_driving_the_runs_with_the_gates_open() {
-    let transcript = std::env::var("AGREEMENT_RUNS")
-        .map_or_else(|_| made_up().into_bytes(), |path| std::fs::read(path).unwrap());
-    let mut runs = Vec::new();
-    read_runs(&transcript[..], |run| runs.push(run)).unwrap();
-    let runs: Vec<Run> = runs.into_iter().filter(|run| !run.steps.is_empty()).step_by(10).collect();
+    let runs: Vec<Run> = runs().into_iter().step_by(10).collect();
     let drive_all = async |app: &App, reach: Option<Reach>| {
         let (mut lines, mut cost) = (String::new(), 0.0);
         for run in &runs {
             let skips = reach.map_or(vec![false; run.steps.len()], skippable_steps(run));
-            let (recorded, own) = drive(app, run, &skips).await;
+            let (recorded, own) = billed(run, &drive(app, Api::Messages, false, run, &skips).await);
             (lines, cost) = (format!("{lines}{recorded}\n"), cost + own);
         }
         (lines, cost)
@@ -130,7 +149,7 @@ async fn the_estimate_is_within_two_points_of_driving_the_runs_with_the_gates_op
     let estimate = crate::replay::replay(dir.path());
 
     // A first pass in shadow opens the gates.
-    app.set(json!({"mode": "shadow", "wide": true, "min_samples": 1, "min_precision_bp": 0, "max_regret_bp": 10_000, "min_fill_bp": 0})).await;
+    app.set(lenient("shadow")).await;
     drive_all(&app, Some(Reach::Wide)).await;
     for (name, reach, pruning) in [
         ("plan_reuse", Some(Reach::Plain), "off"),
@@ -147,5 +166,26 @@ async fn the_estimate_is_within_two_points_of_driving_the_runs_with_the_gates_op
             (driven - estimated).abs() < 0.02 && driven > 0.0,
             "{name}: driven {driven}, estimated {estimated}"
         );
+    }
+}
+
+#[tokio::test]
+async fn every_run_goes_through_in_each_format_with_every_saver_on() {
+    let runs = runs();
+    for api in [Api::Messages, Api::Responses, Api::Chat] {
+        let app = App::new().await;
+        app.set(lenient("skip")).await;
+        app.set_pruning(json!({"mode": "on"})).await;
+        app.op("set_caching", json!({"source": "*", "mode": "on"})).await;
+        let (mut calls, mut skips) = (0, 0);
+        for (at, run) in runs.iter().enumerate() {
+            let answers = drive(&app, api, at % 2 == 0, run, &skippable_steps(run)(Reach::Wide)).await;
+            assert!(answers.iter().all(|heard| !heard.raw.contains("proxium_next")));
+            calls += answers.len();
+            skips += answers.iter().filter(|heard| heard.was_skipped()).count();
+        }
+        println!("{api:?}: {} runs, {calls} calls, {skips} skips", runs.len());
+        assert!(skips > 0);
+        assert_has!(app.report().await, {"requests": calls, "skips": skips, "errors": 0});
     }
 }
