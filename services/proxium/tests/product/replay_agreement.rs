@@ -172,11 +172,11 @@ async fn the_estimate_is_within_two_points_of_driving_the_runs_with_the_gates_op
 #[tokio::test]
 async fn every_run_goes_through_in_each_format_with_every_saver_on() {
     let runs = runs();
-    for api in [Api::Messages, Api::Responses, Api::Chat] {
+    for api in Api::ALL {
         let app = App::new().await;
         app.set(lenient("skip")).await;
         app.set_pruning(json!({"mode": "on"})).await;
-        app.op("set_caching", json!({"source": "*", "mode": "on"})).await;
+        app.set_caching(json!({"mode": "on"})).await;
         let (mut calls, mut skips) = (0, 0);
         for (at, run) in runs.iter().enumerate() {
             let answers = drive(&app, api, at % 2 == 0, run, &skippable_steps(run)(Reach::Wide)).await;
