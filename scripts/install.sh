@@ -63,7 +63,13 @@ for need in "$@"; do
     compiler) has cc || install_packages build-essential gcc base-devel gcc ;;
     postgres) scripts/postgres-bin.sh >/dev/null || install_packages postgresql postgresql-server postgresql postgresql@17 ;;
     pgbouncer) PATH=$PATH:/usr/sbin has pgbouncer || install_packages pgbouncer pgbouncer pgbouncer pgbouncer ;;
-    chromium) has chromedriver || install_packages "chromium chromium-driver" "chromium chromedriver" chromium "chromium chromedriver" ;;
+    chromium)
+      if ! has chromedriver; then
+        install_packages "chromium chromium-driver" "chromium chromedriver" chromium "chromium chromedriver"
+        # Debian also packages a lighter Chromium, which halves the browser tests' work.
+        if apt-cache show chromium-headless-shell >/dev/null 2>&1; then install_packages chromium-headless-shell "" "" ""; fi
+      fi
+      ;;
     agents)
       has rg || install_packages ripgrep ripgrep ripgrep ripgrep
       install_from_npm services/proxium/tests/agents

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
 
+use proxium_simulator::Api;
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -38,6 +39,15 @@ struct Tour {
 }
 
 impl Tour {
+    /// Returns the forms that `steps` used.
+    async fn take(steps: impl AsyncFnOnce(&Self)) -> BTreeSet<String> {
+        let app = App::new().await;
+        let tour = Self { browser: Browser::signed_in(&app).await, app, used: Mutex::default() };
+        steps(&tour).await;
+        assert_eq!(tour.browser.complaints().await, [] as [Value; 0]);
+        tour.used.lock().unwrap().clone()
+    }
+
     fn note(&self, form: &str) {
         self.used.lock().unwrap().insert(form.to_owned());
     }
@@ -130,6 +140,7 @@ impl Tour {
     }
 
     async fn routes_and_prices(&self) {
+        self.browser.visit("/providers").await;
         self.fill("providers: set_route", "new-route", json!({"name": "fast", "targets": "mock/a\nmock/b"}))
             .await;
         self.reopens_with("route-fast", json!({"targets": "mock/a\nmock/b"})).await;
@@ -351,6 +362,7 @@ impl Tour {
         self.browser.sees("#secret code", "pxk_").await;
         self.note("own_key: create_own_key");
 
+        assert_eq!(self.browser.complaints().await, [] as [Value; 0]);
         self.browser.press("Sign out").await;
         self.browser.click("//summary[.='Use single sign-on']").await;
         self.browser
@@ -363,6 +375,8 @@ impl Tour {
             .unwrap();
         self.browser.sees("body", "such organisation has single sign-on").await;
         self.note("entrance: form 2");
+        let refusal = self.browser.complaints().await;
+        assert!(matches!(&refusal[..], [only] if only.to_string().contains("404")), "{refusal:?}");
     }
 
     async fn members_and_entrance(&self) {
@@ -412,23 +426,30 @@ impl Tour {
     }
 }
 
+/// Three browsers share the forms out, each in an organisation of its own.
 #[tokio::test]
 async fn every_form_stores_what_was_entered_and_shows_it_again() {
-    let app = App::new().await;
-    let tour = Tour { browser: Browser::signed_in(&app).await, app, used: Mutex::default() };
-    tour.providers().await;
-    tour.routes_and_prices().await;
-    tour.keys_and_tokens().await;
-    tour.plan_reuse().await;
-    tour.caching().await;
-    tour.pruning().await;
-    tour.autopilot_and_holdout().await;
-    tour.switches().await;
-    tour.filters_and_projects().await;
-    tour.budgets_and_alerts().await;
-    tour.single_sign_on().await;
-    tour.members_and_entrance().await;
-    assert_eq!(tour.browser.complaints().await, [] as [Value; 0]);
-    tour.names_and_own_key().await;
-    assert_eq!(*tour.used.lock().unwrap(), forms_in_templates());
+    let connections = Tour::take(async |tour| {
+        tour.providers().await;
+        tour.keys_and_tokens().await;
+    });
+    let savers = Tour::take(async |tour| {
+        tour.plan_reuse().await;
+        tour.caching().await;
+        tour.pruning().await;
+        tour.autopilot_and_holdout().await;
+        tour.switches().await;
+    });
+    let organisation = Tour::take(async |tour| {
+        tour.app.agent(Api::Chat).send().await.unwrap();
+        tour.app.report_of(1).await;
+        tour.routes_and_prices().await;
+        tour.filters_and_projects().await;
+        tour.budgets_and_alerts().await;
+        tour.single_sign_on().await;
+        tour.members_and_entrance().await;
+        tour.names_and_own_key().await;
+    });
+    let used: [BTreeSet<String>; 3] = tokio::join!(connections, savers, organisation).into();
+    assert_eq!(used.into_iter().flatten().collect::<BTreeSet<_>>(), forms_in_templates());
 }

@@ -16,6 +16,7 @@ mod clouds;
 mod console;
 mod credentials;
 mod cut;
+mod demo;
 mod dialing;
 mod doctor;
 mod eager;

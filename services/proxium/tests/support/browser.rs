@@ -32,6 +32,10 @@ impl Browser {
         let (server, url) = (0..5).find_map(|_| start_driver(profile.path())).unwrap();
 
         let mut capabilities = DesiredCapabilities::chrome();
+        // The same engine without the desktop's parts, where the system packages that.
+        if let Ok(lighter) = which::which("chromium-headless-shell") {
+            capabilities.set_binary(lighter.to_str().unwrap()).unwrap();
+        }
         let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --window-size=1300,1400";
         for flag in flags.split(' ').chain(Uid::effective().is_root().then_some("--no-sandbox")) {
             capabilities.add_arg(flag).unwrap();

@@ -9,7 +9,7 @@ use proxium_store::cluster::Cluster;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{App, Process, client, eventually, proxium, psql, scratch, succeed};
+use super::{App, Process, client, eventually, proxium, psql, scratch_with_cluster, succeed};
 
 pub(crate) struct Database {
     cluster: Option<Cluster>,
@@ -20,7 +20,7 @@ pub(crate) struct Database {
 impl Database {
     /// It has no schema yet.
     pub(crate) fn new() -> Self {
-        let dir = scratch();
+        let dir = scratch_with_cluster();
         let cluster = Cluster::start(dir.path()).unwrap();
         Self { url: cluster.url(), cluster: Some(cluster), dir }
     }

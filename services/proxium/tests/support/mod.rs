@@ -8,6 +8,7 @@ mod eager;
 mod fleet;
 mod hostile;
 mod network;
+mod postgres;
 mod process;
 mod pruning;
 mod session;
@@ -22,6 +23,7 @@ pub(crate) use eager::*;
 pub(crate) use fleet::*;
 pub(crate) use hostile::*;
 pub(crate) use network::*;
+pub(crate) use postgres::*;
 pub(crate) use process::*;
 pub(crate) use proxium_simulator::examples::*;
 pub(crate) use session::*;
@@ -29,9 +31,11 @@ pub(crate) use warm::*;
 
 /// Waits for something that happens on its own. The deadline only keeps a failure from hanging.
 pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
+    let began = Instant::now();
     while !holds().await {
-        assert!(Instant::now() < deadline, "never happened: {what}");
-        tokio::time::sleep(Duration::from_millis(25)).await;
+        let waited = began.elapsed();
+        assert!(waited < Duration::from_secs(120), "never happened: {what}");
+        // Asking is work too, so a long wait asks less often.
+        tokio::time::sleep((waited / 10).clamp(Duration::from_millis(25), Duration::from_millis(250))).await;
     }
 }

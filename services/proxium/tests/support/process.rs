@@ -10,6 +10,8 @@ use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
+use super::scratch_with_cluster;
+
 pub(crate) const SECRET: &str = "a-secret-for-tests-only-0123456789";
 
 pub(crate) fn proxium(arguments: &[&str]) -> Command {
@@ -117,7 +119,7 @@ pub(crate) struct Deployment {
 
 impl Deployment {
     pub(crate) fn new() -> Self {
-        let dir = scratch();
+        let dir = scratch_with_cluster();
         Self { process: Process::start(&mut up(dir.path())), dir }
     }
 
@@ -143,17 +145,4 @@ impl Deployment {
     pub(crate) fn pod(&self) -> Process {
         Process::start(&mut self.command(&["gateway", "--allow-private-upstreams"]))
     }
-}
-
-/// One of the machine's Postgres programs.
-pub(crate) fn postgres_program(name: &str) -> Command {
-    let folder =
-        succeed(&mut Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/postgres-bin.sh")));
-    Command::new(Path::new(folder.trim()).join(name))
-}
-
-pub(crate) fn psql(database_url: &str, sql: &str) -> String {
-    succeed(postgres_program("psql").args([database_url, "-qAtX", "-v", "ON_ERROR_STOP=1", "-c", sql]))
-        .trim()
-        .to_owned()
 }
