@@ -11,6 +11,9 @@ use thirtyfour::prelude::*;
 
 use super::{App, client, eventually, scratch};
 
+/// A longer text, such as a private key, is pasted.
+const MAX_TYPED_CHARS: usize = 100;
+
 pub(crate) struct Browser {
     pub(crate) driver: WebDriver,
     /// For the commands that the client does not have.
@@ -138,7 +141,10 @@ impl Browser {
 
     /// Brings the open form's fields to these [`values`](Self::values), by typing and clicking.
     pub(crate) async fn enter(&self, values: &Value) {
-        for (name, wanted) in values.as_object().unwrap() {
+        let shown = self.values().await;
+        for (name, wanted) in
+            values.as_object().unwrap().iter().filter(|(name, wanted)| shown[name] != **wanted)
+        {
             let wanted = wanted.as_str().unwrap();
             let fields = By::Css(format!("form:popover-open [name={name}]:not([type=hidden])"));
             for field in self.driver.query(fields).all_from_selector_required().await.unwrap() {
@@ -151,6 +157,10 @@ impl Browser {
                 } else if kind == "select-one" {
                     let option = format!("option[@value='{wanted}' or (not(@value) and .='{wanted}')]");
                     field.find(By::XPath(option)).await.unwrap().click().await.unwrap();
+                } else if wanted.len() > MAX_TYPED_CHARS {
+                    field.clear().await.unwrap();
+                    field.click().await.unwrap();
+                    self.devtools("Input.insertText", json!({"text": wanted})).await;
                 } else {
                     field.clear().await.unwrap();
                     field.send_keys(wanted).await.unwrap();
@@ -179,7 +189,11 @@ impl Browser {
 
     pub(crate) async fn emulate_phone(&self) {
         let size = json!({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": false});
-        let command = json!({"cmd": "Emulation.setDeviceMetricsOverride", "params": size});
+        self.devtools("Emulation.setDeviceMetricsOverride", size).await;
+    }
+
+    async fn devtools(&self, method: &str, parameters: Value) {
+        let command = json!({"cmd": method, "params": parameters});
         let url = format!("{}/goog/cdp/execute", self.session_url);
         client().post(url).json(&command).send().await.unwrap().error_for_status().unwrap();
     }
