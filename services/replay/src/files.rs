@@ -1,4 +1,4 @@
-//! Finds transcripts, and reads them on several threads.
+//! Finds transcripts, and reads and replays them on several threads.
 
 use std::fs::File;
 use std::num::NonZeroUsize;
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use crate::read::read_store;
+use crate::replayed::Replayed;
 use crate::{Run, Tally, Unreadable, read_runs};
 
 /// Each holds a file's runs in memory, and one thread adds up for them all.
@@ -54,7 +55,7 @@ pub fn usual_places(home: &Path) -> Vec<PathBuf> {
 }
 
 enum Read {
-    Run(Run),
+    Run(Box<(Run, Option<Replayed>)>),
     /// With the number of damaged lines.
     End(Result<usize, Unreadable>),
 }
@@ -62,6 +63,7 @@ enum Read {
 /// The runs are added in the order of `transcripts`, so the result does not depend on the threads.
 pub fn read_all(transcripts: &[Transcript], tally: &mut Tally, mut each_done: impl FnMut(&Transcript)) {
     let readers = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_READERS);
+    let replay = &tally.replayer();
     std::thread::scope(|threads| {
         let start_reader = |first: usize| {
             let (sender, receiver) = sync_channel(2);
@@ -70,7 +72,7 @@ pub fn read_all(transcripts: &[Transcript], tally: &mut Tally, mut each_done: im
                     .iter()
                     .skip(first)
                     .step_by(readers)
-                    .for_each(|file| send_runs(&file.path, &sender))
+                    .for_each(|file| send_runs(&file.path, replay, &sender))
             });
             receiver
         };
@@ -78,8 +80,9 @@ pub fn read_all(transcripts: &[Transcript], tally: &mut Tally, mut each_done: im
         for (transcript, receiver) in transcripts.iter().zip(receivers.iter().cycle()) {
             for read in receiver {
                 match read {
-                    Read::Run(run) => {
-                        tally.add(&run);
+                    Read::Run(whole) => {
+                        let (run, replayed) = *whole;
+                        tally.add_replayed(&run, replayed);
                         continue;
                     }
                     Read::End(Ok(damaged_lines)) => tally.note_damage(&transcript.path, damaged_lines),
@@ -92,8 +95,11 @@ pub fn read_all(transcripts: &[Transcript], tally: &mut Tally, mut each_done: im
     });
 }
 
-fn send_runs(path: &Path, sender: &SyncSender<Read>) {
-    let send = |run: Run| drop(sender.send(Read::Run(run)));
+fn send_runs(path: &Path, replay: impl Fn(&Run) -> Option<Replayed>, sender: &SyncSender<Read>) {
+    let send = |run: Run| {
+        let replayed = replay(&run);
+        drop(sender.send(Read::Run(Box::new((run, replayed)))));
+    };
     let outcome = match path.extension().is_some_and(|extension| extension == "db") {
         true => read_store(path, send),
         false => File::open(path).map_err(Unreadable::from).and_then(|file| read_runs(file, send)),

@@ -13,6 +13,7 @@ mod oracle;
 mod page;
 mod pricing;
 mod read;
+mod replayed;
 mod report;
 mod run;
 mod show;

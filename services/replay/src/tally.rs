@@ -3,24 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::path::Path;
+use std::sync::Arc;
 
 use proxium_engine::ledger::{Counts, Price, Priced, label};
-use proxium_engine::plan::Injection;
-use proxium_engine::units::Money;
 use proxium_engine::wire::checks_signatures;
 
 use crate::advice::{Command, advise};
-use crate::bill::{self, Features};
 use crate::caching::Caching;
 use crate::costs::{Costs, Sums};
 use crate::identity::Counted;
+use crate::replayed::Replayed;
 use crate::report::{Agent, WHY_A_CEILING};
 use crate::tables::{Selection, Tables};
-use crate::{Pricing, Reach, Report, Run, SkippedFile, skippable_steps};
+use crate::{Pricing, Report, Run, SkippedFile};
 
 #[derive(Default)]
 pub struct Tally {
-    pricing: Pricing,
+    pricing: Arc<Pricing>,
     selection: Selection,
     tables: Tables,
     counted: Counted,
@@ -33,7 +32,7 @@ pub struct Tally {
 
 impl Tally {
     pub fn new(pricing: Pricing) -> Self {
-        Self { pricing, ..Self::default() }
+        Self { pricing: Arc::new(pricing), ..Self::default() }
     }
 
     pub fn selecting(self, selection: Selection) -> Self {
@@ -50,21 +49,27 @@ impl Tally {
 
     /// Steps that an earlier run had too count once, and a run that starts like another is the same run.
     pub fn add(&mut self, run: &Run) {
+        self.add_replayed(run, Replayed::of(run, &self.pricing, self.selection));
+    }
+
+    /// The costly part of [`Self::add`], for other threads.
+    pub(crate) fn replayer(&self) -> impl Fn(&Run) -> Option<Replayed> + Sync + use<> {
+        let pricing = self.pricing.clone();
+        let selection = self.selection;
+        move |run| Replayed::of(run, &pricing, selection)
+    }
+
+    pub(crate) fn add_replayed(&mut self, run: &Run, replayed: Option<Replayed>) {
         let mut new_steps: Vec<usize> =
             (0..run.steps.len()).filter(|at| !self.counted.contains(&run.steps[*at])).collect();
         let is_new_run = new_steps.first() == Some(&0);
         new_steps.iter().for_each(|at| self.counted.insert(&run.steps[*at]));
         new_steps.retain(|at| self.selection.has(&run.steps[*at]));
-        if new_steps.is_empty() {
-            return;
-        }
-        let listed: Vec<Option<Priced>> = run.steps.iter().map(|step| self.pricing.of(step)).collect();
+        let Some(replayed) = replayed.filter(|_| !new_steps.is_empty()) else { return };
+        let listed = &replayed.listed;
         let relative = Price::relative(None);
-        let prices: Vec<Price> =
-            listed.iter().map(|priced| priced.map_or(relative, |priced| priced.price)).collect();
-        let replayed = replay(run, &prices);
         let (of_agent, caching) = self.agents.entry(run.agent.clone()).or_default();
-        caching.add(run, &listed, &new_steps);
+        caching.add(run, listed, &new_steps);
         let mut sums = [&mut self.all, of_agent];
         sums.iter_mut().for_each(|sums| sums.runs += usize::from(is_new_run));
         for at in new_steps {
@@ -72,7 +77,7 @@ impl Tally {
             let sent_before = at.checked_sub(1).map_or(0, |before| run.steps[before].usage().context());
             let priced =
                 listed[at].unwrap_or(Priced { price: relative, cost: relative.cost(step.metered.total()) });
-            let costs = Costs::of(step, sent_before, priced, replayed.each_ref().map(|costs| costs[at]));
+            let costs = Costs::of(step, sent_before, priced, replayed.costs_of_step(at));
             for sums in &mut sums {
                 sums.add(step, &costs, listed[at].is_some());
                 sums.has_bound_model |= step.model.contains("claude") && checks_signatures(&step.model);
@@ -111,15 +116,4 @@ impl Tally {
             damaged_files: self.damaged.into_keys().collect(),
         }
     }
-}
-
-fn replay(run: &Run, prices: &[Price]) -> [Vec<Money>; 5] {
-    let skips = skippable_steps(run);
-    let plain_skips = skips(Reach::Plain);
-    let wide_skips = skips(Reach::Wide);
-    let injections = [false, true].map(|wide| Injection { wide, ..Injection::default() });
-    let plain = Some((&injections[0], &plain_skips[..]));
-    let wide = Some((&injections[1], &wide_skips[..]));
-    [(None, false), (plain, false), (wide, false), (None, true), (wide, true)]
-        .map(|(plans, pruning)| bill::each_step(run, prices, Features { plans, pruning }))
 }

@@ -11,6 +11,7 @@ const ABSOLUTE_ARGUMENTS: [&str; 2] = ["file_path", "filePath"];
 /// What is filled in is stored with the plan.
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_FILLED: usize = 8;
+const MARKS_OF_PROSE: [char; 13] = ['(', ')', '{', '}', '<', '>', '"', '\'', '`', '=', ';', ',', '*'];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Named<'a> {
@@ -84,7 +85,7 @@ fn is_context(line: &str) -> bool {
 }
 
 fn is_path(text: &str, has_line: bool) -> bool {
-    let is_prose = text.contains(|c: char| c.is_whitespace() || "(){}<>\"'`=;,*".contains(c));
+    let is_prose = text.contains(|c: char| c.is_whitespace() || MARKS_OF_PROSE.contains(&c));
     let is_sure = text.starts_with('/') && !text.starts_with("//") && !text.starts_with("/*");
     match is_prose {
         false => {
