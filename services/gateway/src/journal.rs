@@ -71,7 +71,8 @@ impl Journal {
         let Some(newest) = lookup.recent.first() else { return };
         self.copy_into(recall, project, *newest);
         let mut recent: &[Key] = &[];
-        if lookup.shared || !recall.entries.contains_key(newest) {
+        let is_whole = recall.entries.get(newest).is_some_and(|entry| entry.missing_state().is_none());
+        if lookup.shared || !is_whole {
             recent = &lookup.recent;
             for key in recent {
                 self.copy_into(recall, project, *key);
@@ -139,9 +140,14 @@ impl Journal {
     }
 
     /// An agent that has a newer answer seldom comes back to the one before it, and the database still has that.
+    /// If its plans go back into each request it stays, but without the pruning state, which grows with every turn.
     pub(crate) fn forget_superseded(&self, project: ProjectId, lookup: &Lookup, recall: &Recall) {
-        if let Some(key) = lookup.superseded(recall) {
+        let Some(key) = lookup.superseded(recall) else { return };
+        if !lookup.restored.contains(&key) {
             self.cache.invalidate(&(project, key));
+        } else if let Some(cached) = self.cache.get(&(project, key)) {
+            let entry = cached.entry.map(|entry| Arc::new(entry.without_state()));
+            self.cache.insert((project, key), Cached { entry, ..cached });
         }
     }
 

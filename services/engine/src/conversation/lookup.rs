@@ -72,13 +72,10 @@ impl Lookup {
         keeps_plans
     }
 
-    /// The answer before the last, if this conversation has no more use for its entry.
+    /// The answer before the last, if the last one's entry has taken over the conversation's state.
     pub fn superseded(&self, recall: &Recall) -> Option<Key> {
         let is_taken_over = !self.shared && recall.entries.contains_key(self.recent.first()?);
-        self.recent
-            .get(self.of_last_turn)
-            .copied()
-            .filter(|key| is_taken_over && !self.restored.contains(key))
+        self.recent.get(self.of_last_turn).copied().filter(|_| is_taken_over)
     }
 
     fn restore_where(&mut self, request: &Request<'_>, wanted: impl Fn(&Turn<'_>) -> bool) {

@@ -99,12 +99,19 @@ impl Entry {
     /// Format 2: the entry, and the state row that it names.
     pub fn encode_apart(&self) -> (Vec<u8>, Option<StateRow>) {
         let Some(log) = self.conversation.log else { return (self.encode_whole(), None) };
-        let mut slim = self.clone();
-        slim.conversation.prune = State::default();
-        slim.pruning_at = Some(log.key);
         let delta =
-            slim.pending.take().map(|row| StateRow { key: log.key, base: Some(row.base), bytes: row.bytes });
-        (json(&slim), delta.or_else(|| self.whole_state_row()))
+            self.pending.clone().map(|row| StateRow { key: log.key, base: Some(row.base), bytes: row.bytes });
+        (json(&self.without_state()), delta.or_else(|| self.whole_state_row()))
+    }
+
+    /// As it is read from format 2: it names its pruning state, and does not hold it.
+    pub fn without_state(&self) -> Self {
+        let mut slim = Self { pending: None, ..self.clone() };
+        if let Some(log) = slim.conversation.log.take() {
+            slim.conversation.prune = State::default();
+            slim.pruning_at = Some(log.key);
+        }
+        slim
     }
 
     /// The same state row, as one that needs no other.

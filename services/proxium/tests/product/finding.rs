@@ -98,7 +98,7 @@ async fn a_long_conversation_opens_at_the_step_that_was_clicked_and_tells_what_h
     psql(
         &app.deployment().process.get("database_url"),
         &format!(
-"INSERT INTO requests SELECT (jsonb_populate_record(r, jsonb_build_object('sealed_details', NULL, 'cost', 0,
+            "INSERT INTO requests SELECT (jsonb_populate_record(r, jsonb_build_object('sealed_details', NULL, 'cost', 0,
              'id', left(id::text, 14) || '7fff-bfff-' || lpad(to_hex(n), 12, '0')))).*
          FROM requests r, generate_series(1, 516) n WHERE id = '{}'", missed["id"].as_str().unwrap()),
     );

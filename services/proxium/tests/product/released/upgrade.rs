@@ -52,6 +52,36 @@ async fn entries_are_whole_until_the_upgrade_is_complete_and_conversations_outli
     app.mock.assert_grew(6);
 }
 
+/// The pod keeps such a conversation's older entries only for their plans, without their pruning state.
+#[tokio::test]
+async fn a_rewind_finds_its_plans_and_its_pruning_before_and_after_the_upgrade_is_complete() {
+    let database = restored(&releases()[0]);
+    let start = |role| Process::start(&mut database.command(&[role]));
+    let fleet = Fleet { pods: vec![start("gateway")], control: start("control"), database };
+    let app = fleet.app().await;
+    app.set(json!({"mode": "shadow", "keep_plans": true})).await;
+    app.set_pruning(json!({"mode": "on"})).await;
+    for calls in [8, 16] {
+        fleet.settle(&app).await;
+        let mut agent = fleet.agent(&app, Api::Chat);
+        app.step(&mut agent, read("big.log").planning(json!([reading("a.rs")]))).await;
+        agent.give(&[&listing("big", 100)]);
+        app.mark(&mut agent, "PRUNE: ID").await;
+        app.go_on(&mut agent).await;
+
+        let mut rewound = agent.clone();
+        assert!(app.go_on(&mut agent).await[0].starts_with("[pruned"));
+        let first_time = app.mock.last().history().to_vec();
+        assert!(json!(first_time).to_string().contains("proxium_next"));
+        app.go_on(&mut agent).await;
+        app.go_on(&mut agent).await;
+        app.go_on(&mut rewound).await;
+        assert_eq!(app.mock.last().history(), first_time);
+        app.report_of(calls).await;
+        succeed(&mut fleet.database.command(&["migrate", "--complete"]));
+    }
+}
+
 #[tokio::test]
 async fn a_pod_keeps_its_books_when_a_later_release_adds_a_column() {
     let fleet = Fleet::new(1, &[]);
