@@ -42,10 +42,11 @@ pub(super) struct Node {
     pub(super) size: u32,
 }
 
-/// Tells most keys apart in one comparison.
+/// Tells most keys apart in one comparison, by their length and their first and last bytes.
 #[inline]
 pub(super) fn tag(key: &[u8]) -> u32 {
-    (key.len().min(0xff_ffff) as u32) << 8 | u32::from(key.first().copied().unwrap_or(0))
+    let byte = |byte: Option<&u8>| u32::from(byte.copied().unwrap_or(0));
+    (key.len().min(0xffff) as u32) << 16 | byte(key.first()) << 8 | byte(key.last())
 }
 
 /// The values in the order in which they begin.

@@ -9,7 +9,7 @@ use bytes::{Bytes, BytesMut};
 use super::json::Json;
 
 /// Unedited runs this long are shared with the original; shorter ones are cheaper to copy.
-const SHARE_FROM: usize = 16 * 1024;
+const SHARE_FROM: usize = 1024;
 
 #[derive(Debug, Default)]
 pub(crate) struct Splice {

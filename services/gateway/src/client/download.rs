@@ -4,12 +4,14 @@ use std::future::poll_fn;
 use std::io;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::StreamExt;
 use http_body_util::BodyDataStream;
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
+use tokio::time::timeout;
 
 /// A batch stops growing at this size.
 const BATCH_BYTES: usize = 64 << 10;
@@ -20,15 +22,15 @@ type Chunks = BodyDataStream<reqwest::Body>;
 pub(crate) struct Download {
     /// What has been read of the body. Its reader takes from here.
     pub(crate) arrived: Vec<u8>,
-    batches: mpsc::Receiver<reqwest::Result<Vec<u8>>>,
+    batches: mpsc::Receiver<io::Result<Vec<u8>>>,
     gathering: AbortHandle,
     _pool: Arc<reqwest::Client>,
 }
 
 impl Download {
-    pub(super) fn new(body: reqwest::Body, pool: Arc<reqwest::Client>) -> Self {
+    pub(super) fn new(body: reqwest::Body, read_timeout: Duration, pool: Arc<reqwest::Client>) -> Self {
         let (sender, batches) = mpsc::channel(1);
-        let gathering = tokio::spawn(gather(BodyDataStream::new(body), sender)).abort_handle();
+        let gathering = tokio::spawn(gather(BodyDataStream::new(body), read_timeout, sender)).abort_handle();
         Self { arrived: Vec::new(), batches, gathering, _pool: pool }
     }
 
@@ -36,7 +38,7 @@ impl Download {
     /// Nothing is lost if the wait is cancelled.
     pub(crate) async fn read(&mut self) -> io::Result<bool> {
         let Some(batch) = self.batches.recv().await else { return Ok(false) };
-        self.arrived.append(&mut batch.map_err(|error| io::Error::other(error.without_url()))?);
+        self.arrived.append(&mut batch?);
         Ok(true)
     }
 }
@@ -49,11 +51,14 @@ impl Drop for Download {
 
 /// hyper hands over one event at a time. Those that came together are joined, so that they reach the agent in
 /// one write. This needs a task of its own, since the server would poll it again without giving the connection a turn.
-async fn gather(mut chunks: Chunks, batches: mpsc::Sender<reqwest::Result<Vec<u8>>>) {
+async fn gather(mut chunks: Chunks, read_timeout: Duration, batches: mpsc::Sender<io::Result<Vec<u8>>>) {
     let mut batch = Vec::new();
     loop {
         let next = if batch.is_empty() {
-            Poll::Ready(chunks.next().await)
+            match timeout(read_timeout, chunks.next()).await {
+                Ok(next) => Poll::Ready(next),
+                Err(silence) => return drop(batches.send(Err(silence.into())).await),
+            }
         } else {
             poll_after_a_turn(&mut chunks).await
         };
@@ -67,7 +72,9 @@ async fn gather(mut chunks: Chunks, batches: mpsc::Sender<reqwest::Result<Vec<u8
             return;
         }
         match next {
-            Poll::Ready(Some(Err(error))) => return drop(batches.send(Err(error)).await),
+            Poll::Ready(Some(Err(error))) => {
+                return drop(batches.send(Err(io::Error::other(error.without_url()))).await);
+            }
             Poll::Ready(None) => return,
             Poll::Ready(Some(Ok(_))) | Poll::Pending => {}
         }

@@ -4,7 +4,9 @@ mod download;
 mod network;
 #[cfg(test)]
 mod tests;
+mod upload;
 
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +16,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use reqwest::{Proxy, redirect};
 use rustls::ClientConfig;
+use tokio::time::timeout;
 
 pub(crate) use self::download::Download;
 pub use self::network::{Network, Proxies};
@@ -34,7 +37,7 @@ pub(crate) struct Client {
     /// Each call under way holds a reference to its pool.
     pools: Mutex<Vec<Arc<reqwest::Client>>>,
     allow_private: bool,
-    /// How long a provider may stay silent.
+    /// How long a provider may stay silent. reqwest's own limit would set a timer for every event.
     read_timeout: Duration,
     tls: ClientConfig,
     /// `None` for those of the process's environment.
@@ -68,13 +71,11 @@ impl Client {
         let pool = self.pool_with_room()?;
         let mut request = pool.request(head.method, head.uri.to_string()).headers(head.headers);
         if has_body {
-            let pieces: Vec<std::io::Result<Bytes>> = body.iter().cloned().map(Ok).collect();
-            request = request
-                .header(header::CONTENT_LENGTH, length)
-                .body(reqwest::Body::wrap_stream(futures_util::stream::iter(pieces)));
+            request = request.header(header::CONTENT_LENGTH, length).body(upload::body(body));
         }
-        let response = request.send().await.map_err(reqwest::Error::without_url)?;
-        Ok(Response::<reqwest::Body>::from(response).map(|body| Download::new(body, pool)))
+        let answering = timeout(self.read_timeout, request.send());
+        let response = answering.await.map_err(io::Error::from)?.map_err(reqwest::Error::without_url)?;
+        Ok(Response::<reqwest::Body>::from(response).map(|body| Download::new(body, self.read_timeout, pool)))
     }
 
     fn pool_with_room(&self) -> reqwest::Result<Arc<reqwest::Client>> {
@@ -93,7 +94,6 @@ impl Client {
             .dns_resolver(Resolver { allow_private: self.allow_private })
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(self.read_timeout)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .tcp_keepalive(PROBE_EVERY)
             .tcp_keepalive_interval(PROBE_EVERY)

@@ -261,6 +261,8 @@ impl Pass {
                 self.state.explained_argument = self.state.argument;
             }
             self.positions.push(Some(Position { turn, result, inventory: Some(last_turn), intact: true }));
+            // A pod holds many copies of the list, and doubling would leave each half empty.
+            self.state.outputs.reserve_exact(1);
             self.state.outputs.push(Listed {
                 id: self.state.new_id(key),
                 tool: label(&output.call().name.text()),
