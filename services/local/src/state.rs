@@ -190,7 +190,7 @@ fn post(tx: &Transaction<'_>, record: &Record, settings: &AppSettings) -> Result
     let posted = state.post(asked_for, facts, |key| won.contains(&key));
     tx.execute(
         "INSERT INTO apps VALUES (?1, ?2, ?3, ?4, ?5, ?4) ON CONFLICT DO UPDATE SET gates = ?3, settings = ?5, last_call_ms = ?4",
-params![app, style, text(&state), request.started_at.timestamp_millis(), text(settings)],
+        params![app, style, text(&state), request.started_at.timestamp_millis(), text(settings)],
     )?;
     for ((scope, name), counts) in &posted {
         let (scope, find) =

@@ -150,7 +150,7 @@ impl Store {
         .fetch_one(&self.pool)
         .await?;
         sqlx::query!(
-"WITH alerts AS (DELETE FROM alerts WHERE created_at < now() - interval '90 days'),
+            "WITH alerts AS (DELETE FROM alerts WHERE created_at < now() - interval '90 days'),
              tokens AS (DELETE FROM tokens WHERE expires_at < now()), links AS (DELETE FROM links WHERE expires_at < now())
              DELETE FROM sign_in_attempts WHERE since < now() - interval '1 day'"
         )

@@ -28,7 +28,7 @@ impl Store {
     /// Adds an alert for each threshold that a budget has reached, once for each month and size of the budget.
     pub async fn raise_budget_alerts(&self) -> Result<()> {
         sqlx::query!(
-"WITH watched AS (
+            "WITH watched AS (
                  SELECT b.id, b.org_id, monthly, spent, is_hard,
                         CASE scope WHEN 'organisation' THEN 'The organisation ' || o.name
                                    WHEN 'project' THEN 'The project ' || p.name ELSE m.email END AS whose
@@ -46,24 +46,24 @@ impl Store {
              FROM watched JOIN webhooks USING (org_id), unnest(thresholds) AS threshold
              WHERE spent > 0 AND spent * 100.0 >= monthly::numeric * threshold ORDER BY 1, 2
              ON CONFLICT DO NOTHING"
-)
-.execute(&self.pool)
-.await?;
+        )
+        .execute(&self.pool)
+        .await?;
         Ok(())
     }
 
     pub async fn take_due_alerts(&self) -> Result<Vec<DueAlert>> {
         let rows = sqlx::query!(
-"UPDATE alerts a SET attempts = attempts + 1, due_at = now() + make_interval(secs => $1) FROM webhooks w
+            "UPDATE alerts a SET attempts = attempts + 1, due_at = now() + make_interval(secs => $1) FROM webhooks w
              WHERE w.org_id = a.org_id AND a.id IN (
                  SELECT due.id FROM webhooks receiver, LATERAL (
                      SELECT id, due_at FROM alerts WHERE org_id = receiver.org_id AND due_at <= now()
                      ORDER BY due_at LIMIT $3 FOR UPDATE SKIP LOCKED) due
                  ORDER BY due.due_at LIMIT $2)
              RETURNING a.id, a.org_id, kind, text, created_at, attempts, sealed",
-LEASE_SECONDS,
-BATCH, BATCH_OF_ONE_RECEIVER,
-);
+            LEASE_SECONDS,
+            BATCH, BATCH_OF_ONE_RECEIVER,
+        );
         let alerts = rows.fetch_all(&self.pool).await?.into_iter().map(|row| DueAlert {
             webhook: self
                 .secret

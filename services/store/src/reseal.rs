@@ -77,13 +77,13 @@ impl Store {
         Sealed { table, column, owner, key: (key, kind), prefix }: &Sealed,
     ) -> Result<(usize, usize)> {
         let read = format!(
-"SELECT {owner}, {key}::text, {column} FROM {table}
+            "SELECT {owner}, {key}::text, {column} FROM {table}
              WHERE {column} IS NOT NULL AND ({owner}, {key}) > ($1, $2::{kind}) ORDER BY {table}.{owner}, {table}.{key} LIMIT {BATCH}"
-);
+        );
         let write = format!(
-"UPDATE {table} t SET {column} = given.new FROM unnest($1::uuid[], $2::text[], $3::bytea[], $4::bytea[]) AS given (owner, key, old, new)
+            "UPDATE {table} t SET {column} = given.new FROM unnest($1::uuid[], $2::text[], $3::bytea[], $4::bytea[]) AS given (owner, key, old, new)
              WHERE (t.{owner}, t.{key}, t.{column}) = (given.owner, given.key::{kind}, given.old)"
-);
+        );
         let mut after = (Uuid::nil(), Uuid::nil().to_string());
         let mut done = 0;
         let mut failed = 0;

@@ -138,14 +138,14 @@ impl Store {
     /// Counts an attempt at something, and returns how many there have been in its current period.
     pub async fn count_attempt(&self, at: &str, period_minutes: i32) -> Result<i32> {
         let attempts = sqlx::query_scalar!(
-"INSERT INTO sign_in_attempts AS a VALUES ($1, 1, now())
+            "INSERT INTO sign_in_attempts AS a VALUES ($1, 1, now())
              ON CONFLICT (email_hash) DO UPDATE SET
                  attempts = CASE WHEN a.since < now() - make_interval(mins => $2) THEN 1 ELSE a.attempts + 1 END,
                  since = CASE WHEN a.since < now() - make_interval(mins => $2) THEN now() ELSE a.since END
              RETURNING attempts",
-&digest(at)[..],
-period_minutes,
-);
+            &digest(at)[..],
+            period_minutes,
+        );
         Ok(attempts.fetch_one(&self.pool).await?)
     }
 

@@ -153,10 +153,10 @@ impl Context<'_> {
     /// For what processes of release 0.1.0 would misread or ignore.
     pub(crate) fn needs_complete_upgrade(&self, feature: &str) -> Result<()> {
         self.tenant.upgrade.is_past_first_release().then_some(()).ok_or_else(|| {
-Error::Conflict(format!(
-"{feature} needs the upgrade to be complete. Once no older process is left, the operator runs `proxium migrate --complete`"
-))
-})
+            Error::Conflict(format!(
+                "{feature} needs the upgrade to be complete. Once no older process is left, the operator runs `proxium migrate --complete`"
+            ))
+        })
     }
 
     /// By name or id. Another tenant's project is as unknown as one that does not exist.

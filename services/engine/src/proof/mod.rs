@@ -199,10 +199,10 @@ fn warnings(sums: &[ArmSums], holdout: &Arm, treated: &Arm) -> Vec<String> {
     // The one more is for small counts, which move in whole steps.
     if (holdout.conversations as f64 - expected).abs() > LOPSIDED_DEVIATIONS * variance.sqrt() + 1.0 {
         warnings.push(format!(
-"The split is lopsided: the holdout has {}, where about {expected:.0} were expected. Look for a client that \
+            "The split is lopsided: the holdout has {}, where about {expected:.0} were expected. Look for a client that \
              chooses its session ids, or for calls that could not be booked.",
-counted(holdout.conversations, "conversation")
-));
+            counted(holdout.conversations, "conversation")
+        ));
     }
     warnings
 }

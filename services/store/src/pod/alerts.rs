@@ -62,17 +62,17 @@ impl Alerts {
         let ((projects, events), (kinds, texts)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
             self.0.into_iter().collect();
         sqlx::query!(
-"INSERT INTO alerts (org_id, event, kind, text)
+            "INSERT INTO alerts (org_id, event, kind, text)
              SELECT org_id, event, kind, format('In the project %s, %s', p.name, text)
              FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[]) AS given (project_id, event, kind, text)
              JOIN projects p ON p.id = project_id JOIN webhooks USING (org_id) ON CONFLICT DO NOTHING",
-&projects,
-&events,
-&kinds as _,
-&texts,
-)
-.execute(connection)
-.await?;
+            &projects,
+            &events,
+            &kinds as _,
+            &texts,
+        )
+        .execute(connection)
+        .await?;
         Ok(())
     }
 }

@@ -35,7 +35,7 @@ impl Pools {
             configs: store.with_own_connections(),
             journal: store.with_own_connections(),
             entries: store.without_waiting_for_the_disk(),
-            books: store.with_own_connections(),
+            books: store.for_batches(),
         })
     }
 }

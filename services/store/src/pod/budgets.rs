@@ -38,7 +38,7 @@ impl Spent {
         let (priced, assumed): (Vec<_>, Vec<_>) =
             self.0.values().map(|spend| (spend.priced.0, spend.assumed.0)).collect();
         let mut exhausted = sqlx::query_scalar!(
-"WITH added AS (
+            "WITH added AS (
                  INSERT INTO key_spend AS s (project_id, key_id, spend, assumed, month)
                  SELECT *, this_month() FROM unnest($1::uuid[], $2::uuid[], $3::bigint[], $4::bigint[])
                  ON CONFLICT (key_id, month) DO UPDATE
@@ -46,16 +46,16 @@ impl Spent {
                  RETURNING key_id, spend + assumed AS counted)
              SELECT k.project_id FROM added JOIN gateway_keys k ON k.id = added.key_id
              WHERE k.budget_is_hard AND added.counted >= k.monthly_budget",
-&projects,
-&keys,
-&priced,
-&assumed,
-)
-.fetch_all(&mut *connection)
-.await?;
+            &projects,
+            &keys,
+            &priced,
+            &assumed,
+        )
+        .fetch_all(&mut *connection)
+        .await?;
         // Every pod locks the budgets in the same order.
         let shared = sqlx::query_scalar!(
-"WITH given AS (
+            "WITH given AS (
                  SELECT payer, sum(priced + assumed) AS amount
                  FROM unnest($1::uuid[], $2::bigint[], $3::bigint[]) AS g (key_id, priced, assumed)
                  JOIN gateway_keys k ON k.id = g.key_id JOIN projects p ON p.id = k.project_id,
@@ -66,10 +66,10 @@ impl Spent {
                  FROM locked WHERE b.id = locked.id RETURNING b.*)
              SELECT DISTINCT p.id FROM added JOIN projects p ON p.org_id = added.org_id AND coalesce(added.project_id, p.id) = p.id
              WHERE is_hard AND spent >= monthly",
-&keys,
-&priced,
-&assumed,
-);
+            &keys,
+            &priced,
+            &assumed,
+        );
         exhausted.extend(shared.fetch_all(connection).await?);
         Ok(exhausted)
     }

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use proxium_backend::{OVERFLOW_APP, Record};
 use proxium_engine::conversation::Key;
 use proxium_engine::savers::AppState;
-use serde_json::json;
 use sqlx::PgConnection;
 use sqlx::types::Json;
 use uuid::Uuid;
@@ -14,8 +13,8 @@ use uuid::Uuid;
 use super::alerts::Alerts;
 use super::steps::{Recorder, note_regrets};
 use super::sums::Sums;
-use super::{announce, marks};
-use crate::{ProjectId, Result, Secret, Store};
+use super::{announce, marks, requests};
+use crate::{ProjectId, Result, Store};
 
 type Apps = BTreeMap<(Uuid, String), AppState>;
 
@@ -35,7 +34,7 @@ impl Store {
     async fn book(&self, records: &[&Record], recorder: &Recorder) -> Result<Vec<ProjectId>> {
         let mut tx = self.pool.begin().await?;
         let before = lock_apps(&mut tx, records).await?;
-        let new = insert_requests(&mut tx, records, &self.secret).await?;
+        let new = requests::insert(&mut tx, records, &self.secret).await?;
         let records: Vec<&Record> =
             records.iter().copied().filter(|record| new.contains(&record.request.id)).collect();
         let mut claimed = claim(&mut tx, &records).await?;
@@ -86,39 +85,6 @@ async fn lock_apps(connection: &mut PgConnection, records: &[&Record]) -> Result
     .fetch_all(connection)
     .await?;
     Ok(rows.into_iter().map(|row| ((row.project_id, row.name), row.gates.0)).collect())
-}
-
-/// Returns the requests that were not there yet. It names its columns, so that a later release's get their defaults.
-async fn insert_requests(
-    connection: &mut PgConnection,
-    records: &[&Record],
-    secret: &Secret,
-) -> Result<HashSet<Uuid>> {
-    let rows = records.iter().map(|Record { project, key, person, request, .. }| {
-let sealed = request.trace.as_ref().map(|details| format!("\\x{}", hex::encode(secret.seal(*project, details.as_bytes()))));
-        json!({
-            "project_id": project, "id": request.id, "started_at": request.started_at, "conversation": request.conversation,
-            "source": request.source, "endpoint": request.endpoint, "provider": request.provider, "model": request.model,
-            "status": request.status, "skipped": request.skipped, "input_tokens": request.usage.uncached(),
-            "cached_input_tokens": request.usage.cache_read, "output_tokens": request.usage.output,
-            "cost": request.cost, "duration_ms": request.duration_ms, "estimated": request.estimated,
-            "key_id": key, "person": person, "sealed_details": sealed,
-            "cache_write_tokens": request.usage.cache_write + request.usage.cache_write_1h,
-            "ping": request.ping, "cache_miss": request.cache_miss.map(|miss| miss.cause.to_string()),
-            "cache_miss_cost": request.cost.and(request.cache_miss).map(|miss| miss.cost),
-        })
-    });
-    let inserted = sqlx::query_scalar!(
-        "INSERT INTO requests (project_id, id, started_at, conversation, source, endpoint, provider, model, status, skipped,
-                               input_tokens, cached_input_tokens, output_tokens, cost, duration_ms, sealed_details, estimated, cache_write_tokens,
-                ping, cache_miss, cache_miss_cost, key_id, person)
-         SELECT project_id, id, started_at, conversation, source, endpoint, provider, model, status, skipped,
-                input_tokens, cached_input_tokens, output_tokens, cost, duration_ms, sealed_details, estimated, cache_write_tokens,
-                ping, cache_miss, cache_miss_cost, key_id, person
-         FROM jsonb_populate_recordset(NULL::requests, $1) ON CONFLICT DO NOTHING RETURNING id",
-        rows.collect::<serde_json::Value>(),
-    );
-    Ok(inserted.fetch_all(connection).await?.into_iter().collect())
 }
 
 /// Returns the claims that no earlier attempt has made.

@@ -138,12 +138,13 @@ impl Store {
             rows.into_values().map(|row| (row.bytes, row.plans_digest, row.ambiguous, row.base, row.needs));
         let (entries, digests, ambiguous, bases, needs): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
             columns.collect();
+        // With EXISTS, Postgres may read all keys into a hash table.
         let written = sqlx::query!(
             "INSERT INTO journal AS j (project_id, key, entry, plans_digest, ambiguous, base)
              SELECT new.project_id, new.key, new.entry, new.plans_digest, new.ambiguous, new.base
              FROM unnest($1::uuid[], $2::uuid[], $3::bytea[], $4::bigint[], $5::boolean[], $6::uuid[], $7::uuid[])
                   AS new (project_id, key, entry, plans_digest, ambiguous, base, needs)
-             WHERE new.needs IS NULL OR EXISTS (SELECT FROM journal WHERE (project_id, key) = (new.project_id, new.needs))
+             WHERE new.needs IS NULL OR (SELECT true FROM journal WHERE (project_id, key) = (new.project_id, new.needs))
              ON CONFLICT (project_id, key) DO UPDATE SET
                  entry = excluded.entry, base = excluded.base, used_at = now(),
                  ambiguous = j.ambiguous OR excluded.ambiguous OR j.plans_digest <> excluded.plans_digest

@@ -10,6 +10,7 @@ mod commit;
 mod config;
 mod journal;
 mod marks;
+mod requests;
 mod spend;
 mod steps;
 mod sums;

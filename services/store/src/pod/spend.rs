@@ -63,7 +63,7 @@ impl<'a> BookedCall<'a> {
 
 pub(super) async fn write(connection: &mut PgConnection, calls: &[BookedCall<'_>]) -> Result<()> {
     sqlx::query!(
-"WITH call AS (
+        "WITH call AS (
              SELECT * FROM jsonb_to_recordset($1) AS call (
                  project_id uuid, conversation uuid, started_at timestamptz, source text, model text, key_id uuid, person text,
                  skipped boolean, failed boolean, ping boolean, missed boolean, priced bigint, unpriced bigint,
@@ -91,10 +91,10 @@ pub(super) async fn write(connection: &mut PgConnection, calls: &[BookedCall<'_>
              unpriced = s.unpriced + excluded.unpriced, unpriced_tokens = s.unpriced_tokens + excluded.unpriced_tokens,
              estimated = s.estimated + excluded.estimated, cost = least(s.cost + excluded.cost, 1e18),
              assumed = least(s.assumed + excluded.assumed, 1e18), net = greatest(least(s.net + excluded.net, 1e18), -1e18)",
-Json(calls) as _,
-&GRAINS[..],
-)
-.execute(connection)
-.await?;
+        Json(calls) as _,
+        &GRAINS[..],
+    )
+    .execute(connection)
+    .await?;
     Ok(())
 }

@@ -85,7 +85,7 @@ impl Units {
         }
         let added: Vec<Added> = self.0.into_values().collect();
         sqlx::query!(
-"WITH added AS (
+            "WITH added AS (
                  SELECT * FROM jsonb_to_recordset($1) AS added (
                      project_id uuid, id uuid, source text, started_at timestamptz, is_held_out boolean, share_bp integer,
                      cost bigint, net bigint, calls bigint, errors bigint, interruptions bigint, unpriced_calls bigint)),
@@ -108,11 +108,11 @@ impl Units {
                  calls = s.calls + excluded.calls, errors = s.errors + excluded.errors,
                  interruptions = s.interruptions + excluded.interruptions,
                  unpriced_calls = s.unpriced_calls + excluded.unpriced_calls",
-Json(added) as _,
-&GRAINS[..],
-)
-.execute(connection)
-.await?;
+            Json(added) as _,
+            &GRAINS[..],
+        )
+        .execute(connection)
+        .await?;
         Ok(())
     }
 }

@@ -60,23 +60,23 @@ impl Tenant {
         is_hard: bool,
     ) -> Result<()> {
         sqlx::query!(
-r#"INSERT INTO budgets (id, org_id, project_id, member_id, scope, monthly, is_hard, month, spent)
+            r#"INSERT INTO budgets (id, org_id, project_id, member_id, scope, monthly, is_hard, month, spent)
                SELECT $1, $2, $3, $4, $5::jsonb #>> '{}', $6, $7, this_month(), least(coalesce(sum(cost + coalesce(assumed, 0)), 0), 1e18)
                FROM spend
                WHERE project_id = ANY(ARRAY(SELECT id FROM projects WHERE org_id = $2 AND coalesce($3, id) = id))
                  AND grain_seconds = 86400 AND bucket >= this_month()::timestamp AT TIME ZONE 'UTC'
                  AND ($4::uuid IS NULL OR person = (SELECT email FROM members WHERE id = $4))
                ON CONFLICT (id) DO UPDATE SET monthly = excluded.monthly, is_hard = excluded.is_hard"#,
-payer,
-self.org.0,
-(scope == BudgetScope::Project).then_some(payer),
-(scope == BudgetScope::Person).then_some(payer),
-Json(scope) as _,
-monthly.0,
-is_hard,
-)
-.execute(&mut *self.tx)
-.await?;
+            payer,
+            self.org.0,
+            (scope == BudgetScope::Project).then_some(payer),
+            (scope == BudgetScope::Person).then_some(payer),
+            Json(scope) as _,
+            monthly.0,
+            is_hard,
+        )
+        .execute(&mut *self.tx)
+        .await?;
         self.announce_every_project().await
     }
 

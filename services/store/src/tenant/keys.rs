@@ -111,19 +111,19 @@ impl Tenant {
         limits: &KeyLimits,
     ) -> Result<()> {
         sqlx::query!(
-"UPDATE gateway_keys SET name = $3, member_id = $4, models = $5, requests_per_minute = $6, monthly_budget = $7, budget_is_hard = $8
+            "UPDATE gateway_keys SET name = $3, member_id = $4, models = $5, requests_per_minute = $6, monthly_budget = $7, budget_is_hard = $8
              WHERE project_id = $1 AND id = $2",
-project.id.0,
-id,
-name,
-limits.owner,
-&limits.models,
-limits.requests_per_minute,
-limits.monthly_budget.map(|budget| budget.0),
-!limits.budget_is_soft,
-)
-.execute(&mut *self.tx)
-.await?;
+            project.id.0,
+            id,
+            name,
+            limits.owner,
+            &limits.models,
+            limits.requests_per_minute,
+            limits.monthly_budget.map(|budget| budget.0),
+            !limits.budget_is_soft,
+        )
+        .execute(&mut *self.tx)
+        .await?;
         Ok(())
     }
 

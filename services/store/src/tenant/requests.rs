@@ -148,9 +148,9 @@ pub(crate) fn first_id_at(time: DateTime<Utc>) -> Uuid {
 
 fn select(project: &Project, filter: &RequestFilter<'_>) -> QueryBuilder<Postgres> {
     let mut query = QueryBuilder::new(
-"SELECT *, (cost / 1e9)::float8 AS usd, estimated IS TRUE AS is_estimated, ping IS TRUE AS is_ping,
+        "SELECT *, (cost / 1e9)::float8 AS usd, estimated IS TRUE AS is_estimated, ping IS TRUE AS is_ping,
                 (cache_miss_cost / 1e9)::float8 AS cache_miss_usd, (SELECT name FROM gateway_keys k WHERE k.id = key_id) AS key",
-);
+    );
     filter.push_rows(project, &mut query);
     query
 }

@@ -85,21 +85,21 @@ impl Tenant {
             query.push(column).push(", ");
         }
         query.push(
-"sum(requests)::bigint AS requests, sum(priced)::bigint AS priced, sum(unpriced)::bigint AS unpriced,
+            "sum(requests)::bigint AS requests, sum(priced)::bigint AS priced, sum(unpriced)::bigint AS unpriced,
              sum(unpriced_tokens)::bigint AS unpriced_tokens, sum(estimated)::bigint AS estimated,
              least(sum(cost), 9e18)::bigint AS cost, greatest(least(sum(net), 9e18), -9e18)::bigint AS net
              FROM (SELECT '00000000-0000-0000-0000-000000000000'::uuid) AS constants (nil), unnest(",
-);
+        );
         query
             .push_bind(projects.iter().map(|project| project.id.0).collect::<Vec<_>>())
             .push(") AS p (id), unnest(");
         query.separated(", ").push_bind(cover.grains).push_bind(cover.from).push_bind(cover.until);
         // OFFSET 0 keeps each range an index scan of its own.
         query.push(
-") AS c (grain, since, until),
+            ") AS c (grain, since, until),
              LATERAL (SELECT * FROM spend
                       WHERE project_id = p.id AND grain_seconds = c.grain AND bucket >= c.since AND bucket < c.until OFFSET 0) s",
-);
+        );
         if let Some(source) = source {
             query.push(" WHERE source = ").push_bind(source);
         }

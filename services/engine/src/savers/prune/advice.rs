@@ -61,17 +61,17 @@ fn obstacles(app: &str, settings: AppSettings, counts: &Counts, controls: Contro
             ),
         };
         obstacles.push(format!(
-"Pruning cannot act on {} of {app}, because an edit would break the model's signed thinking. {remedy}.",
-counted(bound, "call"),
-));
+            "Pruning cannot act on {} of {app}, because an edit would break the model's signed thinking. {remedy}.",
+            counted(bound, "call"),
+        ));
     }
     let frozen = counts.get(Metric::FrozenCalls);
     if frozen > 0 {
         obstacles.push(format!(
-"Pruning cannot act on {} of {app}, because the client leaves its history with the provider, or asks for \
+            "Pruning cannot act on {} of {app}, because the client leaves its history with the provider, or asks for \
              several choices. Have it send the whole history, and ask for one choice.",
-counted(frozen, "call"),
-));
+            counted(frozen, "call"),
+        ));
     }
     obstacles
 }
