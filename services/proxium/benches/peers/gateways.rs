@@ -55,11 +55,15 @@ pub(crate) async fn nginx(dir: &Path, model: &Server) -> Peer {
     listening(address, process).await
 }
 
-/// Its Rust path, which serves only Messages.
+/// Its Rust path serves only Messages, and Python serves Responses.
 pub(crate) async fn litellm(dir: &Path, model: &Server, python: &str) -> Peer {
     let address = free_address();
-    let parameters = json!({"model": "anthropic/simulated", "api_base": model.root(), "api_key": "none"});
-    let config = json!({"model_list": [{"model_name": "simulated", "litellm_params": parameters}], "general_settings": {"master_key": "sk-bench"}});
+    let entry = |name: &str, upstream: &str, base: String| json!({"model_name": name, "litellm_params": {"model": upstream, "api_base": base, "api_key": "none"}});
+    let models = [
+        entry("simulated", "anthropic/simulated", model.root()),
+        entry("of-openai", "openai/gpt-5", model.root() + "/v1"),
+    ];
+    let config = json!({"model_list": models, "general_settings": {"master_key": "sk-bench"}});
     std::fs::write(dir.join("litellm.yaml"), config.to_string()).unwrap();
     let mut command = Command::new(Path::new(python).with_file_name("litellm"));
     command.args(["--config", "litellm.yaml", "--host", "127.0.0.1", "--port", &address.port().to_string()]);

@@ -55,6 +55,7 @@ const WORKLOADS: [Workload; 6] = [
 fn speaks(gateway: &str, api: Api) -> bool {
     match gateway {
         "LiteLLM" => api == Api::Messages,
+        "LiteLLM, in Python" => api == Api::Responses,
         "TensorZero" => api == Api::Chat,
         _ => true,
     }
@@ -102,6 +103,11 @@ async fn main() {
             ("nginx", nginx.target.clone(), nginx.process.id()),
             ("TensorZero", tensorzero.target.clone(), tensorzero.process.id()),
             ("LiteLLM", litellm.target.clone(), litellm.process.id()),
+            (
+                "LiteLLM, in Python",
+                Target { model: "of-openai", ..litellm.target.clone() },
+                litellm.process.id(),
+            ),
         ];
         let bench = Bench { app, pod, proxium, others };
         match part {
