@@ -58,7 +58,10 @@ pub(crate) async fn nginx(dir: &Path, model: &Server) -> Peer {
 /// Its Rust path serves only Messages, and Python serves Responses.
 pub(crate) async fn litellm(dir: &Path, model: &Server, python: &str) -> Peer {
     let address = free_address();
-    let entry = |name: &str, upstream: &str, base: String| json!({"model_name": name, "litellm_params": {"model": upstream, "api_base": base, "api_key": "none"}});
+    let entry = |name: &str, upstream: &str, base: String| {
+        let parameters = json!({"model": upstream, "api_base": base, "api_key": "none"});
+        json!({"model_name": name, "litellm_params": parameters})
+    };
     let models = [
         entry("simulated", "anthropic/simulated", model.root()),
         entry("of-openai", "openai/gpt-5", model.root() + "/v1"),
