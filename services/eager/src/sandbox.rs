@@ -245,3 +245,26 @@ pub(crate) fn explain(thrown: &str) -> String {
         None => message.to_owned(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_program_is_stopped_when_its_cpu_time_is_used_up() {
+        for endless in [
+            "while (true) { try { while (true); } catch {} }",
+            "const holes = new Array(1e7); for (;;) holes.lastIndexOf(1)",
+        ] {
+            let mut sandbox =
+                Sandbox::new(Purpose::Run, &Registry::default(), CancellationToken::new()).unwrap();
+            sandbox.compile(endless).unwrap();
+            sandbox.cpu_used = Purpose::Run.cpu() - Duration::from_millis(200);
+            assert_eq!(
+                sandbox.start().unwrap_err(),
+                "the program used more than 5 s of CPU time",
+                "{endless}"
+            );
+        }
+    }
+}

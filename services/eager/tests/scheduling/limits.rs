@@ -8,7 +8,6 @@ use crate::{Plan, registry};
 #[test]
 fn a_bad_program_gets_a_clear_error_and_leaves_no_call_running() {
     for (bad, error) in [
-        ("while (true) { try { while (true); } catch {} }", "more than 5 s of CPU time"),
         ("const all = []; for (let n = 0; ; n++) all.push(new Uint8Array(1 << 20))", "may use 128 MiB"),
         ("const f = () => f(); f()", "stack"),
         ("new Array(2 ** 32 - 1).includes(1)", "holes included"),
@@ -18,7 +17,6 @@ fn a_bad_program_gets_a_clear_error_and_leaves_no_call_running() {
         ("new Array(4e9).values().drop(3.9e9).next()", "holes included"),
         ("String.raw({raw: new Array(4e9)})", "holes included"),
         ("[].concat({length: 2 ** 40, [Symbol.isConcatSpreadable]: true})", "holes included"),
-        ("const holes = new Array(1e7); for (;;) holes.lastIndexOf(1)", "more than 5 s of CPU time"),
         (
             "await tools.write({id: 9007199254740993})",
             "\"id\" is 9007199254740992, which may have been rounded",
