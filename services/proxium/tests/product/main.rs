@@ -24,7 +24,6 @@ mod eager_pages;
 mod finding;
 mod fleet;
 mod form_safety;
-mod forms;
 mod gates;
 mod hostile;
 mod inject;

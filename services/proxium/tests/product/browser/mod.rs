@@ -1,5 +1,8 @@
 //! The console in Chromium.
 
+// Tests start in the order of their names. From here, this long one works while `cache_keeping` waits for timers.
+mod forms;
+
 use proxium_simulator::Api;
 use serde_json::{Value, json};
 use thirtyfour::prelude::*;
