@@ -1,7 +1,8 @@
 //! Connecting to Postgres, directly or through a pooler in session mode.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, PgConnection, PgPool, Row};
 use tokio::time::timeout;
@@ -59,11 +60,34 @@ fn pool_options() -> PgPoolOptions {
         .acquire_timeout(Duration::from_secs(5))
         .test_before_acquire(false)
         .before_acquire(|connection, state| {
-            Box::pin(async move {
-                Ok(state.idle_for < CHECK_AFTER_IDLE
-                    || matches!(timeout(CHECK_TIMEOUT, connection.ping()).await, Ok(Ok(()))))
-            })
+            Box::pin(async move { Ok(is_usable(connection, state.idle_for).await) })
         })
+}
+
+async fn is_usable(connection: &mut PgConnection, idle_for: Duration) -> bool {
+    idle_for < CHECK_AFTER_IDLE || matches!(timeout(CHECK_TIMEOUT, connection.ping()).await, Ok(Ok(())))
+}
+
+/// One connection, for a writer that sends one short statement after another. A pool would ping it after each.
+#[derive(Default)]
+pub(crate) struct KeptConnection(Mutex<Option<(PgConnection, Instant)>>);
+
+impl KeptConnection {
+    /// The one that was last kept, or else a new one with the settings of `store`.
+    pub(crate) async fn take(&self, store: &Store) -> Result<PgConnection> {
+        let kept = self.0.lock().take();
+        if let Some((mut connection, since)) = kept
+            && is_usable(&mut connection, since.elapsed()).await
+        {
+            return Ok(connection);
+        }
+        Ok(store.pool.acquire().await?.detach())
+    }
+
+    /// Only for a connection whose last statement succeeded.
+    pub(crate) fn keep(&self, connection: PgConnection) {
+        *self.0.lock() = Some((connection, Instant::now()));
+    }
 }
 
 pub(crate) async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {

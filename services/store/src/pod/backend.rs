@@ -12,6 +12,7 @@ use proxium_engine::holdout::Unit;
 
 use super::changes::Listener;
 use super::steps::Recorder;
+use crate::connections::KeptConnection;
 use crate::{Error, ProjectId, Store, Upgrade};
 
 pub struct PodBackend {
@@ -26,6 +27,7 @@ struct Pools {
     configs: Store,
     journal: Store,
     entries: Store,
+    entry_writer: KeptConnection,
     books: Store,
 }
 
@@ -35,6 +37,7 @@ impl Pools {
             configs: store.with_own_connections(),
             journal: store.with_own_connections(),
             entries: store.without_waiting_for_the_disk(),
+            entry_writer: KeptConnection::default(),
             books: store.for_batches(),
         })
     }
@@ -94,7 +97,11 @@ impl Backend for PodBackend {
 
     async fn remember(&self, records: &[&Record]) -> Result<(), Failure> {
         let upgrade = *self.upgrade.read();
-        Ok(self.pools().entries.remember(records, upgrade).await?)
+        let pools = self.pools();
+        let mut connection = pools.entry_writer.take(&pools.entries).await?;
+        pools.entries.remember(&mut connection, records, upgrade).await?;
+        pools.entry_writer.keep(connection);
+        Ok(())
     }
 
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {

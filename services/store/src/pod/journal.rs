@@ -1,12 +1,15 @@
 //! Reading and writing the journal. Its table holds entries, and the state rows that they name.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use proxium_engine::conversation::{
     Entry, Key, MAX_CHAIN_ROWS, MAX_RECALLED_BYTES, RETRY_WINDOW, Recall, StateRow,
 };
+use sqlx::PgConnection;
 use uuid::Uuid;
+use zstd::bulk::Compressor;
 
 use super::Record;
 use crate::{ProjectId, Result, Store, Upgrade};
@@ -94,27 +97,31 @@ impl Store {
     }
 
     /// Writes the calls' entries, in a format that every running pod can read. Doing so twice changes nothing.
-    pub async fn remember(&self, records: &[&Record], upgrade: Upgrade) -> Result<()> {
+    pub(super) async fn remember(
+        &self,
+        connection: &mut PgConnection,
+        records: &[&Record],
+        upgrade: Upgrade,
+    ) -> Result<()> {
         if !upgrade.is_past_first_release() {
-            return self.write_rows(rows(records, |entry| (entry.encode_whole(), None))).await.map(drop);
+            return write_rows(connection, rows(records, |entry| (entry.encode_whole(), None)))
+                .await
+                .map(drop);
         }
-        let written = self.write_rows(self.sealed(rows(records, Entry::encode_apart))).await?;
+        let written = write_rows(connection, self.sealed(rows(records, Entry::encode_apart))).await?;
         // A base is missing if it was dropped in an outage, or was made before the upgrade was complete.
         let mut unwritten = records.to_vec();
         unwritten.retain(|record| {
             record.entry.as_ref().is_some_and(|(key, _)| !written.contains(&(record.project.0, uuid(*key))))
         });
-        self.write_rows(
-            self.sealed(rows(&unwritten, |entry| (entry.encode_apart().0, entry.whole_state_row()))),
-        )
-        .await
-        .map(drop)
+        let whole = rows(&unwritten, |entry| (entry.encode_apart().0, entry.whole_state_row()));
+        write_rows(connection, self.sealed(whole)).await.map(drop)
     }
 
     /// Entries hold plans, which quote the conversation. Encrypted bytes do not compress, so that comes first.
     fn sealed(&self, mut rows: BTreeMap<Place, NewRow>) -> BTreeMap<Place, NewRow> {
         for ((project, _), row) in &mut rows {
-            let compressed = zstd::bulk::compress(&row.bytes, 1).unwrap_or_default();
+            let compressed = compress(&row.bytes);
             row.bytes = [&[SEALED][..], &self.secret.seal(*project, &compressed)].concat();
         }
         rows
@@ -127,38 +134,46 @@ impl Store {
             _ => Some(row),
         }
     }
+}
 
-    /// Returns those that were written.
-    async fn write_rows(&self, rows: BTreeMap<Place, NewRow>) -> Result<HashSet<Place>> {
-        if rows.is_empty() {
-            return Ok(HashSet::new());
-        }
-        let (projects, keys): (Vec<_>, Vec<_>) = rows.keys().copied().collect();
-        let columns =
-            rows.into_values().map(|row| (row.bytes, row.plans_digest, row.ambiguous, row.base, row.needs));
-        let (entries, digests, ambiguous, bases, needs): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
-            columns.collect();
-        // With EXISTS, Postgres may read all keys into a hash table.
-        let written = sqlx::query!(
-            "INSERT INTO journal AS j (project_id, key, entry, plans_digest, ambiguous, base)
-             SELECT new.project_id, new.key, new.entry, new.plans_digest, new.ambiguous, new.base
-             FROM unnest($1::uuid[], $2::uuid[], $3::bytea[], $4::bigint[], $5::boolean[], $6::uuid[], $7::uuid[])
-                  AS new (project_id, key, entry, plans_digest, ambiguous, base, needs)
-             WHERE new.needs IS NULL OR (SELECT true FROM journal WHERE (project_id, key) = (new.project_id, new.needs))
-             ON CONFLICT (project_id, key) DO UPDATE SET
-                 entry = excluded.entry, base = excluded.base, used_at = now(),
-                 ambiguous = j.ambiguous OR excluded.ambiguous OR j.plans_digest <> excluded.plans_digest
-             RETURNING project_id, key",
-            &projects,
-            &keys,
-            &entries,
-            &digests,
-            &ambiguous,
-            &bases as _,
-            &needs as _,
-        );
-        Ok(written.fetch_all(&self.pool).await?.into_iter().map(|row| (row.project_id, row.key)).collect())
+fn compress(bytes: &[u8]) -> Vec<u8> {
+    thread_local! {
+        /// Setting one up takes as long as compressing a row.
+        static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(1).unwrap_or_default());
     }
+    COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes)).unwrap_or_default()
+}
+
+/// Returns those that were written.
+async fn write_rows(connection: &mut PgConnection, rows: BTreeMap<Place, NewRow>) -> Result<HashSet<Place>> {
+    if rows.is_empty() {
+        return Ok(HashSet::new());
+    }
+    let (projects, keys): (Vec<_>, Vec<_>) = rows.keys().copied().collect();
+    let columns =
+        rows.into_values().map(|row| (row.bytes, row.plans_digest, row.ambiguous, row.base, row.needs));
+    let (entries, digests, ambiguous, bases, needs): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
+        columns.collect();
+    // With EXISTS, Postgres may read all keys into a hash table.
+    let written = sqlx::query!(
+        "INSERT INTO journal AS j (project_id, key, entry, plans_digest, ambiguous, base)
+         SELECT new.project_id, new.key, new.entry, new.plans_digest, new.ambiguous, new.base
+         FROM unnest($1::uuid[], $2::uuid[], $3::bytea[], $4::bigint[], $5::boolean[], $6::uuid[], $7::uuid[])
+              AS new (project_id, key, entry, plans_digest, ambiguous, base, needs)
+         WHERE new.needs IS NULL OR (SELECT true FROM journal WHERE (project_id, key) = (new.project_id, new.needs))
+         ON CONFLICT (project_id, key) DO UPDATE SET
+             entry = excluded.entry, base = excluded.base, used_at = now(),
+             ambiguous = j.ambiguous OR excluded.ambiguous OR j.plans_digest <> excluded.plans_digest
+         RETURNING project_id, key",
+        &projects,
+        &keys,
+        &entries,
+        &digests,
+        &ambiguous,
+        &bases as _,
+        &needs as _,
+    );
+    Ok(written.fetch_all(connection).await?.into_iter().map(|row| (row.project_id, row.key)).collect())
 }
 
 /// One statement cannot write a key twice, so a later entry takes the place of an earlier one.

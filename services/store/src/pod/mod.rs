@@ -20,3 +20,8 @@ pub use backend::PodBackend;
 pub(crate) use changes::announce;
 pub(crate) use journal::SEALED;
 use proxium_backend::Record;
+
+/// One value of each row, for `unnest`.
+fn column<'a, Row, Value>(rows: &'a [Row], value: impl Fn(&'a Row) -> Value) -> Vec<Value> {
+    rows.iter().map(value).collect()
+}

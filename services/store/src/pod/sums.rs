@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::Record;
 use super::budgets::Spent;
-use super::spend::{self, BookedCall};
+use super::spend;
 use super::units::Units;
 use crate::Result;
 use crate::window::{GRAINS, MINUTE, bucket};
@@ -19,7 +19,7 @@ use crate::window::{GRAINS, MINUTE, bucket};
 #[derive(Default)]
 pub(super) struct Sums<'a> {
     units: Units,
-    calls: Vec<BookedCall<'a>>,
+    calls: Vec<(&'a Record, Counts)>,
     minutes: BTreeMap<(Uuid, DateTime<Utc>, Series), Counts>,
     spent: Spent,
 }
@@ -29,15 +29,15 @@ impl<'a> Sums<'a> {
         let project = record.project.0;
         let request = &record.request;
         for ((scope, name), counts) in posted {
-            if scope == Scope::App {
-                self.units.add(record, &counts);
-                self.calls.push(BookedCall::new(record, &counts));
-            }
             let series = Series { app: request.source.clone(), scope, name };
             self.minutes
                 .entry((project, bucket(request.started_at, MINUTE), series))
                 .or_default()
                 .merge(&counts);
+            if scope == Scope::App {
+                self.units.add(record, &counts);
+                self.calls.push((record, counts));
+            }
         }
         self.spent.add(record);
     }
