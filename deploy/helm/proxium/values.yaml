@@ -28,7 +28,7 @@ gateway:
   autoscaling:
     enabled: true
     minReplicas: 2
-    # A busy pod holds about 11 connections, so raise Postgres's max_connections with this.
+    # A busy pod holds about 12 connections, so raise Postgres's max_connections with this.
     maxReplicas: 5
     # Of the CPU request.
     targetCpuPercent: 70
