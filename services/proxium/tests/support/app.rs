@@ -7,9 +7,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 use proxium_simulator::{Agent, Api, Call, Heard, Move, Provider, Script, Seen};
 use serde_json::{Value, json};
 
-use super::{
-    Deployment, FakeInternet, Process, assert_grew, grep, merged, read, reading, succeed, with_usual_tools,
-};
+use super::{Deployment, FakeInternet, Process, assert_grew, grep, merged, read, reading, with_usual_tools};
 
 pub(crate) fn client() -> reqwest::Client {
     // Plain HTTP only, so no certificates need loading.
@@ -73,14 +71,8 @@ impl App {
     }
 
     pub(crate) async fn within(deployment: Arc<Deployment>) -> Self {
-        let created = succeed(&mut deployment.command(&[
-            "org",
-            "create",
-            "Test",
-            "--public-url",
-            &deployment.process.get("url"),
-        ]));
-        Self { deployment: Some(deployment), ..Self::of(&serde_json::from_str(&created).unwrap()).await }
+        let created = deployment.clone().create_organisation().await;
+        Self { deployment: Some(deployment), ..Self::of(&created).await }
     }
 
     /// For the credentials that a command printed.

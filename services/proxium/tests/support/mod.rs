@@ -4,6 +4,7 @@
 mod app;
 mod browser;
 mod clouds;
+mod deployment;
 mod eager;
 mod fleet;
 mod hostile;
@@ -19,6 +20,7 @@ use std::time::{Duration, Instant};
 pub(crate) use app::*;
 pub(crate) use browser::*;
 pub(crate) use clouds::*;
+pub(crate) use deployment::*;
 pub(crate) use eager::*;
 pub(crate) use fleet::*;
 pub(crate) use hostile::*;

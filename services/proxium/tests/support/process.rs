@@ -3,14 +3,11 @@
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
-use std::sync::{Arc, Mutex, Weak};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
-
-use super::scratch_with_cluster;
 
 pub(crate) const SECRET: &str = "a-secret-for-tests-only-0123456789";
 
@@ -109,40 +106,4 @@ pub(crate) fn scratch() -> TempDir {
 
 pub(crate) fn up(data_dir: &Path) -> Command {
     proxium(&["up", "--allow-sign-up", "--data-dir", data_dir.to_str().unwrap()])
-}
-
-/// `proxium up`, on its private Postgres.
-pub(crate) struct Deployment {
-    pub(crate) process: Process,
-    pub(crate) dir: TempDir,
-}
-
-impl Deployment {
-    pub(crate) fn new() -> Self {
-        let dir = scratch_with_cluster();
-        Self { process: Process::start(&mut up(dir.path())), dir }
-    }
-
-    /// One for all tests that run at the same time. Each makes an organisation of its own in it.
-    pub(crate) fn shared() -> Arc<Self> {
-        static SHARED: Mutex<Weak<Deployment>> = Mutex::new(Weak::new());
-        let mut shared = SHARED.lock().unwrap();
-        shared.upgrade().unwrap_or_else(|| {
-            let deployment = Arc::new(Self::new());
-            *shared = Arc::downgrade(&deployment);
-            deployment
-        })
-    }
-
-    /// A command on the same database.
-    pub(crate) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = proxium(arguments);
-        command.env("PROXIUM_DATABASE_URL", self.process.get("database_url"));
-        command
-    }
-
-    /// Another gateway pod.
-    pub(crate) fn pod(&self) -> Process {
-        Process::start(&mut self.command(&["gateway", "--allow-private-upstreams"]))
-    }
 }
