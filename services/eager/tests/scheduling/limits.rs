@@ -8,6 +8,7 @@ use crate::{Plan, registry};
 #[test]
 fn a_bad_program_gets_a_clear_error_and_leaves_no_call_running() {
     for (bad, error) in [
+        ("while (true) { try { while (true); } catch {} }", "more than 5 s of CPU time"),
         ("const all = []; for (let n = 0; ; n++) all.push(new Uint8Array(1 << 20))", "may use 128 MiB"),
         ("const f = () => f(); f()", "stack"),
         ("new Array(2 ** 32 - 1).includes(1)", "holes included"),
