@@ -119,7 +119,7 @@ impl Page {
                 }
             }
         }
-        let Reports { plans: figures, pruning, caching, autopilot } = reports(&settings, &apps);
+        let Reports { plans: figures, pruning, caching, autopilot, .. } = reports(&settings, &apps);
         Ok(Self {
             report: Report {
                 project: "local",

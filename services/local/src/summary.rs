@@ -22,7 +22,7 @@ impl LocalRouter {
         let used = sums.keys().map(|series| series.app.clone()).collect::<std::collections::BTreeSet<_>>();
         let apps = used.into_iter().map(|app| gates.remove_entry(&app).unwrap_or((app, Default::default())));
         let window_ms = local.started_ms..chrono::Utc::now().timestamp_millis();
-        let Reports { plans, pruning, caching, autopilot } = Reports::new(
+        let Reports { plans, pruning, caching, autopilot, .. } = Reports::new(
             &ProjectSettings::for_every_app(options.settings),
             &apps.collect(),
             &sums,

@@ -27,7 +27,7 @@ impl Store {
     }
 
     /// The same for the journal's writes, whose commits are seen at once and reach the disk with the next ordinary one.
-    pub fn without_waiting_for_the_disk(&self) -> Self {
+    pub(crate) fn without_waiting_for_the_disk(&self) -> Self {
         // A plan that was made while the journal was small must still use its index.
         self.with_settings("SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET synchronous_commit = off")
     }

@@ -29,7 +29,7 @@ use crate::error::Error;
 use crate::{Control, Options};
 
 fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
-    vec![
+    let mut routes = vec![
         (Method::GET, "/", get(spend::overview)),
         (Method::GET, "/spend", get(spend::page)),
         (Method::GET, "/spend.csv", get(spend::csv)),
@@ -37,10 +37,7 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::GET, "/conversations", get(conversation::list)),
         (Method::GET, "/proof", get(proof::page)),
         (Method::GET, "/autopilot", get(reports::autopilot)),
-        (Method::GET, "/pruning", get(reports::pruning)),
         (Method::GET, "/conversation", get(conversation::page)),
-        (Method::GET, "/plan-reuse", get(reports::plan_reuse)),
-        (Method::GET, "/caching", get(reports::caching)),
         (Method::GET, "/instruction", get(instruction::page)),
         (Method::GET, "/report.csv", get(spend::report_csv)),
         (Method::GET, "/connect", get(settings::connect)),
@@ -64,7 +61,9 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::POST, "/password", post(entrance::choose_password)),
         (Method::POST, "/sign-out", post(entrance::sign_out)),
         (Method::GET, "/static/{file}", get(proxium_pages::assets::serve)),
-    ]
+    ];
+    routes.extend(reports::SAVER_PAGES.iter().map(|page| (Method::GET, page.path, (page.route)())));
+    routes
 }
 
 /// Every route of the console, so that a test of their access rules cannot miss one.

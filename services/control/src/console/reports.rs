@@ -1,6 +1,7 @@
 //! A page for each saver, and one for the autopilot.
 
 use askama::Template;
+use axum::routing::{MethodRouter, get};
 use proxium_engine::autopilot;
 use proxium_engine::ledger::{Activity, SettingsRow};
 use proxium_engine::plan::{self, PairReport};
@@ -14,11 +15,25 @@ use strum::VariantArray;
 use super::frame::Frame;
 use super::visit::Visit;
 use super::{Shown, render};
+use crate::Control;
 use crate::error::Result;
 use crate::operations::autopilot::ReadAutopilot;
 use crate::operations::caching::ReadCaching;
 use crate::operations::plan_reuse::{ReadPlanReuse, Report};
 use crate::operations::pruning::ReadPruning;
+
+pub(super) struct SaverPage {
+    pub(super) path: &'static str,
+    pub(super) title: &'static str,
+    pub(super) route: fn() -> MethodRouter<Control>,
+}
+
+/// In the order of the menu.
+pub(super) const SAVER_PAGES: &[SaverPage] = &[
+    SaverPage { path: "/plan-reuse", title: "Plan reuse", route: || get(plan_reuse) },
+    SaverPage { path: "/pruning", title: "Pruning", route: || get(pruning) },
+    SaverPage { path: "/caching", title: "Caching", route: || get(caching) },
+];
 
 /// Every page with a saver's switches shows where the autopilot has taken their place.
 pub(super) struct Steering(pub(super) Vec<SettingsRow<autopilot::Settings>>);
@@ -60,7 +75,7 @@ impl PlanReusePage<'_> {
     }
 }
 
-pub(super) async fn plan_reuse(visit: Visit) -> Shown {
+async fn plan_reuse(visit: Visit) -> Shown {
     let report = visit.read::<ReadPlanReuse>(&[]).await?;
     render(&PlanReusePage { frame: visit.frame().await?, steering: Steering::of(&visit).await?, report })
 }
@@ -74,7 +89,7 @@ struct PruningPage<'a> {
     pruning: PruneReport,
 }
 
-pub(super) async fn pruning(visit: Visit) -> Shown {
+async fn pruning(visit: Visit) -> Shown {
     let read = visit.read::<ReadPruning>(&[]).await?;
     let steering = Steering::of(&visit).await?;
     render(&PruningPage { frame: visit.frame().await?, steering, period: read.period, pruning: read.figures })
@@ -89,7 +104,7 @@ struct CachingPage<'a> {
     caching: CachingReport,
 }
 
-pub(super) async fn caching(visit: Visit) -> Shown {
+async fn caching(visit: Visit) -> Shown {
     let read = visit.read::<ReadCaching>(&[]).await?;
     let steering = Steering::of(&visit).await?;
     render(&CachingPage { frame: visit.frame().await?, steering, period: read.period, caching: read.figures })

@@ -106,4 +106,28 @@ impl Conversation {
     pub(crate) fn new(id: u128) -> Self {
         Self { id, ..Self::default() }
     }
+
+    /// Whether the saver has changed what the provider sees, and so must go on.
+    pub(crate) fn depends_on(&self, saver: Saver) -> bool {
+        match saver {
+            Saver::PlanReuse => self.plan.injection.is_some(),
+            Saver::Pruning => !self.prune.is_unused(),
+            Saver::Caching => false,
+        }
+    }
+
+    /// Field by field, since that state is most of what a clone would copy.
+    fn without_pruning_state(&self) -> Self {
+        Self {
+            prune: prune::State::default(),
+            log: None,
+            target: self.target.clone(),
+            last_call: self.last_call.clone(),
+            repairs: self.repairs.clone(),
+            plan: self.plan.clone(),
+            warm: self.warm.clone(),
+            paused: self.paused.clone(),
+            ..*self
+        }
+    }
 }

@@ -106,20 +106,8 @@ impl Entry {
 
     /// As it is read from format 2: it names its pruning state, and does not hold it.
     pub fn without_state(&self) -> Self {
-        let whole = &self.conversation;
-        let Some(log) = whole.log else { return Self { pending: None, ..self.clone() } };
-        // Field by field, since the state is most of what a clone would copy.
-        let conversation = Conversation {
-            prune: State::default(),
-            log: None,
-            target: whole.target.clone(),
-            last_call: whole.last_call.clone(),
-            repairs: whole.repairs.clone(),
-            plan: whole.plan.clone(),
-            warm: whole.warm.clone(),
-            paused: whole.paused.clone(),
-            ..*whole
-        };
+        let Some(log) = self.conversation.log else { return Self { pending: None, ..self.clone() } };
+        let conversation = self.conversation.without_pruning_state();
         let (plans, restore) = (self.plans.clone(), self.restore.clone());
         Self { conversation, plans, restore, pruning_at: Some(log.key), pending: None }
     }

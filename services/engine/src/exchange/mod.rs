@@ -1,6 +1,7 @@
 //! One call, from the agent's request to its entry in the books. Only the order of the stages is here, and repairs.
 
 mod estimate;
+mod passes;
 mod repair;
 mod settle;
 mod steering;
@@ -9,6 +10,7 @@ mod upstream;
 
 use std::sync::Arc;
 
+use self::passes::Passes;
 pub use self::settle::{Outcome, Settlement};
 use self::thinking::ThinkingBlocks;
 use crate::cache::{Destination, Earlier, PromptCache};
@@ -17,7 +19,7 @@ use crate::keys::{Key, Keyer};
 use crate::profile::Profile;
 use crate::savers::holdout::Unit;
 use crate::savers::plan::LastAnswer;
-use crate::savers::{Endpoint, Incoming, Policy, plan, prune, warm};
+use crate::savers::{Endpoint, Incoming, Policy, warm};
 use crate::units::BasisPoints;
 use crate::wire::{Echo, Format, Metered, Repair, Request, checks_signatures, label};
 
@@ -40,9 +42,7 @@ pub struct Exchange {
     echo: Echo,
     /// For an answer that does not say what was billed.
     expected: Metered,
-    plan: plan::Pass,
-    prune: prune::Pass,
-    warm: warm::Pass,
+    passes: Passes,
 }
 
 /// What holds from a call's start to its end.
@@ -96,10 +96,7 @@ impl Exchange {
             is_bound: checks_signatures && thinking.keeps_a_signature(),
             first_kept_thinking: thinking.first_kept_turn(),
         };
-        let last_answer = last_answer(lookup, recall);
-        let plan = plan::Pass::begin(conversation.plan.clone(), last_answer, &incoming, &mut cache);
-        let prune = prune::Pass::begin(conversation.prune.clone(), &incoming, &mut cache);
-        let warm = warm::Pass::begin(conversation.warm.clone(), conversation.id, &incoming);
+        let passes = Passes::begin(&conversation, last_answer(lookup, recall), &incoming, &mut cache);
 
         let call = Call {
             format: request.format,
@@ -111,13 +108,10 @@ impl Exchange {
             keyer: lookup.keyer,
             unit,
             max_loss_bp: policy.settings.autopilot.max_loss_bp,
-            is_involved: conversation.edited
-                || policy.settings.plan.mode != plan::Mode::Off
-                || policy.settings.prune.mode != prune::Mode::Off
-                || !policy.app.gates.fills.is_empty(),
+            is_involved: conversation.edited || Passes::may_edit(policy),
             is_guessing: recall.lacks_last_answer(lookup),
         };
-        conversation.edited |= plan.state.injection.is_some() || !prune.state.is_unused();
+        conversation.edited |= passes.have_edited();
         let restore = lookup.restored_turns.iter().zip(&lookup.restored);
         let restore =
             restore.filter_map(|(turn, key)| Some((*turn, recall.entries.get(key)?.clone()))).collect();
@@ -129,30 +123,28 @@ impl Exchange {
             restore,
             repairs: Vec::new(),
             echo: Echo::default(),
-            plan,
-            prune,
-            warm,
+            passes,
         }
     }
 
     /// The answer that this request follows, if an entry of its plan is selected. Remember whether that
     /// was skipped, so that a retry gets the same decision.
     pub fn selected_after(&self) -> Option<Key> {
-        self.plan.selected_after()
+        self.passes.plan.selected_after()
     }
 
     /// Present if a pod holds the conversation's last request for pings, and must hear of this call.
     pub fn visit(&self) -> Option<warm::Visit> {
-        self.warm.visit(&self.cache).filter(|_| self.call.endpoint == Endpoint::Answer)
+        self.passes.warm.visit(&self.cache).filter(|_| self.call.endpoint == Endpoint::Answer)
     }
 
     /// Whether to keep the upstream body until the call is settled, since pings may follow.
     pub fn may_schedule_pings(&self) -> bool {
-        self.warm.may_schedule() && self.call.endpoint == Endpoint::Answer
+        self.passes.warm.may_schedule() && self.call.endpoint == Endpoint::Answer
     }
 
     fn thinking<'a>(&self, request: &Request<'a>) -> ThinkingBlocks<'a> {
-        ThinkingBlocks::of(request, &self.conversation.repairs, &self.prune.state)
+        ThinkingBlocks::of(request, &self.conversation.repairs, &self.passes.prune.state)
     }
 }
 

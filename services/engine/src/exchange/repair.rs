@@ -12,7 +12,7 @@ impl Exchange {
     pub fn repair(&mut self, request: &Request<'_>, status: u16, error: &[u8]) -> bool {
         let error = String::from_utf8_lossy(error.get(..MAX_ERROR_BYTES).unwrap_or(error)).to_lowercase();
         if self.repairs.last() == Some(&Repair::Schema) && Repair::Schema.is_named_in(&error) {
-            self.plan.restore_injection(&mut self.cache);
+            self.passes.plan.restore_injection(&mut self.cache);
         }
         let is_untried = |repair: Repair| !self.repairs.contains(&repair) && self.could_help(repair, request);
         let Some(repair) = Repair::choose(status, &error, is_untried) else { return false };
@@ -26,8 +26,8 @@ impl Exchange {
         match repair {
             Repair::Signature => self.call.is_involved && self.thinking(request).first_kept_turn().is_some(),
             Repair::Usage => self.echo.usage_chunk,
-            Repair::Marks => self.warm.adds_mark,
-            Repair::Schema => self.plan.state.injection.is_some() || self.prune.state.argument,
+            Repair::Marks => self.passes.warm.adds_mark,
+            Repair::Schema => self.passes.plan.state.injection.is_some() || self.passes.prune.state.argument,
             Repair::Fold => {
                 request.history.turns.last().is_some_and(|turn| turn.skipped_call().is_some())
                     && !self.folds()
@@ -43,10 +43,10 @@ impl Exchange {
                 self.cache.set_rewrite(Editor::PlanReuse, lost.max(self.cache.rewrite(Editor::PlanReuse)));
             }
             Repair::Usage => self.conversation.repairs.refuses_usage_option = true,
-            Repair::Marks => self.warm.withdraw_mark(),
+            Repair::Marks => self.passes.warm.withdraw_mark(),
             Repair::Schema => {
-                self.plan.withdraw_injection(&mut self.cache);
-                self.prune.state.argument = false;
+                self.passes.plan.withdraw_injection(&mut self.cache);
+                self.passes.prune.state.argument = false;
             }
             Repair::Fold => {
                 let seen = &request.history.turns[..request.history.first_unseen()];

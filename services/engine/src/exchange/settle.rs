@@ -48,7 +48,8 @@ impl Exchange {
     /// The reply and its entry in the books, if plan reuse answers this request itself.
     pub fn skip(&self, request: &Request<'_>) -> Option<(Reply, Settlement)> {
         let last_call = self.cache.last_call.as_ref()?;
-        let skip = self.plan.skip(request, last_call, self.call.profile, self.call.now_ms, self.call.seed)?;
+        let skip =
+            self.passes.plan.skip(request, last_call, self.call.profile, self.call.now_ms, self.call.seed)?;
         let plan::Settled { state, plans, facts, trace, .. } = skip.settled;
         let mut conversation = self.conversation.clone();
         conversation.plan = state;
@@ -76,13 +77,13 @@ impl Exchange {
             Answered { answer, price: outcome.priced.map(|priced| priced.price), cache: &self.cache };
         let facts = &mut settlement.facts;
         if self.call.endpoint == Endpoint::Side {
-            self.plan.count_costs(&answered, &mut facts.counts);
+            self.passes.plan.count_costs(&answered, &mut facts.counts);
             return settlement;
         }
         let restore = self.cut_arguments(answer);
         let last_call = self.last_call(outcome, &facts.model);
-        let plan = self.plan.settle(&answered, !self.repairs.is_empty(), &mut facts.counts);
-        let prune = self.prune.settle(&answered, &mut facts.counts);
+        let plan = self.passes.plan.settle(&answered, !self.repairs.is_empty(), &mut facts.counts);
+        let prune = self.passes.prune.settle(&answered, &mut facts.counts);
         facts.plan = plan.facts;
         settlement.pruning = prune.trace(&facts.counts);
         settlement.trace = plan::Trace { repairs: self.repairs, ..plan.trace };
@@ -94,7 +95,8 @@ impl Exchange {
         let is_kept = answer.ending.is_answer() || !is_empty;
         // An entry made on a guess would hide the real ones from the next request.
         let has_entry = is_kept && !self.call.is_guessing;
-        let warm = self.warm.settle(&answered, has_entry.then_some(&last_call), &mut settlement.facts.counts);
+        let warm =
+            self.passes.warm.settle(&answered, has_entry.then_some(&last_call), &mut settlement.facts.counts);
         settlement.facts.warm = warm.facts;
         settlement.cache_miss = warm.miss;
         settlement.pings = warm.schedule;
@@ -120,7 +122,7 @@ impl Exchange {
         let mut counts = Counts::of_call(usage, cost, outcome.estimate.is_some());
         self.repairs.iter().for_each(|repair| counts.add_kind(Metric::Repairs, repair));
         let model = label(if answer.model.is_empty() { &self.call.model } else { &answer.model });
-        let facts = self.facts(model, counts, self.plan.blank_facts());
+        let facts = self.facts(model, counts, self.passes.plan.blank_facts());
         Settlement { conversation: self.conversation.id, usage, cost, facts, ..Settlement::default() }
     }
 
@@ -145,7 +147,7 @@ impl Exchange {
             let plan = call
                 .plan
                 .iter()
-                .filter(|_| signed || self.plan.state.keeps_plans())
+                .filter(|_| signed || self.passes.plan.state.keeps_plans())
                 .map(|value| (value, false));
             let argument = |(value, is_marks): (&String, bool)| CutArgument {
                 call: place,
@@ -172,7 +174,7 @@ impl Exchange {
             injected_tokens: 0,
             duration_ms: outcome.duration_ms,
             ended_ms: self.call.now_ms.saturating_add_unsigned(outcome.duration_ms),
-            cache_lifetime_ms: self.warm.lifetime_ms.unwrap_or_else(|| {
+            cache_lifetime_ms: self.passes.warm.lifetime_ms.unwrap_or_else(|| {
                 lifetime_ms(self.call.format, usage, earlier.map(|call| call.cache_lifetime_ms))
             }),
             first: earlier.is_none(),

@@ -44,15 +44,10 @@ pub(super) fn settings_of(
         return settings;
     }
     settings.plan.wide |= plan::reads_only_through_a_shell(request);
-    // One that began before the autopilot keeps what it has.
-    let is_in_use = |saver: &Saver| match saver {
-        Saver::PlanReuse => conversation.plan.injection.is_some(),
-        Saver::Pruning => !conversation.prune.is_unused(),
-        Saver::Caching => false,
-    };
-    let past_cap = || {
-        let past = policy.app.losses.past(settings.autopilot.max_loss_bp, policy.now_ms);
-        past.into_iter().filter(|saver| !is_in_use(saver)).collect()
-    };
-    settings.without(conversation.paused.get_or_insert_with(past_cap))
+    let paused = conversation.paused.take().unwrap_or_else(|| {
+        let past_cap = policy.app.losses.past(settings.autopilot.max_loss_bp, policy.now_ms);
+        // One that began before the autopilot keeps what it has.
+        past_cap.into_iter().filter(|saver| !conversation.depends_on(*saver)).collect()
+    });
+    settings.without(conversation.paused.insert(paused))
 }

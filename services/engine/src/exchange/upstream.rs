@@ -13,8 +13,8 @@ impl Exchange {
     /// `body` is the text that `request` was read from.
     pub fn upstream_body(&mut self, request: &Request<'_>, body: &Bytes) -> Vec<Bytes> {
         let mut rewrite = Rewrite::new(request);
-        self.prune.edit(request, &mut rewrite, self.call.profile == Profile::Mistral);
-        if self.prune.state.is_unused() || !self.folds() {
+        self.passes.prune.edit(request, &mut rewrite, self.call.profile == Profile::Mistral);
+        if self.passes.prune.state.is_unused() || !self.folds() {
             return self.edit_after_pruning(request, rewrite).finish(body);
         }
         // Folding moves results, so it starts from a text in which they are pruned already.
@@ -27,7 +27,7 @@ impl Exchange {
     }
 
     pub fn relay(&self) -> Relay {
-        let hold = if self.plan.state.injection.is_some() || self.prune.state.argument {
+        let hold = if self.passes.plan.state.injection.is_some() || self.passes.prune.state.argument {
             Hold::Calls
         } else if self.call.is_involved {
             Hold::InCase
@@ -48,14 +48,7 @@ impl Exchange {
         mut rewrite: Rewrite<'r, 'a>,
     ) -> Rewrite<'r, 'a> {
         rewrite.set_model(&self.call.model);
-        self.prune.edit_tools(&mut rewrite);
-        let is_gemini = self.call.profile == Profile::Gemini || self.call.model.contains("gemini");
-        let instruction = self.plan.edit(&mut rewrite, is_gemini);
-        self.restore_cut_arguments(request, &mut rewrite);
-        self.plan.count_added(rewrite.added_chars);
-        rewrite.drop_blocks(self.thinking(request).dropped(), self.prune.expects_marks());
-        self.hide_skips(&mut rewrite);
-        self.warm.edit(&mut rewrite);
+        let instruction = self.edit_in_order(request, &mut rewrite);
 
         let may_ask_for_usage = self.call.endpoint == Endpoint::Answer
             && self.call.profile.accepts_usage_option()
@@ -65,20 +58,20 @@ impl Exchange {
             instruction,
             owners: owners.map(|tool| tool.name.clone()).collect(),
             usage_chunk: may_ask_for_usage && rewrite.ask_for_usage(),
-            marks: self.prune.expects_marks(),
+            marks: self.passes.prune.expects_marks(),
         };
         rewrite
     }
 
-    fn restore_cut_arguments(&self, request: &Request<'_>, rewrite: &mut Rewrite<'_, '_>) {
+    pub(super) fn restore_cut_arguments(&self, request: &Request<'_>, rewrite: &mut Rewrite<'_, '_>) {
         for (turn, entry) in &self.restore {
-            for cut in entry.restore.iter().filter(|cut| cut.signed || self.plan.state.keeps_plans()) {
+            for cut in entry.restore.iter().filter(|cut| cut.signed || self.passes.plan.state.keeps_plans()) {
                 rewrite.restore(&request.history.turns[*turn], cut);
             }
         }
     }
 
-    fn hide_skips(&self, rewrite: &mut Rewrite<'_, '_>) {
+    pub(super) fn hide_skips(&self, rewrite: &mut Rewrite<'_, '_>) {
         rewrite.hide_synthetic_ids(self.cache.last_call.as_ref().map(|call| call.id.as_str()));
         if self.call.profile.needs_fold() {
             rewrite.fold(|_| true);

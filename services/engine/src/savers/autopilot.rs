@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
-use super::{AppSettings, Saver, SaverSettings, plan, prune, warm};
+use super::{Saver, SaverSettings};
 use crate::ledger::{Counts, Metric};
 use crate::units::{BasisPoints, Money};
 
@@ -46,30 +46,6 @@ impl SaverSettings for Settings {
 impl Settings {
     pub fn is_on(self) -> bool {
         self.mode == Mode::On
-    }
-}
-
-impl AppSettings {
-    /// The autopilot's modes take the place of the app's own. The thresholds stay.
-    pub fn in_force(mut self) -> Self {
-        if self.autopilot.is_on() {
-            self.plan.mode = plan::Mode::Skip;
-            self.prune.mode = prune::Mode::On;
-            self.prune.drop_thinking = false;
-            self.warm.mode = warm::Mode::On;
-        }
-        self
-    }
-
-    pub(crate) fn without(mut self, savers: &[Saver]) -> Self {
-        for saver in savers {
-            match saver {
-                Saver::PlanReuse => self.plan.mode = plan::Mode::Off,
-                Saver::Pruning => self.prune.mode = prune::Mode::Off,
-                Saver::Caching => self.warm.mode = warm::Mode::Off,
-            }
-        }
-        self
     }
 }
 

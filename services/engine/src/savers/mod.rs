@@ -79,6 +79,30 @@ pub struct AppSettings {
     pub holdout: holdout::Settings,
 }
 
+impl AppSettings {
+    /// The autopilot's modes take the place of the app's own. The thresholds stay.
+    pub fn in_force(mut self) -> Self {
+        if self.autopilot.is_on() {
+            self.plan.mode = plan::Mode::Skip;
+            self.prune.mode = prune::Mode::On;
+            self.prune.drop_thinking = false;
+            self.warm.mode = warm::Mode::On;
+        }
+        self
+    }
+
+    pub(crate) fn without(mut self, savers: &[Saver]) -> Self {
+        for saver in savers {
+            match saver {
+                Saver::PlanReuse => self.plan.mode = plan::Mode::Off,
+                Saver::Pruning => self.prune.mode = prune::Mode::Off,
+                Saver::Caching => self.warm.mode = warm::Mode::Off,
+            }
+        }
+        self
+    }
+}
+
 /// For each saver, its rows by app, or `*`. A later release's savers are passed over.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]

@@ -83,7 +83,6 @@ impl Reports {
         settings: &ProjectSettings,
         states: &BTreeMap<String, AppState>,
         sums: &BTreeMap<Series, Counts>,
-
         window_ms: &Range<i64>,
         controls: Controls,
     ) -> Self {
