@@ -30,7 +30,10 @@ pub type LoadedProject = Result<ProjectConfig, UnreadableProject>;
 #[async_trait]
 pub trait Backend: Send + Sync {
     /// Some projects, or all.
-    async fn project_configs(&self, only: Option<&[ProjectId]>) -> Result<Vec<LoadedProject>, Failure>;
+    async fn project_configs(
+        &self,
+        only: Option<&[ProjectId]>,
+    ) -> Result<Vec<LoadedProject>, Failure>;
 
     async fn recall(&self, project: ProjectId, keys: &[Key]) -> Result<Recall, Failure>;
 

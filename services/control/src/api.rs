@@ -34,7 +34,8 @@ async fn read(
     if operation.access.effect != Effect::Read {
         return Ok(wrong_method(operation));
     }
-    let fields = url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect();
+    let fields =
+        url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()).into_owned().collect();
     perform(&control, &who, operation, Arguments::Text(fields)).await
 }
 
@@ -45,8 +46,8 @@ async fn call(
     body: Bytes,
 ) -> Result<Response> {
     let arguments = if body.is_empty() { Ok(Map::new()) } else { serde_json::from_slice(&body) };
-    let arguments =
-        arguments.map_err(|error| Error::invalid("body", format!("must be a JSON object: {error}")))?;
+    let arguments = arguments
+        .map_err(|error| Error::invalid("body", format!("must be a JSON object: {error}")))?;
     perform(&control, &who, find(&name)?, Arguments::Json(arguments)).await
 }
 

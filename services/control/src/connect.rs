@@ -28,11 +28,14 @@ fn past_any_proxy(gateway_url: &Url) -> String {
         Some(Host::Domain(name @ "localhost")) => name.to_owned(),
         _ => return String::new(),
     };
-    format!(r#"NO_PROXY="{host},${{NO_PROXY:-$no_proxy}}" no_proxy="{host},${{no_proxy:-$NO_PROXY}}" "#)
+    format!(
+        r#"NO_PROXY="{host},${{NO_PROXY:-$no_proxy}}" no_proxy="{host},${{no_proxy:-$NO_PROXY}}" "#
+    )
 }
 
 fn claude_code(gateway_url: &Url) -> Recipe {
-    let headers = r#""$(printf 'x-proxium-key: %s\n%s' "$PROXIUM_KEY" "$ANTHROPIC_CUSTOM_HEADERS")""#;
+    let headers =
+        r#""$(printf 'x-proxium-key: %s\n%s' "$PROXIUM_KEY" "$ANTHROPIC_CUSTOM_HEADERS")""#;
     Recipe {
         name: "Claude Code",
         command: format!(
@@ -63,7 +66,8 @@ fn codex(gateway_url: &Url) -> Recipe {
 
 fn opencode(gateway_url: &Url) -> Recipe {
     let options = |path: &str| json!({"options": {"baseURL": link(gateway_url, path), "headers": {"x-proxium-key": "{env:PROXIUM_KEY}"}}});
-    let config = json!({"provider": {"anthropic": options("/v1"), "openai": options(OPENAI_BASE_PATH)}});
+    let config =
+        json!({"provider": {"anthropic": options("/v1"), "openai": options(OPENAI_BASE_PATH)}});
     Recipe {
         name: "opencode",
         command: format!("OPENCODE_CONFIG_CONTENT='{config}' opencode"),
@@ -86,8 +90,7 @@ pub fn mcp_recipe(public_url: &Url) -> Recipe {
 
 /// The files with which an administrator points every Claude Code and Codex at the gateway. Each says where it goes.
 pub fn managed_settings(gateway_url: &Url) -> [Recipe; 2] {
-    let claude =
-        json!({"env": {"ANTHROPIC_BASE_URL": link(gateway_url, "")}, "apiKeyHelper": "printenv PROXIUM_KEY"});
+    let claude = json!({"env": {"ANTHROPIC_BASE_URL": link(gateway_url, "")}, "apiKeyHelper": "printenv PROXIUM_KEY"});
     let codex = [
         r#"model_provider = "proxium""#,
         "[model_providers.proxium]",
@@ -103,6 +106,10 @@ pub fn managed_settings(gateway_url: &Url) -> [Recipe; 2] {
             command: format!("{claude:#}"),
             caveat: "In /etc/claude-code/managed-settings.json; on macOS, under /Library/Application Support/ClaudeCode.",
         },
-        Recipe { name: "Codex", command: codex.join("\n"), caveat: "In /etc/codex/managed_config.toml." },
+        Recipe {
+            name: "Codex",
+            command: codex.join("\n"),
+            caveat: "In /etc/codex/managed_config.toml.",
+        },
     ]
 }

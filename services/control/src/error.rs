@@ -6,7 +6,9 @@ use axum::http::StatusCode;
 pub enum Error {
     #[error("`{argument}` {problem}")]
     Invalid { argument: String, problem: String },
-    #[error("the token is missing, expired or revoked; send an admin token as `Authorization: Bearer`")]
+    #[error(
+        "the token is missing, expired or revoked; send an admin token as `Authorization: Bearer`"
+    )]
     Unauthenticated,
     #[error("{0}")]
     Forbidden(String),

@@ -53,7 +53,10 @@ impl Control {
     }
 
     pub fn router(&self) -> Router {
-        console::router(&self.options).merge(api::router()).merge(mcp::router(self)).with_state(self.clone())
+        console::router(&self.options)
+            .merge(api::router())
+            .merge(mcp::router(self))
+            .with_state(self.clone())
     }
 }
 

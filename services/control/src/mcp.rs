@@ -10,8 +10,9 @@ use axum::response::IntoResponse;
 use axum::routing::any;
 use proxium_store::Credential;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -42,7 +43,8 @@ pub(crate) fn router(control: &Control) -> Router<Control> {
     let own_origin = control.options.public_url.origin().ascii_serialization();
     let serve = move |bearer: Bearer, mut request: Request| async move {
         if request.headers().get(header::ORIGIN).is_some_and(|origin| *origin != own_origin) {
-            return Error::Forbidden("a page of another origin may not call this".to_owned()).into_response();
+            return Error::Forbidden("a page of another origin may not call this".to_owned())
+                .into_response();
         }
         request.extensions_mut().insert(bearer);
         service.handle(request).await.into_response()
@@ -82,7 +84,9 @@ impl ServerHandler for Server {
         let operation = operation.ok_or_else(|| ErrorData::invalid_params("no such tool", None))?;
         let caller = Caller::new(&self.0, credential(&context)?, Face::Mcp);
         let result =
-            match (operation.perform)(caller, Arguments::Json(call.arguments.unwrap_or_default())).await {
+            match (operation.perform)(caller, Arguments::Json(call.arguments.unwrap_or_default()))
+                .await
+            {
                 Ok(performed) => {
                     // Some clients show the model only the text.
                     let texts = [performed.summary, performed.output.to_string()];
@@ -90,23 +94,28 @@ impl ServerHandler for Server {
                     result.structured_content = Some(performed.output);
                     result
                 }
-                Err(error) => {
-                    CallToolResult::error(vec![ContentBlock::text(format!("{}: {error}", error.report()))])
-                }
+                Err(error) => CallToolResult::error(vec![ContentBlock::text(format!(
+                    "{}: {error}",
+                    error.report()
+                ))]),
             };
         Ok(result.into())
     }
 }
 
 fn credential(context: &RequestContext<RoleServer>) -> Result<&Credential, ErrorData> {
-    let bearer = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Bearer>());
-    bearer.map(|Bearer(who)| who).ok_or_else(|| ErrorData::internal_error("the call has no token", None))
+    let bearer =
+        context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Bearer>());
+    bearer
+        .map(|Bearer(who)| who)
+        .ok_or_else(|| ErrorData::internal_error("the call has no token", None))
 }
 
 /// Claude Code prints a warning for each format that it does not know. `minimum` says the same as these.
 fn remove_unsigned_formats(schema: &mut Map<String, Value>) {
-    schema
-        .retain(|key, value| key != "format" || !value.as_str().is_some_and(|name| name.starts_with("uint")));
+    schema.retain(|key, value| {
+        key != "format" || !value.as_str().is_some_and(|name| name.starts_with("uint"))
+    });
     for value in schema.values_mut() {
         match value {
             Value::Object(inner) => remove_unsigned_formats(inner),
@@ -122,8 +131,9 @@ fn tool(operation: &Descriptor) -> Tool {
     let mut output_schema = operation.output_schema.clone();
     remove_unsigned_formats(&mut output_schema);
     let effect = operation.access.effect;
-    let annotations =
-        ToolAnnotations::new().read_only(effect == Effect::Read).destructive(effect == Effect::Replace);
+    let annotations = ToolAnnotations::new()
+        .read_only(effect == Effect::Read)
+        .destructive(effect == Effect::Replace);
     Tool::new(
         format!("{PREFIX}{}", operation.name),
         operation.description.clone(),

@@ -4,8 +4,8 @@ use chrono::{TimeDelta, Utc};
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
 use proxium_store::{
-    KeyLimits, LinkPurpose, NewAuditEntry, NewToken, OrgId, Project, Provider, ProviderConfig, Role, Store,
-    Tenant, TokenKind,
+    KeyLimits, LinkPurpose, NewAuditEntry, NewToken, OrgId, Project, Provider, ProviderConfig,
+    Role, Store, Tenant, TokenKind,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -68,9 +68,11 @@ impl Founded {
 pub async fn sign_in_link(store: &Store, organisation: OrgId, public_url: &Url) -> Result<String> {
     let mut tenant = store.tenant(organisation).await?;
     let owner = tenant.members().await?.into_iter().find(|member| member.role == Role::Owner);
-    let owner = owner.ok_or_else(|| Error::NotFound("this database has no such organisation".to_owned()))?;
-    let secret =
-        tenant.create_link(owner.id, LinkPurpose::SignIn, None, Utc::now() + TimeDelta::days(1)).await?;
+    let owner = owner
+        .ok_or_else(|| Error::NotFound("this database has no such organisation".to_owned()))?;
+    let secret = tenant
+        .create_link(owner.id, LinkPurpose::SignIn, None, Utc::now() + TimeDelta::days(1))
+        .await?;
     tenant.commit().await?;
     Ok(link(public_url, &format!("/sign-in/{secret}")))
 }
@@ -119,7 +121,8 @@ pub(crate) async fn create_project(tenant: &mut Tenant, name: &str) -> Result<Pr
             profile,
             ..ProviderConfig::default()
         };
-        let provider = Provider { name: profile.to_string(), config, has_api_key: false, position: 1 };
+        let provider =
+            Provider { name: profile.to_string(), config, has_api_key: false, position: 1 };
         tenant.set_provider(&project, &provider, None).await?;
     }
     Ok(project)

@@ -7,10 +7,13 @@ use crate::link;
 use crate::operation::{Descriptor, Effect, OPERATIONS};
 
 pub(crate) fn document(public_url: &Url) -> Value {
-    let paths: Map<String, Value> =
-        OPERATIONS.iter().map(|operation| (format!("/api/v1/{}", operation.name), path(operation))).collect();
-    let outputs =
-        OPERATIONS.iter().map(|operation| (operation.name.to_owned(), json!(operation.output_schema)));
+    let paths: Map<String, Value> = OPERATIONS
+        .iter()
+        .map(|operation| (format!("/api/v1/{}", operation.name), path(operation)))
+        .collect();
+    let outputs = OPERATIONS
+        .iter()
+        .map(|operation| (operation.name.to_owned(), json!(operation.output_schema)));
     let mut schemas: Map<String, Value> = outputs.collect();
     let fields = json!({"message": {"type": "string"}, "argument": {"type": ["string", "null"]}});
     schemas.insert(
@@ -48,7 +51,8 @@ fn path(operation: &Descriptor) -> Value {
         })
     };
     let mut post = method(operation.name.to_owned());
-    post["requestBody"] = json!({"content": {"application/json": {"schema": operation.parameters.schema}}});
+    post["requestBody"] =
+        json!({"content": {"application/json": {"schema": operation.parameters.schema}}});
     if operation.access.effect != Effect::Read {
         return json!({"post": post});
     }

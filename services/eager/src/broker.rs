@@ -120,7 +120,8 @@ impl Broker {
         let alike = self.alike.get(&key).map_or(&[][..], Vec::as_slice);
         let occurrence = met.0.entry(key.clone()).or_default();
         let found = alike.get(*occurrence).copied();
-        let has_failed = found.is_some_and(|id| matches!(self.calls[id].state, State::Answered(Err(_))));
+        let has_failed =
+            found.is_some_and(|id| matches!(self.calls[id].state, State::Answered(Err(_))));
         *occurrence += usize::from(!flags.may_share() || has_failed);
 
         let is_quiet = || self.queue.iter().all(|id| self.calls[*id].flags.side_effect_free);
@@ -183,7 +184,13 @@ impl Broker {
         }
     }
 
-    fn add(&mut self, key: Key, request: Request, flags: Flags, guessed_at: Option<usize>) -> CallId {
+    fn add(
+        &mut self,
+        key: Key,
+        request: Request,
+        flags: Flags,
+        guessed_at: Option<usize>,
+    ) -> CallId {
         self.alike.entry(key).or_default().push(self.calls.len());
         self.calls.push(Call {
             request: Arc::new(request),

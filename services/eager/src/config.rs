@@ -65,7 +65,8 @@ impl TryFrom<String> for KeyVariable {
 
     /// The message leaves the name out, because a key may have been pasted in its place.
     fn try_from(name: String) -> Result<Self, Self::Error> {
-        let key = std::env::var(&name).map_err(|_| "it must name an environment variable that is set")?;
+        let key =
+            std::env::var(&name).map_err(|_| "it must name an environment variable that is set")?;
         Ok(Self { name, key: key.trim().into() })
     }
 }
@@ -84,14 +85,16 @@ impl Config {
             };
             ConfigError { file: file.to_owned(), line: line + 1, key, cause }
         };
-        let config: Self = toml::from_str(text)
-            .map_err(|error| at(error.span().unwrap_or_default(), error.message().trim().to_owned()))?;
+        let config: Self = toml::from_str(text).map_err(|error| {
+            at(error.span().unwrap_or_default(), error.message().trim().to_owned())
+        })?;
         config.check().map_err(|(span, cause)| at(span, cause))?;
         Ok(config)
     }
 
     fn check(&self) -> Result<(), (Range<usize>, String)> {
-        let mut urls = self.servers.values().flat_map(|server| &server.url).chain([&self.planner.base_url]);
+        let mut urls =
+            self.servers.values().flat_map(|server| &server.url).chain([&self.planner.base_url]);
         if let Some(url) = urls.find(|url| !matches!(url.get_ref().scheme(), "http" | "https")) {
             return Err((url.span(), "it must be like https://host".to_owned()));
         }
@@ -101,14 +104,23 @@ impl Config {
                 return Err((name.span(), "a server needs either `command` or `url`".to_owned()));
             }
             if server.tools.is_empty() {
-                return Err((name.span(), format!("list a tool, as in [servers.{name}.tools.NAME]")));
+                return Err((
+                    name.span(),
+                    format!("list a tool, as in [servers.{name}.tools.NAME]"),
+                ));
             }
             for (tool, flags) in &server.tools {
                 if flags.speculatable && !flags.side_effect_free {
-                    return Err((tool.span(), "`speculatable` needs `side_effect_free`".to_owned()));
+                    return Err((
+                        tool.span(),
+                        "`speculatable` needs `side_effect_free`".to_owned(),
+                    ));
                 }
                 if let Some(other) = owners.insert(tool.get_ref(), name) {
-                    return Err((tool.span(), format!("the server {other} has a tool named {tool} too")));
+                    return Err((
+                        tool.span(),
+                        format!("the server {other} has a tool named {tool} too"),
+                    ));
                 }
             }
         }
@@ -118,8 +130,9 @@ impl Config {
 
 fn key_of(line: &str) -> Option<&str> {
     let key = line.split(['=', '#']).next()?.trim();
-    (key.starts_with(|first: char| first == '[' || first.is_alphanumeric()) && !key.contains([' ', ',']))
-        .then_some(key)
+    (key.starts_with(|first: char| first == '[' || first.is_alphanumeric())
+        && !key.contains([' ', ',']))
+    .then_some(key)
 }
 
 #[cfg(test)]
@@ -131,7 +144,8 @@ mod tests {
 
     #[test]
     fn a_file_as_editors_save_it_is_read() {
-        let config = Config::parse("f", &format!("\u{feff}{}", GOOD.replace('\n', "  \r\n"))).unwrap();
+        let config =
+            Config::parse("f", &format!("\u{feff}{}", GOOD.replace('\n', "  \r\n"))).unwrap();
         assert!(config.servers["a"].tools["read"].side_effect_free);
     }
 
@@ -141,21 +155,33 @@ mod tests {
             ("'chat'", "'grpc'", "line 3, at `format`: unknown variant `grpc`"),
             ("model = 'm'\n", "", "line 1, at `[planner]`: missing field `model`"),
             ("http:", "ftp:", "line 2, at `base_url`: it must be like https://host"),
-            ("model =", "api_key_env = 'sk-pasted'\nmodel =", "line 4, at `api_key_env`: it must name an"),
+            (
+                "model =",
+                "api_key_env = 'sk-pasted'\nmodel =",
+                "line 4, at `api_key_env`: it must name an",
+            ),
             ("command = ['a']", "workers = 0", "line 6, at `workers`: invalid value"),
             ("command = ['a']", "", "line 5, at `[servers.a]`: a server needs either"),
             ("['a']", "'a sk-token'", "line 6, at `command`: invalid type: string \"…\", expected"),
             ("['a']", "[\n'a'\n'sk-token']", "line 8, at `command`:"),
             ("side_effect_free", "pure", "line 8, at `pure`: unknown field `pure`"),
-            ("side_effect_free", "speculatable", "line 7, at `[servers.a.tools.read]`: `speculatable` needs"),
+            (
+                "side_effect_free",
+                "speculatable",
+                "line 7, at `[servers.a.tools.read]`: `speculatable` needs",
+            ),
             (
                 "true",
                 "true\n[servers.b]\ncommand = ['b']\ntools.read = {}",
                 "line 11, at `tools.read`: the server a",
             ),
         ] {
-            let error = Config::parse("my.toml", &GOOD.replace(old, new)).err().unwrap().to_string();
-            assert!(error.starts_with(&format!("my.toml, {message}")) && !error.contains("sk-"), "{error}");
+            let error =
+                Config::parse("my.toml", &GOOD.replace(old, new)).err().unwrap().to_string();
+            assert!(
+                error.starts_with(&format!("my.toml, {message}")) && !error.contains("sk-"),
+                "{error}"
+            );
         }
     }
 }

@@ -34,7 +34,10 @@ impl Timing {
     }
 
     pub(crate) fn length(self) -> Duration {
-        self.ended.zip(self.started).map(|(ended, started)| ended.saturating_sub(started)).unwrap_or_default()
+        self.ended
+            .zip(self.started)
+            .map(|(ended, started)| ended.saturating_sub(started))
+            .unwrap_or_default()
     }
 }
 
@@ -149,14 +152,18 @@ impl<'d> Driver<'d> {
                 }
             };
             let is_effect = !self.execution.broker.calls[id].flags.side_effect_free;
-            let recorded = match self.recorded.filter(|_| is_effect).map(|effects| effects.get(request.epoch))
+            let recorded = match self
+                .recorded
+                .filter(|_| is_effect)
+                .map(|effects| effects.get(request.epoch))
             {
                 Some(Some(effect)) if effect.request == request => {
                     Some((effect.answer.clone(), effect.length))
                 }
                 Some(_) => {
                     self.execution.abandon(
-                        "the program took another path, because its reads now give other results".to_owned(),
+                        "the program took another path, because its reads now give other results"
+                            .to_owned(),
                     );
                     continue;
                 }

@@ -122,7 +122,10 @@ impl Execution {
         self.prefix.push(code);
         self.credit += code.len() * PROGRAM_WEIGHT * CREDIT_PER_BYTE;
         let cut = self.prefix.cut();
-        if self.schedule == Schedule::Eager && cut > self.analysed && self.spend(cut * PROGRAM_WEIGHT) {
+        if self.schedule == Schedule::Eager
+            && cut > self.analysed
+            && self.spend(cut * PROGRAM_WEIGHT)
+        {
             self.analysed = cut;
             self.learn(&self.prefix.closed(), cut);
             self.look_ahead();
@@ -194,7 +197,8 @@ impl Execution {
             let site = at.and_then(|at| self.site(&self.broker.calls[id].request.tool, at));
             let at = site.map(|site| site.bytes.start).or(at).unwrap_or(0);
             let line = lines.partition_point(|start| *start <= at);
-            let column = program.get(lines[line - 1]..at).map_or(0, |before| before.chars().count()) + 1;
+            let column =
+                program.get(lines[line - 1]..at).map_or(0, |before| before.chars().count()) + 1;
             Step {
                 id,
                 line,
@@ -204,8 +208,9 @@ impl Execution {
             }
         };
         let reached = self.reached.iter().map(|(id, position)| {
-            let at = position
-                .and_then(|(line, column)| Some(lines.get(line.checked_sub(1)?)? + column.saturating_sub(1)));
+            let at = position.and_then(|(line, column)| {
+                Some(lines.get(line.checked_sub(1)?)? + column.saturating_sub(1))
+            });
             step(*id, at, true)
         });
         let unreached = self.broker.calls.iter().enumerate().filter(|(_, call)| !call.is_claimed);
@@ -232,9 +237,10 @@ impl Execution {
     }
 
     fn look_ahead(&mut self) {
-        let is_wanted =
-            self.schedule == Schedule::Eager || (self.schedule == Schedule::Parallel && self.is_written);
-        let cost = self.analysis.scout.len() + self.answers_weight + self.broker.calls.len() * CALL_WEIGHT;
+        let is_wanted = self.schedule == Schedule::Eager
+            || (self.schedule == Schedule::Parallel && self.is_written);
+        let cost =
+            self.analysis.scout.len() + self.answers_weight + self.broker.calls.len() * CALL_WEIGHT;
         if is_wanted && self.result.is_none() && self.spend(cost) {
             self.scout.pass(
                 &self.analysis,
@@ -265,10 +271,11 @@ impl Execution {
         if self.is_written && self.broker.is_idle() {
             let end = self.run.mailbox.borrow_mut().end.take();
             self.end(match end {
-                Some(Ok(json)) => {
-                    serde_json::from_str(&json).map_err(|error| format!("the result cannot be sent: {error}"))
+                Some(Ok(json)) => serde_json::from_str(&json)
+                    .map_err(|error| format!("the result cannot be sent: {error}")),
+                Some(Err(thrown)) => {
+                    Err(format!("the program threw {}", sandbox::explain(&thrown)))
                 }
-                Some(Err(thrown)) => Err(format!("the program threw {}", sandbox::explain(&thrown))),
                 None => Err("the program waits for something that will never happen".to_owned()),
             });
         } else if self.result.is_none() {

@@ -56,10 +56,14 @@ impl Fence {
         let rest = line.trim().trim_start_matches('`');
         let ticks = line.trim().len() - rest.len();
         match self.place {
-            Place::Before if ticks >= 3 && LANGUAGES.contains(&rest.trim().to_lowercase().as_str()) => {
+            Place::Before
+                if ticks >= 3 && LANGUAGES.contains(&rest.trim().to_lowercase().as_str()) =>
+            {
                 self.place = Place::Inside(ticks);
             }
-            Place::Inside(opened) if ticks >= opened && rest.is_empty() => self.place = Place::After,
+            Place::Inside(opened) if ticks >= opened && rest.is_empty() => {
+                self.place = Place::After
+            }
             Place::Inside(_) => return line + "\n",
             _ => {}
         }
@@ -75,15 +79,21 @@ mod tests {
     fn the_first_js_block_is_found_in_any_chunking() {
         for (answer, expected) in [
             ("```js\na\n\n  `b`\n```", Some("a\n\n  `b`\n")),
-            ("So:\r\n```json\r\n1\r\n```\r\n ``` JavaScript\r\né\r\n```\r\n```js\nb\n```", Some("é\r\n")),
+            (
+                "So:\r\n```json\r\n1\r\n```\r\n ``` JavaScript\r\né\r\n```\r\n```js\nb\n```",
+                Some("é\r\n"),
+            ),
             ("````js\n```\n````\n", Some("```\n")),
             ("```js\ncut off", None),
             ("no code", None),
         ] {
             for size in 1..6 {
-                let (mut fence, characters) = (Fence::default(), answer.chars().collect::<Vec<_>>());
-                let code: String =
-                    characters.chunks(size).map(|chunk| fence.read(&String::from_iter(chunk))).collect();
+                let (mut fence, characters) =
+                    (Fence::default(), answer.chars().collect::<Vec<_>>());
+                let code: String = characters
+                    .chunks(size)
+                    .map(|chunk| fence.read(&String::from_iter(chunk)))
+                    .collect();
                 fence.end();
                 assert_eq!(fence.is_closed().then_some(code.as_str()), expected, "{answer:?}");
             }

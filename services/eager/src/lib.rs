@@ -104,7 +104,8 @@ impl Eager {
             }
         });
         let session = mcp::Server(self.clone()).serve((input, tokio::io::stdout())).await;
-        let session = session.map_err(|error| Error(format!("no MCP client on standard input: {error}")))?;
+        let session =
+            session.map_err(|error| Error(format!("no MCP client on standard input: {error}")))?;
         session.waiting().await.map(drop).map_err(|error| Error(error.to_string()))
     }
 

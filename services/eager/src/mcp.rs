@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -82,7 +83,9 @@ impl ServerHandler for Server {
                     Some(json!(Output { result: result.clone(), run: report.clone() }));
                 answer
             }
-            Ok((Err(why), report)) => failure(format!("{why}\nThe calls that it made: {}", report.url)),
+            Ok((Err(why), report)) => {
+                failure(format!("{why}\nThe calls that it made: {}", report.url))
+            }
             Err(why) => failure(why.clone()),
         };
         Ok(answer.into())

@@ -80,7 +80,8 @@ impl Run {
 
 impl Waterfall {
     fn is_changing(&self) -> bool {
-        self.plan.run.get().is_none() || self.plan.finished().is_some_and(|run| run.is_being_compared())
+        self.plan.run.get().is_none()
+            || self.plan.finished().is_some_and(|run| run.is_being_compared())
     }
 }
 
@@ -113,7 +114,10 @@ pub(crate) fn routes(eager: Arc<Eager>) -> Router {
 }
 
 async fn runs(State(eager): State<Arc<Eager>>) -> Page<Html<String>> {
-    render(&Runs { plans: eager.plans.lock().iter().cloned().collect(), simulated: eager.simulated })
+    render(&Runs {
+        plans: eager.plans.lock().iter().cloned().collect(),
+        simulated: eager.simulated,
+    })
 }
 
 async fn waterfall(State(eager): State<Arc<Eager>>, Path(id): Path<Uuid>) -> Page<Html<String>> {

@@ -65,7 +65,8 @@ impl Eager {
         goal: String,
         cancel: &CancellationToken,
     ) -> Result<Arc<Run>, String> {
-        let plan = Arc::new(Plan { id: Uuid::new_v4(), at: Utc::now(), goal, run: OnceLock::new() });
+        let plan =
+            Arc::new(Plan { id: Uuid::new_v4(), at: Utc::now(), goal, run: OnceLock::new() });
         self.list(plan.clone());
         // It is recorded by the thread that runs it, which outlasts a client that has cancelled.
         let work = async move |eager: &Self, cancel: &CancellationToken| {
@@ -101,7 +102,11 @@ impl Eager {
         });
     }
 
-    async fn run_serially(&self, first: &Run, cancel: &CancellationToken) -> Result<Comparison, String> {
+    async fn run_serially(
+        &self,
+        first: &Run,
+        cancel: &CancellationToken,
+    ) -> Result<Comparison, String> {
         let execution = Execution::again(
             self.tools.registry.clone(),
             Schedule::Serial,
@@ -111,7 +116,8 @@ impl Eager {
         )?;
         let began = Instant::now();
         let generation = Duration::from_millis(first.report.generation_ms);
-        let mut driver = Driver::new(execution, self.tools.clone(), cancel, began).replaying(&first.effects);
+        let mut driver =
+            Driver::new(execution, self.tools.clone(), cancel, began).replaying(&first.effects);
         driver.run().await;
         let total_ms = millis(generation + began.elapsed());
         let calls = report::calls(&driver, generation, true);
@@ -135,7 +141,11 @@ impl Eager {
         let runtime = tokio::runtime::Handle::current();
         let _cancel_on_drop = own.clone().drop_guard();
         let working = self.under_way.spawn_blocking(move || runtime.block_on(work(&eager, &own)));
-        cancel.run_until_cancelled(working).await.ok_or(CANCELLED)?.map_err(|error| error.to_string())?
+        cancel
+            .run_until_cancelled(working)
+            .await
+            .ok_or(CANCELLED)?
+            .map_err(|error| error.to_string())?
     }
 
     async fn write_and_run(
@@ -146,14 +156,17 @@ impl Eager {
         let began = Instant::now();
         let written = match self.write(goal, cancel, began).await {
             Err(Unwritten::Faulty(fault)) => {
-                let again =
-                    format!("{goal}\n\nYour last answer could not be run: {fault}. Write the program again.");
+                let again = format!(
+                    "{goal}\n\nYour last answer could not be run: {fault}. Write the program again."
+                );
                 self.write(&again, cancel, began).await
             }
             written => written,
         };
         let (mut driver, generation) = written.map_err(|unwritten| match unwritten {
-            Unwritten::Faulty(fault) => format!("the planner wrote no usable program in two tries: {fault}"),
+            Unwritten::Faulty(fault) => {
+                format!("the planner wrote no usable program in two tries: {fault}")
+            }
             Unwritten::Failed(why) => why,
         })?;
         driver.run().await;
@@ -170,8 +183,12 @@ impl Eager {
             calls: report::calls(&driver, Duration::ZERO, false),
         };
         let execution = &driver.execution;
-        let effects =
-            execution.broker.calls.iter().enumerate().filter(|(_, call)| !call.flags.side_effect_free);
+        let effects = execution
+            .broker
+            .calls
+            .iter()
+            .enumerate()
+            .filter(|(_, call)| !call.flags.side_effect_free);
         let effects = effects.map_while(|(id, call)| {
             Some(Effect {
                 request: call.request.clone(),
@@ -199,8 +216,8 @@ impl Eager {
     ) -> Result<(Driver<'c>, Duration), Unwritten> {
         let text = cancel.run_until_cancelled(self.planner.ask(goal)).await;
         let text = text.unwrap_or_else(|| Err(CANCELLED.to_owned())).map_err(Unwritten::Failed)?;
-        let execution =
-            Execution::new(self.tools.registry.clone(), self.schedule, cancel).map_err(Unwritten::Failed)?;
+        let execution = Execution::new(self.tools.registry.clone(), self.schedule, cancel)
+            .map_err(Unwritten::Failed)?;
         let mut driver = Driver::new(execution, self.tools.clone(), cancel, began);
         driver.write(text).await?;
         let generation = began.elapsed();

@@ -35,8 +35,10 @@ pub(crate) struct Planner {
 impl Planner {
     pub(crate) fn new(config: &PlannerConfig) -> Result<Self, String> {
         let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let client =
-            client.connect_timeout(Duration::from_secs(10)).read_timeout(MAX_SILENCE).timeout(MAX_LENGTH);
+        let client = client
+            .connect_timeout(Duration::from_secs(10))
+            .read_timeout(MAX_SILENCE)
+            .timeout(MAX_LENGTH);
         Ok(Self {
             client: client.build().map_err(|error| error.to_string())?,
             base_url: config.base_url.get_ref().as_str().trim_end_matches('/').to_owned(),
@@ -64,10 +66,11 @@ impl Planner {
         }
         let status = response.status();
         if !status.is_success() {
-            let said: String = without(self.key.as_ref(), response.text().await.unwrap_or_default())
-                .chars()
-                .take(500)
-                .collect();
+            let said: String =
+                without(self.key.as_ref(), response.text().await.unwrap_or_default())
+                    .chars()
+                    .take(500)
+                    .collect();
             return Err(format!("the planner answered {status}: {said}"));
         }
         let format = self.format;
@@ -79,9 +82,13 @@ impl Planner {
         });
         let events = SseStream::from_bytes_stream(events);
         let text = events.map(move |event| {
-            let event = event.map_err(|error| format!("the planner's answer broke off: {error}"))?;
-            delta(format, &serde_json::from_str(&event.data.unwrap_or_default()).unwrap_or_default())
-                .map_err(|said| without(key.as_ref(), said))
+            let event =
+                event.map_err(|error| format!("the planner's answer broke off: {error}"))?;
+            delta(
+                format,
+                &serde_json::from_str(&event.data.unwrap_or_default()).unwrap_or_default(),
+            )
+            .map_err(|said| without(key.as_ref(), said))
         });
         Ok(text.boxed())
     }
@@ -111,8 +118,10 @@ impl Planner {
         if reasoning_off {
             body[setting] = off;
         }
-        let mut request =
-            self.client.post(format!("{}/{path}", self.base_url)).header("x-proxium-source", "eager");
+        let mut request = self
+            .client
+            .post(format!("{}/{path}", self.base_url))
+            .header("x-proxium-source", "eager");
         if self.format == Format::Messages {
             request = request.header("anthropic-version", "2023-06-01");
         }
@@ -122,8 +131,9 @@ impl Planner {
             (None, _) => request,
         };
         request.json(&body).send().await.map_err(|error| {
-            let causes =
-                std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
+                error.source()
+            });
             format!(
                 "the planner cannot be reached: {}",
                 causes.last().map(ToString::to_string).unwrap_or_default()

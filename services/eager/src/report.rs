@@ -108,9 +108,12 @@ pub(crate) fn calls(driver: &Driver<'_>, offset: Duration, is_comparison: bool) 
             outcome,
             error: error.map(|error| error.chars().take(MAX_SHOWN_CHARS).collect()),
             attempts: timing.attempts,
-            first_started_ms: millis(offset + timing.first_started.or(timing.ended).unwrap_or_default()),
+            first_started_ms: millis(
+                offset + timing.first_started.or(timing.ended).unwrap_or_default(),
+            ),
             arguments: telling_part(&call.request, requests_near(step.id)),
-            digest: BuildHasherDefault::<DefaultHasher>::default().hash_one((&call.request, error.is_some())),
+            digest: BuildHasherDefault::<DefaultHasher>::default()
+                .hash_one((&call.request, error.is_some())),
         }
     });
     steps.collect()
@@ -124,8 +127,13 @@ fn telling_part<'a>(own: &Request, nearby: impl Iterator<Item = &'a Request>) ->
         own.arguments.bytes().zip(other.arguments.bytes()).take_while(|(a, b)| a == b).count()
     };
     let shared = others.map(shared_with).max().unwrap_or(0);
-    let from = if shared > 2 * LEAD_IN { own.arguments.floor_char_boundary(shared - LEAD_IN) } else { 0 };
-    (from > 0).then_some('…').into_iter().chain(own.arguments[from..].chars().take(MAX_SHOWN_CHARS)).collect()
+    let from =
+        if shared > 2 * LEAD_IN { own.arguments.floor_char_boundary(shared - LEAD_IN) } else { 0 };
+    (from > 0)
+        .then_some('…')
+        .into_iter()
+        .chain(own.arguments[from..].chars().take(MAX_SHOWN_CHARS))
+        .collect()
 }
 
 /// The gain from concurrency and the gain from starting early. Their product is a serial run's time over `total`.
@@ -140,9 +148,10 @@ pub(crate) fn gains(
     let work: Duration =
         calls.filter(|(_, call)| call.is_claimed).map(|(id, _)| driver.timing(id).length()).sum();
     let serial = (generation + work).max(total);
-    let parallel =
-        (generation + parallel_time(driver, tools, cancel, work).unwrap_or_default()).clamp(total, serial);
-    let ratio = |slow: Duration, fast: Duration| (slow.div_duration_f64(fast) * 100.0).floor() / 100.0;
+    let parallel = (generation + parallel_time(driver, tools, cancel, work).unwrap_or_default())
+        .clamp(total, serial);
+    let ratio =
+        |slow: Duration, fast: Duration| (slow.div_duration_f64(fast) * 100.0).floor() / 100.0;
     (ratio(serial, parallel), ratio(parallel, total))
 }
 
@@ -166,19 +175,29 @@ fn parallel_time(
             .or_default()
             .extend(first.answer_of(id).map(|answer| (answer, driver.timing(id).length())));
     }
-    let mut again =
-        Execution::again(tools.registry.clone(), Schedule::Parallel, cancel, first.program(), &first.draws())
-            .ok()?;
+    let mut again = Execution::again(
+        tools.registry.clone(),
+        Schedule::Parallel,
+        cancel,
+        first.program(),
+        &first.draws(),
+    )
+    .ok()?;
     let mut now = Duration::ZERO;
     let mut due = BTreeMap::new();
     let mut lanes = HashMap::new();
     while again.result().is_none() {
         for command in again.commands() {
             let Command::Start(id, request) = command else { continue };
-            let Some((answer, length)) = recorded.get_mut(&request).and_then(Vec::pop) else { continue };
+            let Some((answer, length)) = recorded.get_mut(&request).and_then(Vec::pop) else {
+                continue;
+            };
             let (server, count) = tools.lanes(&request.tool);
-            let free_at =
-                lanes.entry(server).or_insert_with(|| vec![Duration::ZERO; count]).iter_mut().min()?;
+            let free_at = lanes
+                .entry(server)
+                .or_insert_with(|| vec![Duration::ZERO; count])
+                .iter_mut()
+                .min()?;
             *free_at = now.max(*free_at) + length;
             due.insert((*free_at, id), answer.clone());
         }

@@ -96,7 +96,8 @@ impl Sandbox {
         runtime.set_memory_limit(MAX_MEMORY);
         runtime.set_max_stack_size(MAX_STACK);
         let context = Context::full(&runtime).map_err(|error| error.to_string())?;
-        let mut sandbox = Self { context, mailbox: Rc::default(), purpose, cpu_used: Duration::ZERO };
+        let mut sandbox =
+            Self { context, mailbox: Rc::default(), purpose, cpu_used: Duration::ZERO };
 
         let mailbox = sandbox.mailbox.clone();
         runtime.set_interrupt_handler(Some(Box::new(move || {
@@ -151,7 +152,11 @@ impl Sandbox {
     }
 
     /// Calls a function of the JavaScript side.
-    pub(crate) fn tell(&mut self, name: &str, arguments: impl for<'js> IntoArgs<'js>) -> Result<(), String> {
+    pub(crate) fn tell(
+        &mut self,
+        name: &str,
+        arguments: impl for<'js> IntoArgs<'js>,
+    ) -> Result<(), String> {
         self.enter(|ctx| bridge(&ctx, name, arguments))
     }
 
@@ -161,7 +166,8 @@ impl Sandbox {
 
     fn enter(&mut self, work: impl FnOnce(Ctx<'_>) -> rquickjs::Result<()>) -> Result<(), String> {
         let entered = cpu_time();
-        self.mailbox.borrow_mut().deadline = entered + self.purpose.cpu().saturating_sub(self.cpu_used);
+        self.mailbox.borrow_mut().deadline =
+            entered + self.purpose.cpu().saturating_sub(self.cpu_used);
         let outcome = self.context.with(|ctx| {
             work(ctx.clone()).catch(&ctx).map_err(|error| match error {
                 rquickjs::CaughtError::Exception(exception) => {
@@ -173,8 +179,9 @@ impl Sandbox {
                 }
                 other => other.to_string(),
             })?;
-            ctx.drain_jobs()
-                .map_err(|_| format!("the program ran out of memory; it may use {} MiB", MAX_MEMORY >> 20))
+            ctx.drain_jobs().map_err(|_| {
+                format!("the program ran out of memory; it may use {} MiB", MAX_MEMORY >> 20)
+            })
         });
         self.cpu_used += cpu_time().saturating_sub(entered);
         self.mailbox.borrow().fatal.clone().map_or(outcome, Err)
@@ -200,7 +207,8 @@ fn host<'js>(
         if mailbox.calls > MAX_CALLS {
             mailbox.fatal = Some(format!("the program made more than {MAX_CALLS} calls"));
         } else if mailbox.argument_bytes > MAX_ARGUMENT_BYTES {
-            mailbox.fatal = Some(format!("the calls' arguments are over {} MiB", MAX_ARGUMENT_BYTES >> 20));
+            mailbox.fatal =
+                Some(format!("the calls' arguments are over {} MiB", MAX_ARGUMENT_BYTES >> 20));
         } else {
             mailbox.issued.push(Issued { tool, arguments, place });
         }
@@ -221,15 +229,21 @@ fn host<'js>(
     let host = Object::new(ctx.clone())?;
     host.set("issue", Function::new(ctx.clone(), issue)?)?;
     host.set("draw", Function::new(ctx.clone(), draw)?)?;
-    host.set("hasTime", Function::new(ctx.clone(), move || for_time.borrow_mut().may_go_on(purpose))?)?;
+    host.set(
+        "hasTime",
+        Function::new(ctx.clone(), move || for_time.borrow_mut().may_go_on(purpose))?,
+    )?;
     host.set("end", Function::new(ctx.clone(), end)?)?;
     Ok(host)
 }
 
 /// The line and column in the program, from 1, of the innermost frame of a stack trace that is in it.
 pub(crate) fn position(trace: &str) -> Option<(usize, usize)> {
-    let frame =
-        trace.lines().filter(|line| line.starts_with("    at ")).find_map(|line| line.split_once("plan:"))?.1;
+    let frame = trace
+        .lines()
+        .filter(|line| line.starts_with("    at "))
+        .find_map(|line| line.split_once("plan:"))?
+        .1;
     let (line, column) = frame.trim_end_matches(')').split_once(':')?;
     Some((line.parse::<usize>().ok()?.checked_sub(1)?, column.parse().ok()?))
 }

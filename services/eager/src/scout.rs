@@ -25,8 +25,11 @@ impl Scout {
 
     pub(crate) fn learn(&mut self, analysis: &Analysis) {
         let tools: Vec<String> = analysis.sites.iter().map(|site| site.tool.clone()).collect();
-        self.is_compiled =
-            self.sandbox.compile(&analysis.scout).and_then(|()| self.sandbox.tell("learn", (tools,))).is_ok();
+        self.is_compiled = self
+            .sandbox
+            .compile(&analysis.scout)
+            .and_then(|()| self.sandbox.tell("learn", (tools,)))
+            .is_ok();
     }
 
     /// `draws` are the program's own readings of the clock and of chance. Returns `None` where the pass ends early.
@@ -47,7 +50,8 @@ impl Scout {
             for issued in self.sandbox.take_issued() {
                 // A halt comes as a call of no tool.
                 let flags = *registry.get(&issued.tool)?;
-                let site = issued.place.parse().ok().and_then(|index: usize| analysis.sites.get(index));
+                let site =
+                    issued.place.parse().ok().and_then(|index: usize| analysis.sites.get(index));
                 let at = site
                     .filter(|site| site.admission.decision != Decision::Refuse)
                     .map(|site| site.bytes.start);

@@ -67,14 +67,19 @@ fn answer(results: usize, recall: &Recall, pruning: prune::Mode) -> Recall {
     let (exchange, upstream) = handle(&body(results - 1), recall, pruning);
     let upstream = String::from_utf8(upstream.concat()).unwrap();
     let id = upstream.rsplit_once(" · 100 lines").map(|(before, _)| &before[before.len() - 4..]);
-    let text = id.filter(|_| results.is_multiple_of(2)).map(|id| format!("PRUNE: {id}")).unwrap_or_default();
+    let text = id
+        .filter(|_| results.is_multiple_of(2))
+        .map(|id| format!("PRUNE: {id}"))
+        .unwrap_or_default();
     let plan = json!([{"tool": "Read", "args": {"file_path": "src/b.rs"}, "guard": {"contains": "total"}}]);
     let mut relay = exchange.relay();
     let last_call = call(results - 1, json!({"proxium_next": plan}));
     let answer = json!({"content": [{"type": "text", "text": text}, last_call]});
     relay.whole(&answer.to_string().into()).unwrap();
-    let (key, entry) =
-        exchange.settle(&Outcome { answer: relay.take_answer(), ..Outcome::default() }).entry.unwrap();
+    let (key, entry) = exchange
+        .settle(&Outcome { answer: relay.take_answer(), ..Outcome::default() })
+        .entry
+        .unwrap();
     Recall { entries: [(key, Arc::new(entry))].into(), ..Recall::default() }
 }
 
@@ -82,17 +87,21 @@ fn answer(results: usize, recall: &Recall, pruning: prune::Mode) -> Recall {
 fn engine(bencher: Bencher, results: usize) {
     let (body, recall) = (body(results), answer(results, &Recall::default(), prune::Mode::Off));
     assert!(handle(&body, &recall, prune::Mode::Off).0.selected_after().is_some());
-    bencher.counter(BytesCount::of_slice(&body)).bench(|| drop(handle(&body, &recall, prune::Mode::Off)));
+    bencher
+        .counter(BytesCount::of_slice(&body))
+        .bench(|| drop(handle(&body, &recall, prune::Mode::Off)));
 }
 
 #[divan::bench(sample_count = 2000)]
 fn engine_with_30_marks(bencher: Bencher) {
-    let recall =
-        (1..=RESULTS[0]).fold(Recall::default(), |recall, results| answer(results, &recall, prune::Mode::On));
+    let recall = (1..=RESULTS[0])
+        .fold(Recall::default(), |recall, results| answer(results, &recall, prune::Mode::On));
     let body = body(RESULTS[0]);
     let upstream = String::from_utf8(handle(&body, &recall, prune::Mode::On).1.concat()).unwrap();
     assert_eq!(upstream.matches("[pruned").count(), 30);
-    bencher.counter(BytesCount::of_slice(&body)).bench(|| drop(handle(&body, &recall, prune::Mode::On)));
+    bencher
+        .counter(BytesCount::of_slice(&body))
+        .bench(|| drop(handle(&body, &recall, prune::Mode::On)));
 }
 
 /// The part of `engine` that finds what the agent has changed since its last call, at 400 KB.
@@ -102,7 +111,11 @@ fn diagnosis(bencher: Bencher) {
     let doc = Doc::from_bytes(&body).unwrap();
     let request = Request::read(Format::Messages, &doc).unwrap();
     let prefix = || {
-        Prefix::of(divan::black_box(&request), Destination { provider: "p", model: "m", credential: 0 }, 0)
+        Prefix::of(
+            divan::black_box(&request),
+            Destination { provider: "p", model: "m", credential: 0 },
+            0,
+        )
     };
     let earlier = prefix();
     bencher.bench_local(|| {

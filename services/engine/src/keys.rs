@@ -96,8 +96,14 @@ impl Keyer {
 
     /// With a `position`, the key holds only at that place in a conversation that began like this one.
     fn key(self, name: &[u8], position: Option<usize>) -> Key {
-        let (opening, position) = position.map_or((0, 0), |position| (self.opening, position as u64));
-        Key::of([&self.app.to_le_bytes()[..], name, &opening.to_le_bytes(), &position.to_le_bytes()])
+        let (opening, position) =
+            position.map_or((0, 0), |position| (self.opening, position as u64));
+        Key::of([
+            &self.app.to_le_bytes()[..],
+            name,
+            &opening.to_le_bytes(),
+            &position.to_le_bytes(),
+        ])
     }
 }
 

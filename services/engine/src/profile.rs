@@ -49,9 +49,13 @@ impl Profile {
             ("kimi.com", Profile::Kimi),
             ("mistral.ai", Profile::Mistral),
         ];
-        let within =
-            |domain: &str| host.strip_suffix(domain).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'));
-        DOMAINS.iter().find(|(domain, _)| within(domain)).map_or(Self::Generic, |(_, profile)| *profile)
+        let within = |domain: &str| {
+            host.strip_suffix(domain).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'))
+        };
+        DOMAINS
+            .iter()
+            .find(|(domain, _)| within(domain))
+            .map_or(Self::Generic, |(_, profile)| *profile)
     }
 
     /// A host under Google's domain is Vertex only for Claude, and is otherwise Gemini's.
@@ -59,7 +63,10 @@ impl Profile {
         let under = |domains: &[&str]| domains.iter().any(|domain| host.ends_with(domain));
         if host.starts_with("bedrock-") && under(&[".amazonaws.com", ".api.aws"]) {
             Some(Self::Bedrock)
-        } else if host.contains("aiplatform.") && under(&[".googleapis.com"]) && speaks_only_messages {
+        } else if host.contains("aiplatform.")
+            && under(&[".googleapis.com"])
+            && speaks_only_messages
+        {
             Some(Self::Vertex)
         } else {
             under(&[".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com"])

@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A share in hundredths of a percent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(transparent)]
 #[schemars(inline)]
 pub struct BasisPoints(#[schemars(range(max = 10_000))] pub u16);
@@ -40,7 +42,8 @@ impl Money {
 
     /// This amount times `part / whole`, rounded down; nothing when `whole` is zero.
     pub fn share(self, part: u64, whole: u64) -> Self {
-        let scaled = (i128::from(self.0) * i128::from(part)).checked_div(i128::from(whole)).unwrap_or(0);
+        let scaled =
+            (i128::from(self.0) * i128::from(part)).checked_div(i128::from(whole)).unwrap_or(0);
         Self(i64::try_from(scaled).unwrap_or(self.0))
     }
 }

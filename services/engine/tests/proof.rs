@@ -43,8 +43,9 @@ fn misses(saving: f64, share: u16, cost: impl Fn(&mut SmallRng) -> f64) -> usize
                 add_sums(&mut sums, unit(is_held_out, share, cost(&mut random) * factor));
             }
             let proof = Proof::new(&sums);
-            let is_missed =
-                proof.saving.is_some_and(|interval| !(interval.low..=interval.high).contains(&saving));
+            let is_missed = proof
+                .saving
+                .is_some_and(|interval| !(interval.low..=interval.high).contains(&saving));
             assert!(saving != 0.0 || is_missed == (proof.verdict != Verdict::Unclear));
             is_missed
         })
@@ -72,7 +73,9 @@ fn a_far_heavier_tail_does_worse_with_a_small_holdout() {
 }
 
 fn units(count: usize, is_held_out: bool, share: u16, cost: f64) -> Vec<ArmSums> {
-    (0..count).map(|place| unit(is_held_out, share, cost * (0.9 + 0.2 * (place % 2) as f64))).collect()
+    (0..count)
+        .map(|place| unit(is_held_out, share, cost * (0.9 + 0.2 * (place % 2) as f64)))
+        .collect()
 }
 
 #[test]
@@ -92,13 +95,17 @@ fn cheap_runs_under_a_share_that_held_none_out_are_no_saving() {
 
 #[test]
 fn too_few_units_unpriced_calls_or_a_lopsided_split_give_no_verdict() {
-    let split =
-        |held_out, treated| [units(held_out, true, 5000, 2e9), units(treated, false, 5000, 1e9)].concat();
+    let split = |held_out, treated| {
+        [units(held_out, true, 5000, 2e9), units(treated, false, 5000, 1e9)].concat()
+    };
     assert_eq!(Proof::new(&split(100, 100)).verdict, Verdict::Saves);
-    let unpriced = [split(100, 100), vec![ArmSums { unpriced_calls: 1, ..unit(false, 5000, 0.0) }]].concat();
-    for (sums, warning) in
-        [(split(99, 100), ""), (unpriced, "1 call had no price"), (split(100, 300), "The split is lopsided")]
-    {
+    let unpriced =
+        [split(100, 100), vec![ArmSums { unpriced_calls: 1, ..unit(false, 5000, 0.0) }]].concat();
+    for (sums, warning) in [
+        (split(99, 100), ""),
+        (unpriced, "1 call had no price"),
+        (split(100, 300), "The split is lopsided"),
+    ] {
         let proof = Proof::new(&sums);
         assert!(
             proof.saving.is_none()

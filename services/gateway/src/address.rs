@@ -13,10 +13,12 @@ pub struct PrivateAddress(String);
 
 /// A path is put at its end, so it can have no query.
 pub fn base_url(written: &str) -> Result<Url, &'static str> {
-    let is_plain =
-        |url: &Url| url.username().is_empty() && url.password().or(url.query()).or(url.fragment()).is_none();
-    let url =
-        Url::parse(written).ok().filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
+    let is_plain = |url: &Url| {
+        url.username().is_empty() && url.password().or(url.query()).or(url.fragment()).is_none()
+    };
+    let url = Url::parse(written)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url));
     url.ok_or("must be like https://host/v1, with no password or query")
 }
 
@@ -25,10 +27,14 @@ pub fn check(url: &Url) -> Result<(), PrivateAddress> {
     let public = match url.host() {
         Some(Host::Ipv4(address)) => is_public(address.into()),
         Some(Host::Ipv6(address)) => is_public(address.into()),
-        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() != Some("localhost"),
+        Some(Host::Domain(name)) => {
+            name.trim_end_matches('.').rsplit('.').next() != Some("localhost")
+        }
         None => false,
     };
-    public.then_some(()).ok_or_else(|| PrivateAddress(url.host_str().unwrap_or_default().to_owned()))
+    public
+        .then_some(())
+        .ok_or_else(|| PrivateAddress(url.host_str().unwrap_or_default().to_owned()))
 }
 
 fn is_public(address: IpAddr) -> bool {
@@ -70,7 +76,8 @@ impl Resolve for Resolver {
         let Self { allow_private } = *self;
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let allowed: Vec<_> = found.filter(|socket| allow_private || is_public(socket.ip())).collect();
+            let allowed: Vec<_> =
+                found.filter(|socket| allow_private || is_public(socket.ip())).collect();
             if allowed.is_empty() {
                 return Err(PrivateAddress(name.as_str().to_owned()).into());
             }
@@ -99,16 +106,24 @@ mod tests {
 
     #[test]
     fn public_addresses_and_names_pass() {
-        for host in ["api.example.com", "203.0.113.7", "172.32.0.1", "[2001:db8::1]", "[::ffff:203.0.113.7]"]
-        {
+        for host in [
+            "api.example.com",
+            "203.0.113.7",
+            "172.32.0.1",
+            "[2001:db8::1]",
+            "[::ffff:203.0.113.7]",
+        ] {
             assert!(allowed(host), "{host}");
         }
     }
 
     #[tokio::test]
     async fn a_name_that_resolves_to_loopback_is_refused_after_dns() {
-        let error =
-            Resolver { allow_private: false }.resolve("localhost".parse().unwrap()).await.err().unwrap();
+        let error = Resolver { allow_private: false }
+            .resolve("localhost".parse().unwrap())
+            .await
+            .err()
+            .unwrap();
         assert!(error.is::<PrivateAddress>());
     }
 }

@@ -97,9 +97,12 @@ impl<'a> Counted<'a> {
     fn inflated(self, compression: Compression) -> Result<Self, Refusal> {
         let mut decoder: Box<dyn Read> = match compression {
             Compression::Gzip => Box::new(MultiGzDecoder::new(&*self.bytes)),
-            Compression::Zstd => Box::new(zstd::Decoder::with_buffer(&*self.bytes).map_err(unreadable)?),
+            Compression::Zstd => {
+                Box::new(zstd::Decoder::with_buffer(&*self.bytes).map_err(unreadable)?)
+            }
         };
-        let (mut plain, mut chunk) = (Self::new(self.budget, 0, self.limit)?, vec![0; INFLATE_BYTES]);
+        let (mut plain, mut chunk) =
+            (Self::new(self.budget, 0, self.limit)?, vec![0; INFLATE_BYTES]);
         loop {
             match decoder.read(&mut chunk).map_err(unreadable)? {
                 0 => return Ok(plain),

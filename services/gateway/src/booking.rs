@@ -47,7 +47,13 @@ pub(crate) struct Booking {
 }
 
 impl Booking {
-    pub(crate) fn open(pod: Arc<Pod>, route: ApiRoute, caller: Caller, id: Uuid, span: Span) -> Self {
+    pub(crate) fn open(
+        pod: Arc<Pod>,
+        route: ApiRoute,
+        caller: Caller,
+        id: Uuid,
+        span: Span,
+    ) -> Self {
         pod.metrics.open_calls.inc();
         let started_at = Utc::now();
         let log = RequestLog {
@@ -77,7 +83,9 @@ impl Booking {
     }
 
     pub(crate) fn is_in_session(&mut self, id: Option<&[u8]>) {
-        self.log.iter_mut().for_each(|log| log.session = id.map(|id| label(&String::from_utf8_lossy(id))));
+        self.log
+            .iter_mut()
+            .for_each(|log| log.session = id.map(|id| label(&String::from_utf8_lossy(id))));
     }
 
     pub(crate) fn asks_for(&mut self, model: &str) {
@@ -94,7 +102,8 @@ impl Booking {
     ) -> Recall {
         let asked = Instant::now();
         let deadline = asked + self.pod.database_wait.saturating_sub(self.waited) + overtime;
-        let recall = self.pod.journal.recall(self.caller.project.id, request, lookup, deadline).await;
+        let recall =
+            self.pod.journal.recall(self.caller.project.id, request, lookup, deadline).await;
         self.waited += asked.elapsed();
         recall
     }
@@ -136,7 +145,8 @@ impl Booking {
         if !status.is_success() {
             answer.ending = Ending::Failed(status.as_u16());
         }
-        let status = if let Ending::Failed(status) = answer.ending { status } else { status.as_u16() };
+        let status =
+            if let Ending::Failed(status) = answer.ending { status } else { status.as_u16() };
         let stored = self.settle(status, answer);
         self.wait_for(stored).await;
     }
@@ -156,7 +166,10 @@ impl Booking {
         if !stored.is_empty() {
             let stored = futures_util::future::join_all(stored);
             let asked = Instant::now();
-            drop(tokio::time::timeout(self.pod.database_wait.saturating_sub(self.waited), stored).await);
+            drop(
+                tokio::time::timeout(self.pod.database_wait.saturating_sub(self.waited), stored)
+                    .await,
+            );
             self.waited += asked.elapsed();
         }
     }
@@ -167,14 +180,20 @@ impl Booking {
         }
         // An agent that hangs up does not undo the call. A provider that refused it, or was not reached, bills nothing.
         let was_accepted = self.relay.is_some() || status == AGENT_HUNG_UP;
-        let estimate =
-            self.exchange.as_ref().filter(|_| was_accepted).and_then(|exchange| exchange.estimate(&answer));
+        let estimate = self
+            .exchange
+            .as_ref()
+            .filter(|_| was_accepted)
+            .and_then(|exchange| exchange.estimate(&answer));
         self.log.iter_mut().for_each(|log| log.estimated = estimate.is_some());
-        let mut outcome = Outcome { answer, estimate, priced: None, duration_ms: self.elapsed_ms() };
+        let mut outcome =
+            Outcome { answer, estimate, priced: None, duration_ms: self.elapsed_ms() };
         let models = (self.asked_for.as_str(), outcome.answer.model.as_str());
-        outcome.priced = self.tariff.price(&self.pod.pricer, &self.caller.project, models, outcome.metered());
+        outcome.priced =
+            self.tariff.price(&self.pod.pricer, &self.caller.project, models, outcome.metered());
         let workload = Workload::of(outcome.answer.size());
-        let settlement = self.exchange.take().map(|exchange| workload.run(|| exchange.settle(&outcome)));
+        let settlement =
+            self.exchange.take().map(|exchange| workload.run(|| exchange.settle(&outcome)));
         self.publish(status, settlement.unwrap_or_default())
     }
 
@@ -226,13 +245,15 @@ impl Booking {
         let unexplained = (status >= 400 && status != AGENT_HUNG_UP)
             .then(|| CallError { by: Refuser::Provider, message: "it gave no reason".to_owned() });
         request.trace =
-            Details { plan_reuse: trace, pruning, error: self.error.take().or(unexplained) }.to_json();
+            Details { plan_reuse: trace, pruning, error: self.error.take().or(unexplained) }
+                .to_json();
         tracing::debug!(id = %request.id, app = ?request.source, path = request.endpoint, status, request.skipped, "call");
 
         let key = &self.caller.key.config;
         let urgency = Urgency {
             entry: urgent,
-            books: facts.is_urgent() || (self.caller.budgets().next().is_some() && usage != Usage::default()),
+            books: facts.is_urgent()
+                || (self.caller.budgets().next().is_some() && usage != Usage::default()),
         };
         let record = Record {
             project,
@@ -256,7 +277,11 @@ impl Drop for Booking {
             let answer = self.take_answer();
             // A client may leave as soon as it has the stop reason.
             self.settle(
-                if answer.ending == Ending::Complete { StatusCode::OK.as_u16() } else { AGENT_HUNG_UP },
+                if answer.ending == Ending::Complete {
+                    StatusCode::OK.as_u16()
+                } else {
+                    AGENT_HUNG_UP
+                },
                 answer,
             );
         }

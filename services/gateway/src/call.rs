@@ -84,7 +84,13 @@ pub(crate) async fn serve(
     response
 }
 
-async fn respond(pod: &Pod, route: ApiRoute, parts: &Parts, body: Unread, mut booking: Booking) -> Response {
+async fn respond(
+    pod: &Pod,
+    route: ApiRoute,
+    parts: &Parts,
+    body: Unread,
+    mut booking: Booking,
+) -> Response {
     booking.credentials = Credentials::of(&parts.headers);
     match answer(pod, route, parts, body, &mut booking).await {
         Ok(Answered::Skipped(response)) => response,
@@ -159,7 +165,8 @@ async fn answer(
         let mut destinations = project.destinations(route.format, &request.model);
         let mut session = sessions::draw(&caller, &parts.headers);
         if let Some((_, entry)) = recall.newest(&lookup) {
-            destinations.sort_by_cached_key(|destination| destination.label() != entry.conversation.target);
+            destinations
+                .sort_by_cached_key(|destination| destination.label() != entry.conversation.target);
         } else if let Some(session) = &mut session {
             *session = booking.as_first_seen(*session).await;
         }
@@ -212,8 +219,10 @@ impl Call<'_> {
         destinations: &[Destination<'_>],
         booking: &mut Booking,
     ) -> Result<Answered, Refusal> {
-        let mut outcome =
-            Err(Refusal::NoProvider { model: label(&self.request.model), format: self.route.format });
+        let mut outcome = Err(Refusal::NoProvider {
+            model: label(&self.request.model),
+            format: self.route.format,
+        });
         let mut retryable = None;
         for (place, destination) in destinations.iter().enumerate() {
             let attempt = match self.attempt(destination, booking).await {
@@ -262,15 +271,18 @@ impl Call<'_> {
             now_ms: booking.started_at.timestamp_millis(),
             seed: rand::random(),
         };
-        let exchange = self.workload.run(|| Exchange::begin(request, self.lookup, self.recall, &policy));
+        let exchange =
+            self.workload.run(|| Exchange::begin(request, self.lookup, self.recall, &policy));
         let skip = exchange.skip(request);
         if let Some(after) = exchange.selected_after() {
             pod.journal.remember_decision(project.id, after, self.recall, skip.is_some());
         }
         if let Some((reply, settlement)) = skip {
             booking.skipped(settlement).await;
-            let headers =
-                [(header::CONTENT_TYPE.as_str(), reply.content_type), ("x-proxium-skipped", "plan")];
+            let headers = [
+                (header::CONTENT_TYPE.as_str(), reply.content_type),
+                ("x-proxium-skipped", "plan"),
+            ];
             return Ok(Answered::Skipped((headers, reply.body).into_response()));
         }
 
@@ -280,21 +292,28 @@ impl Call<'_> {
         let exchange = booking.exchange.insert(exchange);
         loop {
             let body = self.workload.run(|| exchange.upstream_body(request, self.body));
-            let response =
-                pod.upstream.send(destination, (route.format, route.path), self.parts, &body).await?;
+            let response = pod
+                .upstream
+                .send(destination, (route.format, route.path), self.parts, &body)
+                .await?;
             let may_be_pinged = response.status().is_success() && exchange.may_schedule_pings();
-            booking.sent =
-                may_be_pinged.then(|| pod.keeper.sent(*route, self.parts, body, destination)).flatten();
+            booking.sent = may_be_pinged
+                .then(|| pod.keeper.sent(*route, self.parts, body, destination))
+                .flatten();
             let (mut head, body) = relay::split(response);
             if relay::is_stream(&head, request.stream) {
                 return Ok(Answered::Streaming(head, body));
             }
             let body = relay::read_whole(body, &destination.provider.name).await?;
             let may_repair = self.may_repair && !head.status().is_success();
-            if !may_repair || !self.workload.run(|| exchange.repair(request, head.status().as_u16(), &body)) {
+            if !may_repair
+                || !self.workload.run(|| exchange.repair(request, head.status().as_u16(), &body))
+            {
                 if destination.provider.config.profile.is_cloud() && !head.status().is_success() {
-                    let message =
-                        booking.credentials.hidden_in(Refuser::Provider, &message_in(&body), project).message;
+                    let message = booking
+                        .credentials
+                        .hidden_in(Refuser::Provider, &message_in(&body), project)
+                        .message;
                     let body = cloud::error_in_format(
                         route.format,
                         head.status(),

@@ -25,7 +25,10 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
-    pub(crate) fn authenticate(directory: &Directory, headers: &HeaderMap) -> Result<Self, Refusal> {
+    pub(crate) fn authenticate(
+        directory: &Directory,
+        headers: &HeaderMap,
+    ) -> Result<Self, Refusal> {
         let places = match headers.get(KEY_HEADER) {
             Some(own) => [Some(own), None],
             None => [headers.get(header::AUTHORIZATION), headers.get(API_KEY_HEADER)],
@@ -61,7 +64,9 @@ impl Caller {
             let whose = match budget.scope {
                 BudgetScope::Organisation => "this organisation",
                 BudgetScope::Project => "this project",
-                BudgetScope::Person if budget.member == self.key.config.member => "this person's account",
+                BudgetScope::Person if budget.member == self.key.config.member => {
+                    "this person's account"
+                }
                 BudgetScope::Person => return None,
             };
             Some((whose, budget.monthly, budget.spent))
@@ -76,13 +81,16 @@ impl Caller {
 
     pub(crate) fn check_budget(&self) -> Result<(), Refusal> {
         let month_left = self.project.month_ends.checked_duration_since(Instant::now());
-        let is_spent =
-            |monthly: Money, spent: Money| monthly <= if month_left.is_some() { spent } else { Money(0) };
-        let Some((whose, monthly, _)) = self.budgets().find(|(_, monthly, spent)| is_spent(*monthly, *spent))
+        let is_spent = |monthly: Money, spent: Money| {
+            monthly <= if month_left.is_some() { spent } else { Money(0) }
+        };
+        let Some((whose, monthly, _)) =
+            self.budgets().find(|(_, monthly, spent)| is_spent(*monthly, *spent))
         else {
             return Ok(());
         };
-        let retry_after = (!self.is_coding_agent).then_some(month_left.unwrap_or_default().as_secs() + 1);
+        let retry_after =
+            (!self.is_coding_agent).then_some(month_left.unwrap_or_default().as_secs() + 1);
         Err(Refusal::OverBudget { whose, usd: monthly.usd(), retry_after })
     }
 
@@ -91,7 +99,10 @@ impl Caller {
         if self.key.models.as_ref().is_none_or(|allowed| allowed.is_match(model)) {
             return Ok(());
         }
-        Err(Refusal::ModelNotAllowed { model: label(model), allowed: self.key.config.models.join(", ") })
+        Err(Refusal::ModelNotAllowed {
+            model: label(model),
+            allowed: self.key.config.models.join(", "),
+        })
     }
 }
 

@@ -39,7 +39,11 @@ struct LiveKey {
 impl Directory {
     /// It is empty until it is loaded.
     pub(crate) fn new(backend: Arc<dyn Backend>) -> Arc<Self> {
-        Arc::new(Self { backend, listing: RwLock::default(), loading: tokio::sync::Mutex::default() })
+        Arc::new(Self {
+            backend,
+            listing: RwLock::default(),
+            loading: tokio::sync::Mutex::default(),
+        })
     }
 
     /// `None` for a key that is unknown or revoked.

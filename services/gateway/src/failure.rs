@@ -35,16 +35,29 @@ impl Credentials {
 
     /// Providers quote the key that they refuse, in whole or in part.
     pub(crate) fn hidden_in(&self, by: Refuser, message: &str, project: &Project) -> CallError {
-        let stored =
-            project.providers.iter().filter_map(|provider| Some(provider.key.as_ref()?.expose_secret()));
+        let stored = project
+            .providers
+            .iter()
+            .filter_map(|provider| Some(provider.key.as_ref()?.expose_secret()));
         let aws = stored.clone().filter_map(|key| serde_json::from_str::<AwsKeys>(key).ok());
-        let aws: Vec<String> =
-            aws.flat_map(|keys| keys.session_token.into_iter().chain([keys.secret_access_key])).collect();
-        let known =
-            self.0.iter().chain(&aws).map(String::as_str).chain(stored).filter(|secret| secret.len() >= 4);
-        let message = known.fold(message.to_owned(), |message, secret| message.replace(secret, HIDDEN));
-        let words = message.split_whitespace().map(|word| if may_be_secret(word) { HIDDEN } else { word });
-        CallError { by, message: words.collect::<Vec<_>>().join(" ").chars().take(MAX_CHARS).collect() }
+        let aws: Vec<String> = aws
+            .flat_map(|keys| keys.session_token.into_iter().chain([keys.secret_access_key]))
+            .collect();
+        let known = self
+            .0
+            .iter()
+            .chain(&aws)
+            .map(String::as_str)
+            .chain(stored)
+            .filter(|secret| secret.len() >= 4);
+        let message =
+            known.fold(message.to_owned(), |message, secret| message.replace(secret, HIDDEN));
+        let words =
+            message.split_whitespace().map(|word| if may_be_secret(word) { HIDDEN } else { word });
+        CallError {
+            by,
+            message: words.collect::<Vec<_>>().join(" ").chars().take(MAX_CHARS).collect(),
+        }
     }
 }
 

@@ -34,7 +34,8 @@ impl Journal {
         let weigh = |_: &(ProjectId, Key), cached: &Cached| {
             200 + cached.entry.as_ref().map_or(0, |entry| entry.weight()) as u32
         };
-        let builder = Cache::builder().max_capacity(CACHE_BYTES).weigher(weigh).time_to_live(CACHE_LIFETIME);
+        let builder =
+            Cache::builder().max_capacity(CACHE_BYTES).weigher(weigh).time_to_live(CACHE_LIFETIME);
         // The newest entry is the one that will be asked for, and the default policy might not admit it.
         Self { backend, cache: builder.eviction_policy(EvictionPolicy::lru()).build() }
     }
@@ -67,11 +68,18 @@ impl Journal {
     }
 
     /// Reads the database only if this pod does not know the conversation's last answer.
-    async fn read(&self, project: ProjectId, lookup: &Lookup, recall: &mut Recall, deadline: Instant) {
+    async fn read(
+        &self,
+        project: ProjectId,
+        lookup: &Lookup,
+        recall: &mut Recall,
+        deadline: Instant,
+    ) {
         let Some(newest) = lookup.recent.first() else { return };
         self.copy_into(recall, project, *newest);
         let mut recent: &[Key] = &[];
-        let is_whole = recall.entries.get(newest).is_some_and(|entry| entry.missing_state().is_none());
+        let is_whole =
+            recall.entries.get(newest).is_some_and(|entry| entry.missing_state().is_none());
         if lookup.shared || !is_whole {
             recent = &lookup.recent;
             for key in recent {
@@ -91,12 +99,15 @@ impl Journal {
         deadline: Instant,
     ) {
         let mut restored = lookup.restored.clone();
-        restored.retain(|key| !recall.entries.contains_key(key) && !self.copy_into(recall, project, *key));
+        restored.retain(|key| {
+            !recall.entries.contains_key(key) && !self.copy_into(recall, project, *key)
+        });
         let wanted = [recent, &restored].concat();
         if wanted.is_empty() {
             return;
         }
-        let Ok(Ok(stored)) = timeout_at(deadline, self.backend.recall(project, &wanted)).await else {
+        let Ok(Ok(stored)) = timeout_at(deadline, self.backend.recall(project, &wanted)).await
+        else {
             recall.unreadable = true;
             return;
         };
@@ -112,11 +123,19 @@ impl Journal {
     }
 
     /// Puts its pruning state into the newest entry, if that is stored apart.
-    async fn read_state(&self, project: ProjectId, lookup: &Lookup, recall: &mut Recall, deadline: Instant) {
+    async fn read_state(
+        &self,
+        project: ProjectId,
+        lookup: &Lookup,
+        recall: &mut Recall,
+        deadline: Instant,
+    ) {
         let Some((place, entry)) = recall.newest(lookup) else { return };
         let Some(state) = entry.missing_state() else { return };
-        if let Ok(Ok(chain)) = timeout_at(deadline, self.backend.recall_state(project, state)).await {
-            let entry = Workload::of(chain.iter().map(Vec::len).sum()).run(|| entry.with_state(&chain));
+        if let Ok(Ok(chain)) = timeout_at(deadline, self.backend.recall_state(project, state)).await
+        {
+            let entry =
+                Workload::of(chain.iter().map(Vec::len).sum()).run(|| entry.with_state(&chain));
             recall.entries.insert(lookup.recent[place], Arc::new(entry));
         } else {
             recall.unreadable = true;
@@ -134,8 +153,10 @@ impl Journal {
 
     pub(crate) fn remember(&self, project: ProjectId, key: Key, entry: &Arc<Entry>) {
         let earlier = self.cache.get(&(project, key)).and_then(|cached| cached.entry);
-        let ambiguous = earlier.is_some_and(|earlier| earlier.plans_digest() != entry.plans_digest());
-        let entry = if ambiguous { Arc::new(Entry::clone(entry).without_plans()) } else { entry.clone() };
+        let ambiguous =
+            earlier.is_some_and(|earlier| earlier.plans_digest() != entry.plans_digest());
+        let entry =
+            if ambiguous { Arc::new(Entry::clone(entry).without_plans()) } else { entry.clone() };
         self.cache.insert((project, key), Cached { entry: Some(entry), followed_by_skip: None });
     }
 
@@ -152,7 +173,13 @@ impl Journal {
     }
 
     /// Keeps the first decision about what follows an answer, for retries.
-    pub(crate) fn remember_decision(&self, project: ProjectId, after: Key, recall: &Recall, skipped: bool) {
+    pub(crate) fn remember_decision(
+        &self,
+        project: ProjectId,
+        after: Key,
+        recall: &Recall,
+        skipped: bool,
+    ) {
         let followed_by_skip =
             Some((recall.followed_by_skip.get(&after).copied().unwrap_or(skipped), Instant::now()));
         self.cache.insert(

@@ -115,15 +115,30 @@ impl Pod {
 }
 
 const API_ROUTES: [ApiRoute; 5] = [
-    ApiRoute { path: "/messages", format: Format::Messages, endpoint: Endpoint::Answer, billed: true },
+    ApiRoute {
+        path: "/messages",
+        format: Format::Messages,
+        endpoint: Endpoint::Answer,
+        billed: true,
+    },
     ApiRoute {
         path: "/messages/count_tokens",
         format: Format::Messages,
         endpoint: Endpoint::Side,
         billed: false,
     },
-    ApiRoute { path: "/chat/completions", format: Format::Chat, endpoint: Endpoint::Answer, billed: true },
-    ApiRoute { path: "/responses", format: Format::Responses, endpoint: Endpoint::Answer, billed: true },
+    ApiRoute {
+        path: "/chat/completions",
+        format: Format::Chat,
+        endpoint: Endpoint::Answer,
+        billed: true,
+    },
+    ApiRoute {
+        path: "/responses",
+        format: Format::Responses,
+        endpoint: Endpoint::Answer,
+        billed: true,
+    },
     ApiRoute {
         path: "/responses/compact",
         format: Format::Responses,
@@ -134,7 +149,10 @@ const API_ROUTES: [ApiRoute; 5] = [
 
 impl Gateway {
     /// Loads every project, and from then on follows their changes.
-    pub async fn start(backend: Arc<dyn SharedBackend>, options: Options) -> Result<Self, StartError> {
+    pub async fn start(
+        backend: Arc<dyn SharedBackend>,
+        options: Options,
+    ) -> Result<Self, StartError> {
         let gateway = Self::new(backend.clone(), options, &Network::default(), None)?;
         let directory = gateway.0.directory.clone();
         let is_disconnected = gateway.0.is_disconnected.clone();
@@ -191,7 +209,8 @@ impl Gateway {
     /// The routes that follow a base URL. The local router passes on whatever it has no route for.
     pub fn api(&self) -> Router {
         let is_local = self.0.is_local();
-        let other_method = if is_local { any(pass_on::any_route) } else { any(refusal::wrong_method) };
+        let other_method =
+            if is_local { any(pass_on::any_route) } else { any(refusal::wrong_method) };
         let calls = API_ROUTES.into_iter().fold(Router::new(), |router, route| {
             router.route(
                 route.path,

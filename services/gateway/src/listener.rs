@@ -39,7 +39,10 @@ impl Listener {
     async fn keep_following(self, mut changes: Box<dyn Changes>) {
         loop {
             let cause = self.follow(changes).await;
-            tracing::warn!(cause, "cannot hear of changes; known keys are served until the database is back");
+            tracing::warn!(
+                cause,
+                "cannot hear of changes; known keys are served until the database is back"
+            );
             self.is_disconnected.store(true, Ordering::Relaxed);
             changes = loop {
                 match timeout(FULL_RELOAD_TIMEOUT, self.connect()).await {
@@ -60,12 +63,16 @@ impl Listener {
                 Ok(changed) => changed,
                 Err(error) => return error.to_string(),
             };
-            let projects: Vec<_> = changed.union(&self.directory.unreadable_projects()).copied().collect();
+            let projects: Vec<_> =
+                changed.union(&self.directory.unreadable_projects()).copied().collect();
             if !projects.is_empty() && !self.directory.reload_or_warn(&projects).await {
                 return "a changed project could not be loaded".to_owned();
             }
             if loaded_at.elapsed() > FULL_RELOAD_EVERY {
-                if !matches!(timeout(FULL_RELOAD_TIMEOUT, self.directory.load(None)).await, Ok(Ok(()))) {
+                if !matches!(
+                    timeout(FULL_RELOAD_TIMEOUT, self.directory.load(None)).await,
+                    Ok(Ok(()))
+                ) {
                     return "the projects could not be loaded".to_owned();
                 }
                 loaded_at = Instant::now();

@@ -95,11 +95,27 @@ impl Metrics {
             "Calls that went on without the journal",
             self.unreadable_journal.clone(),
         );
-        registry.register("dropped_events", "Calls that could not be booked", self.dropped_events.clone());
-        registry.register("buffered_event_bytes", "Records that wait for Postgres", gauge(buffered_bytes));
-        registry.register("held_request_bytes", "Requests that are held for pings", gauge(held_bytes));
+        registry.register(
+            "dropped_events",
+            "Calls that could not be booked",
+            self.dropped_events.clone(),
+        );
+        registry.register(
+            "buffered_event_bytes",
+            "Records that wait for Postgres",
+            gauge(buffered_bytes),
+        );
+        registry.register(
+            "held_request_bytes",
+            "Requests that are held for pings",
+            gauge(held_bytes),
+        );
         for (name, help, value) in [
-            ("disconnected", "1 while the pod does not hear of changes", health.is_disconnected.into()),
+            (
+                "disconnected",
+                "1 while the pod does not hear of changes",
+                health.is_disconnected.into(),
+            ),
             ("cannot_write", "1 while calls' records cannot be stored", health.cannot_write.into()),
             ("unreadable_projects", "Projects whose calls are refused", health.unreadable_projects),
         ] {

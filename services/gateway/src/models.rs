@@ -28,11 +28,16 @@ pub(crate) async fn list(State(pod): State<Arc<Pod>>, request: Request) -> Respo
         Err(refusal) => return refusal.respond(format),
     };
     let speaks = |provider: &&Provider| {
-        provider.config.formats.iter().any(|own| (*own == Format::Messages) == (format == Format::Messages))
+        provider
+            .config
+            .formats
+            .iter()
+            .any(|own| (*own == Format::Messages) == (format == Format::Messages))
     };
     let asked = async { ask(&pod, project.providers.iter().find(speaks)?, format, &parts).await };
     let listed = tokio::time::timeout(LIST_TIMEOUT, asked).await.ok().flatten();
-    let mut list = listed.unwrap_or_else(|| json!({"object": "list", "has_more": false, "data": []}));
+    let mut list =
+        listed.unwrap_or_else(|| json!({"object": "list", "has_more": false, "data": []}));
 
     let named = project
         .providers

@@ -62,7 +62,8 @@ impl Outbound {
                 sent.insert(*name, value.parse()?);
             }
             let body = Vec::from_iter(body.map(Bytes::from));
-            let (head, mut answer) = self.send(&method, url.parse()?, sent, &body).await?.into_parts();
+            let (head, mut answer) =
+                self.send(&method, url.parse()?, sent, &body).await?.into_parts();
             while answer.read().await? {
                 if answer.arrived.len() > MAX_FETCHED_BYTES {
                     return Err("its answer is larger than 1 MB".into());

@@ -31,10 +31,17 @@ pub(crate) async fn search(State(pod): State<Arc<Pod>>, request: Request) -> Res
 pub(crate) async fn any_route(State(pod): State<Arc<Pod>>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
     let format = guess_format(parts.uri.path(), &parts.headers);
-    pass_on(&pod, format, &parts, Unread(body)).await.unwrap_or_else(|refusal| refusal.respond(format))
+    pass_on(&pod, format, &parts, Unread(body))
+        .await
+        .unwrap_or_else(|refusal| refusal.respond(format))
 }
 
-async fn pass_on(pod: &Pod, format: Format, parts: &Parts, mut body: Unread) -> Result<Response, Refusal> {
+async fn pass_on(
+    pod: &Pod,
+    format: Format,
+    parts: &Parts,
+    mut body: Unread,
+) -> Result<Response, Refusal> {
     if parts.headers.contains_key(header::UPGRADE) {
         return Err(Refusal::WebSocket);
     }

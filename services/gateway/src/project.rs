@@ -37,7 +37,8 @@ pub(crate) struct Key {
 impl From<KeyConfig> for Key {
     fn from(config: KeyConfig) -> Self {
         Self {
-            models: (!config.models.is_empty()).then(|| compile_globs(&config.models).unwrap_or_default()),
+            models: (!config.models.is_empty())
+                .then(|| compile_globs(&config.models).unwrap_or_default()),
             config,
         }
     }
@@ -66,15 +67,21 @@ pub(crate) struct Destination<'a> {
 impl Destination<'_> {
     /// The provider's own name for the model.
     pub(crate) fn sent_model(&self) -> &str {
-        self.provider.config.model_map.get(&self.model.to_lowercase()).map_or(self.model, String::as_str)
+        self.provider
+            .config
+            .model_map
+            .get(&self.model.to_lowercase())
+            .map_or(self.model, String::as_str)
     }
 
     pub(crate) fn tariff(&self) -> Tariff {
         let config = &self.provider.config;
-        let is_deployment = config.profile == Profile::Azure || self.sent_model().starts_with("arn:");
+        let is_deployment =
+            config.profile == Profile::Azure || self.sent_model().starts_with("arn:");
         Tariff {
             profile: config.profile,
-            is_regional: config.profile == Profile::Vertex && config.region.as_deref() != Some("global"),
+            is_regional: config.profile == Profile::Vertex
+                && config.region.as_deref() != Some("global"),
             model: label(if is_deployment { self.model } else { self.sent_model() }),
             sent_model: label(self.sent_model()),
         }
@@ -118,7 +125,8 @@ impl Tariff {
 }
 
 pub fn compile_globs(patterns: &[String]) -> Result<GlobSet, globset::Error> {
-    let globs = patterns.iter().map(|pattern| GlobBuilder::new(pattern).case_insensitive(true).build());
+    let globs =
+        patterns.iter().map(|pattern| GlobBuilder::new(pattern).case_insensitive(true).build());
     GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
 }
 
@@ -150,12 +158,18 @@ impl From<ProjectConfig> for Project {
 
 impl Project {
     /// Where a request may go, in order: a route's targets, else the first provider that lists its model.
-    pub(crate) fn destinations<'a>(&'a self, format: Format, model: &'a str) -> Vec<Destination<'a>> {
-        let speaking =
-            || self.providers.iter().filter(move |provider| provider.config.formats.contains(&format));
+    pub(crate) fn destinations<'a>(
+        &'a self,
+        format: Format,
+        model: &'a str,
+    ) -> Vec<Destination<'a>> {
+        let speaking = || {
+            self.providers.iter().filter(move |provider| provider.config.formats.contains(&format))
+        };
         let Some(targets) = self.routes.get(&model.to_lowercase()) else {
-            let lists =
-                |provider: &&Provider| provider.models.as_ref().is_none_or(|models| models.is_match(model));
+            let lists = |provider: &&Provider| {
+                provider.models.as_ref().is_none_or(|models| models.is_match(model))
+            };
             return speaking()
                 .find(lists)
                 .map(|provider| Destination { provider, model, is_fallback: false })
@@ -167,7 +181,11 @@ impl Project {
         });
         usable
             .enumerate()
-            .map(|(place, (provider, model))| Destination { provider, model, is_fallback: place > 0 })
+            .map(|(place, (provider, model))| Destination {
+                provider,
+                model,
+                is_fallback: place > 0,
+            })
             .collect()
     }
 }

@@ -86,7 +86,9 @@ impl Publisher {
             let backend = backend.clone();
             let directory = directory.clone();
             let drops = drops.clone();
-            tokio::spawn(Writer { part, backend, directory, drops, failing: failing.clone() }.run(queue));
+            tokio::spawn(
+                Writer { part, backend, directory, drops, failing: failing.clone() }.run(queue),
+            );
             Lane { jobs, failing }
         });
         Self { journal, books, memory: Arc::new(Semaphore::new(buffer_bytes)), buffer_bytes, drops }
@@ -102,7 +104,14 @@ impl Publisher {
             let (asked_for, facts) = Default::default();
             (
                 &self.journal,
-                Record { request, entry: record.entry.clone(), person: None, asked_for, facts, ..record },
+                Record {
+                    request,
+                    entry: record.entry.clone(),
+                    person: None,
+                    asked_for,
+                    facts,
+                    ..record
+                },
                 urgency.entry,
             )
         });
@@ -110,7 +119,10 @@ impl Publisher {
         let receipts = entry.into_iter().chain([(&self.books, record, urgency.books)]).filter_map(
             |(lane, record, is_urgent)| {
                 // There is no point in waiting during an outage.
-                lane.send(Some((record, memory.clone())), is_urgent && !lane.failing.load(Ordering::Relaxed))
+                lane.send(
+                    Some((record, memory.clone())),
+                    is_urgent && !lane.failing.load(Ordering::Relaxed),
+                )
             },
         );
         receipts.collect()
@@ -129,7 +141,8 @@ impl Publisher {
     }
 
     pub(crate) async fn flush(&self, limit: Duration) -> bool {
-        let receipts = [&self.journal, &self.books].into_iter().filter_map(|lane| lane.send(None, true));
+        let receipts =
+            [&self.journal, &self.books].into_iter().filter_map(|lane| lane.send(None, true));
         timeout(limit, join_all(receipts)).await.is_ok()
     }
 }
@@ -155,7 +168,10 @@ fn weight(record: &Record) -> u32 {
         .flat_map(|(_, step)| &step.checks)
         .map(|check| 2000 + check.result.len());
     let entry = record.entry.as_ref().map_or(0, |(_, entry)| entry.weight());
-    let bytes = 2000 + entry + record.request.trace.as_ref().map_or(0, String::len) + results.sum::<usize>();
+    let bytes = 2000
+        + entry
+        + record.request.trace.as_ref().map_or(0, String::len)
+        + results.sum::<usize>();
     u32::try_from(bytes).unwrap_or(u32::MAX)
 }
 

@@ -61,11 +61,14 @@ impl Refusal {
     pub(crate) fn status(&self) -> StatusCode {
         match self {
             Self::NoKey | Self::BadKey | Self::NoCredential(_) => StatusCode::UNAUTHORIZED,
-            Self::BadSource | Self::Unreadable(_) | Self::InvalidJson(_) | Self::ReferenceToSkip(_) => {
-                StatusCode::BAD_REQUEST
-            }
+            Self::BadSource
+            | Self::Unreadable(_)
+            | Self::InvalidJson(_)
+            | Self::ReferenceToSkip(_) => StatusCode::BAD_REQUEST,
             Self::OverBudget { retry_after: None, .. } => StatusCode::PAYMENT_REQUIRED,
-            Self::RateLimited { .. } | Self::OverBudget { .. } | Self::Busy => StatusCode::TOO_MANY_REQUESTS,
+            Self::RateLimited { .. } | Self::OverBudget { .. } | Self::Busy => {
+                StatusCode::TOO_MANY_REQUESTS
+            }
             Self::ModelNotAllowed { .. } => StatusCode::FORBIDDEN,
             Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             Self::UnknownEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
@@ -104,10 +107,14 @@ pub(crate) fn guess_format(path: &str, headers: &HeaderMap) -> Format {
 
 /// Codex tries a WebSocket first. On 426 it falls back at once; anything else costs it seven attempts.
 pub(crate) async fn wrong_method(uri: Uri, headers: HeaderMap) -> Response {
-    let refusal =
-        if headers.contains_key(header::UPGRADE) { Refusal::WebSocket } else { Refusal::WrongMethod };
+    let refusal = if headers.contains_key(header::UPGRADE) {
+        Refusal::WebSocket
+    } else {
+        Refusal::WrongMethod
+    };
     let allowed = if uri.path() == "/models" { "GET, HEAD" } else { "POST" };
-    ([(header::ALLOW, allowed)], refusal.respond(guess_format(uri.path(), &headers))).into_response()
+    ([(header::ALLOW, allowed)], refusal.respond(guess_format(uri.path(), &headers)))
+        .into_response()
 }
 
 pub(crate) async fn no_such_route(uri: Uri, headers: HeaderMap) -> Response {

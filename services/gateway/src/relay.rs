@@ -34,7 +34,10 @@ pub(crate) fn split(answer: Response<Download>) -> (Response<()>, Download) {
 pub(crate) async fn read_whole(mut body: Download, provider: &str) -> Result<Bytes, Refusal> {
     while body.read().await.map_err(|error| unreachable(provider, &error))? {
         if body.arrived.len() > MAX_ANSWER_BYTES {
-            return Err(unreachable(provider, &io::Error::other("its answer is larger than 64 MB")));
+            return Err(unreachable(
+                provider,
+                &io::Error::other("its answer is larger than 64 MB"),
+            ));
         }
     }
     Ok(std::mem::take(&mut body.arrived).into())
@@ -43,7 +46,9 @@ pub(crate) async fn read_whole(mut body: Download, provider: &str) -> Result<Byt
 pub(crate) fn whole(pieces: Vec<Bytes>) -> Body {
     match <[Bytes; 1]>::try_from(pieces) {
         Ok([only]) => only.into(),
-        Err(pieces) => Body::from_stream(futures_util::stream::iter(pieces.into_iter().map(io::Result::Ok))),
+        Err(pieces) => {
+            Body::from_stream(futures_util::stream::iter(pieces.into_iter().map(io::Result::Ok)))
+        }
     }
 }
 
@@ -55,10 +60,14 @@ pub(crate) async fn begun(mut body: Download, provider: &str) -> Result<Download
 
 /// Some servers stream without saying so, and some answer a streaming request in one piece.
 pub(crate) fn is_stream(head: &Response<()>, asked_for_stream: bool) -> bool {
-    let content_type =
-        head.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let content_type = head
+        .headers()
+        .get(header::CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default();
     head.status().is_success()
-        && (content_type.contains("event-stream") || (asked_for_stream && !content_type.contains("json")))
+        && (content_type.contains("event-stream")
+            || (asked_for_stream && !content_type.contains("json")))
 }
 
 /// The body is made as the agent reads it, so a slow agent slows the provider, and one that hangs up
@@ -146,8 +155,11 @@ impl Pump {
         } else if relay.is_holding() {
             let due = *self.ping_at.get_or_insert_with(|| Instant::now() + KEEP_ALIVE);
             // A provider that never pauses would never let the timer fire.
-            let in_time =
-                if Instant::now() < due { timeout_at(due, self.upstream.read()).await.ok() } else { None };
+            let in_time = if Instant::now() < due {
+                timeout_at(due, self.upstream.read()).await.ok()
+            } else {
+                None
+            };
             let Some(more) = in_time else {
                 self.ping_at = None;
                 out.extend_from_slice(self.format.keep_alive().as_bytes());

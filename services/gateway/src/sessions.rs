@@ -37,19 +37,27 @@ pub(crate) fn draw(caller: &Caller, headers: &HeaderMap) -> Option<Unit> {
 
 impl Sessions {
     pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
-        let known =
-            Cache::builder().max_capacity(CACHED_SESSIONS).eviction_policy(EvictionPolicy::lru()).build();
+        let known = Cache::builder()
+            .max_capacity(CACHED_SESSIONS)
+            .eviction_policy(EvictionPolicy::lru())
+            .build();
         Self { backend, known }
     }
 
     /// The session as it began. If the database is away, `drawn` is right unless the share has changed since.
-    pub(crate) async fn as_first_seen(&self, caller: &Caller, drawn: Unit, deadline: Instant) -> Unit {
+    pub(crate) async fn as_first_seen(
+        &self,
+        caller: &Caller,
+        drawn: Unit,
+        deadline: Instant,
+    ) -> Unit {
         if let Some(known) = self.known.get(&drawn.id) {
             return known;
         }
         let mut unit = drawn;
         if !caller.project.settings.holdout.is_empty() {
-            let Ok(Ok(stored)) = timeout_at(deadline, self.backend.unit(caller.project.id, drawn.id)).await
+            let Ok(Ok(stored)) =
+                timeout_at(deadline, self.backend.unit(caller.project.id, drawn.id)).await
             else {
                 return drawn;
             };

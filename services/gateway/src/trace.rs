@@ -19,7 +19,8 @@ pub const TRACE_TARGET: &str = "gen_ai";
 pub(crate) fn begin(headers: &HeaderMap) -> Span {
     let span = tracing::info_span!(target: TRACE_TARGET, parent: None, "chat", otel.kind = "server", otel.name = Empty);
     if !span.is_disabled() {
-        let given = |name: &str| Some((name.to_owned(), headers.get(name)?.to_str().ok()?.to_owned()));
+        let given =
+            |name: &str| Some((name.to_owned(), headers.get(name)?.to_str().ok()?.to_owned()));
         let carrier: HashMap<String, String> =
             ["traceparent", "tracestate"].into_iter().filter_map(given).collect();
         drop(span.set_parent(TraceContextPropagator::new().extract(&carrier)));

@@ -34,7 +34,8 @@ pub(crate) struct Upstream {
 
 impl Upstream {
     pub(crate) fn new(options: &Options, network: &Network) -> Result<Self, BoxError> {
-        let outbound = Outbound::through(network, options.allow_private_upstreams, options.upstream_timeout)?;
+        let outbound =
+            Outbound::through(network, options.allow_private_upstreams, options.upstream_timeout)?;
         Ok(Self { outbound, google_tokens: Tokens::default() })
     }
 
@@ -48,8 +49,12 @@ impl Upstream {
     ) -> Result<Response<Download>, Refusal> {
         let response = self.forward(destination, route, from_agent, body).await?;
         if response.status().is_redirection() {
-            let cause = format!("it answered {}, and redirects are not followed", response.status());
-            return Err(Refusal::Unreachable { provider: destination.provider.name.clone(), cause });
+            let cause =
+                format!("it answered {}, and redirects are not followed", response.status());
+            return Err(Refusal::Unreachable {
+                provider: destination.provider.name.clone(),
+                cause,
+            });
         }
         Ok(response)
     }
@@ -129,10 +134,13 @@ impl Upstream {
         match (provider.config.profile, serde_json::from_str::<AwsKeys>(key)) {
             (Profile::Vertex, _) => {
                 let token = self.google_tokens.get(key, &self.outbound).await;
-                let token =
-                    token.map_err(|cause| Refusal::Unreachable { provider: provider.name.clone(), cause })?;
+                let token = token.map_err(|cause| Refusal::Unreachable {
+                    provider: provider.name.clone(),
+                    cause,
+                })?;
                 let bearer = format!("Bearer {}", token.expose_secret());
-                let response = self.call(provider, method, &request, &[(AUTHORIZATION, &bearer)]).await?;
+                let response =
+                    self.call(provider, method, &request, &[(AUTHORIZATION, &bearer)]).await?;
                 if response.status() == StatusCode::UNAUTHORIZED {
                     self.google_tokens.forget(key);
                 }
@@ -144,10 +152,12 @@ impl Upstream {
                 self.call(provider, method, &request, &[]).await
             }
             (Profile::Bedrock, Err(_)) => {
-                self.call(provider, method, &request, &[(AUTHORIZATION, &format!("Bearer {key}"))]).await
+                self.call(provider, method, &request, &[(AUTHORIZATION, &format!("Bearer {key}"))])
+                    .await
             }
             _ if format == Format::Messages => {
-                self.call(provider, method, &request, &[(API_KEY_HEADER, key), ("api-key", key)]).await
+                self.call(provider, method, &request, &[(API_KEY_HEADER, key), ("api-key", key)])
+                    .await
             }
             _ => self.call(provider, method, &request, &[("api-key", key)]).await,
         }
@@ -162,8 +172,8 @@ impl Upstream {
     ) -> Result<Response<Download>, Refusal> {
         let mut headers = request.headers.clone();
         for (name, secret) in credentials {
-            let mut value =
-                HeaderValue::try_from(*secret).map_err(|error| unreachable(&provider.name, &error))?;
+            let mut value = HeaderValue::try_from(*secret)
+                .map_err(|error| unreachable(&provider.name, &error))?;
             value.set_sensitive(true);
             headers.insert(*name, value);
         }
@@ -205,15 +215,18 @@ pub(crate) fn stays_behind(name: &HeaderName) -> bool {
             | "host"
             | "content-length"
     );
-    let of_this_site =
-        matches!(name, "cookie" | "set-cookie" | "forwarded" | "alt-svc" | "strict-transport-security");
+    let of_this_site = matches!(
+        name,
+        "cookie" | "set-cookie" | "forwarded" | "alt-svc" | "strict-transport-security"
+    );
     of_this_hop
         || of_this_site
         || ["proxy-", "x-proxium-", "x-forwarded-"].iter().any(|prefix| name.starts_with(prefix))
 }
 
 pub(crate) fn is_credential(name: &HeaderName) -> bool {
-    name == header::AUTHORIZATION || [API_KEY_HEADER, "api-key", "x-goog-api-key"].contains(&name.as_str())
+    name == header::AUTHORIZATION
+        || [API_KEY_HEADER, "api-key", "x-goog-api-key"].contains(&name.as_str())
 }
 
 /// What may be told of the credential that a provider gets.
@@ -264,7 +277,8 @@ fn passed<'a>(
     // With these an agent could choose, under the stored credential, who is billed or which guardrails hold.
     let is_cloud = destination.provider.config.profile.is_cloud();
     let steers_cloud = move |name: &HeaderName| {
-        is_cloud && ["x-amz", "x-goog-", "x-ms-"].iter().any(|prefix| name.as_str().starts_with(prefix))
+        is_cloud
+            && ["x-amz", "x-goog-", "x-ms-"].iter().any(|prefix| name.as_str().starts_with(prefix))
     };
     from_agent.iter().filter(move |(name, value)| {
         !stays_behind(name)
@@ -275,8 +289,9 @@ fn passed<'a>(
 }
 
 fn passed_headers(destination: &Destination<'_>, from_agent: &HeaderMap) -> HeaderMap {
-    let mut headers: HeaderMap =
-        passed(destination, from_agent).map(|(name, value)| (name.clone(), value.clone())).collect();
+    let mut headers: HeaderMap = passed(destination, from_agent)
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect();
     headers.remove(header::CONTENT_ENCODING);
     headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
     // The answer has to be read, and compression would hold its events back.

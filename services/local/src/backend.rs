@@ -8,7 +8,8 @@ use async_trait::async_trait;
 use moka::sync::Cache;
 use parking_lot::Mutex;
 use proxium_backend::{
-    Backend, Failure, KeyConfig, LoadedProject, ProjectConfig, ProjectId, ProviderConfig, Record, digest,
+    Backend, Failure, KeyConfig, LoadedProject, ProjectConfig, ProjectId, ProviderConfig, Record,
+    digest,
 };
 use proxium_engine::Profile;
 use proxium_engine::cache::Activity;
@@ -66,7 +67,8 @@ impl Local {
 
     fn project(&self, number: usize, apps: BTreeMap<String, AppState>) -> ProjectConfig {
         let upstreams = &self.options.upstreams;
-        let providers = match number.checked_sub(1).and_then(|place| upstreams.of_agent.get(place)) {
+        let providers = match number.checked_sub(1).and_then(|place| upstreams.of_agent.get(place))
+        {
             Some(url) => vec![provider(url, &[Format::Messages, Format::Chat, Format::Responses])],
             None => vec![
                 provider(&upstreams.anthropic, &[Format::Messages]),
@@ -83,7 +85,9 @@ impl Local {
             budgets: Vec::new(),
             providers: providers
                 .into_iter()
-                .map(|(name, config)| (name, ProviderConfig { cache_lifetime_seconds, ..config }, None))
+                .map(|(name, config)| {
+                    (name, ProviderConfig { cache_lifetime_seconds, ..config }, None)
+                })
                 .collect(),
             routes: BTreeMap::new(),
             prices: BTreeMap::new(),
@@ -122,7 +126,10 @@ fn provider(base_url: &Url, formats: &[Format]) -> (String, ProviderConfig) {
 
 #[async_trait]
 impl Backend for Local {
-    async fn project_configs(&self, _: Option<&[ProjectId]>) -> Result<Vec<LoadedProject>, Failure> {
+    async fn project_configs(
+        &self,
+        _: Option<&[ProjectId]>,
+    ) -> Result<Vec<LoadedProject>, Failure> {
         let apps = self.with_state(|state| state.apps(&self.options.settings))?;
         self.loaded.lock().clone_from(&apps);
         Ok(self.numbers().map(|number| Ok(self.project(number, apps.clone()))).collect())
@@ -152,7 +159,9 @@ impl Backend for Local {
         activity: Activity,
     ) -> Result<(), Failure> {
         let entry = self.activity.entry(conversation);
-        entry.and_upsert_with(|noted| noted.map_or(activity, |noted| noted.value().merged(activity)));
+        entry.and_upsert_with(|noted| {
+            noted.map_or(activity, |noted| noted.value().merged(activity))
+        });
         Ok(())
     }
 
@@ -168,8 +177,9 @@ impl Backend for Local {
         // The calls are booked, so a failure from here on must not make the gateway book them again.
         let now = self.with_state(|state| state.apps(&self.options.settings)).unwrap_or_default();
         let loaded = self.loaded.lock();
-        let changed =
-            now.iter().any(|(app, state)| loaded.get(app).is_none_or(|old| !old.decides_like(state)));
+        let changed = now
+            .iter()
+            .any(|(app, state)| loaded.get(app).is_none_or(|old| !old.decides_like(state)));
         Ok(self.numbers().filter(|_| changed).map(project_id).collect())
     }
 }

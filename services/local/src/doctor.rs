@@ -45,8 +45,9 @@ struct Outlook {
 
 impl Checkup {
     pub fn run() -> Self {
-        let (installed, not_installed): (Vec<_>, _) =
-            ["claude", "codex", "opencode"].into_iter().partition(|agent| which::which(agent).is_ok());
+        let (installed, not_installed): (Vec<_>, _) = ["claude", "codex", "opencode"]
+            .into_iter()
+            .partition(|agent| which::which(agent).is_ok());
         Self { agents: installed.into_iter().map(Finding::of).collect(), not_installed }
     }
 }
@@ -78,10 +79,10 @@ impl Finding {
             Ok(launch) => launch,
             Err(why) => return Self { bypass: Some(why), ..nothing },
         };
-        let calls = launch
-            .accounts
-            .iter()
-            .map(|account| Calls { sign_in: account.sign_in, go_to: account.upstream.as_ref().map(shown) });
+        let calls = launch.accounts.iter().map(|account| Calls {
+            sign_in: account.sign_in,
+            go_to: account.upstream.as_ref().map(shown),
+        });
         let calls = calls.collect();
         if let Some(bypass) = launch.bypass() {
             return Self { calls, bypass: Some(bypass.to_owned()), ..nothing };
@@ -90,10 +91,9 @@ impl Finding {
             return Self { bypass: Some(launch.notices.join(" ")), ..nothing };
         }
         let mut notes = launch.notices.clone();
-        let has_chatgpt = launch
-            .accounts
-            .iter()
-            .any(|account| account.upstream.as_ref().is_some_and(|url| url.as_str() == CHATGPT_URL));
+        let has_chatgpt = launch.accounts.iter().any(|account| {
+            account.upstream.as_ref().is_some_and(|url| url.as_str() == CHATGPT_URL)
+        });
         if has_chatgpt && launch.agent == Agent::Opencode {
             notes.push("With a ChatGPT login, it sends calls for a gateway's /v1 straight to chatgpt.com. Start it under proxium local.".to_owned());
         }
@@ -104,7 +104,12 @@ impl Finding {
             .map(|proxies| proxies.https.as_str())
             .filter(|proxy| !proxy.is_empty());
         let proxy = proxy.and_then(|proxy| {
-            Url::parse(&if proxy.contains("://") { proxy.to_owned() } else { format!("http://{proxy}") }).ok()
+            Url::parse(&if proxy.contains("://") {
+                proxy.to_owned()
+            } else {
+                format!("http://{proxy}")
+            })
+            .ok()
         });
         Self {
             calls,
@@ -118,7 +123,9 @@ impl Finding {
 
 fn plan_reuse(launch: &Launch) -> Outlook {
     let why = match launch.agent {
-        Agent::Claude => "In auto mode, its default, only reads inside the working folder are skipped.",
+        Agent::Claude => {
+            "In auto mode, its default, only reads inside the working folder are skipped."
+        }
         Agent::Codex => "It reads through its shell, so this needs --wide or --auto.",
         Agent::Opencode | Agent::Other => "Its read, grep and glob can be skipped.",
     };
@@ -127,11 +134,13 @@ fn plan_reuse(launch: &Launch) -> Outlook {
 
 fn pruning(launch: &Launch) -> Outlook {
     let model = launch.model.as_deref();
-    let is_claude = launch.agent == Agent::Claude || model.is_some_and(|model| model.contains("claude"));
+    let is_claude =
+        launch.agent == Agent::Claude || model.is_some_and(|model| model.contains("claude"));
     let (can_act, why) = match model {
-        _ if is_claude && model.is_none_or(checks_signatures) => {
-            (false, "Its model signs its thinking, so this needs --drop-thinking, which loses some of it.")
-        }
+        _ if is_claude && model.is_none_or(checks_signatures) => (
+            false,
+            "Its model signs its thinking, so this needs --drop-thinking, which loses some of it.",
+        ),
         None if launch.agent == Agent::Opencode => {
             (true, "Except on a Claude model that signs its thinking.")
         }
@@ -141,7 +150,8 @@ fn pruning(launch: &Launch) -> Outlook {
 }
 
 fn caching(launch: &Launch) -> Outlook {
-    let keys: Vec<_> = launch.accounts.iter().filter(|account| account.sign_in == SignIn::ApiKey).collect();
+    let keys: Vec<_> =
+        launch.accounts.iter().filter(|account| account.sign_in == SignIn::ApiKey).collect();
     let is_at_maker = |account: &&Account| {
         let host = account.upstream.as_ref().and_then(Url::host_str).unwrap_or_default();
         matches!(Profile::of_host(host), Profile::Anthropic | Profile::OpenAi)
@@ -151,7 +161,9 @@ fn caching(launch: &Launch) -> Outlook {
             (false, "OpenAI takes pings only from GPT-5.6 on.")
         }
         true => (true, "It pays by API key. The model needs a known price."),
-        false if keys.is_empty() => (false, "It needs an API key, and a subscription is never pinged."),
+        false if keys.is_empty() => {
+            (false, "It needs an API key, and a subscription is never pinged.")
+        }
         false => (false, "Only Anthropic's and OpenAI's own APIs are pinged."),
     };
     Outlook { saver: Saver::Caching, can_act, why }
@@ -186,10 +198,15 @@ impl fmt::Display for Finding {
             writeln!(
                 f,
                 "  {how}{}.",
-                go_to.as_ref().map(|url| format!(", and its calls go to {url}")).unwrap_or_default()
+                go_to
+                    .as_ref()
+                    .map(|url| format!(", and its calls go to {url}"))
+                    .unwrap_or_default()
             )?;
         }
-        self.proxy.iter().try_for_each(|proxy| writeln!(f, "  The router would use the proxy {proxy}."))?;
+        self.proxy
+            .iter()
+            .try_for_each(|proxy| writeln!(f, "  The router would use the proxy {proxy}."))?;
         self.bypass.iter().chain(&self.notes).try_for_each(|note| writeln!(f, "  {note}"))?;
         self.savers.iter().try_for_each(|Outlook { saver, can_act, why }| {
             writeln!(f, "  {saver} {} act. {why}", if *can_act { "can" } else { "cannot" })

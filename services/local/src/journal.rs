@@ -9,16 +9,21 @@ use proxium_engine::conversation::{
 use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
 
 pub(crate) fn recall(file: &Connection, keys: &[Key]) -> Result<Recall> {
-    let mut decision =
-        file.prepare_cached("SELECT skipped FROM claims WHERE key = ?1 AND created_at > unixepoch() - ?2")?;
+    let mut decision = file.prepare_cached(
+        "SELECT skipped FROM claims WHERE key = ?1 AND created_at > unixepoch() - ?2",
+    )?;
     let mut recall = Recall::default();
     let mut recalled_bytes = 0;
     for key in keys {
         let Some((bytes, ambiguous)) = read(file, *key)? else { continue };
         let Ok(entry) = serde_json::from_slice::<Entry>(&bytes) else { continue };
-        recall.entries.insert(*key, Arc::new(if ambiguous { entry.without_plans() } else { entry }));
+        recall
+            .entries
+            .insert(*key, Arc::new(if ambiguous { entry.without_plans() } else { entry }));
         let skipped = decision
-            .query_row(params![key.0.to_be_bytes(), RETRY_WINDOW.as_secs_f64()], |row| row.get::<_, bool>(0));
+            .query_row(params![key.0.to_be_bytes(), RETRY_WINDOW.as_secs_f64()], |row| {
+                row.get::<_, bool>(0)
+            });
         recall.followed_by_skip.extend(skipped.optional()?.map(|skipped| (*key, skipped)));
         recalled_bytes += bytes.len();
         if recalled_bytes >= MAX_RECALLED_BYTES {
@@ -63,8 +68,9 @@ fn read(file: &Connection, key: Key) -> Result<Option<(Vec<u8>, bool)>> {
     let mut find = file.prepare_cached(
         "SELECT entry, ambiguous, used_at < unixepoch() - 86400 FROM journal WHERE key = ?1",
     )?;
-    let found =
-        find.query_row([key], |row| Ok((row.get_ref(0)?.as_bytes()?.to_vec(), row.get(1)?, row.get(2)?)));
+    let found = find.query_row([key], |row| {
+        Ok((row.get_ref(0)?.as_bytes()?.to_vec(), row.get(1)?, row.get(2)?))
+    });
     let Some((bytes, ambiguous, is_stale)) = found.optional()? else { return Ok(None) };
     if is_stale {
         file.execute("UPDATE journal SET used_at = unixepoch() WHERE key = ?1", [key])?;

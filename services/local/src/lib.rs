@@ -65,9 +65,12 @@ pub struct LocalRouter {
 
 impl LocalRouter {
     pub async fn start(options: Options, network: &Network) -> Result<Self, Error> {
-        let files =
-            AgentFiles { resolve: |path| path.canonicalize().ok(), folder: options.agent_folder.clone() };
-        let (state, path) = (State::open(&options.state_dir)?, options.state_dir.join(state::FILE_NAME));
+        let files = AgentFiles {
+            resolve: |path| path.canonicalize().ok(),
+            folder: options.agent_folder.clone(),
+        };
+        let (state, path) =
+            (State::open(&options.state_dir)?, options.state_dir.join(state::FILE_NAME));
         let local = Arc::new(Local::new(options, state));
         let limits = proxium_gateway::Options {
             allow_private_upstreams: local.options.allow_private_upstreams,

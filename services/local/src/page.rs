@@ -107,8 +107,10 @@ impl Page {
                 for (app, as_called, gates) in state.apps_as_called(own)?.into_iter().rev() {
                     match apps.entry(app.clone()) {
                         Entry::Occupied(_) => {
-                            let earlier =
-                                reports(&ProjectSettings::for_every_app(as_called), &[(app, gates)].into());
+                            let earlier = reports(
+                                &ProjectSettings::for_every_app(as_called),
+                                &[(app, gates)].into(),
+                            );
                             other_gates.extend(earlier.plans.pairs);
                         }
                         Entry::Vacant(latest) => {

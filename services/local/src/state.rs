@@ -77,12 +77,17 @@ impl State {
     }
 
     /// Returns what the calls added to the sums.
-    pub(crate) fn commit(&mut self, records: &[&Record], options: &Options) -> Result<Vec<(Series, Counts)>> {
+    pub(crate) fn commit(
+        &mut self,
+        records: &[&Record],
+        options: &Options,
+    ) -> Result<Vec<(Series, Counts)>> {
         let tx = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut added = Vec::new();
         for record in records {
             let posted = post(&tx, record, &options.settings)?;
-            if let Some((_, counts)) = posted.iter().find(|(series, _)| series.scope == Scope::App) {
+            if let Some((_, counts)) = posted.iter().find(|(series, _)| series.scope == Scope::App)
+            {
                 traffic::add(&tx, record, counts, options.cache_lifetime_seconds)?;
             }
             added.extend(posted);
@@ -97,7 +102,8 @@ impl State {
         let mut all = self.0.prepare_cached(
             "SELECT name, coalesce(max(gates) FILTER (WHERE style = ?1), '{}') FROM apps GROUP BY name",
         )?;
-        all.query_map([text(&settings.plan.style())], |row| Ok((row.get(0)?, json(row, 1)?)))?.collect()
+        all.query_map([text(&settings.plan.style())], |row| Ok((row.get(0)?, json(row, 1)?)))?
+            .collect()
     }
 
     /// Every app in every style, with the flags of its last call there. The latest come last.
@@ -107,8 +113,10 @@ impl State {
     ) -> Result<Vec<(String, AppSettings, AppState)>> {
         let app = |row: &Row<'_>| {
             let (wide, keep_plans) = json(row, 1)?;
-            let of_style =
-                AppSettings { plan: plan::Settings { wide, keep_plans, ..otherwise.plan }, ..otherwise };
+            let of_style = AppSettings {
+                plan: plan::Settings { wide, keep_plans, ..otherwise.plan },
+                ..otherwise
+            };
             Ok((row.get(0)?, json(row, 2).unwrap_or(of_style), json(row, 3)?))
         };
         self.0
@@ -127,12 +135,17 @@ impl State {
             let scope = row.get_ref(1)?.as_str()?.parse().map_err(|_| FromSqlError::InvalidType)?;
             Ok((Series { app: row.get(0)?, scope, name: row.get(2)? }, json(row, 3)?))
         };
-        self.0.prepare("SELECT app, scope, name, counts FROM sums")?.query_map([], series)?.collect()
+        self.0
+            .prepare("SELECT app, scope, name, counts FROM sums")?
+            .query_map([], series)?
+            .collect()
     }
 
     pub(crate) fn marks(&self) -> Result<Vec<MarkLine>> {
-        let mut latest = self.0.prepare("SELECT marks FROM marks ORDER BY called_ms DESC LIMIT 100")?;
-        let conversations: Result<Vec<Vec<MarkLine>>> = latest.query_map([], |row| json(row, 0))?.collect();
+        let mut latest =
+            self.0.prepare("SELECT marks FROM marks ORDER BY called_ms DESC LIMIT 100")?;
+        let conversations: Result<Vec<Vec<MarkLine>>> =
+            latest.query_map([], |row| json(row, 0))?.collect();
         Ok(conversations?.into_iter().flat_map(MarkLine::newest_first).collect())
     }
 }
@@ -145,7 +158,9 @@ fn missing_migrations(connection: &Connection) -> Result<Refusable<&'static [&'s
     if pragma("application_id")? != APPLICATION_ID && pragma("schema_version")? != 0 {
         return Ok(Err("it is another program's database"));
     }
-    Ok(MIGRATIONS.get(pragma("user_version")? as usize..).ok_or("a newer version of Proxium wrote it"))
+    Ok(MIGRATIONS
+        .get(pragma("user_version")? as usize..)
+        .ok_or("a newer version of Proxium wrote it"))
 }
 
 fn prepare(mut connection: Connection) -> Result<Refusable<Connection>> {
@@ -174,7 +189,11 @@ fn prepare(mut connection: Connection) -> Result<Refusable<Connection>> {
 }
 
 /// Advances the app's gates and sums. Returns what that added to them.
-fn post(tx: &Transaction<'_>, record: &Record, settings: &AppSettings) -> Result<Vec<(Series, Counts)>> {
+fn post(
+    tx: &Transaction<'_>,
+    record: &Record,
+    settings: &AppSettings,
+) -> Result<Vec<(Series, Counts)>> {
     let Record { request, facts, asked_for, .. } = record;
     let app = &request.source;
     let style = text(&settings.plan.style());
@@ -184,7 +203,9 @@ fn post(tx: &Transaction<'_>, record: &Record, settings: &AppSettings) -> Result
         won.extend((tx.execute(claim, params![key.0.to_be_bytes(), skipped])? == 1).then_some(key));
     }
     let mut state: AppState = tx
-        .query_row("SELECT gates FROM apps WHERE (name, style) = (?1, ?2)", [app, &style], |row| json(row, 0))
+        .query_row("SELECT gates FROM apps WHERE (name, style) = (?1, ?2)", [app, &style], |row| {
+            json(row, 0)
+        })
         .optional()?
         .unwrap_or_default();
     let posted = state.post(asked_for, facts, |key| won.contains(&key));
@@ -193,12 +214,19 @@ fn post(tx: &Transaction<'_>, record: &Record, settings: &AppSettings) -> Result
         params![app, style, text(&state), request.started_at.timestamp_millis(), text(settings)],
     )?;
     for ((scope, name), counts) in &posted {
-        let (scope, find) =
-            (<&str>::from(scope), "SELECT counts FROM sums WHERE (app, scope, name) = (?1, ?2, ?3)");
-        let mut sum: Counts =
-            tx.query_row(find, params![app, scope, name], |row| json(row, 0)).optional()?.unwrap_or_default();
+        let (scope, find) = (
+            <&str>::from(scope),
+            "SELECT counts FROM sums WHERE (app, scope, name) = (?1, ?2, ?3)",
+        );
+        let mut sum: Counts = tx
+            .query_row(find, params![app, scope, name], |row| json(row, 0))
+            .optional()?
+            .unwrap_or_default();
         sum.merge(counts);
-        tx.execute("REPLACE INTO sums VALUES (?1, ?2, ?3, ?4)", params![app, scope, name, text(&sum)])?;
+        tx.execute(
+            "REPLACE INTO sums VALUES (?1, ?2, ?3, ?4)",
+            params![app, scope, name, text(&sum)],
+        )?;
     }
     Ok(posted
         .into_iter()
@@ -210,8 +238,11 @@ fn write_marks(tx: &Transaction<'_>, Record { request, entry, .. }: &Record) -> 
     let Some((_, entry)) = entry else { return Ok(()) };
     let marks = entry.marks(&request.source);
     if !marks.is_empty() {
-        let row =
-            params![request.conversation.into_bytes(), text(&marks), request.started_at.timestamp_millis()];
+        let row = params![
+            request.conversation.into_bytes(),
+            text(&marks),
+            request.started_at.timestamp_millis()
+        ];
         tx.execute("INSERT INTO marks VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET marks = ?2, called_ms = ?3 WHERE called_ms <= ?3", row)?;
     }
     Ok(())

@@ -67,8 +67,14 @@ impl fmt::Display for Stats {
             return write!(f, "No calls yet. Start an agent with: proxium local --auto -- claude");
         }
         let latest_days = &self.days[self.days.len().saturating_sub(SHOWN_DAYS)..];
-        for (title, rows) in [("Latest days", latest_days), ("Apps", &self.apps), ("Models", &self.models)] {
-            writeln!(f, "{title:<34}{:>9}{:>9}{:>12}{:>12}", "calls", "failed", "spend", "saved net")?;
+        for (title, rows) in
+            [("Latest days", latest_days), ("Apps", &self.apps), ("Models", &self.models)]
+        {
+            writeln!(
+                f,
+                "{title:<34}{:>9}{:>9}{:>12}{:>12}",
+                "calls", "failed", "spend", "saved net"
+            )?;
             for Row { key, sums } in rows {
                 let (calls, failed) = (sums.requests.grouped(), sums.errors.grouped());
                 let (spend, net) = (sums.spend_usd.dollars(), sums.net_all_in_usd.signed());
@@ -99,8 +105,10 @@ pub fn status_line(state_dir: &Path, session: &str) -> Result<String, Error> {
     if totals.requests == 0 {
         return Ok("Proxium: no calls in this session".to_owned());
     }
-    let mut parts =
-        vec![format!("Proxium: {} spent", totals.spend_usd.or_tokens(totals.coverage.unpriced_tokens))];
+    let mut parts = vec![format!(
+        "Proxium: {} spent",
+        totals.spend_usd.or_tokens(totals.coverage.unpriced_tokens)
+    )];
     parts.extend(totals.net_all_in_usd.map(|net| format!("{} saved net", net.signed())));
     parts.extend(sums.cache_ms.map(|(renewed, lifetime)| {
         match renewed + lifetime - chrono::Utc::now().timestamp_millis() {

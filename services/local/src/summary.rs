@@ -19,8 +19,11 @@ impl LocalRouter {
         let sums = local.own.lock().clone();
         // Without the gates the figures still hold, and only the advice is less exact.
         let mut gates = local.with_state(|state| state.apps(&options.settings)).unwrap_or_default();
-        let used = sums.keys().map(|series| series.app.clone()).collect::<std::collections::BTreeSet<_>>();
-        let apps = used.into_iter().map(|app| gates.remove_entry(&app).unwrap_or((app, Default::default())));
+        let used =
+            sums.keys().map(|series| series.app.clone()).collect::<std::collections::BTreeSet<_>>();
+        let apps = used
+            .into_iter()
+            .map(|app| gates.remove_entry(&app).unwrap_or((app, Default::default())));
         let window_ms = local.started_ms..chrono::Utc::now().timestamp_millis();
         let Reports { plans, pruning, caching, autopilot, .. } = Reports::new(
             &ProjectSettings::for_every_app(options.settings),
@@ -32,7 +35,8 @@ impl LocalRouter {
 
         let totals = &plans.totals;
         let calls = if totals.requests == 1 { "call" } else { "calls" };
-        let remedy = if totals.coverage.unpriced_requests > 0 { " Give a price with --prices." } else { "" };
+        let remedy =
+            if totals.coverage.unpriced_requests > 0 { " Give a price with --prices." } else { "" };
         let mut lines = vec![format!(
             "Proxium: {} {calls}, spend {}.{}{remedy}",
             totals.requests.grouped(),
@@ -40,13 +44,17 @@ impl LocalRouter {
             totals.coverage.in_words(),
         )];
         if autopilot.totals.errors > 0 {
-            let calls =
-                local.with_state(|state| traffic::latest_calls(state.connection())).unwrap_or_default();
-            let last = calls
-                .into_iter()
-                .find_map(|call| call.error)
-                .map(|error| format!(" The last said: {}", error.message.replace(char::is_control, "")));
-            lines.push(format!("{} failed.{}", autopilot.totals.errors.of("call"), last.unwrap_or_default()));
+            let calls = local
+                .with_state(|state| traffic::latest_calls(state.connection()))
+                .unwrap_or_default();
+            let last = calls.into_iter().find_map(|call| call.error).map(|error| {
+                format!(" The last said: {}", error.message.replace(char::is_control, ""))
+            });
+            lines.push(format!(
+                "{} failed.{}",
+                autopilot.totals.errors.of("call"),
+                last.unwrap_or_default()
+            ));
         }
         if options.settings.autopilot.is_on() {
             lines.extend(autopilot.apps.iter().flat_map(|app| &app.savers).map(of_saver));

@@ -44,7 +44,10 @@ impl From<&RequestLog> for Call {
             estimated: request.estimated,
             usd: request.cost.map(|cost| cost.usd()),
             cache_miss: request.cache_miss.map(|miss| miss.cause.to_string()),
-            cache_miss_usd: request.cache_miss.filter(|_| request.cost.is_some()).map(|miss| miss.cost.usd()),
+            cache_miss_usd: request
+                .cache_miss
+                .filter(|_| request.cost.is_some())
+                .map(|miss| miss.cost.usd()),
             duration_ms: request.duration_ms,
             error: details.and_then(|json| serde_json::from_str::<Details>(json).ok()?.error),
         }
@@ -71,8 +74,11 @@ pub(crate) fn add(
 
     let day = request.started_at.with_timezone(&Local).date_naive().to_string();
     let key = [&day, &request.source, &request.model];
-    let stored = tx
-        .query_row("SELECT counts FROM days WHERE (day, app, model) = (?1, ?2, ?3)", key, |row| json(row, 0));
+    let stored = tx.query_row(
+        "SELECT counts FROM days WHERE (day, app, model) = (?1, ?2, ?3)",
+        key,
+        |row| json(row, 0),
+    );
     let mut of_day: Counts = stored.optional()?.unwrap_or_default();
     of_day.merge(counts);
     tx.execute(
@@ -81,14 +87,16 @@ pub(crate) fn add(
     )?;
 
     let id = request.conversation.into_bytes();
-    let stored = tx.query_row("SELECT sums FROM conversations WHERE id = ?1", [id], |row| json(row, 0));
+    let stored =
+        tx.query_row("SELECT sums FROM conversations WHERE id = ?1", [id], |row| json(row, 0));
     let mut sums: Sums = stored.optional()?.unwrap_or_default();
     sums.counts.merge(counts);
     let called_ms = request.started_at.timestamp_millis();
     let format = if request.endpoint == "/messages" { Format::Messages } else { Format::Responses };
     if left_in_cache(format, request.usage) > 0 {
         let usual = lifetime_ms(format, request.usage, sums.cache_ms.map(|(_, lifetime)| lifetime));
-        sums.cache_ms = Some((called_ms, cache_seconds.map_or(usual, |seconds| i64::from(seconds) * 1000)));
+        sums.cache_ms =
+            Some((called_ms, cache_seconds.map_or(usual, |seconds| i64::from(seconds) * 1000)));
     }
     // A ping names no session, and does not make its conversation the one that the person is in.
     tx.execute(
@@ -101,7 +109,10 @@ pub(crate) fn add(
 
 /// The newest first.
 pub(crate) fn latest_calls(state: &Connection) -> Result<Vec<Call>> {
-    state.prepare("SELECT call FROM calls ORDER BY number DESC")?.query_map([], |row| json(row, 0))?.collect()
+    state
+        .prepare("SELECT call FROM calls ORDER BY number DESC")?
+        .query_map([], |row| json(row, 0))?
+        .collect()
 }
 
 /// By day, app and model.

@@ -27,7 +27,8 @@ impl Upstreams {
 
     /// From the values of `ANTHROPIC_BASE_URL` and `OPENAI_BASE_URL`. With neither, the two providers' own APIs.
     pub fn from_base_urls(anthropic: Option<&str>, openai: Option<&str>) -> Result<Self, Error> {
-        let parse = |variable, url: &str| base_url(url).map_err(|rule| Error::BaseUrl { variable, rule });
+        let parse =
+            |variable, url: &str| base_url(url).map_err(|rule| Error::BaseUrl { variable, rule });
         let anthropic = anthropic.map(|root| format!("{}/v1", root.trim_end_matches('/')));
         Ok(Self {
             anthropic: parse("ANTHROPIC_BASE_URL", anthropic.as_deref().unwrap_or(ANTHROPIC_URL))?,

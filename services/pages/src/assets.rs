@@ -16,7 +16,8 @@ const FILES: [(&str, &str, &str); 4] = [
 pub async fn serve(Path(name): Path<String>) -> Response {
     match FILES.into_iter().find(|(file, ..)| *file == name) {
         Some((_, kind, text)) => {
-            ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=300")], text).into_response()
+            ([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=300")], text)
+                .into_response()
         }
         None => StatusCode::NOT_FOUND.into_response(),
     }

@@ -49,11 +49,12 @@ struct Axis {
 
 impl Axis {
     fn around(values: impl Iterator<Item = f64>) -> Self {
-        let (low, high) =
-            values.fold((0.0, 0.0), |(low, high): (f64, f64), value| (low.min(value), high.max(value)));
+        let (low, high) = values
+            .fold((0.0, 0.0), |(low, high): (f64, f64), value| (low.min(value), high.max(value)));
         let rough = if high > low { (high - low) / 4.0 } else { 1.0 };
         let unit = 10f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0].into_iter().find(|times| times * unit >= rough).unwrap_or(10.0) * unit;
+        let step =
+            [1.0, 2.0, 5.0].into_iter().find(|times| times * unit >= rough).unwrap_or(10.0) * unit;
         let low = (low / step).floor() * step;
         Self { low, high: ((high / step).ceil() * step).max(low + step), step }
     }
@@ -64,7 +65,11 @@ impl Axis {
 
     fn ticks(&self, label: impl Fn(f64) -> String) -> Vec<(f64, String)> {
         let steps = (self.low / self.step).round() as i64..=(self.high / self.step).round() as i64;
-        steps.rev().map(|steps| steps as f64 * self.step).map(|value| (value, label(value))).collect()
+        steps
+            .rev()
+            .map(|steps| steps as f64 * self.step)
+            .map(|value| (value, label(value)))
+            .collect()
     }
 }
 
@@ -82,8 +87,9 @@ impl Chart {
             series.push(("all others".to_owned(), sums.collect()));
         }
         let columns = labels.into_iter().enumerate().map(|(place, label)| {
-            let amounts =
-                series.iter().map(|(name, amounts)| (name, amounts.get(place).copied().unwrap_or(0.0)));
+            let amounts = series
+                .iter()
+                .map(|(name, amounts)| (name, amounts.get(place).copied().unwrap_or(0.0)));
             stack(label, amounts)
         });
         let columns = columns.collect();
@@ -94,8 +100,12 @@ impl Chart {
     /// Each point is a label with a share's lowest, likeliest and highest value. `reference` is another estimate.
     pub fn intervals(title: &str, points: Vec<(String, [f64; 3])>, reference: Option<f64>) -> Self {
         let columns = points.into_iter().map(|(label, [low, share, high])| {
-            let values =
-                format!("{}, between {} and {}", share.as_percent(), low.as_percent(), high.as_percent());
+            let values = format!(
+                "{}, between {} and {}",
+                share.as_percent(),
+                low.as_percent(),
+                high.as_percent()
+            );
             let part = |class, from, to| Part { class, from, to, title: values.clone() };
             Column { label, parts: vec![part("band", low, high), part("c0", share, share)], values }
         });
@@ -115,7 +125,8 @@ impl Chart {
         reference: Option<f64>,
         tick: impl Fn(f64) -> String,
     ) -> Self {
-        let ends = columns.iter().flat_map(|column| &column.parts).flat_map(|part| [part.from, part.to]);
+        let ends =
+            columns.iter().flat_map(|column| &column.parts).flat_map(|part| [part.from, part.to]);
         let axis = Axis::around(ends.chain(reference));
         Self { title: title.to_owned(), legend, ticks: axis.ticks(tick), axis, columns, reference }
     }
@@ -151,7 +162,12 @@ fn stack<'a>(label: String, amounts: impl Iterator<Item = (&'a String, f64)>) ->
     for ((name, usd), class) in amounts.zip(COLOURS).filter(|((_, usd), _)| *usd != 0.0) {
         let from = if usd > 0.0 { top } else { bottom + usd };
         *(if usd > 0.0 { &mut top } else { &mut bottom }) += usd;
-        parts.push(Part { class, from, to: from + usd.abs(), title: format!("{name}: {}", usd.dollars()) });
+        parts.push(Part {
+            class,
+            from,
+            to: from + usd.abs(),
+            title: format!("{name}: {}", usd.dollars()),
+        });
     }
     Column { label, values: (top + bottom).dollars(), parts }
 }
@@ -164,9 +180,11 @@ mod tests {
 
     #[test]
     fn a_stack_keeps_losses_below_zero_and_its_axis_ends_on_round_numbers() {
-        let series = [("a", 7.0), ("b", -1.2), ("c", 2.0)].map(|(name, usd)| (name.to_owned(), vec![usd]));
+        let series =
+            [("a", 7.0), ("b", -1.2), ("c", 2.0)].map(|(name, usd)| (name.to_owned(), vec![usd]));
         let chart = Chart::stacked("Net", vec!["today".to_owned()], series.into());
-        let parts: Vec<_> = chart.columns[0].parts.iter().map(|part| (part.from, part.to)).collect();
+        let parts: Vec<_> =
+            chart.columns[0].parts.iter().map(|part| (part.from, part.to)).collect();
         assert_eq!(parts, [(0.0, 7.0), (7.0, 9.0), (-1.2, 0.0)]);
         assert_eq!(
             chart.ticks.iter().map(|(_, label)| label).collect::<Vec<_>>(),

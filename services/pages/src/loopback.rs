@@ -10,10 +10,11 @@ use url::{Host, Url};
 pub fn only_from_this_machine(routes: Router) -> Router {
     routes.layer(from_fn(async |request: Request, next: Next| match is_own(request.headers()) {
         true => next.run(request).await,
-        false => {
-            (StatusCode::FORBIDDEN, "Proxium answers only programs on this machine, and its own pages.\n")
-                .into_response()
-        }
+        false => (
+            StatusCode::FORBIDDEN,
+            "Proxium answers only programs on this machine, and its own pages.\n",
+        )
+            .into_response(),
     }))
 }
 
@@ -40,15 +41,23 @@ mod tests {
     fn the_host_must_be_loopback_and_an_origin_must_be_that_host() {
         let own = |host: &str, origin: Option<&str>| {
             let headers = [(header::HOST, Some(host)), (header::ORIGIN, origin)].into_iter();
-            is_own(&headers.filter_map(|(name, value)| Some((name, value?.parse().unwrap()))).collect())
+            is_own(
+                &headers
+                    .filter_map(|(name, value)| Some((name, value?.parse().unwrap())))
+                    .collect(),
+            )
         };
         assert!(
             own("127.0.0.1:9", None)
                 && own("[::1]:9", None)
                 && own("localhost:9", Some("http://localhost:9"))
         );
-        assert!(!own("rebound.example:9", None) && !own("127.0.0.1.example", None) && !own("", None));
-        assert!(!own("127.0.0.1:9", Some("https://site.example")) && !own("127.0.0.1:9", Some("null")));
+        assert!(
+            !own("rebound.example:9", None) && !own("127.0.0.1.example", None) && !own("", None)
+        );
+        assert!(
+            !own("127.0.0.1:9", Some("https://site.example")) && !own("127.0.0.1:9", Some("null"))
+        );
         assert!(!own("127.0.0.1:9", Some("http://127.0.0.1:3000")));
     }
 }

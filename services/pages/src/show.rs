@@ -14,7 +14,8 @@ pub trait Count: Copy {
     /// `1,234,567`
     fn grouped(self) -> String {
         let digits = self.value().unsigned_abs().to_string();
-        let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        let groups: Vec<_> =
+            digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
         format!("{}{}", if self.value() < 0 { "−" } else { "" }, groups.join(","))
     }
 
@@ -29,7 +30,8 @@ pub trait Count: Copy {
         let value = self.value() as f64;
         match units.into_iter().find(|(size, _)| value.abs() >= *size) {
             Some((size, unit)) => {
-                format!("{:.1}{unit}", value / if unit == "k" { 1e3 } else { size }).replace('-', "−")
+                format!("{:.1}{unit}", value / if unit == "k" { 1e3 } else { size })
+                    .replace('-', "−")
             }
             None => self.grouped(),
         }
@@ -121,7 +123,8 @@ impl Dollars for Option<f64> {
 pub trait Percent: Copy + Into<Option<BasisPoints>> {
     /// Rounded down, like the share itself.
     fn percent(self) -> String {
-        self.into().map_or_else(|| NONE.to_owned(), |share| format!("{}%", f64::from(share.0 / 10) / 10.0))
+        self.into()
+            .map_or_else(|| NONE.to_owned(), |share| format!("{}%", f64::from(share.0 / 10) / 10.0))
     }
 
     /// A setting, as it was typed, without the sign.

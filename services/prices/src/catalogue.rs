@@ -33,24 +33,34 @@ pub(crate) fn rates(
 ) -> Option<Rates> {
     let tokens = context_tokens as f64;
     let with = |kinds: &[UsageKey]| -> Option<PriceCalculation> {
-        let usage: Usage =
-            kinds.iter().cloned().chain([UsageKey::INPUT_TOKENS]).map(|kind| (kind, tokens)).collect();
+        let usage: Usage = kinds
+            .iter()
+            .cloned()
+            .chain([UsageKey::INPUT_TOKENS])
+            .map(|kind| (kind, tokens))
+            .collect();
         let mut request = PriceRequest::new(model, &usage);
         request.provider_id = provider;
-        request.price_context.extend((!service_tier.is_empty()).then_some(("service_tier", service_tier)));
+        request
+            .price_context
+            .extend((!service_tier.is_empty()).then_some(("service_tier", service_tier)));
         genai_prices::calculate(&request).ok()
     };
     let per_million = |usd: f64| Money::from_usd(usd / tokens * 1e6);
     let input_rate = |kinds: &[UsageKey]| Some(per_million(with(kinds)?.input_price));
     let output_rate = |kinds: &[UsageKey]| Some(per_million(with(kinds)?.output_price));
     let plain = with(&[])?;
-    let fee =
-        |kind: UsageKey| Some(Money::from_usd((with(&[kind])?.total_price - plain.total_price) / tokens));
+    let fee = |kind: UsageKey| {
+        Some(Money::from_usd((with(&[kind])?.total_price - plain.total_price) / tokens))
+    };
     let price = Price {
         input: per_million(plain.input_price),
         cache_read: input_rate(&[UsageKey::CACHE_READ_TOKENS])?,
         cache_write: input_rate(&[UsageKey::CACHE_WRITE_TOKENS])?,
-        cache_write_1h: input_rate(&[UsageKey::CACHE_WRITE_TOKENS, UsageKey::CACHE_WRITE_1H_TOKENS])?,
+        cache_write_1h: input_rate(&[
+            UsageKey::CACHE_WRITE_TOKENS,
+            UsageKey::CACHE_WRITE_1H_TOKENS,
+        ])?,
         output: output_rate(&[UsageKey::OUTPUT_TOKENS])?,
     };
     let reasoning = output_rate(&[UsageKey::OUTPUT_TOKENS, UsageKey::OUTPUT_REASONING_TOKENS]);
@@ -75,7 +85,11 @@ mod tests {
 
     fn calculate(provider: &str, model: &str, usage: &Usage, tier: &str) -> Option<f64> {
         let request = PriceRequest::new(model, usage).with_provider_id(provider);
-        Some(genai_prices::calculate(&request.with_price_context("service_tier", tier)).ok()?.total_price)
+        Some(
+            genai_prices::calculate(&request.with_price_context("service_tier", tier))
+                .ok()?
+                .total_price,
+        )
     }
 
     /// Both sides of each size past which this model's input costs another rate. It does not use `TIER_EDGES`.
@@ -145,7 +159,9 @@ mod tests {
                     let (metered, usage) = random_call(random, context);
                     let expected = calculate(provider, model, &usage, tier).unwrap();
                     // Some models are free, or are priced by the second or the image.
-                    let Some(rates) = rates(Some(provider), model, tier_of(context), tier) else { continue };
+                    let Some(rates) = rates(Some(provider), model, tier_of(context), tier) else {
+                        continue;
+                    };
                     let cost = crate::cost_at(&rates, &metered).usd();
                     assert!(
                         (cost - expected).abs() < 1e-7,

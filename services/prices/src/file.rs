@@ -25,7 +25,10 @@ pub fn read_price_file(file: impl Read) -> Result<BTreeMap<String, Price>, BadPr
     let models: Map<String, Value> = serde_json::from_reader(std::io::BufReader::new(text))?;
     let mut prices = BTreeMap::new();
     for (model, fields) in models {
-        let bad = |problem: String| BadPriceFile::Price { model: model.escape_debug().to_string(), problem };
+        let bad = |problem: String| BadPriceFile::Price {
+            model: model.escape_debug().to_string(),
+            problem,
+        };
         if prices.insert(model.trim().to_lowercase(), price(&fields).map_err(bad)?).is_some() {
             return Err(bad("is given twice".to_owned()));
         }
@@ -36,15 +39,23 @@ pub fn read_price_file(file: impl Read) -> Result<BTreeMap<String, Price>, BadPr
 fn price(fields: &Value) -> Result<Price, String> {
     let known = FIELDS.join(", ");
     let fields = fields.as_object().ok_or_else(|| format!("must be an object with: {known}"))?;
-    if let Some(unknown) = fields.keys().find(|name| !FIELDS.contains(&name.as_str()) && *name != "model") {
-        return Err(format!("has the field `{}`, which is not one of: {known}", unknown.escape_debug()));
+    if let Some(unknown) =
+        fields.keys().find(|name| !FIELDS.contains(&name.as_str()) && *name != "model")
+    {
+        return Err(format!(
+            "has the field `{}`, which is not one of: {known}",
+            unknown.escape_debug()
+        ));
     }
     let optional = |name: &str| {
-        let Some(value) = fields.get(name).filter(|value| !value.is_null()) else { return Ok(None) };
+        let Some(value) = fields.get(name).filter(|value| !value.is_null()) else {
+            return Ok(None);
+        };
         let rate = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
         let rate = rate.filter(|rate| (0.0..=MAX_RATE).contains(rate));
-        rate.map(Some)
-            .ok_or_else(|| format!("needs `{name}` as dollars for a million tokens, from 0 to {MAX_RATE}"))
+        rate.map(Some).ok_or_else(|| {
+            format!("needs `{name}` as dollars for a million tokens, from 0 to {MAX_RATE}")
+        })
     };
     let rate = |name: &str| optional(name)?.ok_or_else(|| format!("lacks `{name}`"));
     Ok(Price::from_usd(

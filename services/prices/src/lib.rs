@@ -56,7 +56,10 @@ impl Pricer {
         // Some prices follow the time of day.
         Self {
             from_file,
-            listed: Cache::builder().max_capacity(4096).time_to_live(Duration::from_secs(60)).build(),
+            listed: Cache::builder()
+                .max_capacity(4096)
+                .time_to_live(Duration::from_secs(60))
+                .build(),
         }
     }
 
@@ -64,9 +67,11 @@ impl Pricer {
     pub fn price(&self, served: Served<'_>, metered: &Metered) -> Option<Priced> {
         let rates = self.rates(served, metered, metered.usage);
         // Other servers write a cost of zero when they do not know it.
-        let stated = metered.stated_cost.filter(|cost| cost.0 > 0 || served.profile == Profile::OpenRouter);
+        let stated =
+            metered.stated_cost.filter(|cost| cost.0 > 0 || served.profile == Profile::OpenRouter);
         if let Some(cost) = stated.map(|cost| cost.min(MAX_COST)) {
-            let price = rates.map_or_else(|| rates_that_give(cost, metered.usage), |rates| rates.price);
+            let price =
+                rates.map_or_else(|| rates_that_give(cost, metered.usage), |rates| rates.price);
             return Some(Priced { price, cost });
         }
         let rates = rates?;
@@ -103,9 +108,11 @@ impl Pricer {
     }
 
     fn own_price(&self, served: Served<'_>) -> Option<Price> {
-        let mut tables = [served.own, &self.from_file].into_iter().filter(|table| !table.is_empty());
+        let mut tables =
+            [served.own, &self.from_file].into_iter().filter(|table| !table.is_empty());
         tables.find_map(|table| {
-            let names = || served.models.iter().chain([&served.alias]).map(|name| name.to_lowercase());
+            let names =
+                || served.models.iter().chain([&served.alias]).map(|name| name.to_lowercase());
             names()
                 .chain(names().map(|name| Name::of(&name).model))
                 .find_map(|name| table.get(&name).copied())
@@ -118,7 +125,9 @@ impl Pricer {
         // Only the name that was sent says that it went to Bedrock, and in which region.
         models().filter(|model| model.contains("anthropic.")).chain(models()).find_map(|model| {
             let key = (served.profile, model.to_lowercase(), tokens, service_tier.to_owned());
-            self.listed.get_with_by_ref(&key, || list::listed(served.profile, &key.1, tokens, service_tier))
+            self.listed.get_with_by_ref(&key, || {
+                list::listed(served.profile, &key.1, tokens, service_tier)
+            })
         })
     }
 }

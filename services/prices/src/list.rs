@@ -35,7 +35,8 @@ pub(crate) fn listed(
     service_tier: &str,
 ) -> Option<Rates> {
     let name = Name::of(model);
-    let at = |provider: Option<&str>, model: &str| rates(provider, model, context_tokens, service_tier);
+    let at =
+        |provider: Option<&str>, model: &str| rates(provider, model, context_tokens, service_tier);
     let provider = match profile {
         _ if name.is_on_bedrock && name.is_closed() => Some("aws".to_owned()),
         // Anyone can host an open model, at any price.
@@ -47,14 +48,17 @@ pub(crate) fn listed(
         other => Some(other.to_string()),
     };
     let of_maker = || {
-        let rates = newer(&name.model, context_tokens, service_tier).or_else(|| at(None, &name.model))?;
+        let rates =
+            newer(&name.model, context_tokens, service_tier).or_else(|| at(None, &name.model))?;
         let surcharge = if name.is_regional { REGIONAL } else { 1.0 };
         Some(Rates { price: rates.price.times(surcharge, surcharge), ..rates })
     };
     // The catalogue matches by the start of a name, so it could take a newer model for an older one.
     let is_newer = NEWER.iter().any(|newer| newer.model == name.model);
-    let of_provider =
-        [model, &name.model].into_iter().filter(|_| !is_newer).take(if name.is_on_bedrock { 1 } else { 2 });
+    let of_provider = [model, &name.model]
+        .into_iter()
+        .filter(|_| !is_newer)
+        .take(if name.is_on_bedrock { 1 } else { 2 });
     of_provider
         .filter_map(|model| at(provider.as_deref(), model))
         .next()
@@ -66,7 +70,9 @@ fn newer(model: &str, context_tokens: u64, service_tier: &str) -> Option<Rates> 
     let base = rates(None, &newer.like, tier_of(0), "")?.price;
     let like = rates(None, &newer.like, context_tokens, service_tier)?;
     let own = Price::from_usd(newer.input, newer.cache_read, newer.cache_write, newer.output, None);
-    let price =
-        own.times(like.price.input.usd() / base.input.usd(), like.price.output.usd() / base.output.usd());
+    let price = own.times(
+        like.price.input.usd() / base.input.usd(),
+        like.price.output.usd() / base.output.usd(),
+    );
     Some(Rates { price, ..like })
 }

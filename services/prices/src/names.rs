@@ -38,7 +38,11 @@ impl Name {
         let model = part("model").unwrap_or(spelled);
         let is_on_bedrock = part("maker").is_some();
         Self {
-            model: if model.starts_with("claude") { model.replace('.', "-") } else { model.to_owned() },
+            model: if model.starts_with("claude") {
+                model.replace('.', "-")
+            } else {
+                model.to_owned()
+            },
             is_regional: is_on_bedrock && part("region") != Some("global."),
             is_on_bedrock,
         }
@@ -66,8 +70,16 @@ mod tests {
             "claude-opus-5-6[1m]",
         ] {
             let name = Name::of(spelled);
-            assert_eq!((name.model.as_str(), name.is_closed()), ("claude-opus-5-6", true), "{spelled}");
-            assert_eq!(name.is_regional, spelled.contains("us.a") || spelled.contains("eu.a"), "{spelled}");
+            assert_eq!(
+                (name.model.as_str(), name.is_closed()),
+                ("claude-opus-5-6", true),
+                "{spelled}"
+            );
+            assert_eq!(
+                name.is_regional,
+                spelled.contains("us.a") || spelled.contains("eu.a"),
+                "{spelled}"
+            );
         }
         assert!(!Name::of("openai/gpt-oss-120b").is_closed() && !Name::of("gemma-4").is_closed());
     }

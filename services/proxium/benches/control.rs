@@ -45,7 +45,8 @@ async fn local_router() {
     let (dir, mut routers) = (scratch(), Vec::new());
     let start = || {
         Process::start(
-            proxium(&["local", "--upstream", "http://127.0.0.1:9/v1", "--state-dir"]).arg(dir.path()),
+            proxium(&["local", "--upstream", "http://127.0.0.1:9/v1", "--state-dir"])
+                .arg(dir.path()),
         )
     };
     let (median, slowest) = timed(11, async || routers.push(start())).await;
@@ -87,21 +88,26 @@ async fn rescoring(app: &App) {
         agent.history.drain(1..agent.history.len() - 2);
     }
     app.report().await;
-    let (time, _) =
-        timed(1, async || drop(succeed(&mut app.deployment().command(&["worker", "--once", "rescore"]))))
-            .await;
+    let (time, _) = timed(1, async || {
+        drop(succeed(&mut app.deployment().command(&["worker", "--once", "rescore"])))
+    })
+    .await;
     let steps = app.op("read_instruction", json!({})).await["rescorings"][0]["steps"].take();
     println!("`worker --once rescore`, {steps} steps with results of 8,000 characters: {time:.0?}");
 }
 
 async fn large_database(app: &App) {
     let url = app.deployment().process.get("database_url");
-    psql(&url, "INSERT INTO organisations SELECT gen_random_uuid(), 'seeded' FROM generate_series(1, 997)");
+    psql(
+        &url,
+        "INSERT INTO organisations SELECT gen_random_uuid(), 'seeded' FROM generate_series(1, 997)",
+    );
     psql(
         &url,
         "INSERT INTO projects SELECT gen_random_uuid(), id, 'default', (SELECT instruction FROM projects LIMIT 1) FROM organisations WHERE name = 'seeded'",
     );
-    let busy = app.op("list_projects", json!({})).await["projects"][0]["id"].as_str().unwrap().to_owned();
+    let busy =
+        app.op("list_projects", json!({})).await["projects"][0]["id"].as_str().unwrap().to_owned();
     let mut session = app.owner_session().await;
     for count in [500_000, 4_500_000] {
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/control.sql");
@@ -116,14 +122,17 @@ async fn large_database(app: &App) {
             psql(&url, "SELECT count(*) FROM projects"),
             psql(&url, "SELECT count(*) FROM requests")
         );
-        for path in ["/requests", "/requests?window=30d", "/requests?window=30d&source=codex&outcome=skipped"]
-        {
-            let (median, slowest) = timed(41, async || assert_eq!(session.get(path).await.status, 200)).await;
+        for path in [
+            "/requests",
+            "/requests?window=30d",
+            "/requests?window=30d&source=codex&outcome=skipped",
+        ] {
+            let (median, slowest) =
+                timed(41, async || assert_eq!(session.get(path).await.status, 200)).await;
             println!("  {path}: median {median:.1?}, slowest {slowest:.1?}");
         }
         let today = chrono::Utc::now().date_naive();
-        let year =
-            json!({"from": today - chrono::Days::new(364), "to": today, "group_by": ["person", "model"]});
+        let year = json!({"from": today - chrono::Days::new(364), "to": today, "group_by": ["person", "model"]});
         for (operation, arguments) in [
             ("read_plan_reuse", json!({"window": "30d"})),
             ("read_proof", json!({"window": "30d"})),

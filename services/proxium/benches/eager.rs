@@ -55,11 +55,15 @@ const SHAPES: [Shape; 3] = [
 
 #[tokio::main]
 async fn main() {
-    let planner =
-        Provider::forgetful(|seen| written_slowly(goal_in(seen), Duration::from_millis(LINE_MS)).into());
+    let planner = Provider::forgetful(|seen| {
+        written_slowly(goal_in(seen), Duration::from_millis(LINE_MS)).into()
+    });
     let planner = planner.await.unwrap();
-    let config = planner_at(&planner.base_url(), "chat") + served(&example_toolbox()).await.as_str();
-    println!("A line every {LINE_MS} ms; the median of {ROUNDS} runs, timed by the MCP client, in ms.\n");
+    let config =
+        planner_at(&planner.base_url(), "chat") + served(&example_toolbox()).await.as_str();
+    println!(
+        "A line every {LINE_MS} ms; the median of {ROUNDS} runs, timed by the MCP client, in ms.\n"
+    );
     println!(
         "| Shape | Serial | Parallel | Eager | Critical path | Concurrency gain | Early-start gain |\n|---|--:|--:|--:|--:|--:|--:|"
     );
@@ -74,7 +78,8 @@ async fn main() {
 
         let mut medians = Vec::new();
         for schedule in ["serial", "parallel", "eager"] {
-            let (client, mut times) = (EagerClient::start(&config, "none", schedule).await, Vec::new());
+            let (client, mut times) =
+                (EagerClient::start(&config, "none", schedule).await, Vec::new());
             for _ in 0..ROUNDS {
                 let began = Instant::now();
                 client.plan(&program.join("\n")).await;

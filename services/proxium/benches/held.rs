@@ -15,7 +15,10 @@ const BODY_BYTES: usize = 400_000;
 #[tokio::main]
 async fn main() {
     let app = App::new().await;
-    let answer = Move { bill: Some(Bill { cache_write: 100_000, ..Bill::default() }), ..Move::says("Done.") };
+    let answer = Move {
+        bill: Some(Bill { cache_write: 100_000, ..Bill::default() }),
+        ..Move::says("Done.")
+    };
     let provider = Provider::forgetful(move |_| answer.clone().into()).await.unwrap();
     app.set_price().await;
     app.add_provider("mock", &provider, json!({"profile": "anthropic"})).await;

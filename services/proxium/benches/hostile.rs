@@ -23,9 +23,11 @@ async fn main() {
     attacker.set(json!({"mode": "shadow", "wide": true, "min_fill_bp": 0})).await;
     attacker.set_pruning(json!({"mode": "on"})).await;
     // The bystander has a thread of its own, so that only the pod can hold it up.
-    let apart = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-    let ticking =
-        |_: &_| Raw { chunks: vec![(PACE, ": tick\n\n".into()); 100_000], ..Raw::events([""]) }.into();
+    let apart =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let ticking = |_: &_| {
+        Raw { chunks: vec![(PACE, ": tick\n\n".into()); 100_000], ..Raw::events([""]) }.into()
+    };
     let provider = apart.spawn(Provider::forgetful(ticking)).await.unwrap().unwrap();
     bystander.add_provider("mock", &provider, json!({})).await;
 
@@ -34,7 +36,8 @@ async fn main() {
     for seed in only.map_or(0..CASES, |seed| seed..seed + 1) {
         let (case, pod) = (Hostile::draw(seed, 1), attacker.deployment().pod());
         let request = client().post(pod.get("url") + Api::Chat.path()).bearer_auth(&bystander.key);
-        let stream = apart.spawn(request.json(&bystander.agent(Api::Chat).body()).send()).await.unwrap();
+        let stream =
+            apart.spawn(request.json(&bystander.agent(Api::Chat).body()).send()).await.unwrap();
         let (stop, stopped) = oneshot::channel();
         let watching = apart.spawn(longest_gap(stream.unwrap(), stopped));
         let before = pod.peak_mb();
@@ -54,7 +57,10 @@ async fn main() {
     apart.shutdown_background();
 }
 
-async fn longest_gap(mut stream: reqwest::Response, mut stopped: oneshot::Receiver<()>) -> Duration {
+async fn longest_gap(
+    mut stream: reqwest::Response,
+    mut stopped: oneshot::Receiver<()>,
+) -> Duration {
     let mut longest = Duration::ZERO;
     while stopped.try_recv().is_err() {
         let waiting_since = Instant::now();

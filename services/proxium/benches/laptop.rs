@@ -17,13 +17,15 @@ use crate::support::*;
 
 const SESSIONS: usize = 500;
 const STEPS: usize = 225;
-const CCUSAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/peers/node_modules/.bin/ccusage");
+const CCUSAGE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/peers/node_modules/.bin/ccusage");
 
 /// Searches by shell and reads files in turn. Claude Code writes each result twice.
 fn step(session: usize, step: usize) -> String {
     let id = format!("{session}_{step}");
     let time =
-        chrono::DateTime::from_timestamp((1_780_000_000 + session * 20_000 + step * 20) as i64, 0).unwrap();
+        chrono::DateTime::from_timestamp((1_780_000_000 + session * 20_000 + step * 20) as i64, 0)
+            .unwrap();
     let record = |kind: &str, message: Value| {
         json!({"type": kind, "uuid": format!("{kind}{id}"), "requestId": id, "sessionId": format!("s{session}"), "version": "2.1.358",
                "cwd": format!("/project/{}", session % 9), "timestamp": time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true), "message": message})
@@ -33,7 +35,9 @@ fn step(session: usize, step: usize) -> String {
         _ => ("Read", json!({"file_path": format!("/repo/src/part_{step}.rs"), "offset": 10})),
     };
     let output: String = (0..72)
-        .map(|line| format!("src/part_{}.rs:{line}:    let total = parts.get(\"n\");\n", step + line))
+        .map(|line| {
+            format!("src/part_{}.rs:{line}:    let total = parts.get(\"n\");\n", step + line)
+        })
         .collect();
     let usage = json!({"input_tokens": 3, "cache_read_input_tokens": 20_000 + step * 700, "cache_creation_input_tokens": 700, "output_tokens": 90});
     let call = json!([{"type": "tool_use", "id": id, "name": name, "input": input}]);
@@ -79,7 +83,8 @@ fn replay(home: &Path) {
         command.args(["daily", "--json", "--offline"]);
         command
     });
-    let [report, of_peer] = [report, of_peer].map(|json| serde_json::from_str::<Value>(&json).unwrap());
+    let [report, of_peer] =
+        [report, of_peer].map(|json| serde_json::from_str::<Value>(&json).unwrap());
     assert_eq!(report["tokens"]["output"], of_peer["totals"]["outputTokens"]);
     println!(
         "{} MB of transcripts. Replay: {own:.2?}, ${}, peak {} MB.",
@@ -97,8 +102,12 @@ fn replay(home: &Path) {
 async fn status_line(home: &Path) {
     let (mock, state) = (Mock::new().await, home.join("state"));
     let state_flag = format!("--state-dir={}", state.display());
-    let router =
-        Process::start(&mut proxium(&["local", &state_flag, "--upstream", &mock.provider.base_url()]));
+    let router = Process::start(&mut proxium(&[
+        "local",
+        &state_flag,
+        "--upstream",
+        &mock.provider.base_url(),
+    ]));
     let mut agent = Agent::new(&client(), Api::Messages, &router.get("url"), "sk-own", "Go.");
     agent.headers.push(("x-claude-code-session-id", "0".to_owned()));
     agent.send().await.unwrap();
@@ -113,7 +122,9 @@ async fn status_line(home: &Path) {
         command
     });
     assert!(line.contains("spent"), "{line}");
-    println!("The status line, for 50 of 100,000 conversations, with its process's start: {time:.1?}.");
+    println!(
+        "The status line, for 50 of 100,000 conversations, with its process's start: {time:.1?}."
+    );
 }
 
 #[tokio::main]

@@ -29,10 +29,22 @@ pub(crate) struct Cli {
 #[command(next_help_heading = "Telemetry")]
 pub(crate) struct Telemetry {
     /// error, warn, info or debug. Logs go to stderr
-    #[arg(long, env = "PROXIUM_LOG_LEVEL", value_name = "LEVEL", global = true, default_value = "info")]
+    #[arg(
+        long,
+        env = "PROXIUM_LOG_LEVEL",
+        value_name = "LEVEL",
+        global = true,
+        default_value = "info"
+    )]
     pub(crate) log_level: tracing::Level,
     /// How log lines are written
-    #[arg(long, env = "PROXIUM_LOG_FORMAT", value_name = "FORMAT", global = true, default_value = "text")]
+    #[arg(
+        long,
+        env = "PROXIUM_LOG_FORMAT",
+        value_name = "FORMAT",
+        global = true,
+        default_value = "text"
+    )]
     pub(crate) log_format: LogFormat,
     /// Send a trace of each call to this collector, by OTLP over HTTP, such as http://collector:4318
     #[arg(long, env = "PROXIUM_OTLP_ENDPOINT", value_name = "URL", global = true, value_parser = http_url)]
@@ -224,8 +236,9 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) async fn open(&self) -> anyhow::Result<Store> {
-        let secret = secret(|| None)?
-            .context("PROXIUM_SECRET is not set; every role needs the same one, of 32 characters or more")?;
+        let secret = secret(|| None)?.context(
+            "PROXIUM_SECRET is not set; every role needs the same one, of 32 characters or more",
+        )?;
         Ok(Store::open(&self.database_url, secret).await?)
     }
 }
@@ -234,7 +247,10 @@ impl Database {
 pub(crate) fn secret(otherwise: impl FnOnce() -> Option<String>) -> anyhow::Result<Option<Secret>> {
     let [present, previous] = ["PROXIUM_SECRET", "PROXIUM_PREVIOUS_SECRET"]
         .map(|name| std::env::var(name).ok().filter(|secret| !secret.is_empty()));
-    Ok(present.or_else(otherwise).map(|present| Secret::new(&present, previous.as_deref())).transpose()?)
+    Ok(present
+        .or_else(otherwise)
+        .map(|present| Secret::new(&present, previous.as_deref()))
+        .transpose()?)
 }
 
 #[derive(Args, Default)]
@@ -331,7 +347,11 @@ pub(crate) struct Jobs {
 
 impl Jobs {
     pub(crate) fn worker(&self, store: Store, allow_private_upstreams: bool) -> Worker {
-        Worker { store, allow_private_upstreams, request_retention_days: self.request_retention_days }
+        Worker {
+            store,
+            allow_private_upstreams,
+            request_retention_days: self.request_retention_days,
+        }
     }
 }
 
@@ -345,7 +365,11 @@ pub(crate) struct Console {
 }
 
 impl Console {
-    pub(crate) fn options(&self, own_url: &Url, allow_private_upstreams: bool) -> proxium_control::Options {
+    pub(crate) fn options(
+        &self,
+        own_url: &Url,
+        allow_private_upstreams: bool,
+    ) -> proxium_control::Options {
         let (public_url, gateway_url) = self.addresses.or(own_url);
         proxium_control::Options {
             public_url,

@@ -71,7 +71,12 @@ impl Connections {
     }
 }
 
-async fn serve_one(socket: TcpStream, routes: Router, closing: CancellationToken, cut: CancellationToken) {
+async fn serve_one(
+    socket: TcpStream,
+    routes: Router,
+    closing: CancellationToken,
+    cut: CancellationToken,
+) {
     drop(socket.set_nodelay(true));
     #[cfg(target_os = "linux")]
     drop(socket2::SockRef::from(&socket).set_tcp_user_timeout(Some(UNREAD_ANSWER)));

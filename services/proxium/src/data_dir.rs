@@ -42,15 +42,16 @@ impl DataDir {
             .mode(0o700)
             .create(path)
             .with_context(|| format!("cannot make {shown}"))?;
-        let lock = File::create(path.join("lock")).with_context(|| format!("cannot write in {shown}"))?;
+        let lock =
+            File::create(path.join("lock")).with_context(|| format!("cannot write in {shown}"))?;
         lock.try_lock().with_context(|| format!("another `proxium up` is using {shown}"))?;
         let file = path.join("credentials.json");
         let credentials = match std::fs::read(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Credentials::default()),
             read => read.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
         };
-        let credentials =
-            credentials.with_context(|| format!("cannot read {}, and left it as it is", file.display()))?;
+        let credentials = credentials
+            .with_context(|| format!("cannot read {}, and left it as it is", file.display()))?;
         Ok(Self { path: path.to_owned(), credentials, _lock: lock })
     }
 

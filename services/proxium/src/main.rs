@@ -22,8 +22,9 @@ fn main() -> ExitCode {
         Err(error) => error,
     };
     // Some errors' own text already ends with their cause.
-    let add =
-        |text: String, cause: String| if text.ends_with(&cause) { text } else { format!("{text}: {cause}") };
+    let add = |text: String, cause: String| {
+        if text.ends_with(&cause) { text } else { format!("{text}: {cause}") }
+    };
     eprintln!("{}", error.chain().map(ToString::to_string).fold("proxium".to_owned(), add));
     ExitCode::FAILURE
 }

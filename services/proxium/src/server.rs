@@ -78,7 +78,10 @@ impl Roles {
             (health.cannot_write, "cannot write to the database\n"),
             (health.unreadable_projects > 0, &unreadable),
         ];
-        (StatusCode::OK, lines.into_iter().filter_map(|(holds, line)| holds.then_some(line)).collect())
+        (
+            StatusCode::OK,
+            lines.into_iter().filter_map(|(holds, line)| holds.then_some(line)).collect(),
+        )
     }
 }
 
@@ -97,14 +100,20 @@ impl<'a> Server<'a> {
 
     pub(crate) fn url(&self) -> anyhow::Result<Url> {
         let everywhere = self.address.ip().is_unspecified();
-        let address =
-            if everywhere { (Ipv4Addr::LOCALHOST, self.address.port()).into() } else { self.address };
+        let address = if everywhere {
+            (Ipv4Addr::LOCALHOST, self.address.port()).into()
+        } else {
+            self.address
+        };
         Ok(format!("http://{address}").parse()?)
     }
 
     /// Serves for as long as the process runs, and leaves the signals to the caller.
     pub(crate) fn serve_in_background(self, routes: Router) -> Signals {
-        Connections::serve(self.listener, with_health(routes, CancellationToken::new(), Roles::default()));
+        Connections::serve(
+            self.listener,
+            with_health(routes, CancellationToken::new(), Roles::default()),
+        );
         self.signals
     }
 
@@ -144,7 +153,10 @@ pub(crate) fn allow_many_sockets() {
 }
 
 /// Starts the metrics' own server, if it was asked for, and returns its address.
-pub(crate) async fn serve_metrics(flags: &cli::Pod, gateway: &Gateway) -> anyhow::Result<Option<String>> {
+pub(crate) async fn serve_metrics(
+    flags: &cli::Pod,
+    gateway: &Gateway,
+) -> anyhow::Result<Option<String>> {
     let Some(address) = &flags.metrics_listen else { return Ok(None) };
     let listener = TcpListener::bind(address)
         .await

@@ -28,10 +28,9 @@ pub(crate) fn start(flags: &Telemetry) -> anyhow::Result<impl Drop + use<>> {
         LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).boxed(),
         LogFormat::Json => logs.json().flatten_event(true).boxed(),
     };
-    let exporter = flags
-        .otlp_endpoint
-        .as_ref()
-        .map(|url| SpanExporter::builder().with_http().with_endpoint(link(url, "/v1/traces")).build());
+    let exporter = flags.otlp_endpoint.as_ref().map(|url| {
+        SpanExporter::builder().with_http().with_endpoint(link(url, "/v1/traces")).build()
+    });
     let resource = Resource::builder().with_service_name("proxium").build();
     let provider = exporter.transpose()?.map(|exporter| {
         SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build()

@@ -18,12 +18,16 @@ fn transcript(steps: usize) -> String {
             _ => ("Read", json!({"file_path": format!("/repo/src/part_{step}.rs"), "offset": 10})),
         };
         let result: String = (0..60)
-            .map(|line| format!("src/part_{}.rs:{line}:    let total = parts.get(\"n\");\n", step + line))
+            .map(|line| {
+                format!("src/part_{}.rs:{line}:    let total = parts.get(\"n\");\n", step + line)
+            })
             .collect();
         let usage = json!({"input_tokens": 3, "cache_read_input_tokens": 20_000 + step * 1000, "cache_creation_input_tokens": 1000, "output_tokens": 90});
-        let content = json!([{"type": "tool_use", "id": format!("t{step}"), "name": name, "input": input}]);
+        let content =
+            json!([{"type": "tool_use", "id": format!("t{step}"), "name": name, "input": input}]);
         let answer = json!({"type": "assistant", "message": {"id": format!("m{step}"), "model": "claude-opus-4-5", "content": content, "usage": usage}});
-        let content = json!([{"type": "tool_result", "tool_use_id": format!("t{step}"), "content": result}]);
+        let content =
+            json!([{"type": "tool_result", "tool_use_id": format!("t{step}"), "content": result}]);
         format!(
             "{answer}\n{}\n",
             json!({"type": "user", "message": {"content": content}, "toolUseResult": {"stdout": result}})

@@ -16,7 +16,10 @@ fn wide_plans_add_much(ceiling: &Ceiling) -> bool {
             || ceiling.plan_reuse < WORTH_TRYING)
 }
 
-pub(crate) fn advise(Figures { ceiling, forecast, .. }: &Figures, has_bound_model: bool) -> Vec<String> {
+pub(crate) fn advise(
+    Figures { ceiling, forecast, .. }: &Figures,
+    has_bound_model: bool,
+) -> Vec<String> {
     let plans = match ceiling.plan_reuse.max(ceiling.plan_reuse_wide) {
         ..WORTH_TRYING => "Leave plan reuse off.",
         _ if wide_plans_add_much(ceiling) => {
@@ -33,12 +36,15 @@ pub(crate) fn advise(Figures { ceiling, forecast, .. }: &Figures, has_bound_mode
         }
         _ => "Turn on pruning, and watch its net: --prune.",
     };
-    let caching =
-        forecast.keep_warm.zip(forecast.one_hour_cache).map(|(pings, one_hour)| match pings.max(one_hour) {
+    let caching = forecast.keep_warm.zip(forecast.one_hour_cache).map(|(pings, one_hour)| {
+        match pings.max(one_hour) {
             ..FORECAST_WORTH_HAVING => "Cache keeping would gain little, or lose.",
-            best if best > pings => "Ask for the cache of 1 hour, which would have saved more than pings.",
+            best if best > pings => {
+                "Ask for the cache of 1 hour, which would have saved more than pings."
+            }
             _ => "Turn on cache keeping, if you pay by API key: --keep-warm.",
-        });
+        }
+    });
     [plans, pruning].into_iter().chain(caching).map(str::to_owned).collect()
 }
 
@@ -63,10 +69,12 @@ impl Command {
             _ => ("", ceiling.plan_reuse),
         };
         let ceiling = if has_bound_model { plans } else { plans.max(ceiling.pruning) };
-        let is_an_hour_better =
-            forecast.one_hour_cache > Some(forecast.keep_warm.unwrap_or(0.0).max(FORECAST_WORTH_HAVING));
+        let is_an_hour_better = forecast.one_hour_cache
+            > Some(forecast.keep_warm.unwrap_or(0.0).max(FORECAST_WORTH_HAVING));
         let (program, forecast) = match agent {
-            "claude-code" if is_an_hour_better => (CLAUDE_WITH_A_CACHE_OF_AN_HOUR, forecast.one_hour_cache),
+            "claude-code" if is_an_hour_better => {
+                (CLAUDE_WITH_A_CACHE_OF_AN_HOUR, forecast.one_hour_cache)
+            }
             "claude-code" => ("claude", forecast.keep_warm),
             "codex" | "opencode" => (agent, forecast.keep_warm),
             _ => return None,
@@ -84,11 +92,12 @@ impl Command {
     }
 
     pub(crate) fn in_words(&self) -> String {
-        let forecast = self
-            .forecast_usd
-            .map(|usd| format!(" The forecast for keeping the cache is {}, with an API key.", usd.dollars()));
-        let ceiling =
-            self.ceiling_usd.map(|usd| format!(" The ceiling for plans and pruning is {}.", usd.dollars()));
+        let forecast = self.forecast_usd.map(|usd| {
+            format!(" The forecast for keeping the cache is {}, with an API key.", usd.dollars())
+        });
+        let ceiling = self
+            .ceiling_usd
+            .map(|usd| format!(" The ceiling for plans and pruning is {}.", usd.dollars()));
         format!(
             "This would save most. It turns on each saver that can act, with a cap on its loss.{}{}",
             forecast.unwrap_or_default(),

@@ -49,7 +49,8 @@ struct View {
 }
 
 pub(crate) fn each_step(run: &Run, prices: &[Price], features: Features<'_>) -> Vec<Money> {
-    let injected = features.plans.map_or(0, |(injection, _)| injection.tokens(tools_of(&run.agent)));
+    let injected =
+        features.plans.map_or(0, |(injection, _)| injection.tokens(tools_of(&run.agent)));
     let writes = run.steps.iter().fold(Usage::default(), |sum, step| sum + step.usage());
     let mut view = View { injected, ..View::default() };
     let costs = run.steps.iter().zip(prices).enumerate().map(|(at, (step, price))| {
@@ -80,7 +81,8 @@ impl View {
     /// `writes` shows how the run's provider bills new input.
     fn call(&mut self, step: &Step, writes: Usage, price: &Price) -> Usage {
         let usage = step.usage();
-        let recorded_hit = usage.cache_read.min(self.cached_before_skips.take().unwrap_or(u64::MAX));
+        let recorded_hit =
+            usage.cache_read.min(self.cached_before_skips.take().unwrap_or(u64::MAX));
         self.blocks += usize::from(!self.unseen.is_empty());
         let cached = self.place_of(recorded_hit).min(self.apply_marks(price, recorded_hit > 0));
         let (listed, marks) = self.list();
@@ -91,13 +93,19 @@ impl View {
         self.recorded_ends.push(usage.context());
 
         let example = if usage.cache_write + usage.cache_write_1h > 0 { usage } else { writes };
-        Usage { output: step.output_tokens() + marks, ..billed_input(sent, cached, usage.input, example) }
+        Usage {
+            output: step.output_tokens() + marks,
+            ..billed_input(sent, cached, usage.input, example)
+        }
     }
 
     /// Applies the marks that the gateway would. Returns how much of the cache survives that.
     fn apply_marks(&mut self, price: &Price, is_warm: bool) -> u64 {
-        let Some((head, last)) =
-            self.ends.first().zip(self.ends.last()).map(|(first, last)| (first.tokens, last.tokens))
+        let Some((head, last)) = self
+            .ends
+            .first()
+            .zip(self.ends.last())
+            .map(|(first, last)| (first.tokens, last.tokens))
         else {
             return u64::MAX;
         };
@@ -154,10 +162,9 @@ fn large_outputs(step: &Step, next: &Step) -> impl Iterator<Item = (u64, Sizes)>
     let grown = next.usage().context().saturating_sub(step.usage().context() + kept);
     let chars = step.user.len() + step.calls.iter().map(|call| call.result.len()).sum::<usize>();
     let per_char = (grown as f64 / chars.max(1) as f64).min(1.0 / MIN_CHARS_PER_TOKEN);
-    let large = step
-        .calls
-        .iter()
-        .filter(|call| call.result.len() >= prune::Settings::default().min_output_chars.get() as usize);
+    let large = step.calls.iter().filter(|call| {
+        call.result.len() >= prune::Settings::default().min_output_chars.get() as usize
+    });
     large.map(move |call| {
         (
             (without_reminders(&call.result).len() as f64 * per_char) as u64,

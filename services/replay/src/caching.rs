@@ -73,7 +73,8 @@ impl Gap {
         let has_expired = length_ms.is_some_and(|length_ms| length_ms >= lifetime_ms);
         let cause = has_expired.then_some(Cause::Expired).or(change).unwrap_or(Cause::Unexplained);
         let miss = Miss::of(left, step.usage(), price, cause);
-        let expired_tokens = miss.filter(|_| has_expired && change.is_none()).map_or(0, |miss| miss.tokens);
+        let expired_tokens =
+            miss.filter(|_| has_expired && change.is_none()).map_or(0, |miss| miss.tokens);
         Self { length_ms, miss, expired_tokens }
     }
 }
@@ -102,8 +103,11 @@ impl Caching {
         for &at in new_steps {
             let step = &run.steps[at];
             let gap = gap_before(at);
-            self.misses.add(if prices[at].is_some() { Metric::Priced } else { Metric::Unpriced }, 1);
-            gap.iter().filter_map(|gap| gap.miss).for_each(|miss| warm::count_miss(&mut self.misses, miss));
+            self.misses
+                .add(if prices[at].is_some() { Metric::Priced } else { Metric::Unpriced }, 1);
+            gap.iter()
+                .filter_map(|gap| gap.miss)
+                .for_each(|miss| warm::count_miss(&mut self.misses, miss));
             let Some((mut began_ms, price)) = step.time_ms().zip(price(at)) else { continue };
             self.is_timed = true;
             if began_ms < FIRST_DATE_MS {
@@ -118,13 +122,11 @@ impl Caching {
                 continue;
             }
             let kind = Kind::of(run.is_subagent, !step.calls.is_empty());
-            let ended = gap_before(at + 1).and_then(|gap| Some((gap.length_ms?.max(0), gap.expired_tokens)));
+            let ended = gap_before(at + 1)
+                .and_then(|gap| Some((gap.length_ms?.max(0), gap.expired_tokens)));
             self.pauses.extend(
-                Pause::after(kind, format, step.usage(), lifetimes[at], &price).map(|pause| TimedPause {
-                    pause,
-                    began_ms,
-                    ended,
-                }),
+                Pause::after(kind, format, step.usage(), lifetimes[at], &price)
+                    .map(|pause| TimedPause { pause, began_ms, ended }),
             );
         }
     }
@@ -136,7 +138,9 @@ impl Caching {
         for (place, timed) in self.pauses.iter().enumerate() {
             events.push((timed.began_ms, place, false));
             events.extend(
-                timed.ended.map(|(length_ms, _)| (timed.began_ms.saturating_add(length_ms), place, true)),
+                timed
+                    .ended
+                    .map(|(length_ms, _)| (timed.began_ms.saturating_add(length_ms), place, true)),
             );
         }
         events.sort_unstable();
@@ -154,15 +158,22 @@ impl Caching {
                 net = net + pause.forecast_at_start();
             }
         }
-        self.is_timed.then_some(Savings { keep_warm: net.usd(), one_hour_cache: self.one_hour_net.usd() })
+        self.is_timed
+            .then_some(Savings { keep_warm: net.usd(), one_hour_cache: self.one_hour_net.usd() })
     }
 }
 
 /// Every write costs more, and what expired within the hour is read.
 fn net_of_one_hour_cache(usage: Usage, gap: Option<&Gap>, price: &Price) -> Money {
-    let within_the_hour = gap.filter(|gap| gap.length_ms.is_some_and(|length_ms| length_ms < HOUR_MS));
+    let within_the_hour =
+        gap.filter(|gap| gap.length_ms.is_some_and(|length_ms| length_ms < HOUR_MS));
     let kept = within_the_hour.map_or(0, |gap| gap.expired_tokens).min(usage.cache_write);
     let cache_write_1h = usage.cache_write_1h + usage.cache_write - kept;
     price.cost(usage)
-        - price.cost(Usage { cache_read: usage.cache_read + kept, cache_write: 0, cache_write_1h, ..usage })
+        - price.cost(Usage {
+            cache_read: usage.cache_read + kept,
+            cache_write: 0,
+            cache_write_1h,
+            ..usage
+        })
 }

@@ -38,7 +38,8 @@ impl Costs {
             steps: 1,
             relative: Price::relative(None).cost(usage).usd(),
             unlogged_output: output(step.output_tokens() - usage.output).usd(),
-            parts: [reads, writes, output(usage.output), misses, cost - price.cost(usage)].map(Money::usd),
+            parts: [reads, writes, output(usage.output), misses, cost - price.cost(usage)]
+                .map(Money::usd),
             replayed: replayed.map(Money::usd),
         }
     }
@@ -47,8 +48,11 @@ impl Costs {
         self.steps += other.steps;
         self.relative += other.relative;
         self.unlogged_output += other.unlogged_output;
-        for (sum, more) in
-            self.parts.iter_mut().chain(&mut self.replayed).zip(other.parts.iter().chain(&other.replayed))
+        for (sum, more) in self
+            .parts
+            .iter_mut()
+            .chain(&mut self.replayed)
+            .zip(other.parts.iter().chain(&other.replayed))
         {
             *sum += more * weight;
         }
@@ -61,7 +65,8 @@ impl Costs {
     /// With the parts divided by `recorded`, and the savings by `replayed`.
     fn divided_by(&self, recorded: f64, replayed: f64) -> (SpentOn, Ceiling) {
         let share = |amount: f64, whole: f64| if whole == 0.0 { 0.0 } else { amount / whole };
-        let [cache_reads, writes, output, misses, other] = self.parts.map(|part| share(part, recorded));
+        let [cache_reads, writes, output, misses, other] =
+            self.parts.map(|part| share(part, recorded));
         let [without, with @ ..] = self.replayed;
         let [plan_reuse, plan_reuse_wide, pruning, together] =
             with.map(|cost| share(without - cost, replayed));
@@ -92,14 +97,19 @@ impl Sums {
         let mut all = *priced;
         all.add(
             &self.unpriced,
-            if priced.recorded() > 0.0 { priced.recorded() / priced.relative.max(1e-9) } else { 1.0 },
+            if priced.recorded() > 0.0 {
+                priced.recorded() / priced.relative.max(1e-9)
+            } else {
+                1.0
+            },
         );
         let (spent_on, ceiling) = all.divided_by(all.recorded(), all.replayed[0]);
         let savings = savings.filter(|_| priced.recorded() > 0.0);
         Figures {
             runs: self.runs,
             steps: all.steps,
-            usd: (priced.steps > 0 || all.steps == 0).then(|| Money::from_usd(priced.recorded()).usd()),
+            usd: (priced.steps > 0 || all.steps == 0)
+                .then(|| Money::from_usd(priced.recorded()).usd()),
             unpriced_steps: self.unpriced.steps,
             tokens: self.tokens,
             unlogged_output_usd: priced.unlogged_output,

@@ -61,8 +61,13 @@ enum Read {
 }
 
 /// The runs are added in the order of `transcripts`, so the result does not depend on the threads.
-pub fn read_all(transcripts: &[Transcript], tally: &mut Tally, mut each_done: impl FnMut(&Transcript)) {
-    let readers = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_READERS);
+pub fn read_all(
+    transcripts: &[Transcript],
+    tally: &mut Tally,
+    mut each_done: impl FnMut(&Transcript),
+) {
+    let readers =
+        std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_READERS);
     let replay = &tally.replayer();
     std::thread::scope(|threads| {
         let start_reader = |first: usize| {
@@ -85,7 +90,9 @@ pub fn read_all(transcripts: &[Transcript], tally: &mut Tally, mut each_done: im
                         tally.add_replayed(&run, replayed);
                         continue;
                     }
-                    Read::End(Ok(damaged_lines)) => tally.note_damage(&transcript.path, damaged_lines),
+                    Read::End(Ok(damaged_lines)) => {
+                        tally.note_damage(&transcript.path, damaged_lines)
+                    }
                     Read::End(Err(reason)) => tally.skip(&transcript.path, &reason),
                 }
                 break;

@@ -48,8 +48,9 @@ impl Counted {
     pub(crate) fn contains(&self, step: &Step) -> bool {
         let Identity { content, name, stamp } = step.identity;
         let named = self.named.get(&(content, name));
-        stamp
-            .map_or(named.is_some(), |stamp| self.stamped.contains(&(content, stamp)) || named == Some(&true))
+        stamp.map_or(named.is_some(), |stamp| {
+            self.stamped.contains(&(content, stamp)) || named == Some(&true)
+        })
     }
 
     pub(crate) fn insert(&mut self, step: &Step) {

@@ -33,22 +33,30 @@ struct Target {
 
 /// For each step, whether it is skipped under `reach`.
 pub fn skippable_steps(run: &Run) -> impl Fn(Reach) -> Vec<bool> {
-    let targets: Vec<Option<Vec<Target>>> = (0..run.steps.len()).map(|at| targets(&run.steps, at)).collect();
-    let words: BTreeSet<&str> =
-        targets.iter().flatten().flatten().flat_map(|target| &target.words).map(String::as_str).collect();
+    let targets: Vec<Option<Vec<Target>>> =
+        (0..run.steps.len()).map(|at| targets(&run.steps, at)).collect();
+    let words: BTreeSet<&str> = targets
+        .iter()
+        .flatten()
+        .flatten()
+        .flat_map(|target| &target.words)
+        .map(String::as_str)
+        .collect();
     let words: Vec<&str> = words.into_iter().collect();
     let first_seen = first_seen(run, &words);
     let reaches: Vec<Option<Reach>> = (targets.iter().enumerate())
         .map(|(at, targets)| {
-            let is_known =
-                |word: &String| words.binary_search(&word.as_str()).is_ok_and(|word| first_seen[word] < at);
+            let is_known = |word: &String| {
+                words.binary_search(&word.as_str()).is_ok_and(|word| first_seen[word] < at)
+            };
             reach(targets.as_ref()?, &run.steps[at - 1], is_known)
         })
         .collect();
     move |allowed| {
         let mut chain = 0;
         let skips = reaches.iter().zip(&run.steps).map(|(reach, step)| {
-            let skips = reach.is_some_and(|reach| reach <= allowed) && chain + step.calls.len() <= MAX_CHAIN;
+            let skips = reach.is_some_and(|reach| reach <= allowed)
+                && chain + step.calls.len() <= MAX_CHAIN;
             chain = if skips { chain + step.calls.len() } else { 0 };
             skips
         });
@@ -60,15 +68,18 @@ pub fn skippable_steps(run: &Run) -> impl Fn(Reach) -> Vec<bool> {
 fn targets(steps: &[Step], at: usize) -> Option<Vec<Target>> {
     let before = &steps[at.checked_sub(1)?];
     let step = &steps[at];
-    let may_skip =
-        !before.calls.is_empty() && before.user.is_empty() && (1..=MAX_CHAIN).contains(&step.calls.len());
+    let may_skip = !before.calls.is_empty()
+        && before.user.is_empty()
+        && (1..=MAX_CHAIN).contains(&step.calls.len());
     (may_skip && at + 1 < steps.len()).then(|| step.calls.iter().map(Target::of).collect())?
 }
 
 /// For each word, the first step whose answer could be written knowing it. A result is known to the step after its own.
 fn first_seen(run: &Run, words: &[&str]) -> Vec<usize> {
     let mut first = vec![usize::MAX; words.len()];
-    let Some(finder) = AhoCorasick::new(words).ok().filter(|_| !words.is_empty()) else { return first };
+    let Some(finder) = AhoCorasick::new(words).ok().filter(|_| !words.is_empty()) else {
+        return first;
+    };
     let mut note = |text: &str, at: usize| {
         for found in finder.find_overlapping_iter(text) {
             first[found.pattern()] = first[found.pattern()].min(at);
@@ -79,7 +90,12 @@ fn first_seen(run: &Run, words: &[&str]) -> Vec<usize> {
         note(&step.text, at);
         note(&step.user, at + 1);
         for call in &step.calls {
-            let values = call.args.as_object().into_iter().flat_map(|args| args.values()).chain([&call.args]);
+            let values = call
+                .args
+                .as_object()
+                .into_iter()
+                .flat_map(|args| args.values())
+                .chain([&call.args]);
             values.filter_map(Value::as_str).for_each(|text| note(text, at));
             note(&call.result, at + 1);
         }
@@ -88,17 +104,23 @@ fn first_seen(run: &Run, words: &[&str]) -> Vec<usize> {
 }
 
 fn reach(targets: &[Target], before: &Step, is_known: impl Fn(&String) -> bool) -> Option<Reach> {
-    let needs_result =
-        |target: &Target| target.lines.is_some() || (!target.is_shell && !target.words.iter().all(&is_known));
-    let searches = before.calls.iter().filter(|call| targets.iter().any(needs_result) && is_search(call));
-    let results: Vec<(String, bool)> = searches.map(|call| own_output(&call.tool, &call.result)).collect();
+    let needs_result = |target: &Target| {
+        target.lines.is_some() || (!target.is_shell && !target.words.iter().all(&is_known))
+    };
+    let searches =
+        before.calls.iter().filter(|call| targets.iter().any(needs_result) && is_search(call));
+    let results: Vec<(String, bool)> =
+        searches.map(|call| own_output(&call.tool, &call.result)).collect();
     let named: Vec<Named<'_>> = results.iter().map(|(text, _)| Named::in_text(text)).collect();
     let reaches = targets.iter().map(|target| {
-        let names_file = |named: &Named<'_>| named.paths.iter().any(|path| same_file(path, &target.file));
+        let names_file =
+            |named: &Named<'_>| named.paths.iter().any(|path| same_file(path, &target.file));
         // A range around a line that the last result found could not have been written before it.
         let names_line = |named: &Named<'_>| {
-            let is_inside = |lines: &RangeInclusive<u64>| named.lines.iter().any(|line| lines.contains(line));
-            (named.paths.is_empty() || names_file(named)) && target.lines.as_ref().is_some_and(is_inside)
+            let is_inside =
+                |lines: &RangeInclusive<u64>| named.lines.iter().any(|line| lines.contains(line));
+            (named.paths.is_empty() || names_file(named))
+                && target.lines.as_ref().is_some_and(is_inside)
         };
         let needs_file = !target.words.iter().all(&is_known);
         let needs_line = named.iter().any(names_line);
@@ -111,7 +133,9 @@ fn reach(targets: &[Target], before: &Step, is_known: impl Fn(&String) -> bool) 
             (false, false) if targets.len() == 1 => Some(Reach::Plain),
             (false, _) => Some(Reach::Wide),
             // Only a whole argument can come from a result, and never a part of a command.
-            (true, is_shell) => (!is_shell && named.iter().zip(&results).any(binds)).then_some(Reach::Wide),
+            (true, is_shell) => {
+                (!is_shell && named.iter().zip(&results).any(binds)).then_some(Reach::Wide)
+            }
         }
     });
     reaches.collect::<Option<Vec<Reach>>>()?.into_iter().max()
@@ -136,7 +160,9 @@ impl Target {
         let mut target = Self::default();
         if !is_read_tool(&call.tool) {
             target.is_shell = true;
-            proven_read(&call.tool, &call.args)?.iter().for_each(|command| target.add_command(command));
+            proven_read(&call.tool, &call.args)?
+                .iter()
+                .for_each(|command| target.add_command(command));
             return Some(target);
         }
         for (name, value) in call.args.as_object()? {
@@ -160,14 +186,17 @@ impl Target {
                 let mut numbers = script
                     .split(|c: char| !c.is_ascii_digit())
                     .filter_map(|number| number.parse::<u64>().ok());
-                self.lines = numbers.next().map(|first| first..=numbers.next_back().unwrap_or(first));
+                self.lines =
+                    numbers.next().map(|first| first..=numbers.next_back().unwrap_or(first));
                 files
             }
             [program, flag, _, _, rest @ ..] if program == "git" && flag == "-C" => rest,
             [program, _, rest @ ..] if program == "git" => rest,
             _ => command.get(1..).unwrap_or_default(),
         };
-        for operand in operands.iter().filter(|word| !word.starts_with('-') && !word.starts_with("HEAD")) {
+        for operand in
+            operands.iter().filter(|word| !word.starts_with('-') && !word.starts_with("HEAD"))
+        {
             let is_path = operand.contains(['/', '.'])
                 && operand.chars().all(|c| c.is_alphanumeric() || "_./@+-".contains(c));
             if is_path { self.add_path(operand) } else { self.add_pattern(operand) }
@@ -188,7 +217,8 @@ impl Target {
             .split('\\')
             .enumerate()
             .map(|(at, piece)| piece.get(usize::from(at > 0)..).unwrap_or(piece));
-        let names = pieces.flat_map(|piece| piece.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        let names =
+            pieces.flat_map(|piece| piece.split(|c: char| !c.is_alphanumeric() && c != '_'));
         names
             .filter(|name| name.len() >= 3 && !name.starts_with(|c: char| c.is_ascii_digit()))
             .for_each(|name| self.add_word(name));

@@ -26,7 +26,12 @@ impl Page<'_> {
     }
 
     fn charts(&self) -> Vec<Chart> {
-        self.0.tables.over_time.iter().filter_map(|(grouping, series)| chart(*grouping, series)).collect()
+        self.0
+            .tables
+            .over_time
+            .iter()
+            .filter_map(|(grouping, series)| chart(*grouping, series))
+            .collect()
     }
 }
 
@@ -41,7 +46,9 @@ fn chart(grouping: Grouping, series: &BTreeMap<String, BTreeMap<NaiveDate, f64>>
         .collect();
     let series = series.iter().map(|(name, by_day)| {
         let mut bars = vec![0.0; labels.len()];
-        by_day.iter().for_each(|(day, usd)| bars[((*day - first).num_days() / days_per_bar) as usize] += usd);
+        by_day.iter().for_each(|(day, usd)| {
+            bars[((*day - first).num_days() / days_per_bar) as usize] += usd
+        });
         (name.clone(), bars)
     });
     let series = series.collect();

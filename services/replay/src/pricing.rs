@@ -21,9 +21,14 @@ pub struct Pricing {
 }
 
 impl Pricing {
-    pub fn new(own: BTreeMap<String, Price>, as_model: Option<String>) -> Result<Self, UnpricedModel> {
-        let pricing =
-            Self { pricer: Pricer::new(own), as_model: as_model.map(|model| model.trim().to_owned()) };
+    pub fn new(
+        own: BTreeMap<String, Price>,
+        as_model: Option<String>,
+    ) -> Result<Self, UnpricedModel> {
+        let pricing = Self {
+            pricer: Pricer::new(own),
+            as_model: as_model.map(|model| model.trim().to_owned()),
+        };
         match &pricing.as_model {
             Some(model) if pricing.price(model, &Metered::default()).is_none() => {
                 Err(UnpricedModel(label(model)))
@@ -33,7 +38,9 @@ impl Pricing {
     }
 
     pub(crate) fn of(&self, step: &Step) -> Option<Priced> {
-        let Some(model) = &self.as_model else { return self.price(&label(step.model.trim()), &step.metered) };
+        let Some(model) = &self.as_model else {
+            return self.price(&label(step.model.trim()), &step.metered);
+        };
         let mut metered = Metered { stated_cost: None, ..step.metered.clone() };
         metered.iterations.iter_mut().for_each(|iteration| iteration.model.clear());
         self.price(model, &metered)

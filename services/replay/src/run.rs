@@ -58,7 +58,8 @@ impl Step {
 
     /// In this machine's time zone.
     pub(crate) fn day(&self) -> Option<NaiveDate> {
-        let time = DateTime::from_timestamp_millis(self.time_ms().filter(|ms| *ms >= FIRST_DATE_MS)?)?;
+        let time =
+            DateTime::from_timestamp_millis(self.time_ms().filter(|ms| *ms >= FIRST_DATE_MS)?)?;
         Some(time.with_timezone(&Local).date_naive())
     }
 

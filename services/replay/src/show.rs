@@ -52,7 +52,8 @@ impl Figures {
             "Output that the agent did not log would add about {}.",
             self.unlogged_output_usd.dollars()
         );
-        let caveats = [(self.unpriced_steps > 0, unpriced), (self.unlogged_output_usd >= 0.005, unlogged)];
+        let caveats =
+            [(self.unpriced_steps > 0, unpriced), (self.unlogged_output_usd >= 0.005, unlogged)];
         caveats
             .into_iter()
             .filter_map(|(applies, caveat)| applies.then_some(caveat))
@@ -72,19 +73,22 @@ impl Figures {
         let mut spent = rows(spending(&self.spent_on), spending(&self.dollars.0));
         spent.pop_if(|(_, other, _)| *other == 0.0);
         let share = |usd: f64| usd / self.usd.unwrap_or_default().max(f64::MIN_POSITIVE);
-        let misses = self
-            .misses
-            .ranked()
-            .into_iter()
-            .filter_map(|(cause, _, missed)| Some((cause, share(missed.usd?), missed.usd.dollars())));
-        let forecasts =
-            [("Cache keeping", self.forecast.keep_warm), ("A cache of 1 hour", self.forecast.one_hour_cache)];
-        let forecasts = forecasts
-            .into_iter()
-            .filter_map(|(name, share)| Some((name.to_owned(), share?, (share? * self.usd?).dollars())));
+        let misses = self.misses.ranked().into_iter().filter_map(|(cause, _, missed)| {
+            Some((cause, share(missed.usd?), missed.usd.dollars()))
+        });
+        let forecasts = [
+            ("Cache keeping", self.forecast.keep_warm),
+            ("A cache of 1 hour", self.forecast.one_hour_cache),
+        ];
+        let forecasts = forecasts.into_iter().filter_map(|(name, share)| {
+            Some((name.to_owned(), share?, (share? * self.usd?).dollars()))
+        });
         let mut sections = vec![
             ("Where the money went", spent),
-            ("Ceiling of the saving, net", rows(ceilings(&self.ceiling), ceilings(&self.dollars.1))),
+            (
+                "Ceiling of the saving, net",
+                rows(ceilings(&self.ceiling), ceilings(&self.dollars.1)),
+            ),
             ("Cache misses by cause", misses.collect()),
             ("Forecast of the saving, net", forecasts.collect()),
         ];
@@ -125,7 +129,12 @@ fn write_table(f: &mut fmt::Formatter<'_>, grouping: Grouping, rows: &[Row]) -> 
         let key: Vec<char> = row.key.chars().filter(|c| !c.is_control()).collect();
         let key = String::from_iter(&key[key.len().saturating_sub(44)..]);
         let (input, output) = (row.tokens.context().short(), row.tokens.output.short());
-        writeln!(f, "  {key:<44}{:>9}{input:>9}{output:>9} {:>10}", row.steps.grouped(), row.spend())?;
+        writeln!(
+            f,
+            "  {key:<44}{:>9}{input:>9}{output:>9} {:>10}",
+            row.steps.grouped(),
+            row.spend()
+        )?;
     }
     writeln!(f)
 }
@@ -149,10 +158,15 @@ impl fmt::Display for Report {
                     writeln!(f, "    {name:<32}{:>7}{worth:>11}", percent(share))?;
                 }
             }
-            writeln!(f, "  {}\n", [agent.figures.caveats(), agent.advice.clone()].concat().join("\n  "))?;
+            writeln!(
+                f,
+                "  {}\n",
+                [agent.figures.caveats(), agent.advice.clone()].concat().join("\n  ")
+            )?;
         }
         if self.agents.is_empty() {
-            let undated = if self.dates().is_empty() { "" } else { " Calls with no date are left out." };
+            let undated =
+                if self.dates().is_empty() { "" } else { " Calls with no date are left out." };
             writeln!(f, "No runs were found{}.{undated}\n", self.dates())?;
         }
         if !self.unpriced_models.is_empty() {
@@ -164,7 +178,12 @@ impl fmt::Display for Report {
         for file in &self.skipped {
             writeln!(f, "Skipped {}: {}.", file.path.escape_debug(), label(&file.reason))?;
         }
-        write!(f, "{}{}", if self.skipped.is_empty() { "" } else { "\n" }, self.note.replace(". ", ".\n"))?;
+        write!(
+            f,
+            "{}{}",
+            if self.skipped.is_empty() { "" } else { "\n" },
+            self.note.replace(". ", ".\n")
+        )?;
         match &self.command {
             Some(command) => {
                 write!(f, "\n\n{}\n\n  {}", command.in_words().replace(". ", ".\n"), command.line)
@@ -182,15 +201,25 @@ impl Report {
     }
 
     pub(crate) fn damage(&self) -> String {
-        let files: Vec<String> =
-            self.damaged_files.iter().take(10).map(|path| path.escape_debug().to_string()).collect();
+        let files: Vec<String> = self
+            .damaged_files
+            .iter()
+            .take(10)
+            .map(|path| path.escape_debug().to_string())
+            .collect();
         let more = if self.damaged_files.len() > files.len() { " and more" } else { "" };
-        format!("Damaged lines that were passed over: {}, in {}{more}.", self.damaged_lines, files.join(", "))
+        format!(
+            "Damaged lines that were passed over: {}, in {}{more}.",
+            self.damaged_lines,
+            files.join(", ")
+        )
     }
 
     pub(crate) fn unpriced(&self) -> String {
-        let names =
-            self.unpriced_models.iter().map(|model| if model.is_empty() { "(not named)" } else { model });
+        let names = self
+            .unpriced_models
+            .iter()
+            .map(|model| if model.is_empty() { "(not named)" } else { model });
         names.collect::<Vec<_>>().join(", ")
     }
 }

@@ -103,7 +103,9 @@ impl Tables {
         };
         for &grouping in Grouping::VARIANTS {
             let key = grouping.key(run, step, day);
-            if let (Grouping::Project | Grouping::Model, Some(day), Some(usd)) = (grouping, day, own.usd) {
+            if let (Grouping::Project | Grouping::Model, Some(day), Some(usd)) =
+                (grouping, day, own.usd)
+            {
                 *self
                     .over_time
                     .entry(grouping)
@@ -120,7 +122,8 @@ impl Tables {
     /// Days in their order, and all else with the dearest first.
     pub(crate) fn rows(&self, grouping: Grouping) -> Vec<Row> {
         let rows = self.rows.get(&grouping).into_iter().flatten();
-        let mut rows: Vec<Row> = rows.map(|(key, row)| Row { key: key.clone(), ..row.clone() }).collect();
+        let mut rows: Vec<Row> =
+            rows.map(|(key, row)| Row { key: key.clone(), ..row.clone() }).collect();
         if grouping != Grouping::Day {
             rows.sort_by(|a, b| b.usd.unwrap_or(0.0).total_cmp(&a.usd.unwrap_or(0.0)));
         }

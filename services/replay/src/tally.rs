@@ -40,7 +40,8 @@ impl Tally {
     }
 
     pub fn skip(&mut self, path: &Path, reason: &dyn Display) {
-        self.skipped.push(SkippedFile { path: path.display().to_string(), reason: reason.to_string() });
+        self.skipped
+            .push(SkippedFile { path: path.display().to_string(), reason: reason.to_string() });
     }
 
     pub fn note_damage(&mut self, path: &Path, lines: usize) {
@@ -74,13 +75,15 @@ impl Tally {
         sums.iter_mut().for_each(|sums| sums.runs += usize::from(is_new_run));
         for at in new_steps {
             let step = &run.steps[at];
-            let sent_before = at.checked_sub(1).map_or(0, |before| run.steps[before].usage().context());
-            let priced =
-                listed[at].unwrap_or(Priced { price: relative, cost: relative.cost(step.metered.total()) });
+            let sent_before =
+                at.checked_sub(1).map_or(0, |before| run.steps[before].usage().context());
+            let priced = listed[at]
+                .unwrap_or(Priced { price: relative, cost: relative.cost(step.metered.total()) });
             let costs = Costs::of(step, sent_before, priced, replayed.costs_of_step(at));
             for sums in &mut sums {
                 sums.add(step, &costs, listed[at].is_some());
-                sums.has_bound_model |= step.model.contains("claude") && checks_signatures(&step.model);
+                sums.has_bound_model |=
+                    step.model.contains("claude") && checks_signatures(&step.model);
             }
             self.unpriced_models.extend(listed[at].is_none().then(|| label(&step.model)));
             self.tables.add(run, step, listed[at].map(|priced| priced.cost));

@@ -34,7 +34,12 @@ pub const APPS: [App; 3] = [
         api: Api::Chat,
         tools: ["grep", "read", "edit", "bash"],
     },
-    App { name: "codex", model: "simulated-large", api: Api::Responses, tools: ["exec_command"; 4] },
+    App {
+        name: "codex",
+        model: "simulated-large",
+        api: Api::Responses,
+        tools: ["exec_command"; 4],
+    },
 ];
 
 /// The model. It keeps nearly every promise to read, and is less sure of what it will search for next.
@@ -43,8 +48,12 @@ pub fn model(seen: &Seen) -> Script {
     let [search, read, edit, run] = app.tools;
     let step = seen.results().len();
     let round = step / 5;
-    let task =
-        seen.history().iter().find(|item| item["role"] == "user").map(Value::to_string).unwrap_or_default();
+    let task = seen
+        .history()
+        .iter()
+        .find(|item| item["role"] == "user")
+        .map(Value::to_string)
+        .unwrap_or_default();
     let dice = xxh3_64(format!("{task}{step}").as_bytes()) % 1000;
     let on = |tool: &str, target: String| Call::new(tool, json!({"target": target}));
     let entry = |label: &str, after: &str, call: Call, guard: Value| json!({"label": label, "after": after, "tool": call.name, "args": call.args, "guard": guard});
@@ -56,7 +65,10 @@ pub fn model(seen: &Seen) -> Script {
         0 => {
             let first = entry("a", "root", on(read, source.clone()), json!({"contains": source}));
             let second = entry("b", "a", on(read, tests), json!({"contains": "mod tests"}));
-            (on(search, format!("symbol_{}", if dice < 120 { 99 } else { round })), json!([first, second]))
+            (
+                on(search, format!("symbol_{}", if dice < 120 { 99 } else { round })),
+                json!([first, second]),
+            )
         }
         1 => (on(read, if dice < 3 { "README.md".to_owned() } else { source }), Value::Null),
         2 => (on(read, tests), Value::Null),
@@ -78,7 +90,8 @@ pub fn model(seen: &Seen) -> Script {
         [.., tests] if step % 5 == 3 => format!("The tests need no change.\nPRUNE: {tests}"),
         _ => String::new(),
     };
-    Move { text, thinks: true, delay: Duration::from_millis(10 + dice / 50), ..Move::calls([call]) }.into()
+    Move { text, thinks: true, delay: Duration::from_millis(10 + dice / 50), ..Move::calls([call]) }
+        .into()
 }
 
 /// Runs one conversation, and returns how many of its calls were skipped. It pauses once, for `pause`.

@@ -22,7 +22,8 @@ await tools.write({path: "notes.md", text, ms: 100});
 return notes;"#;
 
 /// The `[servers.NAME.tools]` table for a [`Toolbox`].
-pub const TOOL_FLAGS: &str = "read = {speculatable = true, side_effect_free = true, deterministic = true}
+pub const TOOL_FLAGS: &str =
+    "read = {speculatable = true, side_effect_free = true, deterministic = true}
 search = {speculatable = true, side_effect_free = true}
 review = {speculatable = true, side_effect_free = true}
 write = {}
@@ -54,5 +55,6 @@ pub fn written_slowly(program: &str, pause: Duration) -> Raw {
 
 /// Answers every goal with the example's program.
 pub async fn example_planner() -> io::Result<Provider> {
-    Provider::forgetful(|_| written_slowly(EXAMPLE_PROGRAM, Duration::from_millis(250)).into()).await
+    Provider::forgetful(|_| written_slowly(EXAMPLE_PROGRAM, Duration::from_millis(250)).into())
+        .await
 }

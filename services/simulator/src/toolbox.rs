@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -24,7 +24,10 @@ const TOOLS: [(&str, &str); 7] = [
     ("search", "Returns `files`, the paths of those that contain `text`."),
     ("review", "Returns a note on the file at `path`."),
     ("write", "Sets the file at `path` to `text`."),
-    ("process", "Returns the server's process `id`, and the `value` of the environment variable `name`."),
+    (
+        "process",
+        "Returns the server's process `id`, and the `value` of the environment variable `name`.",
+    ),
     ("exit", "Ends the server's process."),
     ("echo", "Returns the MCP blocks in `content`, or else its arguments."),
 ];
@@ -47,7 +50,10 @@ pub struct Records {
 impl Toolbox {
     pub(crate) fn with_files(files: &[(&str, &str)]) -> Self {
         let toolbox = Self::default();
-        toolbox.records().files.extend(files.iter().map(|(path, text)| (path.to_string(), text.to_string())));
+        toolbox
+            .records()
+            .files
+            .extend(files.iter().map(|(path, text)| (path.to_string(), text.to_string())));
         toolbox
     }
 
@@ -70,8 +76,11 @@ impl Toolbox {
             sessions,
             StreamableHttpServerConfig::default(),
         );
-        let listener = axum::serve::ListenerExt::tap_io(listener, |socket| drop(socket.set_nodelay(true)));
-        tokio::spawn(axum::serve(listener, axum::Router::new().route_service("/mcp", service)).into_future());
+        let listener =
+            axum::serve::ListenerExt::tap_io(listener, |socket| drop(socket.set_nodelay(true)));
+        tokio::spawn(
+            axum::serve(listener, axum::Router::new().route_service("/mcp", service)).into_future(),
+        );
         Ok(url)
     }
 
@@ -89,12 +98,18 @@ impl Toolbox {
         let words = text(&arguments["text"]);
         Some(match tool {
             "read" => json!(files.get(path)?),
-            "review" => json!(format!("{path} has {} words", files.get(path)?.split_whitespace().count())),
+            "review" => {
+                json!(format!("{path} has {} words", files.get(path)?.split_whitespace().count()))
+            }
             "search" => {
                 json!({"files": files.iter().filter(|(_, text)| text.contains(words)).map(|(path, _)| path).collect::<Vec<_>>()})
             }
             "write" => {
-                json!(files.insert(path.to_owned(), words.to_owned()).map_or("created", |_| "replaced"))
+                json!(
+                    files
+                        .insert(path.to_owned(), words.to_owned())
+                        .map_or("created", |_| "replaced")
+                )
             }
             "process" => {
                 json!({"id": std::process::id(), "value": std::env::var(text(&arguments["name"])).ok()})
@@ -137,7 +152,9 @@ impl ServerHandler for Toolbox {
         self.records().running -= 1;
         self.records().cancelled += usize::from(!is_done);
         match is_done.then(|| self.perform(&call.name, &arguments)).flatten() {
-            Some(Value::String(text)) => Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into()),
+            Some(Value::String(text)) => {
+                Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into())
+            }
             Some(mut value) if value["content"].is_array() => Ok(CallToolResult::success(
                 serde_json::from_value(value["content"].take()).unwrap_or_default(),
             )

@@ -65,7 +65,8 @@ fn pool_options() -> PgPoolOptions {
 }
 
 async fn is_usable(connection: &mut PgConnection, idle_for: Duration) -> bool {
-    idle_for < CHECK_AFTER_IDLE || matches!(timeout(CHECK_TIMEOUT, connection.ping()).await, Ok(Ok(())))
+    idle_for < CHECK_AFTER_IDLE
+        || matches!(timeout(CHECK_TIMEOUT, connection.ping()).await, Ok(Ok(())))
 }
 
 /// One connection, for a writer that sends one short statement after another. A pool would ping it after each.
@@ -106,8 +107,8 @@ pub(crate) async fn refuse_transaction_pooler(
     let mut second = connect(options).await?;
     let mut held = second.begin().await?;
     let other: i32 = sqlx::raw_sql(PROCESS).fetch_one(&mut *held).await?.try_get(0)?;
-    let is_own =
-        other != own && own == sqlx::raw_sql(PROCESS).fetch_one(first).await?.try_get::<i32, _>(0)?;
+    let is_own = other != own
+        && own == sqlx::raw_sql(PROCESS).fetch_one(first).await?.try_get::<i32, _>(0)?;
     held.rollback().await?;
     second.close().await?;
     is_own.then_some(()).ok_or(Error::TransactionPooler)

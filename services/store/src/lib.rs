@@ -25,8 +25,8 @@ pub use jobs::{JobLock, Schedule};
 pub use outbox::DueAlert;
 pub use pod::PodBackend;
 pub use proxium_backend::{
-    BudgetScope, CallError, KEY_PREFIX, MAX_APPS, OrgId, ProjectId, ProviderConfig, Refuser, Target,
-    app_name, digest,
+    BudgetScope, CallError, KEY_PREFIX, MAX_APPS, OrgId, ProjectId, ProviderConfig, Refuser,
+    Target, app_name, digest,
 };
 pub use schema::{Upgrade, migrate};
 pub use secret::{Secret, ShortSecret, random_token};

@@ -79,14 +79,22 @@ impl Store {
     }
 
     pub async fn mark_alert_sent(&self, id: Uuid) -> Result<()> {
-        sqlx::query!("UPDATE alerts SET due_at = NULL, sent_at = now(), failure = NULL WHERE id = $1", id)
-            .execute(&self.pool)
-            .await?;
+        sqlx::query!(
+            "UPDATE alerts SET due_at = NULL, sent_at = now(), failure = NULL WHERE id = $1",
+            id
+        )
+        .execute(&self.pool)
+        .await?;
         Ok(())
     }
 
     /// With no `retry_in`, it is given up.
-    pub async fn mark_alert_failed(&self, id: Uuid, failure: &str, retry_in: Option<Duration>) -> Result<()> {
+    pub async fn mark_alert_failed(
+        &self,
+        id: Uuid,
+        failure: &str,
+        retry_in: Option<Duration>,
+    ) -> Result<()> {
         sqlx::query!(
             "UPDATE alerts SET failure = $2, due_at = now() + make_interval(secs => $3) WHERE id = $1",
             id,

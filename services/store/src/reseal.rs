@@ -35,7 +35,13 @@ const CREDENTIALS: [Sealed; 3] = [
         key: ("org_id", "uuid"),
         prefix: &[],
     },
-    Sealed { table: "webhooks", column: "sealed", owner: "org_id", key: ("org_id", "uuid"), prefix: &[] },
+    Sealed {
+        table: "webhooks",
+        column: "sealed",
+        owner: "org_id",
+        key: ("org_id", "uuid"),
+        prefix: &[],
+    },
 ];
 const CONVERSATIONS: [Sealed; 2] = [
     Sealed {

@@ -31,7 +31,9 @@ impl Upgrade {
     }
 
     pub(crate) async fn read(database: impl PgExecutor<'_>) -> Result<Self> {
-        Ok(sqlx::query_as!(Self, "SELECT complete_through FROM upgrade").fetch_one(database).await?)
+        Ok(sqlx::query_as!(Self, "SELECT complete_through FROM upgrade")
+            .fetch_one(database)
+            .await?)
     }
 }
 
@@ -40,9 +42,10 @@ pub async fn migrate(url: &str, is_complete: bool) -> Result<Upgrade> {
     let options = options(url)?;
     let mut connection = connect(&options).await?;
     refuse_transaction_pooler(&mut connection, &options).await?;
-    let is_new = sqlx::query_scalar!(r#"SELECT to_regclass('_sqlx_migrations') IS NULL AS "is_new!""#)
-        .fetch_one(&mut connection)
-        .await?;
+    let is_new =
+        sqlx::query_scalar!(r#"SELECT to_regclass('_sqlx_migrations') IS NULL AS "is_new!""#)
+            .fetch_one(&mut connection)
+            .await?;
     MIGRATOR.run(&mut connection).await.map_err(|error| match error {
         MigrateError::VersionMissing(version) => Error::SchemaTooNew(version),
         other => Error::Migration(other),
@@ -63,7 +66,9 @@ impl Store {
 }
 
 async fn complete(connection: &mut PgConnection) -> Result<()> {
-    sqlx::query!("UPDATE upgrade SET complete_through = $1", newest_migration()).execute(connection).await?;
+    sqlx::query!("UPDATE upgrade SET complete_through = $1", newest_migration())
+        .execute(connection)
+        .await?;
     Ok(())
 }
 

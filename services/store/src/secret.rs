@@ -32,8 +32,9 @@ struct Keys {
 
 impl Keys {
     fn new(secret: &str) -> Result<Self, ShortSecret> {
-        let derive =
-            |purpose: &str| SecretBox::new(Box::new(digest(&format!("proxium {purpose}\0{secret}"))));
+        let derive = |purpose: &str| {
+            SecretBox::new(Box::new(digest(&format!("proxium {purpose}\0{secret}"))))
+        };
         (secret.chars().count() >= 32)
             .then(|| Self { signing: derive("signing"), sealing: derive("sealing") })
             .ok_or(ShortSecret)
@@ -76,7 +77,9 @@ impl Secret {
         let owner = owner.into();
         let (nonce, msg) = sealed.split_first_chunk::<NONCE_BYTES>()?;
         self.accepted().find_map(|keys| {
-            keys.cipher().decrypt(&XNonce::from(*nonce), Payload { msg, aad: owner.as_bytes() }).ok()
+            keys.cipher()
+                .decrypt(&XNonce::from(*nonce), Payload { msg, aad: owner.as_bytes() })
+                .ok()
         })
     }
 }
@@ -93,8 +96,10 @@ mod tests {
 
     #[test]
     fn sealed_bytes_open_only_with_the_same_secret_and_project() {
-        let (secret, other) =
-            (Secret::new(&"a".repeat(32), None).unwrap(), Secret::new(&"b".repeat(32), None).unwrap());
+        let (secret, other) = (
+            Secret::new(&"a".repeat(32), None).unwrap(),
+            Secret::new(&"b".repeat(32), None).unwrap(),
+        );
         let project = ProjectId(uuid::Uuid::new_v4());
         let sealed = secret.seal(project, b"key");
         assert_eq!(secret.open(project, &sealed).unwrap(), b"key");

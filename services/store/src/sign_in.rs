@@ -98,7 +98,12 @@ impl Store {
     }
 
     /// The oldest accounts with this address and a password. One address can be in several organisations.
-    pub async fn accounts(&self, email: &str, org_name: Option<&str>, limit: i64) -> Result<Vec<Account>> {
+    pub async fn accounts(
+        &self,
+        email: &str,
+        org_name: Option<&str>,
+        limit: i64,
+    ) -> Result<Vec<Account>> {
         let rows = sqlx::query_as!(
             AccountRow,
             r#"SELECT m.id, m.org_id, o.name, m.email, m.password_hash, (s.config -> 'required')::boolean AS needs_sso
@@ -122,7 +127,11 @@ impl Store {
     }
 
     /// The account that a link is for, while the link works.
-    pub async fn linked_account(&self, link: &str, purpose: LinkPurpose) -> Result<Option<Account>> {
+    pub async fn linked_account(
+        &self,
+        link: &str,
+        purpose: LinkPurpose,
+    ) -> Result<Option<Account>> {
         let row = sqlx::query_as!(
             AccountRow,
             r#"SELECT m.id, m.org_id, o.name, m.email, NULL AS password_hash, (s.config -> 'required')::boolean AS needs_sso

@@ -15,7 +15,9 @@ pub(crate) const GRAINS: [i32; 3] = [MINUTE, HOUR, DAY];
 /// A series goes back no further with empty bars.
 const MAX_EMPTY_DAYS: i64 = 400;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display,
+)]
 pub enum Window {
     #[serde(rename = "1h")]
     #[strum(to_string = "1h")]
@@ -133,7 +135,8 @@ impl Period {
         let last = self.now.min(self.end - TimeDelta::seconds(1));
         let first = self.bar(self.start.max(last - TimeDelta::days(MAX_EMPTY_DAYS)));
         let step = TimeDelta::seconds(self.chart_grain().into());
-        std::iter::successors(Some(first), move |bar| Some(*bar + step)).take_while(move |bar| *bar <= last)
+        std::iter::successors(Some(first), move |bar| Some(*bar + step))
+            .take_while(move |bar| *bar <= last)
     }
 
     /// Minutes up to the first whole hour, hours up to the first whole day, then days. No grain is
@@ -143,8 +146,11 @@ impl Period {
         let mut from = self.start;
         for (grain, next) in [(MINUTE, HOUR), (HOUR, DAY), (DAY, DAY)] {
             let last = grain == self.chart_grain();
-            let until =
-                if last { self.end } else { bucket(from + TimeDelta::seconds((next - 1).into()), next) };
+            let until = if last {
+                self.end
+            } else {
+                bucket(from + TimeDelta::seconds((next - 1).into()), next)
+            };
             cover.grains.push(grain);
             cover.from.push(std::mem::replace(&mut from, until));
             cover.until.push(until);
@@ -181,14 +187,19 @@ mod tests {
         for now in ["2026-03-10T13:37:21Z", "2026-03-10T00:00:00Z", "2026-03-10T23:59:59Z"] {
             let now: DateTime<Utc> = now.parse().unwrap();
             let days_ago = |days| (now - TimeDelta::days(days)).date_naive();
-            let dates =
-                [Period::dates(days_ago(9), days_ago(2), now), Period::dates(days_ago(1), days_ago(1), now)];
-            for period in Window::RECENT.map(|window| Period::recent(window, now)).into_iter().chain(dates) {
+            let dates = [
+                Period::dates(days_ago(9), days_ago(2), now),
+                Period::dates(days_ago(1), days_ago(1), now),
+            ];
+            for period in
+                Window::RECENT.map(|window| Period::recent(window, now)).into_iter().chain(dates)
+            {
                 let cover = period.cover();
                 for back in 0..31 * 24 * 60 {
                     let time = now - TimeDelta::minutes(back);
                     let holds = |at: &usize| {
-                        (cover.from[*at]..cover.until[*at]).contains(&bucket(time, cover.grains[*at]))
+                        (cover.from[*at]..cover.until[*at])
+                            .contains(&bucket(time, cover.grains[*at]))
                     };
                     assert_eq!(
                         (0..cover.grains.len()).filter(holds).count(),

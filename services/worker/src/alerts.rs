@@ -46,8 +46,8 @@ async fn send_due(store: &Store, allow_private: bool) -> Result<()> {
 }
 
 fn retry_in(alert: &DueAlert) -> Option<Duration> {
-    let doubled =
-        FIRST_RETRY.saturating_mul(2u32.saturating_pow(alert.attempts.unsigned_abs().saturating_sub(1)));
+    let doubled = FIRST_RETRY
+        .saturating_mul(2u32.saturating_pow(alert.attempts.unsigned_abs().saturating_sub(1)));
     (Utc::now() - alert.created_at < GIVE_UP_AFTER).then_some(doubled.min(LONGEST_RETRY))
 }
 
@@ -62,8 +62,8 @@ async fn send(
     let body = json!({"text": format!("Proxium: {}", as_plain_text(&alert.text)), "type": alert.kind, "timestamp": alert.created_at}).to_string();
     let id = alert.id.to_string();
     let timestamp = Utc::now().timestamp().to_string();
-    let signature =
-        sign(webhook, &format!("{id}.{timestamp}.{body}")).ok_or("the webhook's secret cannot be read")?;
+    let signature = sign(webhook, &format!("{id}.{timestamp}.{body}"))
+        .ok_or("the webhook's secret cannot be read")?;
     let headers = [
         ("content-type", "application/json"),
         ("webhook-id", &id),
@@ -81,6 +81,7 @@ fn as_plain_text(text: &str) -> String {
 
 fn sign(webhook: &Webhook, content: &str) -> Option<String> {
     let key = BASE64_STANDARD.decode(webhook.secret.strip_prefix("whsec_")?).ok()?;
-    let tag = Hmac::<Sha256>::new_from_slice(&key).ok()?.chain_update(content).finalize().into_bytes();
+    let tag =
+        Hmac::<Sha256>::new_from_slice(&key).ok()?.chain_update(content).finalize().into_bytes();
     Some(format!("v1,{}", BASE64_STANDARD.encode(tag)))
 }

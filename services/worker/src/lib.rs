@@ -99,7 +99,9 @@ impl Worker {
     async fn run_for(&self, job: Job, project: ProjectId) -> proxium_store::Result<()> {
         match job {
             Job::Rescore => rescore::run(&self.store, project).await,
-            Job::Retention => retention::run(&self.store, project, self.request_retention_days).await,
+            Job::Retention => {
+                retention::run(&self.store, project, self.request_retention_days).await
+            }
         }
     }
 }

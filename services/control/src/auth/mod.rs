@@ -20,8 +20,10 @@ impl FromRequestParts<Control> for Bearer {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, control: &Control) -> Result<Self, Error> {
-        let value =
-            parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let value = parts
+            .headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
         let (_, jwt) = value
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
             .ok_or(Error::Unauthenticated)?;

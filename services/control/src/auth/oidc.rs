@@ -96,16 +96,27 @@ fn json_in<T: DeserializeOwned>(
     answer: std::result::Result<(StatusCode, axum::body::Bytes), String>,
 ) -> Result<T> {
     match answer.map_err(|cause| refused(format!("its {what} cannot be reached: {cause}")))? {
-        (status, _) if !status.is_success() => Err(refused(format!("its {what} answered {status}"))),
-        (_, body) => serde_json::from_slice(&body).map_err(|_| refused(format!("its {what} cannot be read"))),
+        (status, _) if !status.is_success() => {
+            Err(refused(format!("its {what} answered {status}")))
+        }
+        (_, body) => {
+            serde_json::from_slice(&body).map_err(|_| refused(format!("its {what} cannot be read")))
+        }
     }
 }
 
 impl<'a> Issuer<'a> {
-    pub(crate) async fn discover(control: &Control, org: OrgId, config: &'a SsoConfig) -> Result<Self> {
-        let outbound = Outbound::new(control.options.allow_private_upstreams).map_err(Error::internal)?;
-        let address = format!("{}/.well-known/openid-configuration", config.issuer.trim_end_matches('/'));
-        let discovery: Discovery = json_in("discovery document", outbound.fetch(&address, &[], None).await)?;
+    pub(crate) async fn discover(
+        control: &Control,
+        org: OrgId,
+        config: &'a SsoConfig,
+    ) -> Result<Self> {
+        let outbound =
+            Outbound::new(control.options.allow_private_upstreams).map_err(Error::internal)?;
+        let address =
+            format!("{}/.well-known/openid-configuration", config.issuer.trim_end_matches('/'));
+        let discovery: Discovery =
+            json_in("discovery document", outbound.fetch(&address, &[], None).await)?;
         if discovery.issuer.trim_end_matches('/') != config.issuer.trim_end_matches('/') {
             return Err(refused("its discovery document names another issuer"));
         }
@@ -140,21 +151,27 @@ impl<'a> Issuer<'a> {
     ) -> Result<Identity> {
         let tokens = self.redeem(attempt, code, client_secret).await?;
         let in_token = self.verify(&tokens.id_token, attempt).await?;
-        let subject = in_token["sub"].as_str().ok_or_else(|| refused("its token names nobody"))?.to_owned();
+        let subject =
+            in_token["sub"].as_str().ok_or_else(|| refused("its token names nobody"))?.to_owned();
         // Some issuers keep these claims out of the token.
         let has_address =
             !in_token["email"].is_null() && VERIFIED.iter().any(|claim| !in_token[claim].is_null());
         let lacks_claims =
             !has_address || (in_token["groups"].is_null() && !self.config.group_roles.is_empty());
-        let asked =
-            if lacks_claims { self.user_info(&tokens.access_token, &subject).await? } else { Value::Null };
+        let asked = if lacks_claims {
+            self.user_info(&tokens.access_token, &subject).await?
+        } else {
+            Value::Null
+        };
         let address = if has_address { &in_token } else { &asked };
-        let is_verified = VERIFIED.iter().any(|claim| address[claim] == true || address[claim] == "true");
+        let is_verified =
+            VERIFIED.iter().any(|claim| address[claim] == true || address[claim] == "true");
         let email = address["email"]
             .as_str()
             .filter(|_| is_verified)
             .ok_or_else(|| refused("it gave no verified address"))?;
-        let groups = in_token["groups"].as_array().or(asked["groups"].as_array()).into_iter().flatten();
+        let groups =
+            in_token["groups"].as_array().or(asked["groups"].as_array()).into_iter().flatten();
         Ok(Identity {
             subject,
             email: email.to_owned(),
@@ -175,7 +192,9 @@ impl<'a> Issuer<'a> {
             .map(|part| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>());
         let basic = format!("Basic {}", BASE64_STANDARD.encode(pair.join(":")));
         let methods = self.discovery.token_endpoint_auth_methods_supported.as_ref();
-        if methods.is_none_or(|methods| methods.iter().any(|method| method == "client_secret_basic")) {
+        if methods
+            .is_none_or(|methods| methods.iter().any(|method| method == "client_secret_basic"))
+        {
             headers.push(("authorization", &basic));
         } else {
             fields.extend([("client_id", client_id), ("client_secret", client_secret)]);
@@ -189,8 +208,8 @@ impl<'a> Issuer<'a> {
 
     /// Returns the token's claims.
     async fn verify(&self, id_token: &str, attempt: &Attempt) -> Result<Value> {
-        let header =
-            jsonwebtoken::decode_header(id_token).map_err(|_| refused("its token cannot be read"))?;
+        let header = jsonwebtoken::decode_header(id_token)
+            .map_err(|_| refused("its token cannot be read"))?;
         // The issuer's keys are public, so anyone could sign with one as a shared secret.
         if matches!(header.alg, Algorithm::HS256 | Algorithm::HS384 | Algorithm::HS512) {
             return Err(refused("its token is not signed with a private key"));
@@ -200,17 +219,27 @@ impl<'a> Issuer<'a> {
         rules.set_audience(&[&self.config.client_id]);
         rules.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
 
-        let set: Value =
-            json_in("list of keys", self.outbound.fetch(&self.discovery.jwks_uri, &[], None).await)?;
-        let keys = set["keys"].as_array().into_iter().flatten().filter_map(|key| Jwk::deserialize(key).ok());
-        let named = keys.filter(|key| header.kid.is_none() || key.common.key_id == header.kid).take(10);
-        let decoded =
-            named.map(|key| jsonwebtoken::decode::<Value>(id_token, &DecodingKey::from_jwk(&key)?, &rules));
+        let set: Value = json_in(
+            "list of keys",
+            self.outbound.fetch(&self.discovery.jwks_uri, &[], None).await,
+        )?;
+        let keys = set["keys"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|key| Jwk::deserialize(key).ok());
+        let named =
+            keys.filter(|key| header.kid.is_none() || key.common.key_id == header.kid).take(10);
+        let decoded = named.map(|key| {
+            jsonwebtoken::decode::<Value>(id_token, &DecodingKey::from_jwk(&key)?, &rules)
+        });
         let claims = decoded
             .reduce(|a, b| a.or(b))
             .ok_or_else(|| refused("its token is signed with an unknown key"))?;
-        let claims = claims.map_err(|error| refused(format!("its token is not valid ({error})")))?.claims;
-        let is_for_another = claims["azp"].as_str().is_some_and(|client| client != self.config.client_id);
+        let claims =
+            claims.map_err(|error| refused(format!("its token is not valid ({error})")))?.claims;
+        let is_for_another =
+            claims["azp"].as_str().is_some_and(|client| client != self.config.client_id);
         if claims["nonce"] != attempt.nonce || is_for_another {
             return Err(refused("its token was made for another sign-in"));
         }

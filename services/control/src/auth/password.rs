@@ -16,7 +16,9 @@ const MAX_ACCOUNTS: i64 = 4;
 /// A hash takes 19 MB and a core, so a flood of sign-ins has to queue.
 static HASHERS: Semaphore = Semaphore::const_new(2);
 
-async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+async fn off_the_runtime<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
     let turn = HASHERS.acquire().await.map_err(Error::internal)?;
     tokio::task::spawn_blocking(move || (work(), turn).0).await.map_err(Error::internal)
 }
@@ -26,17 +28,19 @@ pub(crate) async fn hash(password: &str) -> Result<String> {
         return Err(Error::invalid("password", "must have 10 to 256 characters"));
     }
     let password = password.to_owned();
-    let hashed = off_the_runtime(move || Argon2::default().hash_password(password.as_bytes())).await?;
+    let hashed =
+        off_the_runtime(move || Argon2::default().hash_password(password.as_bytes())).await?;
     hashed.map(|hash| hash.to_string()).map_err(|error| Error::internal(error.to_string()))
 }
 
 /// An address as it is stored.
 pub(crate) fn email(written: &str) -> Result<String> {
     let email = written.trim().to_lowercase();
-    let shaped = email
-        .split_once('@')
-        .is_some_and(|(name, domain)| !name.is_empty() && !domain.is_empty() && !domain.contains('@'));
-    if !shaped || email.len() > 254 || email.contains(|c: char| c.is_whitespace() || c.is_control()) {
+    let shaped = email.split_once('@').is_some_and(|(name, domain)| {
+        !name.is_empty() && !domain.is_empty() && !domain.contains('@')
+    });
+    if !shaped || email.len() > 254 || email.contains(|c: char| c.is_whitespace() || c.is_control())
+    {
         return Err(Error::invalid("email", "must be an address such as name@example.com"));
     }
     Ok(email)
@@ -54,8 +58,8 @@ pub(crate) async fn sign_in(
 ) -> Result<Vec<Account>> {
     let address = email(address)?;
     let accounts = store.accounts(&address, organisation, MAX_ACCOUNTS).await?;
-    let mut is_locked =
-        accounts.is_empty() && store.count_attempt(&address, THROTTLE_MINUTES).await? > MAX_ATTEMPTS;
+    let mut is_locked = accounts.is_empty()
+        && store.count_attempt(&address, THROTTLE_MINUTES).await? > MAX_ATTEMPTS;
     let mut open = Vec::new();
     for account in accounts {
         match store.count_attempt(stored_hash(&account), THROTTLE_MINUTES).await? {
@@ -70,7 +74,9 @@ pub(crate) async fn sign_in(
     let Some(first) = matching.first() else {
         return Err(match is_locked {
             true => Error::Throttled(THROTTLE_MINUTES),
-            false => Error::invalid("password", "is wrong, or there is no account with that address"),
+            false => {
+                Error::invalid("password", "is wrong, or there is no account with that address")
+            }
         });
     };
     for account in &matching {
@@ -78,7 +84,9 @@ pub(crate) async fn sign_in(
     }
     // The same password again is no new guess at the others.
     for other in &others {
-        if store.count_attempt(&[stored_hash(first), stored_hash(other)].concat(), THROTTLE_MINUTES).await?
+        if store
+            .count_attempt(&[stored_hash(first), stored_hash(other)].concat(), THROTTLE_MINUTES)
+            .await?
             > 1
         {
             store.forget_attempts(stored_hash(other), 1).await?;
@@ -100,7 +108,9 @@ async fn verify(accounts: Vec<Account>, password: String) -> Result<(Vec<Account
         }
         accounts.into_iter().partition(|account| {
             let hash = PasswordHash::new(stored_hash(account));
-            hash.is_ok_and(|hash| Argon2::default().verify_password(password.as_bytes(), &hash).is_ok())
+            hash.is_ok_and(|hash| {
+                Argon2::default().verify_password(password.as_bytes(), &hash).is_ok()
+            })
         })
     })
     .await

@@ -9,11 +9,17 @@ use super::password;
 use crate::error::{Error, Result};
 use crate::operation::Face;
 
-pub(crate) async fn admit(tenant: &mut Tenant, config: &SsoConfig, identity: &Identity) -> Result<Uuid> {
+pub(crate) async fn admit(
+    tenant: &mut Tenant,
+    config: &SsoConfig,
+    identity: &Identity,
+) -> Result<Uuid> {
     let email = password::email(&identity.email)?;
     let domain = email.rsplit('@').next().unwrap_or_default();
     if !config.domains.is_empty() && !config.domains.iter().any(|allowed| allowed == domain) {
-        return Err(Error::Forbidden(format!("addresses at {domain} may not sign in to this organisation")));
+        return Err(Error::Forbidden(format!(
+            "addresses at {domain} may not sign in to this organisation"
+        )));
     }
     tenant.take_turn().await?;
     let members = tenant.members().await?;
@@ -27,7 +33,8 @@ pub(crate) async fn admit(tenant: &mut Tenant, config: &SsoConfig, identity: &Id
         )));
     }
 
-    let of_groups = identity.groups.iter().filter_map(|group| config.group_roles.get(group)).copied().max();
+    let of_groups =
+        identity.groups.iter().filter_map(|group| config.group_roles.get(group)).copied().max();
     let role = role_for(known, of_groups, &members);
     let member = match known {
         Some(member) => member.id,
@@ -51,9 +58,14 @@ pub(crate) async fn admit(tenant: &mut Tenant, config: &SsoConfig, identity: &Id
         };
         tenant.audit(entry).await?;
     }
-    let was_from_groups = known.is_some_and(|member| member.is_role_from_groups && member.role == role);
+    let was_from_groups =
+        known.is_some_and(|member| member.is_role_from_groups && member.role == role);
     tenant
-        .link_sso_identity(member, &name, of_groups.is_some() || was_from_groups && role > Role::Viewer)
+        .link_sso_identity(
+            member,
+            &name,
+            of_groups.is_some() || was_from_groups && role > Role::Viewer,
+        )
         .await?;
     Ok(member)
 }

@@ -42,8 +42,12 @@ pub(crate) fn sign(store: &Store, claims: &impl Serialize) -> Result<String> {
 /// The claims of a JWT that this deployment has signed, until their `exp`.
 pub(crate) fn open<T: DeserializeOwned>(store: &Store, jwt: &str) -> Option<T> {
     let decode = |key: &[u8; 32]| {
-        jsonwebtoken::decode(jwt, &DecodingKey::from_secret(key).ok()?, &Validation::new(Algorithm::HS256))
-            .ok()
+        jsonwebtoken::decode(
+            jwt,
+            &DecodingKey::from_secret(key).ok()?,
+            &Validation::new(Algorithm::HS256),
+        )
+        .ok()
     };
     store.secret().verifying_keys().find_map(decode).map(|token| token.claims)
 }

@@ -34,8 +34,11 @@ pub(super) async fn perform(
     Form(fields): Form<Vec<(String, String)>>,
 ) -> Shown {
     let agreed = headers.get(QUESTION).and_then(|value| value.to_str().ok());
-    let organisation =
-        fields.iter().rfind(|(name, _)| name == "organisation").map(|(_, id)| id.clone()).unwrap_or_default();
+    let organisation = fields
+        .iter()
+        .rfind(|(name, _)| name == "organisation")
+        .map(|(_, id)| id.clone())
+        .unwrap_or_default();
     match submit(&visit, &name, fields, agreed).await {
         // These change the names in the frame and in every link, so the page is loaded anew.
         Ok(_) if name == "rename_organisation" => Ok([("hx-refresh", "true")].into_response()),
@@ -70,8 +73,9 @@ async fn submit(
     mut fields: Vec<(String, String)>,
     agreed: Option<&str>,
 ) -> Result<Performed> {
-    let mut take =
-        |wanted: &str| fields.extract_if(.., |(name, _)| name == wanted).last().map(|(_, value)| value);
+    let mut take = |wanted: &str| {
+        fields.extract_if(.., |(name, _)| name == wanted).last().map(|(_, value)| value)
+    };
     let organisation = take("organisation");
     let seen = take("seen");
 

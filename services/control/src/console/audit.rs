@@ -45,7 +45,8 @@ impl Page<'_> {
 }
 
 fn visit_fields(path: &str, value: &Value, visit: &mut impl FnMut(&str, String)) {
-    let inner = |name: &dyn ToString| format!("{path} {}", name.to_string()).trim_start().to_owned();
+    let inner =
+        |name: &dyn ToString| format!("{path} {}", name.to_string()).trim_start().to_owned();
     match value {
         Value::Null => {}
         Value::String(text) => visit(path, text.clone()),
@@ -53,7 +54,10 @@ fn visit_fields(path: &str, value: &Value, visit: &mut impl FnMut(&str, String))
             members.iter().for_each(|(name, value)| visit_fields(&inner(name), value, visit))
         }
         Value::Array(items) if items.iter().any(Value::is_object) => {
-            items.iter().zip(1..).for_each(|(value, number)| visit_fields(&inner(&number), value, visit));
+            items
+                .iter()
+                .zip(1..)
+                .for_each(|(value, number)| visit_fields(&inner(&number), value, visit));
         }
         other => visit(path, other.to_string()),
     }

@@ -8,7 +8,9 @@ use proxium_store::Refuser;
 use super::frame::Frame;
 use super::visit::Visit;
 use super::{Shown, render};
-use crate::operations::conversations::{Conversation, Conversations, ListConversations, ReadConversation};
+use crate::operations::conversations::{
+    Conversation, Conversations, ListConversations, ReadConversation,
+};
 use crate::operations::spend::NOT_RECORDED;
 
 const MAX_ARGUMENT_CHARS: usize = 300;
@@ -24,7 +26,9 @@ struct Page<'a> {
 pub(super) async fn page(visit: Visit) -> Shown {
     let limit = STEPS_ON_A_PAGE.to_string();
     let conversation = match (visit.parameter("first_step"), visit.parameter("request")) {
-        ("", "") => visit.read::<ReadConversation>(&[("limit", &limit), ("first_step", "1")]).await?,
+        ("", "") => {
+            visit.read::<ReadConversation>(&[("limit", &limit), ("first_step", "1")]).await?
+        }
         ("", _) => visit.read::<ReadConversation>(&[("limit", &limit)]).await?,
         _ => visit.read_without::<ReadConversation>(&["request"], &[("limit", &limit)]).await?,
     };
@@ -53,9 +57,11 @@ impl Page<'_> {
     /// The links to other pages of steps, each with its first step.
     fn other_pages(&self) -> Vec<(&'static str, i64)> {
         let first = self.conversation.steps.first().map_or(1, |step| step.number);
-        let last_page = (self.conversation.logged_steps - 1) / STEPS_ON_A_PAGE * STEPS_ON_A_PAGE + 1;
-        let earlier =
-            [("First", 1), ("Earlier", (first - STEPS_ON_A_PAGE).max(1))].into_iter().filter(|_| first > 1);
+        let last_page =
+            (self.conversation.logged_steps - 1) / STEPS_ON_A_PAGE * STEPS_ON_A_PAGE + 1;
+        let earlier = [("First", 1), ("Earlier", (first - STEPS_ON_A_PAGE).max(1))]
+            .into_iter()
+            .filter(|_| first > 1);
         let later = [("Later", first + STEPS_ON_A_PAGE), ("Last", last_page)]
             .into_iter()
             .filter(|_| first < last_page);
@@ -66,7 +72,11 @@ impl Page<'_> {
         let calls = entry.calls().map(|call| {
             let arguments = call.args.to_string();
             let more = if arguments.chars().count() > MAX_ARGUMENT_CHARS { "…" } else { "" };
-            format!("{} {}{more}", call.tool, arguments.chars().take(MAX_ARGUMENT_CHARS).collect::<String>())
+            format!(
+                "{} {}{more}",
+                call.tool,
+                arguments.chars().take(MAX_ARGUMENT_CHARS).collect::<String>()
+            )
         });
         calls.collect::<Vec<_>>().join(" and ")
     }

@@ -63,7 +63,10 @@ impl Page<'_> {
 
 fn show(control: &Control, form: EntranceForm, fields: &Fields, error: Option<Error>) -> Shown {
     let status = error.as_ref().map(Error::report).unwrap_or_default();
-    Ok((status, render(&Page { form, fields, error, allow_sign_up: control.options.allow_sign_up })?)
+    Ok((
+        status,
+        render(&Page { form, fields, error, allow_sign_up: control.options.allow_sign_up })?,
+    )
         .into_response())
 }
 
@@ -87,7 +90,10 @@ pub(super) struct Destination {
     pub(super) next: String,
 }
 
-pub(super) async fn sign_in_page(State(control): State<Control>, Query(to): Query<Destination>) -> Shown {
+pub(super) async fn sign_in_page(
+    State(control): State<Control>,
+    Query(to): Query<Destination>,
+) -> Shown {
     show(&control, EntranceForm::SignIn, &Fields { next: to.next, ..Fields::default() }, None)
 }
 
@@ -97,14 +103,22 @@ pub(super) async fn sign_in(
     Query(to): Query<Destination>,
     Form(fields): Form<Fields>,
 ) -> Shown {
-    let organisation =
-        Some(fields.organisation.trim()).filter(|name| !name.is_empty() && !name.contains(char::is_control));
-    let accounts =
-        match password::sign_in(&control.store, &fields.email, &fields.password, organisation).await {
-            Ok(accounts) => accounts,
-            Err(error) => return show(&control, EntranceForm::SignIn, &fields, Some(error)),
-        };
-    if let Some(account) = accounts.first().filter(|_| accounts.iter().all(|account| account.needs_sso)) {
+    let organisation = Some(fields.organisation.trim())
+        .filter(|name| !name.is_empty() && !name.contains(char::is_control));
+    let accounts = match password::sign_in(
+        &control.store,
+        &fields.email,
+        &fields.password,
+        organisation,
+    )
+    .await
+    {
+        Ok(accounts) => accounts,
+        Err(error) => return show(&control, EntranceForm::SignIn, &fields, Some(error)),
+    };
+    if let Some(account) =
+        accounts.first().filter(|_| accounts.iter().all(|account| account.needs_sso))
+    {
         return Ok(Redirect::to(&sso::start_path(account.org, &to.next)).into_response());
     }
     let mut sessions = Sessions::of(&control, &cookies).await?;
@@ -128,7 +142,8 @@ pub(super) async fn follow_sign_in_link(
     Path(link): Path<String>,
 ) -> Shown {
     let account = linked(&control, &link, LinkPurpose::SignIn).await?;
-    enter(&control, &cookies, control.store.tenant(account.org).await?, account.member, "/requests").await
+    enter(&control, &cookies, control.store.tenant(account.org).await?, account.member, "/requests")
+        .await
 }
 
 fn sign_up_is_open(control: &Control) -> Result<()> {
@@ -185,11 +200,17 @@ pub(super) async fn sign_up(
 }
 
 fn password_form(account: &Account) -> EntranceForm {
-    EntranceForm::Password { organisation: account.org_name.clone(), has_email: account.email.is_some() }
+    EntranceForm::Password {
+        organisation: account.org_name.clone(),
+        has_email: account.email.is_some(),
+    }
 }
 
 /// Only looking does not use the link up: chat programs fetch links to preview them.
-pub(super) async fn password_page(State(control): State<Control>, Path(link): Path<String>) -> Shown {
+pub(super) async fn password_page(
+    State(control): State<Control>,
+    Path(link): Path<String>,
+) -> Shown {
     let account = linked(&control, &link, LinkPurpose::Password).await?;
     if account.needs_sso {
         return Ok(Redirect::to(&sso::start_path(account.org, "")).into_response());
@@ -248,12 +269,16 @@ pub(super) async fn set_password(
 }
 
 pub(super) async fn sign_out(visit: Visit, cookies: CookieJar) -> Shown {
-    Ok((visit.sessions.end(&visit.control, cookies).await?, Redirect::to("/sign-in")).into_response())
+    Ok((visit.sessions.end(&visit.control, cookies).await?, Redirect::to("/sign-in"))
+        .into_response())
 }
 
 /// Sends a member who has signed in by link to the page that sets their password.
 pub(super) async fn choose_password(visit: Visit) -> Shown {
-    let link =
-        visit.read_without::<CreateResetLink>(&["id"], &[("id", &visit.who.member.to_string())]).await?.link;
-    Ok(Redirect::to(&format!("/password/{}", link.rsplit('/').next().unwrap_or_default())).into_response())
+    let link = visit
+        .read_without::<CreateResetLink>(&["id"], &[("id", &visit.who.member.to_string())])
+        .await?
+        .link;
+    Ok(Redirect::to(&format!("/password/{}", link.rsplit('/').next().unwrap_or_default()))
+        .into_response())
 }

@@ -84,7 +84,10 @@ impl Frame<'_> {
 
     /// This page from its start, with one parameter changed.
     pub(super) fn with(&self, name: &str, value: impl ToString) -> String {
-        address(&self.visit.path, self.kept_beside(name).into_iter().chain([(name, value.to_string())]))
+        address(
+            &self.visit.path,
+            self.kept_beside(name).into_iter().chain([(name, value.to_string())]),
+        )
     }
 
     /// Another page, for the same project, period and app.
@@ -93,8 +96,9 @@ impl Frame<'_> {
     }
 
     pub(super) fn to_with(&self, path: &str, name: &str, value: impl ToString) -> String {
-        let is_kept =
-            |kept: &str| if name == "project" { PERIOD.contains(&kept) } else { SHARED.contains(&kept) };
+        let is_kept = |kept: &str| {
+            if name == "project" { PERIOD.contains(&kept) } else { SHARED.contains(&kept) }
+        };
         let same = self.parameters(is_kept).into_iter().filter(|(key, _)| *key != name);
         address(path, same.chain([(name, value.to_string())]))
     }
@@ -102,7 +106,10 @@ impl Frame<'_> {
     /// A conversation, at a request if one is given. Its page leads back to this one, as it is filtered now.
     pub(super) fn to_conversation(&self, id: impl ToString, request: impl ToString) -> String {
         let own = [("id", id.to_string()), ("request", request.to_string()), ("back", self.here())];
-        address("/conversation", self.parameters(|name| SHARED.contains(&name)).into_iter().chain(own))
+        address(
+            "/conversation",
+            self.parameters(|name| SHARED.contains(&name)).into_iter().chain(own),
+        )
     }
 
     pub(super) fn back(&self) -> String {
@@ -125,7 +132,8 @@ impl Frame<'_> {
         let sessions = &self.visit.sessions;
         let choices = sessions.all().map(|who| {
             let id = who.org.0.to_string();
-            let is_ambiguous = sessions.all().filter(|other| other.org_name == who.org_name).count() > 1;
+            let is_ambiguous =
+                sessions.all().filter(|other| other.org_name == who.org_name).count() > 1;
             Choice {
                 label: if is_ambiguous {
                     format!("{} ({})", who.org_name, &id[id.len() - 4..])
@@ -151,10 +159,12 @@ impl Frame<'_> {
         let this_month = month_of(Utc::now().date_naive());
         let last_month = month_of(this_month.0.pred_opt().unwrap_or_default());
         let months =
-            [("This month", this_month), ("Last month", last_month)].map(|(label, (from, to))| Choice {
-                label: label.to_owned(),
-                address: link(vec![("from", from.to_string()), ("to", to.to_string())]),
-                is_current: (shown.window, shown.from, shown.to) == (Window::Dates, from, to),
+            [("This month", this_month), ("Last month", last_month)].map(|(label, (from, to))| {
+                Choice {
+                    label: label.to_owned(),
+                    address: link(vec![("from", from.to_string()), ("to", to.to_string())]),
+                    is_current: (shown.window, shown.from, shown.to) == (Window::Dates, from, to),
+                }
             });
         windows.into_iter().chain(months).collect()
     }

@@ -17,7 +17,10 @@ struct Page<'a> {
 }
 
 pub(super) async fn page(visit: Visit) -> Shown {
-    render(&Page { frame: visit.frame().await?, history: visit.read::<ReadInstruction>(&[]).await? })
+    render(&Page {
+        frame: visit.frame().await?,
+        history: visit.read::<ReadInstruction>(&[]).await?,
+    })
 }
 
 impl Page<'_> {

@@ -72,9 +72,11 @@ pub fn routes() -> Vec<(Method, &'static str)> {
 }
 
 pub(crate) fn router(options: &Options) -> Router<Control> {
+    let routes = table()
+        .into_iter()
+        .fold(Router::new(), |router, (_, path, handler)| router.route(path, handler));
     let routes =
-        table().into_iter().fold(Router::new(), |router, (_, path, handler)| router.route(path, handler));
-    let routes = routes.fallback(async || Failure(Error::NotFound("there is no such page".to_owned())));
+        routes.fallback(async || Failure(Error::NotFound("there is no such page".to_owned())));
     // A proxy in front may change the Host header, so the public address counts as this site too.
     let csrf = CsrfLayer::new()
         .add_trusted_origin(options.public_url.origin().ascii_serialization())

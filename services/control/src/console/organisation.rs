@@ -33,7 +33,8 @@ impl BudgetsPage<'_> {
 
 pub(super) async fn budgets(visit: Visit) -> Shown {
     let frame = visit.frame().await?;
-    let alerts = if frame.may("read_alerts") { Some(visit.read::<ReadAlerts>(&[]).await?) } else { None };
+    let alerts =
+        if frame.may("read_alerts") { Some(visit.read::<ReadAlerts>(&[]).await?) } else { None };
     render(&BudgetsPage { frame, list: visit.read::<ListBudgets>(&[]).await?, alerts })
 }
 

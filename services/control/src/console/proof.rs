@@ -25,13 +25,23 @@ impl Page<'_> {
     /// `*` and each app that the page is about.
     fn sources(&self) -> BTreeSet<&str> {
         let only = self.frame.parameter("source");
-        let apps =
-            self.frame.projects.apps.iter().chain(self.measured.settings.iter().map(|row| &row.source));
-        apps.map(String::as_str).filter(|app| only.is_empty() || *app == only).chain(["*"]).collect()
+        let apps = self
+            .frame
+            .projects
+            .apps
+            .iter()
+            .chain(self.measured.settings.iter().map(|row| &row.source));
+        apps.map(String::as_str)
+            .filter(|app| only.is_empty() || *app == only)
+            .chain(["*"])
+            .collect()
     }
 
     fn arms(&self) -> [(&str, &Arm); 2] {
-        [("With the savers", &self.measured.proof.treated), ("Without", &self.measured.proof.holdout)]
+        [
+            ("With the savers", &self.measured.proof.treated),
+            ("Without", &self.measured.proof.holdout),
+        ]
     }
 
     fn mean(value: &Option<f64>) -> String {
@@ -42,9 +52,13 @@ impl Page<'_> {
 pub(super) async fn page(visit: Visit) -> Shown {
     // A day is too short for a verdict.
     let has_period = PERIOD.iter().any(|name| !visit.parameter(name).is_empty());
-    let measured = visit.read::<ReadProof>(if has_period { &[] } else { &[("window", "30d")] }).await?;
+    let measured =
+        visit.read::<ReadProof>(if has_period { &[] } else { &[("window", "30d")] }).await?;
     let points = measured.series.iter().map(|point| {
-        (measured.period.bar_label(point.start), [point.saving.low, point.saving.share, point.saving.high])
+        (
+            measured.period.bar_label(point.start),
+            [point.saving.low, point.saving.share, point.saving.high],
+        )
     });
     let chart = Chart::intervals(
         "The measured saving, as conversations added up",

@@ -58,7 +58,11 @@ struct AutopilotPage<'a> {
 
 pub(super) async fn autopilot(visit: Visit) -> Shown {
     let read = visit.read::<ReadAutopilot>(&[]).await?;
-    render(&AutopilotPage { frame: visit.frame().await?, period: read.period, report: read.figures })
+    render(&AutopilotPage {
+        frame: visit.frame().await?,
+        period: read.period,
+        report: read.figures,
+    })
 }
 
 #[derive(Template)]
@@ -77,7 +81,11 @@ impl PlanReusePage<'_> {
 
 async fn plan_reuse(visit: Visit) -> Shown {
     let report = visit.read::<ReadPlanReuse>(&[]).await?;
-    render(&PlanReusePage { frame: visit.frame().await?, steering: Steering::of(&visit).await?, report })
+    render(&PlanReusePage {
+        frame: visit.frame().await?,
+        steering: Steering::of(&visit).await?,
+        report,
+    })
 }
 
 #[derive(Template)]
@@ -92,7 +100,12 @@ struct PruningPage<'a> {
 async fn pruning(visit: Visit) -> Shown {
     let read = visit.read::<ReadPruning>(&[]).await?;
     let steering = Steering::of(&visit).await?;
-    render(&PruningPage { frame: visit.frame().await?, steering, period: read.period, pruning: read.figures })
+    render(&PruningPage {
+        frame: visit.frame().await?,
+        steering,
+        period: read.period,
+        pruning: read.figures,
+    })
 }
 
 #[derive(Template)]
@@ -107,5 +120,10 @@ struct CachingPage<'a> {
 async fn caching(visit: Visit) -> Shown {
     let read = visit.read::<ReadCaching>(&[]).await?;
     let steering = Steering::of(&visit).await?;
-    render(&CachingPage { frame: visit.frame().await?, steering, period: read.period, caching: read.figures })
+    render(&CachingPage {
+        frame: visit.frame().await?,
+        steering,
+        period: read.period,
+        caching: read.figures,
+    })
 }

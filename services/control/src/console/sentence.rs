@@ -17,7 +17,13 @@ impl Sentence for Error {
             other => other.to_string(),
         };
         let mut letters = text.chars().filter(|letter| *letter != '`');
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+        letters
+            .next()
+            .into_iter()
+            .flat_map(char::to_uppercase)
+            .chain(letters)
+            .chain(['.'])
+            .collect()
     }
 }
 

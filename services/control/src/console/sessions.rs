@@ -49,7 +49,12 @@ impl Sessions {
     }
 
     /// Commits the transaction with a new session in it.
-    pub(super) async fn begin(&mut self, control: &Control, mut tenant: Tenant, member: Uuid) -> Result<()> {
+    pub(super) async fn begin(
+        &mut self,
+        control: &Control,
+        mut tenant: Tenant,
+        member: Uuid,
+    ) -> Result<()> {
         let session = NewToken {
             member,
             kind: TokenKind::Session,
@@ -73,7 +78,8 @@ impl Sessions {
         let mut cookie = own_cookie(control, COOKIE, jwts.join(SEPARATOR));
         cookie.make_permanent();
         let query = path.split_once('?').unwrap_or_default().1;
-        let named = url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "organisation");
+        let named =
+            url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "organisation");
         let is_open = self.in_organisation(named.as_ref().map(|(_, id)| &**id)).is_some();
         let path = if is_open && is_own_path(path) { path } else { "/" };
         (CookieJar::new().add(cookie), Redirect::to(path)).into_response()
@@ -92,7 +98,12 @@ impl Sessions {
 
 pub(super) fn own_cookie(control: &Control, name: &'static str, value: String) -> Cookie<'static> {
     let is_secure = control.options.public_url.scheme() == "https";
-    Cookie::build((name, value)).path("/").http_only(true).same_site(SameSite::Lax).secure(is_secure).build()
+    Cookie::build((name, value))
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(is_secure)
+        .build()
 }
 
 /// Browsers take `//host` and `/\host` for another site.

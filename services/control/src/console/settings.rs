@@ -32,7 +32,8 @@ struct ConnectPage<'a> {
 
 pub(super) async fn connect(visit: Visit) -> Shown {
     let options = &visit.control.options;
-    let latest = visit.read_without::<ListRequests>(&SHARED, &[("limit", "1"), ("window", "30d")]).await?;
+    let latest =
+        visit.read_without::<ListRequests>(&SHARED, &[("limit", "1"), ("window", "30d")]).await?;
     render(&ConnectPage {
         frame: visit.frame().await?,
         agents: agent_recipes(&options.gateway_url),
@@ -92,5 +93,8 @@ impl MembersPage<'_> {
 }
 
 pub(super) async fn members(visit: Visit) -> Shown {
-    render(&MembersPage { frame: visit.frame().await?, list: visit.read::<ListMembers>(&[]).await? })
+    render(&MembersPage {
+        frame: visit.frame().await?,
+        list: visit.read::<ListMembers>(&[]).await?,
+    })
 }

@@ -18,7 +18,8 @@ use crate::operations::export::ExportReport;
 use crate::operations::overview::{self, Overview, ReadOverview};
 use crate::operations::spend::{Figures, NOT_RECORDED, ReadSpend, Spend};
 
-const GROUPS: [Group; 6] = [Group::Project, Group::App, Group::Model, Group::Key, Group::Person, Group::Day];
+const GROUPS: [Group; 6] =
+    [Group::Project, Group::App, Group::Model, Group::Key, Group::Person, Group::Day];
 /// The export has the rest.
 const MAX_SHOWN_ROWS: usize = 400;
 
@@ -35,7 +36,8 @@ async fn spend_by(visit: &Visit, groups: &str) -> Result<Spend> {
 /// `spend` is by time, and by the group that the chart is to be stacked by.
 fn chart(title: &str, spend: &Spend, figure: fn(&Figures) -> Option<f64>) -> Chart {
     let bars: Vec<_> = spend.period.bars().collect();
-    let places: BTreeMap<String, usize> = bars.iter().map(|start| start.to_rfc3339()).zip(0..).collect();
+    let places: BTreeMap<String, usize> =
+        bars.iter().map(|start| start.to_rfc3339()).zip(0..).collect();
     let stacked_by = spend.group_by.iter().find(|group| ![Group::Day, Group::Time].contains(group));
     let mut series: BTreeMap<String, Vec<f64>> = BTreeMap::new();
     for row in &spend.rows {
@@ -45,7 +47,11 @@ fn chart(title: &str, spend: &Spend, figure: fn(&Figures) -> Option<f64>) -> Cha
                 figure(&row.figures).unwrap_or(0.0);
         }
     }
-    Chart::stacked(title, bars.into_iter().map(|start| spend.period.bar_label(start)).collect(), series)
+    Chart::stacked(
+        title,
+        bars.into_iter().map(|start| spend.period.bar_label(start)).collect(),
+        series,
+    )
 }
 
 fn shown_name(name: &str) -> &str {
@@ -63,7 +69,8 @@ struct Page<'a> {
 pub(super) async fn page(visit: Visit) -> Shown {
     let first = Some(visit.parameter("by")).filter(|group| !group.is_empty()).unwrap_or("app");
     let spend = spend_by(&visit, &format!("{first},{}", visit.parameter("then"))).await?;
-    let stacked_by = spend.group_by.iter().find(|group| **group != Group::Day).unwrap_or(&Group::Day);
+    let stacked_by =
+        spend.group_by.iter().find(|group| **group != Group::Day).unwrap_or(&Group::Day);
     let over_time = spend_by(&visit, &format!("{stacked_by},time")).await?;
     let charts = [
         chart("Spend", &over_time, |figures| figures.spend_usd),
@@ -84,14 +91,18 @@ struct OverviewPage<'a> {
 pub(super) async fn overview(visit: Visit) -> Shown {
     let overview = visit.read::<ReadOverview>(&[]).await?;
     let of_saver = |saver: Saver, net: fn(&overview::Figures) -> Option<f64>| {
-        (saver.to_string(), overview.series.iter().map(|point| net(&point.figures).unwrap_or(0.0)).collect())
+        (
+            saver.to_string(),
+            overview.series.iter().map(|point| net(&point.figures).unwrap_or(0.0)).collect(),
+        )
     };
     let nets = [
         of_saver(Saver::PlanReuse, |figures| figures.plan_reuse_net_all_in_usd),
         of_saver(Saver::Pruning, |figures| figures.pruning_net_all_in_usd),
         of_saver(Saver::Caching, |figures| figures.caching_net_all_in_usd),
     ];
-    let labels = overview.series.iter().map(|point| overview.period.bar_label(point.start)).collect();
+    let labels =
+        overview.series.iter().map(|point| overview.period.bar_label(point.start)).collect();
     let charts = [
         Chart::stacked("Net saving, all in", labels, nets.into()),
         chart("Spend", &spend_by(&visit, "app,time").await?, |figures| figures.spend_usd),
@@ -114,9 +125,13 @@ pub(super) async fn report_csv(visit: Visit) -> Shown {
 }
 
 fn download(name: &str, period: Period, csv: String) -> Shown {
-    let disposition = format!("attachment; filename=proxium-{name}-{}-to-{}.csv", period.from, period.to);
+    let disposition =
+        format!("attachment; filename=proxium-{name}-{}-to-{}.csv", period.from, period.to);
     Ok((
-        [(header::CONTENT_TYPE, "text/csv; charset=utf-8"), (header::CONTENT_DISPOSITION, &disposition)],
+        [
+            (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+            (header::CONTENT_DISPOSITION, &disposition),
+        ],
         csv,
     )
         .into_response())

@@ -27,14 +27,18 @@ pub(super) fn start_path(org: OrgId, next: &str) -> String {
 }
 
 fn unknown() -> Error {
-    Error::NotFound("no such organisation has single sign-on. Ask an admin for its sign-in link".to_owned())
+    Error::NotFound(
+        "no such organisation has single sign-on. Ask an admin for its sign-in link".to_owned(),
+    )
 }
 
 async fn settings(control: &Control, id: &str) -> Result<(OrgId, SsoConfig, SecretString)> {
     let org = OrgId(id.parse().map_err(|_| unknown())?);
     let (config, secret) = control.store.tenant(org).await?.sso().await?.ok_or_else(unknown)?;
     let secret = secret.ok_or_else(|| {
-        Error::Conflict("the client's secret cannot be read; an owner has to set it again".to_owned())
+        Error::Conflict(
+            "the client's secret cannot be read; an owner has to set it again".to_owned(),
+        )
     })?;
     Ok((org, config, secret))
 }
@@ -48,7 +52,11 @@ pub(super) struct Search {
 
 /// By name, and never by an address's domain, which any organisation could claim.
 pub(super) async fn find(State(control): State<Control>, Query(search): Query<Search>) -> Shown {
-    match control.store.organisations_with_sso(search.name.replace(char::is_control, "").trim()).await?[..] {
+    match control
+        .store
+        .organisations_with_sso(search.name.replace(char::is_control, "").trim())
+        .await?[..]
+    {
         [org] => Ok(Redirect::to(&start_path(org, &search.next)).into_response()),
         [] => Err(unknown().into()),
         _ => Err(Error::Conflict(
@@ -73,7 +81,8 @@ pub(super) async fn start(
     let (org, config, _) = settings(&control, &id).await?;
     let attempt = Attempt::new(org, to.next);
     let url = Issuer::discover(&control, org, &config).await?.authorization_url(&attempt)?;
-    let cookies = CookieJar::new().add(own_cookie(&control, COOKIE, token::sign(&control.store, &attempt)?));
+    let cookies =
+        CookieJar::new().add(own_cookie(&control, COOKIE, token::sign(&control.store, &attempt)?));
     Ok((cookies, [(header::REFRESH, format!("0; url={url}"))], render(&Leaving { url: &url })?)
         .into_response())
 }
@@ -92,12 +101,15 @@ pub(super) async fn finish(
     cookies: CookieJar,
 ) -> Shown {
     let (org, config, secret) = settings(&control, &id).await?;
-    let attempt =
-        cookies.get(COOKIE).and_then(|cookie| token::open::<Attempt>(&control.store, cookie.value()));
-    let attempt =
-        attempt.filter(|attempt| attempt.org == org && attempt.state == answer.state).ok_or_else(|| {
+    let attempt = cookies
+        .get(COOKIE)
+        .and_then(|cookie| token::open::<Attempt>(&control.store, cookie.value()));
+    let attempt = attempt
+        .filter(|attempt| attempt.org == org && attempt.state == answer.state)
+        .ok_or_else(|| {
             Error::Forbidden(
-                "this sign-in was not begun in this browser, or took too long. Start again".to_owned(),
+                "this sign-in was not begun in this browser, or took too long. Start again"
+                    .to_owned(),
             )
         })?;
     if answer.code.is_empty() {

@@ -28,7 +28,10 @@ pub(super) struct Visit {
 impl FromRequestParts<Control> for Visit {
     type Rejection = Response;
 
-    async fn from_request_parts(parts: &mut Parts, control: &Control) -> std::result::Result<Self, Response> {
+    async fn from_request_parts(
+        parts: &mut Parts,
+        control: &Control,
+    ) -> std::result::Result<Self, Response> {
         let is_htmx = parts.headers.contains_key("hx-request");
         let next = parts
             .uri
@@ -52,21 +55,30 @@ impl Visit {
     async fn begin(parts: &Parts, control: &Control) -> Result<Self> {
         let sessions = Sessions::of(control, &CookieJar::from_headers(&parts.headers)).await?;
         let mut query: Vec<(String, String)> =
-            form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
+            form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes())
+                .into_owned()
+                .collect();
         query.retain(|(_, value)| !value.trim().is_empty());
         let named = query.extract_if(.., |(name, _)| name == "organisation").last();
         let who = sessions
             .in_organisation(named.as_ref().map(|(_, id)| id.as_str()))
             .ok_or(Error::Unauthenticated)?
             .clone();
-        Ok(Self { control: control.clone(), who, sessions, path: parts.uri.path().to_owned(), query })
+        Ok(Self {
+            control: control.clone(),
+            who,
+            sessions,
+            path: parts.uri.path().to_owned(),
+            query,
+        })
     }
 
     /// A form acts on the organisation that its page showed, whichever one another tab has signed in to since.
     pub(super) fn caller_in(&self, organisation: Option<&str>) -> Result<Caller<'_>> {
         let who = self.sessions.in_organisation(organisation).ok_or_else(|| {
             Error::Conflict(
-                "this browser is no longer signed in to this page's organisation. Reload the page".to_owned(),
+                "this browser is no longer signed in to this page's organisation. Reload the page"
+                    .to_owned(),
             )
         })?;
         Ok(Caller::new(&self.control, who, Face::Console))
@@ -88,10 +100,12 @@ impl Visit {
         defaults: &[(&str, &str)],
     ) -> Result<O::Output> {
         let parameters = &find(O::NAME)?.parameters;
-        let is_taken =
-            |name: &str| !ignored.contains(&name) && parameters.properties().any(|(known, _)| known == name);
+        let is_taken = |name: &str| {
+            !ignored.contains(&name) && parameters.properties().any(|(known, _)| known == name)
+        };
         let given = self.query.iter().filter(|(name, _)| is_taken(name)).cloned();
-        let defaults = defaults.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
+        let defaults =
+            defaults.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
         let caller = Caller::new(&self.control, &self.who, Face::Console);
         caller.perform::<O>(Arguments::Text(defaults.chain(given).collect())).await
     }

@@ -18,7 +18,8 @@ pub(crate) struct Parameters {
 
 impl Parameters {
     pub(super) fn new(mut schema: Map<String, Value>, refuses_project: Option<&str>) -> Self {
-        let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
+        let mut properties =
+            schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
         properties.values_mut().for_each(simplify);
         let about = match refuses_project {
             Some(reason) => &format!("Leave it out: {reason}."),
@@ -26,8 +27,10 @@ impl Parameters {
                 "The project's name or id. Default: the token's own project, else the organisation's first."
             }
         };
-        properties
-            .insert("project".to_owned(), json!({"type": "string", "maxLength": 64, "description": about}));
+        properties.insert(
+            "project".to_owned(),
+            json!({"type": "string", "maxLength": 64, "description": about}),
+        );
         schema.insert("properties".to_owned(), properties.into());
         schema.insert("additionalProperties".to_owned(), false.into());
         Self { schema }
@@ -38,17 +41,24 @@ impl Parameters {
     }
 
     pub(crate) fn required(&self) -> impl Iterator<Item = &str> {
-        self.schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+        self.schema
+            .get("required")
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
     }
 
     fn property(&self, name: &str) -> Result<&Value> {
-        self.properties().find(|(known, _)| *known == name).map(|(_, schema)| schema).ok_or_else(|| {
-            let known: Vec<&str> = self.properties().map(|(name, _)| name.as_str()).collect();
-            Error::invalid(
-                &proxium_engine::ledger::label(name),
-                format!("is not an argument; they are: {}", known.join(", ")),
-            )
-        })
+        self.properties().find(|(known, _)| *known == name).map(|(_, schema)| schema).ok_or_else(
+            || {
+                let known: Vec<&str> = self.properties().map(|(name, _)| name.as_str()).collect();
+                Error::invalid(
+                    &proxium_engine::ledger::label(name),
+                    format!("is not an argument; they are: {}", known.join(", ")),
+                )
+            },
+        )
     }
 
     pub(super) fn check(&self, arguments: Arguments) -> Result<Map<String, Value>> {
@@ -71,9 +81,10 @@ impl Parameters {
             checked.insert(name, value);
         }
         match self.required().find(|name| !checked.contains_key(*name)) {
-            Some(name) => {
-                Err(Error::invalid(name, format!("is required: {}", describe(self.property(name)?))))
-            }
+            Some(name) => Err(Error::invalid(
+                name,
+                format!("is required: {}", describe(self.property(name)?)),
+            )),
             None => Ok(checked),
         }
     }
@@ -93,7 +104,9 @@ impl Parameters {
                 let basis_points = percent(&name, &text, self.property(&argument)?)?;
                 given.extend(basis_points.map(|basis_points| (argument, basis_points.into())));
             } else if is_list && let Value::Array(items) = given.entry(&name).or_insert(json!([])) {
-                items.extend(text.split([',', '\n']).filter(|item| !item.trim().is_empty()).map(Value::from));
+                items.extend(
+                    text.split([',', '\n']).filter(|item| !item.trim().is_empty()).map(Value::from),
+                );
             } else if !text.trim().is_empty() {
                 given.insert(name, text.into());
             }
@@ -106,7 +119,8 @@ impl Parameters {
 fn typed_number(text: &str) -> Option<f64> {
     let bare = text.trim().trim_start_matches('$').trim_end_matches('%').trim();
     let (whole, fraction) = bare.split_once('.').unwrap_or((bare, ""));
-    let is_grouped = whole.split(',').skip(1).all(|group| group.len() == 3) && !whole.starts_with([',', '0']);
+    let is_grouped =
+        whole.split(',').skip(1).all(|group| group.len() == 3) && !whole.starts_with([',', '0']);
     let has_stray_comma = fraction.contains(',') || (whole.contains(',') && !is_grouped);
     bare.replace(',', "").parse().ok().filter(|number: &f64| number.is_finite() && !has_stray_comma)
 }
@@ -118,7 +132,9 @@ fn percent(field: &str, text: &str, schema: &Value) -> Result<Option<u64>> {
     }
     let most = schema["maximum"].as_f64().unwrap_or_default();
     let basis_points = typed_number(text).map(|percent| percent * 100.0);
-    match basis_points.filter(|given| (0.0..=most).contains(given) && (given - given.round()).abs() < 1e-6) {
+    match basis_points
+        .filter(|given| (0.0..=most).contains(given) && (given - given.round()).abs() < 1e-6)
+    {
         Some(basis_points) => Ok(Some(basis_points.round() as u64)),
         None => Err(Error::invalid(
             field,
@@ -142,7 +158,9 @@ fn simplify(schema: &mut Value) {
 
 fn tidy(value: Value, schema: &Value) -> Value {
     match (value, schema["type"].as_str().unwrap_or_default()) {
-        (Value::Array(items), _) => items.into_iter().map(|item| tidy(item, &schema["items"])).collect(),
+        (Value::Array(items), _) => {
+            items.into_iter().map(|item| tidy(item, &schema["items"])).collect()
+        }
         (Value::Object(file), "string") if schema["contentMediaType"].is_string() => {
             Value::Object(file).to_string().into()
         }
@@ -155,13 +173,17 @@ fn tidy(value: Value, schema: &Value) -> Value {
             _ => number.into(),
         },
         (Value::String(text), "integer" | "number" | "boolean") => {
-            let typed =
-                typed_number(&text).map(Value::from).or_else(|| text.trim().parse().ok().map(Value::Bool));
+            let typed = typed_number(&text)
+                .map(Value::from)
+                .or_else(|| text.trim().parse().ok().map(Value::Bool));
             typed.map_or(text.into(), |value| tidy(value, schema))
         }
         // A map, with `name = value` on each line.
         (Value::String(text), "object") if schema["additionalProperties"].is_object() => {
-            let lines = text.lines().filter(|line| !line.trim().is_empty()).map(|line| line.rsplit_once('='));
+            let lines = text
+                .lines()
+                .filter(|line| !line.trim().is_empty())
+                .map(|line| line.rsplit_once('='));
             let pairs = lines.map(|pair| {
                 pair.map(|(name, value)| {
                     (name.trim().to_owned(), tidy(value.into(), &schema["additionalProperties"]))
@@ -171,7 +193,8 @@ fn tidy(value: Value, schema: &Value) -> Value {
         }
         // `provider/model`, for a route's target.
         (Value::String(text), "object") => {
-            let keys = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+            let keys =
+                schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
             keys.zip(text.splitn(2, '/').map(str::trim)).collect()
         }
         (Value::String(text), _) if schema["enum"].is_array() => text.trim().to_lowercase().into(),
@@ -200,7 +223,12 @@ fn describe(schema: &Value) -> String {
         (least, most) => format!("{least} to {most}"),
     };
     let words = |list: &Value| {
-        list.as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Vec<_>>().join(", ")
+        list.as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join(", ")
     };
     match schema["type"].as_str().unwrap_or_default() {
         _ if schema["enum"].is_array() => format!("one of: {}", words(&schema["enum"])),
@@ -209,7 +237,11 @@ fn describe(schema: &Value) -> String {
         "number" => format!("a number from {}", range("minimum", "maximum")),
         "boolean" => "true or false".to_owned(),
         "array" => {
-            format!("a list of {} items, each {}", range("minItems", "maxItems"), describe(&schema["items"]))
+            format!(
+                "a list of {} items, each {}",
+                range("minItems", "maxItems"),
+                describe(&schema["items"])
+            )
         }
         "object" if schema["additionalProperties"].is_object() => format!(
             "a map, or lines of `name = value`, with each value {}",
@@ -226,11 +258,23 @@ mod tests {
 
     #[test]
     fn numbers_are_read_as_people_write_them_and_a_decimal_comma_is_never_guessed_at() {
-        let read = ["1,000", " $50 ", ".5", "95 %", "$1,234.50", "1,5", "0,500", "1.000,5", "inf", ""]
-            .map(typed_number);
+        let read =
+            ["1,000", " $50 ", ".5", "95 %", "$1,234.50", "1,5", "0,500", "1.000,5", "inf", ""]
+                .map(typed_number);
         assert_eq!(
             read,
-            [Some(1000.0), Some(50.0), Some(0.5), Some(95.0), Some(1234.5), None, None, None, None, None]
+            [
+                Some(1000.0),
+                Some(50.0),
+                Some(0.5),
+                Some(95.0),
+                Some(1234.5),
+                None,
+                None,
+                None,
+                None,
+                None
+            ]
         );
     }
 }

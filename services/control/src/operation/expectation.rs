@@ -25,7 +25,8 @@ impl Expectation<'_> {
     pub(super) fn check(self, subject: &str, before: &Value, losses: &[String]) -> Result<()> {
         match self.seen {
             Some(NEW) if !before.is_null() => {
-                let problem = format!("the name {subject} is taken. Choose another, or edit that entry");
+                let problem =
+                    format!("the name {subject} is taken. Choose another, or edit that entry");
                 return Err(Error::Conflict(problem));
             }
             Some(seen) if seen != NEW && seen != fingerprint(before) => {
@@ -36,7 +37,8 @@ impl Expectation<'_> {
             _ => {}
         }
         let question = format!("{} Go ahead?", losses.join(" "));
-        if !losses.is_empty() && self.agreed.is_some_and(|agreed| agreed != fingerprint(&question)) {
+        if !losses.is_empty() && self.agreed.is_some_and(|agreed| agreed != fingerprint(&question))
+        {
             return Err(Error::Unconfirmed(question));
         }
         Ok(())

@@ -58,8 +58,10 @@ pub(crate) enum Effect {
 }
 
 impl Access {
-    pub(crate) const READ: Self = Self { role: Role::Viewer, effect: Effect::Read, organisation_wide: false };
-    pub(crate) const ADD: Self = Self { role: Role::Admin, effect: Effect::Add, organisation_wide: false };
+    pub(crate) const READ: Self =
+        Self { role: Role::Viewer, effect: Effect::Read, organisation_wide: false };
+    pub(crate) const ADD: Self =
+        Self { role: Role::Admin, effect: Effect::Add, organisation_wide: false };
     pub(crate) const REPLACE: Self =
         Self { role: Role::Admin, effect: Effect::Replace, organisation_wide: false };
 
@@ -140,12 +142,16 @@ impl Context<'_> {
     /// An address that Proxium will call. It may have a query.
     pub(crate) fn outbound_url(&self, argument: &str, written: &str) -> Result<Url> {
         let url = Url::parse(written).ok().filter(|url| {
-            matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none()
+            matches!(url.scheme(), "http" | "https")
+                && url.username().is_empty()
+                && url.password().is_none()
         });
-        let url =
-            url.ok_or_else(|| Error::invalid(argument, "must be like https://host/path, with no password"))?;
+        let url = url.ok_or_else(|| {
+            Error::invalid(argument, "must be like https://host/path, with no password")
+        })?;
         if !self.control.options.allow_private_upstreams {
-            address::check(&url).map_err(|error| Error::invalid(argument, format!("is refused: {error}")))?;
+            address::check(&url)
+                .map_err(|error| Error::invalid(argument, format!("is refused: {error}")))?;
         }
         Ok(url)
     }
@@ -162,10 +168,12 @@ impl Context<'_> {
     /// By name or id. Another tenant's project is as unknown as one that does not exist.
     pub(crate) fn find_project(projects: &[Project], wanted: &str) -> Result<Project> {
         let wanted = wanted.to_lowercase();
-        let found =
-            projects.iter().find(|project| project.name == wanted || project.id.0.to_string() == wanted);
+        let found = projects
+            .iter()
+            .find(|project| project.name == wanted || project.id.0.to_string() == wanted);
         found.cloned().ok_or_else(|| {
-            let names: Vec<&str> = projects.iter().take(20).map(|project| project.name.as_str()).collect();
+            let names: Vec<&str> =
+                projects.iter().take(20).map(|project| project.name.as_str()).collect();
             Error::NotFound(format!("no such `project`; yours are: {}", names.join(", ")))
         })
     }
@@ -202,8 +210,10 @@ impl<'a> Caller<'a> {
                 "this token or role has no project left; ask an admin for one".to_owned(),
             ));
         };
-        let project =
-            Context::find_project(&projects, wanted.as_ref().and_then(Value::as_str).unwrap_or(first))?;
+        let project = Context::find_project(
+            &projects,
+            wanted.as_ref().and_then(Value::as_str).unwrap_or(first),
+        )?;
 
         let mut cx = Context {
             control: self.control,
@@ -220,8 +230,9 @@ impl<'a> Caller<'a> {
         };
         let output = operation.run(&mut cx).await?;
         if writes {
-            let (subject, before, after) =
-                cx.change.ok_or_else(|| Error::internal(format!("{} left no audit entry", O::NAME)))?;
+            let (subject, before, after) = cx
+                .change
+                .ok_or_else(|| Error::internal(format!("{} left no audit entry", O::NAME)))?;
             self.expects.check(&subject, &before, &cx.losses)?;
             let project = Some(cx.project.name.as_str()).filter(|_| !O::ACCESS.organisation_wide);
             let entry = NewAuditEntry {

@@ -43,7 +43,11 @@ impl Descriptor {
         let description = input.shift_remove("description");
         Self {
             name: O::NAME,
-            description: description.as_ref().and_then(Value::as_str).unwrap_or_default().replace('\n', " "),
+            description: description
+                .as_ref()
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+                .replace('\n', " "),
             access: O::ACCESS,
             takes_project: O::REFUSES_PROJECT.is_none(),
             parameters: Parameters::new(input, O::REFUSES_PROJECT),

@@ -34,9 +34,9 @@ impl Operation for ReadAlerts {
     }
 
     fn summary(list: &Alerts) -> String {
-        list.settings
-            .as_ref()
-            .map_or("No webhook is set.".to_owned(), |settings| format!("Alerts go to {}.", settings.host))
+        list.settings.as_ref().map_or("No webhook is set.".to_owned(), |settings| {
+            format!("Alerts go to {}.", settings.host)
+        })
     }
 }
 
@@ -68,11 +68,14 @@ impl Operation for SetAlerts {
     async fn run(self, cx: &mut Context<'_>) -> Result<NewAlerts> {
         let url = cx.outbound_url("url", &self.url)?;
         let (before, old_webhook) = cx.tenant.alert_settings().await?.unzip();
-        let mut thresholds =
-            self.thresholds.or(before.as_ref().map(|old| old.thresholds.clone())).unwrap_or(vec![80, 100]);
+        let mut thresholds = self
+            .thresholds
+            .or(before.as_ref().map(|old| old.thresholds.clone()))
+            .unwrap_or(vec![80, 100]);
         thresholds.sort_unstable();
         thresholds.dedup();
-        let settings = AlertSettings { host: url.host_str().unwrap_or_default().to_owned(), thresholds };
+        let settings =
+            AlertSettings { host: url.host_str().unwrap_or_default().to_owned(), thresholds };
 
         let kept = old_webhook.flatten().filter(|old| old.url == url.as_str());
         let is_new = kept.is_none();
@@ -88,8 +91,11 @@ impl Operation for SetAlerts {
     }
 
     fn summary(new: &NewAlerts) -> String {
-        let secret =
-            if new.secret.is_some() { " To check their signatures, keep this secret now." } else { "" };
+        let secret = if new.secret.is_some() {
+            " To check their signatures, keep this secret now."
+        } else {
+            ""
+        };
         format!("Alerts go to {}.{secret}", new.settings.host)
     }
 }

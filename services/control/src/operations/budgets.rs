@@ -29,8 +29,9 @@ impl Operation for ListBudgets {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Budgets> {
         let mut budgets = cx.tenant.budgets().await?;
-        let is_own =
-            |payer: Uuid| payer == cx.who.member || cx.projects.iter().any(|project| project.id.0 == payer);
+        let is_own = |payer: Uuid| {
+            payer == cx.who.member || cx.projects.iter().any(|project| project.id.0 == payer)
+        };
         budgets.retain(|budget| !cx.who.is_limited_to_projects() || is_own(budget.payer));
         Ok(Budgets { budgets })
     }
@@ -57,7 +58,9 @@ impl Payer {
         }
         match (self.scope, &self.person) {
             (BudgetScope::Person, Some(person)) => Ok(member_at(cx, person).await?.id),
-            (BudgetScope::Person, None) => Err(Error::invalid("person", "is needed for a person's budget")),
+            (BudgetScope::Person, None) => {
+                Err(Error::invalid("person", "is needed for a person's budget"))
+            }
             (_, Some(_)) => Err(Error::invalid("person", "is only for a person's budget")),
             (BudgetScope::Project, None) => Ok(cx.project.id.0),
             (BudgetScope::Organisation, None) => Ok(cx.who.org.0),
@@ -90,7 +93,12 @@ impl Operation for SetBudget {
         let payer = self.payer.id(cx).await?;
         let before = budget_of(payer, cx).await?;
         cx.tenant
-            .set_budget(self.payer.scope, payer, Money::from_usd(self.monthly_usd), self.hard.unwrap_or(true))
+            .set_budget(
+                self.payer.scope,
+                payer,
+                Money::from_usd(self.monthly_usd),
+                self.hard.unwrap_or(true),
+            )
             .await?;
         let after = budget_of(payer, cx).await?.ok_or_else(|| not_found("budget", "scope"))?;
         if after.hard && after.spent_usd >= after.monthly_usd {

@@ -58,8 +58,11 @@ impl CloudArguments {
             .ok()
             .and_then(|url| Some(url.host_str()?.to_owned()))
             .unwrap_or_default();
-        config.region =
-            self.region.clone().or(old.and_then(|old| old.region.clone())).or_else(|| region_of(&host));
+        config.region = self
+            .region
+            .clone()
+            .or(old.and_then(|old| old.region.clone()))
+            .or_else(|| region_of(&host));
         if config
             .region
             .as_ref()
@@ -94,24 +97,37 @@ impl CloudArguments {
             .into_iter()
             .find(|(_, given, profiles)| given.is_some() && !profiles.contains(&profile))
         {
-            Some((name, ..)) => Err(Error::invalid(name, format!("is not for the profile {profile}"))),
+            Some((name, ..)) => {
+                Err(Error::invalid(name, format!("is not for the profile {profile}")))
+            }
             None => Ok(()),
         }
     }
 
-    fn for_bedrock(self, api_key: Option<String>, config: &ProviderConfig) -> Result<Option<String>> {
-        let keys = match (self.aws_access_key_id, self.aws_secret_access_key, self.aws_session_token) {
-            (None, None, None) => return Ok(api_key),
-            (Some(access_key_id), Some(secret_access_key), session_token) => {
-                AwsKeys { access_key_id, secret_access_key, session_token }
-            }
-            (None, ..) => {
-                return Err(Error::invalid("aws_access_key_id", "is needed beside the other AWS keys"));
-            }
-            (_, None, _) => {
-                return Err(Error::invalid("aws_secret_access_key", "is needed beside the key's id"));
-            }
-        };
+    fn for_bedrock(
+        self,
+        api_key: Option<String>,
+        config: &ProviderConfig,
+    ) -> Result<Option<String>> {
+        let keys =
+            match (self.aws_access_key_id, self.aws_secret_access_key, self.aws_session_token) {
+                (None, None, None) => return Ok(api_key),
+                (Some(access_key_id), Some(secret_access_key), session_token) => {
+                    AwsKeys { access_key_id, secret_access_key, session_token }
+                }
+                (None, ..) => {
+                    return Err(Error::invalid(
+                        "aws_access_key_id",
+                        "is needed beside the other AWS keys",
+                    ));
+                }
+                (_, None, _) => {
+                    return Err(Error::invalid(
+                        "aws_secret_access_key",
+                        "is needed beside the key's id",
+                    ));
+                }
+            };
         if api_key.is_some_and(|key| !key.is_empty()) {
             return Err(Error::invalid("api_key", "cannot be given beside AWS keys"));
         }
@@ -131,7 +147,10 @@ impl CloudArguments {
         cx: &Context<'_>,
     ) -> Result<Option<String>> {
         if api_key.as_ref().is_some_and(|key| !key.is_empty()) {
-            return Err(Error::invalid("api_key", "is not for Vertex, which takes a service account"));
+            return Err(Error::invalid(
+                "api_key",
+                "is not for Vertex, which takes a service account",
+            ));
         }
         if config.formats != [Format::Messages] {
             return Err(Error::invalid("formats", "must be only messages for Vertex"));
@@ -139,16 +158,19 @@ impl CloudArguments {
         // Editors put a byte order mark before it.
         let file = self.service_account.map(|file| file.trim_start_matches('\u{feff}').to_owned());
         if let Some(file) = &file {
-            let account =
-                ServiceAccount::read(file).map_err(|problem| Error::invalid("service_account", problem))?;
+            let account = ServiceAccount::read(file)
+                .map_err(|problem| Error::invalid("service_account", problem))?;
             cx.outbound_url("service_account", &account.token_uri)?;
             config.google_project = config.google_project.take().or(account.project_id);
         }
         match (&config.google_project, &config.region) {
-            (None, _) => {
-                Err(Error::invalid("service_account", "is needed, with a project in it or given beside it"))
+            (None, _) => Err(Error::invalid(
+                "service_account",
+                "is needed, with a project in it or given beside it",
+            )),
+            (_, None) => {
+                Err(Error::invalid("region", "is needed, since the host does not name one"))
             }
-            (_, None) => Err(Error::invalid("region", "is needed, since the host does not name one")),
             _ => Ok(file.or(api_key)),
         }
     }

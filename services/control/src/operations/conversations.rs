@@ -46,7 +46,14 @@ impl Operation for ListConversations {
         let sort = self.sort.unwrap_or_default();
         let mut conversations = cx
             .tenant
-            .conversations(&cx.project, period, source.as_deref(), sort, self.cursor, i64::from(limit) + 1)
+            .conversations(
+                &cx.project,
+                period,
+                source.as_deref(),
+                sort,
+                self.cursor,
+                i64::from(limit) + 1,
+            )
             .await?;
         let next_cursor = cut_page(&mut conversations, limit).map(|last| last.id);
         Ok(Conversations { period, conversations, next_cursor })
@@ -136,8 +143,11 @@ impl Operation for ReadConversation {
 impl ReadConversation {
     /// With no request, all of them.
     async fn steps_before(&self, request: Option<Uuid>, cx: &mut Context<'_>) -> Result<i64> {
-        let filter =
-            RequestFilter { conversation: Some(self.id), before: request, ..RequestFilter::default() };
+        let filter = RequestFilter {
+            conversation: Some(self.id),
+            before: request,
+            ..RequestFilter::default()
+        };
         Ok(cx.tenant.count_requests(&cx.project, &filter, i64::MAX).await?)
     }
 }

@@ -66,14 +66,18 @@ impl Operation for ExportReport {
     async fn run(self, cx: &mut Context<'_>) -> Result<Export> {
         let report = self.report.run(cx).await?;
         let mut sums = super::app_sums(cx, report.period).await?;
-        let header = ["project", "window", "source", "mode"].into_iter().chain(COLUMNS.map(|(name, _)| name));
-        let mut rows = vec![header.chain(NET_COLUMNS.map(|(name, _)| name)).map(str::to_owned).collect()];
+        let header = ["project", "window", "source", "mode"]
+            .into_iter()
+            .chain(COLUMNS.map(|(name, _)| name));
+        let mut rows =
+            vec![header.chain(NET_COLUMNS.map(|(name, _)| name)).map(str::to_owned).collect()];
         let window = match report.period {
             Period { window: Window::Dates, from, to, .. } => format!("{from} to {to}"),
             Period { window, .. } => window.to_string(),
         };
         for app in &report.figures.apps {
-            let names = [text(&report.project), window.clone(), text(&app.source), app.mode.to_string()];
+            let names =
+                [text(&report.project), window.clone(), text(&app.source), app.mode.to_string()];
             let figures = Figures::from(sums.remove(&app.source).unwrap_or_default());
             let cells = names.into_iter().chain(COLUMNS.map(|(_, cell)| cell(&app.totals)));
             rows.push(cells.chain(NET_COLUMNS.map(|(_, cell)| cell(&figures))).collect());

@@ -30,7 +30,10 @@ impl Operation for ListKeys {
     type Output = Keys;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Keys> {
-        Ok(Keys { keys: cx.tenant.keys(&cx.project).await?, personal_keys: cx.project.personal_keys })
+        Ok(Keys {
+            keys: cx.tenant.keys(&cx.project).await?,
+            personal_keys: cx.project.personal_keys,
+        })
     }
 
     fn summary(list: &Keys) -> String {
@@ -71,7 +74,8 @@ struct OwnerAndModels {
 impl OwnerAndModels {
     async fn apply(self, limits: &mut KeyLimits, cx: &mut Context<'_>) -> Result<()> {
         if let Some(person) = self.person {
-            limits.owner = if person.is_empty() { None } else { Some(owner_at(&person, cx).await?) };
+            limits.owner =
+                if person.is_empty() { None } else { Some(owner_at(&person, cx).await?) };
         }
         limits.models = self.models.unwrap_or(std::mem::take(&mut limits.models));
         check_globs(&limits.models)?;
@@ -119,7 +123,11 @@ impl Operation for CreateKey {
     }
 }
 
-pub(super) async fn create(name: String, limits: &KeyLimits, cx: &mut Context<'_>) -> Result<NewKey> {
+pub(super) async fn create(
+    name: String,
+    limits: &KeyLimits,
+    cx: &mut Context<'_>,
+) -> Result<NewKey> {
     let (id, key) = cx.tenant.create_key(&cx.project, &name, limits).await?;
     let (new, others): (Vec<_>, Vec<_>) =
         cx.tenant.keys(&cx.project).await?.into_iter().partition(|key| key.id == id);

@@ -63,18 +63,26 @@ pub(crate) struct PasswordLink {
 impl Operation for InviteMember {
     const NAME: &'static str = "invite_member";
     const ACCESS: Access = Access::ADD.of_organisation(Role::Admin);
-    const REFUSES_PROJECT: Option<&'static str> = Some("to limit a role to some projects, give `projects`");
+    const REFUSES_PROJECT: Option<&'static str> =
+        Some("to limit a role to some projects, give `projects`");
     type Output = PasswordLink;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
         let email = password::email(&self.email)?;
         within_reach(cx, self.role)?;
         if cx.tenant.members().await?.iter().any(|member| member.email.as_ref() == Some(&email)) {
-            return Err(Error::invalid("email", "is a member's already; make them a reset link instead"));
+            return Err(Error::invalid(
+                "email",
+                "is a member's already; make them a reset link instead",
+            ));
         }
         let id = cx.tenant.add_member(Some(&email), self.role).await?;
         limit_to(self.projects.as_deref(), id, self.role, cx).await?;
-        cx.changed(&email, (), json!({"email": email, "role": self.role, "projects": self.projects}));
+        cx.changed(
+            &email,
+            (),
+            json!({"email": email, "role": self.role, "projects": self.projects}),
+        );
         password_link(cx, id, TimeDelta::days(7)).await
     }
 
@@ -97,7 +105,10 @@ impl Operation for CreateResetLink {
     async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
         let member = manageable(cx, self.id).await?;
         if member.has_password_link {
-            cx.destroys(format!("The link that {} was given earlier stops working.", name_of(&member)));
+            cx.destroys(format!(
+                "The link that {} was given earlier stops working.",
+                name_of(&member)
+            ));
         }
         let link = password_link(cx, member.id, TimeDelta::days(1)).await?;
         cx.changed(name_of(&member), (), json!({"link_expires_at": link.expires_at}));
@@ -132,11 +143,17 @@ impl Operation for SetMemberRole {
         let ended_links = cx.tenant.set_role(self.id, self.role).await?;
         an_owner_remains(cx).await?;
         if self.id == cx.who.member
-            && (self.role < before.role || self.projects.is_some_and(|projects| !projects.is_empty()))
+            && (self.role < before.role
+                || self.projects.is_some_and(|projects| !projects.is_empty()))
         {
-            cx.destroys(format!("You give up the role {}, and cannot take it back yourself.", before.role));
+            cx.destroys(format!(
+                "You give up the role {}, and cannot take it back yourself.",
+                before.role
+            ));
         }
-        for member in cx.tenant.members().await?.iter().filter(|member| ended_links.contains(&member.id)) {
+        for member in
+            cx.tenant.members().await?.iter().filter(|member| ended_links.contains(&member.id))
+        {
             cx.destroys(format!(
                 "The link that {} was given stops working, so they need a new one.",
                 name_of(member)
@@ -179,7 +196,12 @@ impl Operation for RemoveMember {
     }
 }
 
-async fn limit_to(projects: Option<&[String]>, member: Uuid, role: Role, cx: &mut Context<'_>) -> Result<()> {
+async fn limit_to(
+    projects: Option<&[String]>,
+    member: Uuid,
+    role: Role,
+    cx: &mut Context<'_>,
+) -> Result<()> {
     let Some(names) = projects else { return Ok(()) };
     if names.is_empty() {
         return Ok(cx.tenant.limit_member(member, None).await?);
@@ -203,8 +225,12 @@ async fn limit_to(projects: Option<&[String]>, member: Uuid, role: Role, cx: &mu
 /// For an argument named `person`.
 pub(super) async fn member_at(cx: &mut Context<'_>, address: &str) -> Result<Member> {
     let address = address.to_lowercase();
-    let member =
-        cx.tenant.members().await?.into_iter().find(|member| member.email.as_ref() == Some(&address));
+    let member = cx
+        .tenant
+        .members()
+        .await?
+        .into_iter()
+        .find(|member| member.email.as_ref() == Some(&address));
     member.ok_or_else(|| Error::invalid("person", "must be the address of a member"))
 }
 
@@ -215,7 +241,10 @@ fn name_of(member: &Member) -> &str {
 fn within_reach(cx: &Context<'_>, role: Role) -> Result<()> {
     let needed = role.max(Role::Admin);
     (cx.who.organisation_role() >= needed).then_some(()).ok_or_else(|| {
-        Error::Forbidden(format!("this needs the role {needed}, and yours is {}", cx.who.organisation_role()))
+        Error::Forbidden(format!(
+            "this needs the role {needed}, and yours is {}",
+            cx.who.organisation_role()
+        ))
     })
 }
 
@@ -236,16 +265,25 @@ pub(super) async fn manageable(cx: &mut Context<'_>, id: Uuid) -> Result<Member>
 
 /// An owner who has only been invited does not count: nobody would be left to invite them again.
 async fn an_owner_remains(cx: &mut Context<'_>) -> Result<()> {
-    let remains =
-        cx.tenant.members().await?.iter().any(|member| member.role == Role::Owner && member.can_sign_in());
+    let remains = cx
+        .tenant
+        .members()
+        .await?
+        .iter()
+        .any(|member| member.role == Role::Owner && member.can_sign_in());
     remains
         .then_some(())
         .ok_or_else(|| Error::invalid("id", "is the last owner; make someone else an owner first"))
 }
 
-async fn password_link(cx: &mut Context<'_>, id: Uuid, lifetime: TimeDelta) -> Result<PasswordLink> {
+async fn password_link(
+    cx: &mut Context<'_>,
+    id: Uuid,
+    lifetime: TimeDelta,
+) -> Result<PasswordLink> {
     let expires_at = cx.now + lifetime;
-    let secret = cx.tenant.create_link(id, LinkPurpose::Password, Some(cx.who.member), expires_at).await?;
+    let secret =
+        cx.tenant.create_link(id, LinkPurpose::Password, Some(cx.who.member), expires_at).await?;
     Ok(PasswordLink {
         id,
         link: link(&cx.control.options.public_url, &format!("/password/{secret}")),

@@ -106,7 +106,8 @@ pub(crate) struct Removed {
 /// An app's name as it is stored, or `None` for `*`, which is every app.
 fn app(source: Option<&str>) -> Result<Option<String>> {
     let named = source.filter(|source| *source != "*");
-    let invalid = || Error::invalid("source", "must be `*`, or an app's name of 1 to 64 characters");
+    let invalid =
+        || Error::invalid("source", "must be `*`, or an app's name of 1 to 64 characters");
     named.map(|name| proxium_store::app_name(name).ok_or_else(invalid)).transpose()
 }
 
@@ -122,16 +123,16 @@ async fn app_sums(cx: &mut Context<'_>, period: Period) -> Result<BTreeMap<Strin
 
 /// Every pod holds every project's settings in memory, so each kind has a cap.
 fn room_for_one_more(count: usize, cap: usize, argument: &str, things: &str) -> Result<()> {
-    (count < cap)
-        .then_some(())
-        .ok_or_else(|| Error::invalid(argument, format!("would go past the limit of {cap} {things}")))
+    (count < cap).then_some(()).ok_or_else(|| {
+        Error::invalid(argument, format!("would go past the limit of {cap} {things}"))
+    })
 }
 
 fn check_globs(models: &[String]) -> Result<()> {
     let compiled = proxium_gateway::compile_globs(models);
-    compiled
-        .map(drop)
-        .map_err(|error| Error::invalid("models", format!("must be globs such as `claude-*`: {error}")))
+    compiled.map(drop).map_err(|error| {
+        Error::invalid("models", format!("must be globs such as `claude-*`: {error}"))
+    })
 }
 
 fn not_found(thing: &str, argument: &str) -> Error {

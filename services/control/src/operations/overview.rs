@@ -108,13 +108,20 @@ impl Operation for ReadOverview {
             figures: by_project.remove(&project.id).unwrap_or_default().into(),
         });
         // An agent pays for every token that it reads.
-        match self.series.unwrap_or(if cx.face == Face::Mcp { Points::Active } else { Points::All }) {
+        match self.series.unwrap_or(if cx.face == Face::Mcp { Points::Active } else { Points::All })
+        {
             Points::All => {}
             Points::Active => series.retain(|_, counts| counts.get(Metric::Requests) > 0),
             Points::None => series.clear(),
         }
-        let series = series.into_iter().map(|(start, counts)| Point { start, figures: counts.into() });
-        Ok(Overview { period, total: total.into(), projects: projects.collect(), series: series.collect() })
+        let series =
+            series.into_iter().map(|(start, counts)| Point { start, figures: counts.into() });
+        Ok(Overview {
+            period,
+            total: total.into(),
+            projects: projects.collect(),
+            series: series.collect(),
+        })
     }
 
     fn summary(overview: &Overview) -> String {

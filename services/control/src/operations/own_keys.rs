@@ -55,11 +55,10 @@ impl Operation for CreateOwnKey {
                 "an admin has to allow personal keys in this project first".to_owned(),
             ));
         }
-        let email = cx
-            .who
-            .email
-            .clone()
-            .ok_or_else(|| Error::Forbidden("set an address and a password first".to_owned()))?;
+        let email =
+            cx.who.email.clone().ok_or_else(|| {
+                Error::Forbidden("set an address and a password first".to_owned())
+            })?;
         let mut owned = cx.tenant.keys(&cx.project).await?;
         owned.retain(|key| key.owner == Some(cx.who.member));
         let Some(own) = owned.iter().rfind(|key| key.revoked_at.is_none()).cloned() else {

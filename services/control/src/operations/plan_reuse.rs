@@ -160,10 +160,13 @@ impl Operation for SetPlanReuse {
         }
         match &apps_reset[..] {
             [] => {}
-            [app] => cx.destroys(format!("This resets the gates of {app}, with all their samples.")),
-            apps => {
-                cx.destroys(format!("This resets the gates of {} apps, with all their samples.", apps.len()))
+            [app] => {
+                cx.destroys(format!("This resets the gates of {app}, with all their samples."))
             }
+            apps => cx.destroys(format!(
+                "This resets the gates of {} apps, with all their samples.",
+                apps.len()
+            )),
         }
         Ok(in_force)
     }
@@ -199,7 +202,8 @@ impl Operation for ResetPlanGates {
         let source = app(Some(&self.source))?;
         let pair = self.pair.map(Pair);
         let before = cx.tenant.apps(&cx.project, source.as_deref()).await?;
-        let gates_reset = cx.tenant.reset_gates(&cx.project, source.as_deref(), pair.as_ref()).await?;
+        let gates_reset =
+            cx.tenant.reset_gates(&cx.project, source.as_deref(), pair.as_ref()).await?;
         if gates_reset == 0 && pair.is_some() {
             return Err(not_found("gate of this app", "pair"));
         }

@@ -46,7 +46,11 @@ pub(crate) struct ModelPrice {
 impl ModelPrice {
     /// For a form: empty while it is the default, so that it goes on following `input`.
     pub(crate) fn own_cache_write_1h(&self) -> String {
-        if self.cache_write_1h == 2.0 * self.input { String::new() } else { self.cache_write_1h.to_string() }
+        if self.cache_write_1h == 2.0 * self.input {
+            String::new()
+        } else {
+            self.cache_write_1h.to_string()
+        }
     }
 
     pub(super) fn new(model: String, price: &Price) -> Self {
@@ -69,8 +73,13 @@ impl Operation for SetPrice {
     async fn run(self, cx: &mut Context<'_>) -> Result<ModelPrice> {
         check_shared_budgets(cx).await?;
         let model = self.model.to_lowercase();
-        let price =
-            Price::from_usd(self.input, self.cache_read, self.cache_write, self.output, self.cache_write_1h);
+        let price = Price::from_usd(
+            self.input,
+            self.cache_read,
+            self.cache_write,
+            self.output,
+            self.cache_write_1h,
+        );
         let everywhere = self.everywhere.unwrap_or(false);
         if everywhere {
             check_other_projects(&model, price, cx).await?;
@@ -85,14 +94,19 @@ impl Operation for SetPrice {
     }
 
     fn summary(price: &ModelPrice) -> String {
-        format!("{} costs ${} in and ${} out, per million tokens.", price.model, price.input, price.output)
+        format!(
+            "{} costs ${} in and ${} out, per million tokens.",
+            price.model, price.input, price.output
+        )
     }
 }
 
 /// A project's prices decide how fast it spends a budget that it shares with others.
 async fn check_shared_budgets(cx: &mut Context<'_>) -> Result<()> {
     if cx.tenant.budgets().await?.iter().any(|budget| budget.scope != BudgetScope::Project) {
-        cx.needs_whole_organisation("change a price while the organisation or a person has a budget")?;
+        cx.needs_whole_organisation(
+            "change a price while the organisation or a person has a budget",
+        )?;
     }
     Ok(())
 }
@@ -102,11 +116,15 @@ async fn check_other_projects(model: &str, price: Price, cx: &mut Context<'_>) -
     let mut differing = Vec::new();
     for project in cx.projects.iter().filter(|project| project.id != cx.project.id) {
         let mut others = cx.tenant.prices(project).await?;
-        differing.extend(others.remove(model).filter(|own| *own != price).map(|_| project.name.clone()));
+        differing
+            .extend(others.remove(model).filter(|own| *own != price).map(|_| project.name.clone()));
         room_for_one_more(others.len(), MAX_PRICES, "everywhere", "prices in a project")?;
     }
     if !differing.is_empty() {
-        cx.destroys(format!("This replaces the price that {model} has in: {}.", differing.join(", ")));
+        cx.destroys(format!(
+            "This replaces the price that {model} has in: {}.",
+            differing.join(", ")
+        ));
     }
     cx.changes_every_project = true;
     Ok(())
@@ -127,8 +145,12 @@ impl Operation for DeletePrice {
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
         check_shared_budgets(cx).await?;
         let model = self.model.to_lowercase();
-        let before =
-            cx.tenant.prices(&cx.project).await?.remove(&model).ok_or_else(|| not_found("price", "model"))?;
+        let before = cx
+            .tenant
+            .prices(&cx.project)
+            .await?
+            .remove(&model)
+            .ok_or_else(|| not_found("price", "model"))?;
         cx.tenant.delete_price(&cx.project, &model).await?;
         cx.changed(&model, ModelPrice::new(model.clone(), &before), ());
         Ok(Removed { removed: model })

@@ -56,7 +56,9 @@ impl Operation for ReadProof {
         for of_bar in rows.chunk_by(|(a, _), (b, _)| period.bar(*a) == period.bar(*b)) {
             of_bar.iter().for_each(|(_, sums)| add_sums(&mut so_far, *sums));
             series.extend(
-                Proof::new(&so_far).saving.map(|saving| Point { start: period.bar(of_bar[0].0), saving }),
+                Proof::new(&so_far)
+                    .saving
+                    .map(|saving| Point { start: period.bar(of_bar[0].0), saving }),
             );
         }
         let settings = cx.tenant.all_settings(&cx.project, source.as_deref()).await?;
@@ -83,7 +85,9 @@ impl Operation for ReadProof {
 impl Measured {
     pub(crate) fn headline(&self) -> String {
         match (self.proof.verdict, self.proof.saving) {
-            (Verdict::Saves, Some(saving)) => format!("Proxium saves about {}.", saving.share.as_percent()),
+            (Verdict::Saves, Some(saving)) => {
+                format!("Proxium saves about {}.", saving.share.as_percent())
+            }
             (Verdict::Loses, Some(saving)) => {
                 format!("Proxium costs about {} more.", (-saving.share).as_percent())
             }
@@ -98,7 +102,11 @@ impl Measured {
         let known = match proof.saving {
             _ if !proof.warnings.is_empty() => return proof.warnings.join(" "),
             Some(Saving { low, high, .. }) => {
-                format!("The truth very likely lies between {} and {}.", in_words(low), in_words(high))
+                format!(
+                    "The truth very likely lies between {} and {}.",
+                    in_words(low),
+                    in_words(high)
+                )
             }
             None => format!(
                 "It takes {MIN_UNITS} conversations in each group. So far {} had the savers, and {} went without.",
@@ -108,7 +116,10 @@ impl Measured {
         };
         match proof.more_conversations {
             Some(more) => {
-                format!("{known} A verdict is likely to need about {}.", more.of("more conversation"))
+                format!(
+                    "{known} A verdict is likely to need about {}.",
+                    more.of("more conversation")
+                )
             }
             None => known,
         }

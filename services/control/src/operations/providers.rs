@@ -57,7 +57,8 @@ impl Operation for ListProviders {
     }
 
     fn summary(list: &Providers) -> String {
-        let names: Vec<&str> = list.providers.iter().map(|provider| provider.name.as_str()).collect();
+        let names: Vec<&str> =
+            list.providers.iter().map(|provider| provider.name.as_str()).collect();
         format!(
             "Providers: {}. Routes: {}. Own prices: {}.",
             names.join(", "),
@@ -123,7 +124,8 @@ impl Operation for SetProvider {
         let old = before.as_ref().map(|provider| &provider.config);
         // A key must never follow a provider to another address.
         let same_place = before.as_ref().filter(|provider| provider.config.base_url == base_url);
-        let models = self.models.or(old.map(|old| old.models.clone())).filter(|models| !models.is_empty());
+        let models =
+            self.models.or(old.map(|old| old.models.clone())).filter(|models| !models.is_empty());
         let models = models.unwrap_or_else(|| vec!["*".to_owned()]);
         check_globs(&models)?;
         self.formats.dedup();
@@ -132,18 +134,23 @@ impl Operation for SetProvider {
             .filter(|_| cx.tenant.upgrade.is_past_first_release());
         let of_host = of_cloud.unwrap_or(Profile::of_host(host));
         let model_map = self.model_map.or(old.map(|old| old.model_map.clone())).unwrap_or_default();
-        if model_map
-            .iter()
-            .any(|(asked, sent)| asked.is_empty() || !(1..=2048).contains(&sent.len()) || asked.len() > 128)
-        {
-            return Err(Error::invalid("model_map", "must have a name on both sides of each entry"));
+        if model_map.iter().any(|(asked, sent)| {
+            asked.is_empty() || !(1..=2048).contains(&sent.len()) || asked.len() > 128
+        }) {
+            return Err(Error::invalid(
+                "model_map",
+                "must have a name on both sides of each entry",
+            ));
         }
         let profile = self.profile.or(same_place.map(|old| old.config.profile)).unwrap_or(of_host);
         // An agent's own login must not follow its provider to a cloud.
-        let was_passthrough =
-            old.is_some_and(|old| old.passthrough && (!profile.is_cloud() || old.profile == profile));
+        let was_passthrough = old
+            .is_some_and(|old| old.passthrough && (!profile.is_cloud() || old.profile == profile));
         let mut config = ProviderConfig {
-            model_map: model_map.into_iter().map(|(asked, sent)| (asked.to_lowercase(), sent)).collect(),
+            model_map: model_map
+                .into_iter()
+                .map(|(asked, sent)| (asked.to_lowercase(), sent))
+                .collect(),
             formats: self.formats,
             passthrough: self.passthrough.unwrap_or(was_passthrough),
             models,
@@ -158,8 +165,10 @@ impl Operation for SetProvider {
         if config.profile.is_cloud() || !config.model_map.is_empty() {
             cx.needs_complete_upgrade("a cloud's profile or a model map")?;
         }
-        let kept = same_place.filter(|old| cloud::keeps_credential(old.config.profile, config.profile));
-        let api_key = self.cloud.apply(self.api_key, kept.map(|old| &old.config), &mut config, cx)?;
+        let kept =
+            same_place.filter(|old| cloud::keeps_credential(old.config.profile, config.profile));
+        let api_key =
+            self.cloud.apply(self.api_key, kept.map(|old| &old.config), &mut config, cx)?;
         let has_api_key =
             api_key.as_ref().map_or(kept.is_some_and(|old| old.has_api_key), |key| !key.is_empty());
         if !has_api_key && before.as_ref().is_some_and(|old| old.has_api_key) {
@@ -191,7 +200,8 @@ impl Operation for SetProvider {
 fn base_url(written: &str, allow_private: bool) -> Result<Url> {
     let url = address::base_url(written).map_err(|rule| Error::invalid("base_url", rule))?;
     if !allow_private {
-        address::check(&url).map_err(|error| Error::invalid("base_url", format!("is refused: {error}")))?;
+        address::check(&url)
+            .map_err(|error| Error::invalid("base_url", format!("is refused: {error}")))?;
     }
     Ok(url)
 }
@@ -210,8 +220,12 @@ impl Operation for DeleteProvider {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
         let name = self.name.to_lowercase();
-        let before =
-            cx.tenant.providers(&cx.project).await?.into_iter().find(|provider| provider.name == name);
+        let before = cx
+            .tenant
+            .providers(&cx.project)
+            .await?
+            .into_iter()
+            .find(|provider| provider.name == name);
         let before = before.ok_or_else(|| not_found("provider", "name"))?;
         let routes = cx.tenant.routes(&cx.project).await?;
         if let Some((route, _)) =

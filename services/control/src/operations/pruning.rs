@@ -38,7 +38,11 @@ impl Operation for ReadPruning {
     async fn run(self, cx: &mut Context<'_>) -> Result<Ledger> {
         let (period, reports) = self.selection.reports(cx).await?;
         let marks = cx.tenant.marks(&cx.project, self.selection.app()?.as_deref(), period).await?;
-        Ok(Ledger { project: cx.project.name.clone(), period, figures: reports.pruning.with_marks(marks) })
+        Ok(Ledger {
+            project: cx.project.name.clone(),
+            period,
+            figures: reports.pruning.with_marks(marks),
+        })
     }
 
     fn summary(Ledger { project, period, figures }: &Ledger) -> String {

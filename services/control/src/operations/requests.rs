@@ -64,7 +64,11 @@ impl Operation for ListRequests {
         let source = self.selection.app()?;
         let when = &self.selection.when;
         let filter = RequestFilter {
-            period: if self.id.is_some() { when.given_period(cx.now)? } else { Some(when.period(cx.now)?) },
+            period: if self.id.is_some() {
+                when.given_period(cx.now)?
+            } else {
+                Some(when.period(cx.now)?)
+            },
             source: source.as_deref(),
             outcome: self.outcome,
             id: self.id,
@@ -76,8 +80,10 @@ impl Operation for ListRequests {
         };
         let limit = self.limit.unwrap_or(50);
         let sort = self.sort.unwrap_or_default();
-        let mut requests =
-            cx.tenant.requests(&cx.project, &filter, sort, self.cursor, i64::from(limit) + 1).await?;
+        let mut requests = cx
+            .tenant
+            .requests(&cx.project, &filter, sort, self.cursor, i64::from(limit) + 1)
+            .await?;
         let next_cursor = cut_page(&mut requests, limit).map(|last| last.id);
         let (total, has_more_than_total) = match filter {
             RequestFilter {
@@ -90,7 +96,8 @@ impl Operation for ListRequests {
                 ..
             } => (total_from_sums(cx, period, &filter).await?, false),
             _ => {
-                let counted = cx.tenant.count_requests(&cx.project, &filter, MAX_COUNTED + 1).await?;
+                let counted =
+                    cx.tenant.count_requests(&cx.project, &filter, MAX_COUNTED + 1).await?;
                 (counted.min(MAX_COUNTED), counted > MAX_COUNTED)
             }
         };
@@ -102,13 +109,19 @@ impl Operation for ListRequests {
     }
 }
 
-async fn total_from_sums(cx: &mut Context<'_>, period: Period, filter: &RequestFilter<'_>) -> Result<i64> {
+async fn total_from_sums(
+    cx: &mut Context<'_>,
+    period: Period,
+    filter: &RequestFilter<'_>,
+) -> Result<i64> {
     let counted = match filter.outcome {
         None => Metric::Requests,
         Some(RequestOutcome::Skipped) => Metric::SkipReplies,
         Some(RequestOutcome::Failed) => Metric::Errors,
     };
-    let rollups =
-        cx.tenant.rollups(std::slice::from_ref(&cx.project), period, filter.source, Some(Scope::App)).await?;
+    let rollups = cx
+        .tenant
+        .rollups(std::slice::from_ref(&cx.project), period, filter.source, Some(Scope::App))
+        .await?;
     Ok(rollups.iter().map(|rollup| rollup.counts.get(counted)).sum())
 }

@@ -33,22 +33,27 @@ pub(crate) struct Route {
 fn needs_a_key(provider: &Provider) -> bool {
     let host = Url::parse(&provider.config.base_url).ok();
     provider.config.profile.is_cloud()
-        || Profile::of_host(host.as_ref().and_then(Url::host_str).unwrap_or_default()) != Profile::Generic
+        || Profile::of_host(host.as_ref().and_then(Url::host_str).unwrap_or_default())
+            != Profile::Generic
         || (provider.config.passthrough
             && matches!(provider.config.profile, Profile::Anthropic | Profile::OpenAi))
 }
 
 impl Route {
     /// The targets that are never the first for any format, and so get no credential at all.
-    pub(crate) fn fallbacks_without_a_key<'a>(&self, providers: &'a [Provider]) -> Vec<&'a Provider> {
+    pub(crate) fn fallbacks_without_a_key<'a>(
+        &self,
+        providers: &'a [Provider],
+    ) -> Vec<&'a Provider> {
         let targets: Vec<&Provider> = self
             .targets
             .iter()
             .filter_map(|target| providers.iter().find(|provider| provider.name == target.provider))
             .collect();
         let is_fallback = |place: usize| {
-            let is_taken =
-                |format| targets[..place].iter().any(|earlier| earlier.config.formats.contains(format));
+            let is_taken = |format| {
+                targets[..place].iter().any(|earlier| earlier.config.formats.contains(format))
+            };
             targets[place].config.formats.iter().all(is_taken)
         };
         (0..targets.len())
@@ -82,8 +87,10 @@ impl Operation for SetRoute {
             }
         }
         let route = Route { name: self.name.to_lowercase(), targets: self.targets };
-        if let Some(provider) =
-            route.fallbacks_without_a_key(&stored).into_iter().find(|provider| needs_a_key(provider))
+        if let Some(provider) = route
+            .fallbacks_without_a_key(&stored)
+            .into_iter()
+            .find(|provider| needs_a_key(provider))
         {
             let problem = format!(
                 "has {} as a fallback, which has no stored key. An agent's own credential never goes to a fallback, so store one first",
@@ -92,7 +99,8 @@ impl Operation for SetRoute {
             return Err(Error::invalid("targets", problem));
         }
         let mut others = cx.tenant.routes(&cx.project).await?;
-        let before = others.remove(&route.name).map(|targets| Route { name: route.name.clone(), targets });
+        let before =
+            others.remove(&route.name).map(|targets| Route { name: route.name.clone(), targets });
         room_for_one_more(others.len(), MAX_ROUTES, "name", "routes")?;
         cx.tenant.set_route(&cx.project, &route.name, &route.targets).await?;
         cx.changed(&route.name, before, &route);
@@ -118,8 +126,12 @@ impl Operation for DeleteRoute {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
         let name = self.name.to_lowercase();
-        let targets =
-            cx.tenant.routes(&cx.project).await?.remove(&name).ok_or_else(|| not_found("route", "name"))?;
+        let targets = cx
+            .tenant
+            .routes(&cx.project)
+            .await?
+            .remove(&name)
+            .ok_or_else(|| not_found("route", "name"))?;
         cx.tenant.delete_route(&cx.project, &name).await?;
         cx.changed(&name, Route { name: name.clone(), targets }, ());
         Ok(Removed { removed: name })

@@ -37,12 +37,18 @@ impl When {
             return Ok(self.window.map(|window| Period::recent(window, now)));
         }
         if self.window.is_some() {
-            return Err(Error::invalid("window", "cannot be given beside dates; leave one of them out"));
+            return Err(Error::invalid(
+                "window",
+                "cannot be given beside dates; leave one of them out",
+            ));
         }
         let from = from.unwrap_or_default();
         let to = to.unwrap_or(now.date_naive().max(from));
         if from > to {
-            return Err(Error::invalid("from", format!("is after the last day: {from} is later than {to}")));
+            return Err(Error::invalid(
+                "from",
+                format!("is after the last day: {from} is later than {to}"),
+            ));
         }
         Ok(Some(Period::dates(from, to, now)))
     }
@@ -52,7 +58,9 @@ fn date(argument: &str, written: Option<&str>) -> Result<Option<NaiveDate>> {
     let parse = |text: &str| {
         let has_whole_year = text.find('-') == Some(4);
         let date = text.parse().ok().filter(|_| has_whole_year);
-        date.ok_or_else(|| Error::invalid(argument, "must be a day that exists, written like 2026-11-01"))
+        date.ok_or_else(|| {
+            Error::invalid(argument, "must be a day that exists, written like 2026-11-01")
+        })
     };
     written.map(parse).transpose()
 }
@@ -83,7 +91,9 @@ impl Selection {
             apps.entry(app.clone()).or_default();
         }
         let mut sums: BTreeMap<Series, Counts> = BTreeMap::new();
-        for rollup in cx.tenant.rollups(std::slice::from_ref(&cx.project), period, source, None).await? {
+        for rollup in
+            cx.tenant.rollups(std::slice::from_ref(&cx.project), period, source, None).await?
+        {
             sums.entry(rollup.series).or_default().merge(&rollup.counts);
         }
         // Past dates have the rates of a window that is as long, and ends now.

@@ -56,7 +56,12 @@ impl<S: SaverSettings> Row<S> {
     pub(super) async fn read(source: &str, cx: &mut Context<'_>) -> Result<Self> {
         let all = cx.tenant.settings(&cx.project).await?;
         let source = app(Some(source))?.unwrap_or_else(|| "*".to_owned());
-        room_for_one_more(all.keys().filter(|row| **row != source).count(), MAX_APPS + 1, "source", "rows")?;
+        room_for_one_more(
+            all.keys().filter(|row| **row != source).count(),
+            MAX_APPS + 1,
+            "source",
+            "rows",
+        )?;
         Ok(Self { source, all })
     }
 
@@ -66,17 +71,24 @@ impl<S: SaverSettings> Row<S> {
     }
 
     /// `None` removes the row.
-    pub(super) async fn change_to(mut self, after: Option<S>, cx: &mut Context<'_>) -> Result<InForce<S>> {
+    pub(super) async fn change_to(
+        mut self,
+        after: Option<S>,
+        cx: &mut Context<'_>,
+    ) -> Result<InForce<S>> {
         cx.tenant.set_settings(&cx.project, &self.source, after).await?;
         let was = json!(self.in_force());
         let before = self.all.remove(&self.source);
         cx.changed(&self.source, before, after);
         let settings = after.unwrap_or_else(|| settings_for(&self.all, &self.source));
-        if after.is_none() && before.is_some_and(|before| without_mode(before) != without_mode(settings)) {
+        if after.is_none()
+            && before.is_some_and(|before| without_mode(before) != without_mode(settings))
+        {
             cx.destroys(format!("This erases the settings that {} has of its own.", self.source));
         }
-        let keeps_its_mode =
-            was != json!(settings) && was["mode"].is_string() && was["mode"] == json!(settings)["mode"];
+        let keeps_its_mode = was != json!(settings)
+            && was["mode"].is_string()
+            && was["mode"] == json!(settings)["mode"];
         Ok(InForce { source: self.source, inherited: after.is_none(), keeps_its_mode, settings })
     }
 }
@@ -90,10 +102,14 @@ fn without_mode(settings: impl Serialize) -> Value {
 
 impl<S> InForce<S> {
     pub(super) fn in_words(&self, feature: &str, mode: impl Display) -> String {
-        let app = if self.source == "*" { "every app with no setting of its own" } else { &self.source };
+        let app =
+            if self.source == "*" { "every app with no setting of its own" } else { &self.source };
         if self.keeps_its_mode {
             return format!("{feature} for {app} has its new settings, and stays {mode}.");
         }
-        format!("{feature} for {app} is now: {mode}{}.", if self.inherited { ", inherited" } else { "" })
+        format!(
+            "{feature} for {app} is now: {mode}{}.",
+            if self.inherited { ", inherited" } else { "" }
+        )
     }
 }

@@ -16,8 +16,14 @@ use crate::operation::{Access, Context, Operation};
 
 const MAX_ROWS: usize = 200_000;
 pub(crate) const NOT_RECORDED: &str = "not recorded";
-const FIGURES: [&str; 6] =
-    ["requests", "spend_usd", "net_all_in_usd", "unpriced_requests", "estimated_requests", "unpriced_tokens"];
+const FIGURES: [&str; 6] = [
+    "requests",
+    "spend_usd",
+    "net_all_in_usd",
+    "unpriced_requests",
+    "estimated_requests",
+    "unpriced_tokens",
+];
 
 /// Read spend and the net saving, in any groups. With no `project`, it covers all that the token can see.
 /// The model, key and person of calls that release 0.1.0 served read `not recorded`.
@@ -117,11 +123,17 @@ impl Row {
 impl Spend {
     /// The API's CSV has only the rows, so that a program can add them up.
     pub(crate) fn to_csv(&self, with_total: bool) -> Result<String> {
-        let header = self.group_by.iter().map(Group::to_string).chain(FIGURES.map(str::to_owned)).collect();
+        let header =
+            self.group_by.iter().map(Group::to_string).chain(FIGURES.map(str::to_owned)).collect();
         let rows = self.rows.iter().map(|row| {
-            self.group_by.iter().map(|group| text(row.name(group))).chain(row.figures.cells()).collect()
+            self.group_by
+                .iter()
+                .map(|group| text(row.name(group)))
+                .chain(row.figures.cells())
+                .collect()
         });
-        let label = (0..self.group_by.len()).map(|place| if place == 0 { "Total" } else { "" }.to_owned());
+        let label =
+            (0..self.group_by.len()).map(|place| if place == 0 { "Total" } else { "" }.to_owned());
         let total = with_total.then(|| label.chain(self.total.cells()).collect());
         spreadsheet::write(std::iter::once(header).chain(rows).chain(total))
     }
@@ -137,10 +149,17 @@ impl Operation for ReadSpend {
         let mut group_by = self.group_by.unwrap_or_else(|| vec![Group::Project]);
         let mut seen = BTreeSet::new();
         group_by.retain(|group| seen.insert(group.to_string()));
-        let projects = if cx.is_project_named { std::slice::from_ref(&cx.project) } else { &cx.projects };
+        let projects =
+            if cx.is_project_named { std::slice::from_ref(&cx.project) } else { &cx.projects };
         let sums = cx
             .tenant
-            .spend(projects, period, self.selection.app()?.as_deref(), &group_by, MAX_ROWS as i64 + 1)
+            .spend(
+                projects,
+                period,
+                self.selection.app()?.as_deref(),
+                &group_by,
+                MAX_ROWS as i64 + 1,
+            )
             .await?;
         if sums.len() > MAX_ROWS {
             return Err(Error::invalid(
@@ -181,7 +200,12 @@ impl Operation for ReadSpend {
 }
 
 /// Sums that have the same names become one row, as do a day's hours, and keys that share a name.
-fn rows(sums: &[SpendSums], group_by: &[Group], period: Period, names: &HashMap<Uuid, String>) -> Vec<Row> {
+fn rows(
+    sums: &[SpendSums],
+    group_by: &[Group],
+    period: Period,
+    names: &HashMap<Uuid, String>,
+) -> Vec<Row> {
     let mut alike: BTreeMap<Vec<String>, Vec<&SpendSums>> = BTreeMap::new();
     for sums in sums {
         let name = |group: &Group| {

@@ -18,7 +18,11 @@ pub(super) fn money(usd: Option<f64>) -> String {
 /// A spreadsheet would run a name that starts like a formula, also after a semicolon where that is its separator.
 pub(super) fn text(name: &str) -> String {
     let defuse = |part: &str| {
-        if part.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{part}") } else { part.to_owned() }
+        if part.trim_start().starts_with(['=', '+', '-', '@']) {
+            format!("'{part}")
+        } else {
+            part.to_owned()
+        }
     };
     name.split(';').map(defuse).collect::<Vec<_>>().join(";")
 }

@@ -44,7 +44,9 @@ impl Operation for ReadSso {
 
     fn summary(sso: &Sso) -> String {
         match &sso.settings {
-            Some(config) => format!("Members sign in through {}, at {}.", config.issuer, sso.sign_in_url),
+            Some(config) => {
+                format!("Members sign in through {}, at {}.", config.issuer, sso.sign_in_url)
+            }
             None => "Single sign-on is not set.".to_owned(),
         }
     }
@@ -100,7 +102,10 @@ impl Operation for SetSso {
         let config = SsoConfig {
             issuer: self.issuer,
             client_id: self.client_id,
-            domains: domains.iter().map(|domain| domain.trim_start_matches('@').to_lowercase()).collect(),
+            domains: domains
+                .iter()
+                .map(|domain| domain.trim_start_matches('@').to_lowercase())
+                .collect(),
             group_roles: self.group_roles.unwrap_or(old.group_roles),
             required: self.required.unwrap_or(old.required),
         };
@@ -135,8 +140,11 @@ impl Operation for DeleteSso {
     type Output = Removed;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
-        let (before, _) =
-            cx.tenant.sso().await?.ok_or_else(|| Error::NotFound("single sign-on is not set".to_owned()))?;
+        let (before, _) = cx
+            .tenant
+            .sso()
+            .await?
+            .ok_or_else(|| Error::NotFound("single sign-on is not set".to_owned()))?;
         cx.tenant.delete_sso().await?;
         cx.changed("single sign-on", &before, ());
         Ok(Removed { removed: before.issuer })

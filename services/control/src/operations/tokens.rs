@@ -29,7 +29,9 @@ impl Operation for ListTokens {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Tokens> {
         let mut tokens = cx.tenant.admin_tokens().await?;
-        tokens.retain(|token| cx.who.organisation_role() >= Role::Admin || token.member_id == cx.who.member);
+        tokens.retain(|token| {
+            cx.who.organisation_role() >= Role::Admin || token.member_id == cx.who.member
+        });
         Ok(Tokens { tokens })
     }
 

@@ -9,7 +9,17 @@ use crate::Flags;
 
 /// Where a value comes from. Whatever is built from two has the later class.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    JsonSchema,
+    strum::Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -53,9 +63,13 @@ impl Admission {
             Class::Tainted => {
                 (Decision::Refuse, "an argument comes from the clock, chance or unknown syntax")
             }
-            _ if control >= Class::Resolved => (Decision::Defer, "a condition or loop must be decided first"),
+            _ if control >= Class::Resolved => {
+                (Decision::Defer, "a condition or loop must be decided first")
+            }
             Class::Resolved => (Decision::Speculate, "it needs only an earlier call's result"),
-            Class::Literal | Class::Pure => (Decision::Speculate, "its arguments are known from the text"),
+            Class::Literal | Class::Pure => {
+                (Decision::Speculate, "its arguments are known from the text")
+            }
         };
         Self { decision, reason, class }
     }

@@ -32,7 +32,8 @@ pub(crate) fn analyse(text: &str, written: usize, registry: &Registry) -> Option
     let stack = (text.len() + 64) * STACK_PER_BYTE;
     stacker::maybe_grow(stack, 2 * stack, || {
         let allocator = Allocator::default();
-        let options = ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
+        let options =
+            ParseOptions { allow_return_outside_function: true, ..ParseOptions::default() };
         // An unfinished program has faults that the parser gets past, such as a `try` with no `catch` yet.
         let parsed = Parser::new(&allocator, text, SourceType::mjs()).with_options(options).parse();
         if parsed.panicked {

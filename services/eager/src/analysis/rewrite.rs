@@ -52,7 +52,11 @@ impl Skip<'_> {
 impl Rewrite {
     fn edit(&mut self, replaced: Span, begins: bool, text: impl Into<String>) {
         let made = self.0.len() as isize;
-        self.0.push(Edit { replaced, order: (begins, if begins { -made } else { made }), text: text.into() });
+        self.0.push(Edit {
+            replaced,
+            order: (begins, if begins { -made } else { made }),
+            text: text.into(),
+        });
     }
 
     fn wrap(&mut self, span: Span, before: impl Into<String>, after: impl Into<String>) {
@@ -100,13 +104,22 @@ impl Rewrite {
         });
         let names = names.collect::<Vec<_>>().join(",");
         let kind = if declaration.kind == VariableDeclarationKind::Var { "var" } else { "let" };
-        let (Some(first), Some(last)) = (declaration.declarations.first(), declaration.declarations.last())
+        let (Some(first), Some(last)) =
+            (declaration.declarations.first(), declaration.declarations.last())
         else {
             return;
         };
         let declare = if names.is_empty() { names } else { format!("{kind} {names};") };
-        self.edit(Span::new(declaration.span.start, first.span.start), true, format!("{declare}try{{("));
-        self.edit(Span::empty(last.span.end), false, format!(")}}{}", skip.handler(declaration.span)));
+        self.edit(
+            Span::new(declaration.span.start, first.span.start),
+            true,
+            format!("{declare}try{{("),
+        );
+        self.edit(
+            Span::empty(last.span.end),
+            false,
+            format!(")}}{}", skip.handler(declaration.span)),
+        );
     }
 
     /// A `catch` must not swallow the scout's signals, and is undecided while a call of its block is open.
@@ -125,10 +138,18 @@ impl Rewrite {
         match &handler.param {
             Some(parameter) => {
                 let name = parameter.pattern.span();
-                self.edit(Span::new(handler.span.start, name.start), true, "catch($$e){$$.pass($$e);let ");
+                self.edit(
+                    Span::new(handler.span.start, name.start),
+                    true,
+                    "catch($$e){$$.pass($$e);let ",
+                );
                 self.edit(Span::new(name.end, body.start), true, "=$$e;");
             }
-            None => self.edit(Span::new(handler.span.start, body.start), true, "catch($$e){$$.pass($$e);"),
+            None => self.edit(
+                Span::new(handler.span.start, body.start),
+                true,
+                "catch($$e){$$.pass($$e);",
+            ),
         }
         self.edit(Span::empty(body.end), false, "}");
     }

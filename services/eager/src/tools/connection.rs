@@ -29,7 +29,8 @@ impl Connection {
             return Ok(open.peer().clone());
         }
         let opened = tokio::time::timeout(START_TIMEOUT, open(config, hidden)).await;
-        let opened = opened.map_err(|_| format!("it did not answer in {} s", START_TIMEOUT.as_secs()))??;
+        let opened =
+            opened.map_err(|_| format!("it did not answer in {} s", START_TIMEOUT.as_secs()))??;
         Ok(session.insert(opened).peer().clone())
     }
 
@@ -40,19 +41,26 @@ impl Connection {
     }
 }
 
-async fn open(config: &ServerConfig, hidden: &[String]) -> Result<RunningService<RoleClient, ()>, String> {
+async fn open(
+    config: &ServerConfig,
+    hidden: &[String],
+) -> Result<RunningService<RoleClient, ()>, String> {
     if let Some(url) = &config.url {
         let mut options = StreamableHttpClientTransportConfig::with_uri(url.get_ref().as_str());
         if let Some(variable) = &config.api_key_env {
             options = options.auth_header(variable.key.expose_secret());
         }
-        let transport =
-            StreamableHttpClientTransport::from_config(options.max_concurrent_requests(super::slots(config)));
+        let transport = StreamableHttpClientTransport::from_config(
+            options.max_concurrent_requests(super::slots(config)),
+        );
         return ().serve(transport).await.map_err(|error| without_url(&error.to_string(), config));
     }
     let (program, arguments) = config.command.split_first().ok_or("it has no command")?;
     let mut command = Command::new(program);
-    hidden.iter().fold(command.args(arguments), |command, name| command.env_remove(name)).envs(&config.env);
+    hidden
+        .iter()
+        .fold(command.args(arguments), |command, name| command.env_remove(name))
+        .envs(&config.env);
     let child = TokioChildProcess::new(command).map_err(|error| format!("{program}: {error}"))?;
     ().serve(child).await.map_err(|error| error.to_string())
 }

@@ -39,7 +39,8 @@ impl Limiter {
         );
         let mut slot = 0;
         let mut cuts = 0;
-        self.state.send_modify(|state| (slot, cuts) = (state.free.pop().unwrap_or_default(), state.cuts));
+        self.state
+            .send_modify(|state| (slot, cuts) = (state.free.pop().unwrap_or_default(), state.cuts));
         Permit { limiter: self, slot, cuts }
     }
 }

@@ -59,8 +59,11 @@ fn slots(config: &ServerConfig) -> usize {
 
 impl Tools {
     pub(crate) async fn start(config: Config) -> Result<Self, String> {
-        let keys =
-            config.servers.values().flat_map(|server| &server.api_key_env).chain(&config.planner.api_key_env);
+        let keys = config
+            .servers
+            .values()
+            .flat_map(|server| &server.api_key_env)
+            .chain(&config.planner.api_key_env);
         let hidden: Vec<String> = keys.map(|variable| variable.name.clone()).collect();
         let mut registry = Registry::new();
         let mut owners = BTreeMap::new();
@@ -87,7 +90,8 @@ impl Tools {
     }
 
     pub(crate) async fn close(&self) {
-        join_all(self.servers.iter().flat_map(|server| &server.connections).map(Connection::close)).await;
+        join_all(self.servers.iter().flat_map(|server| &server.connections).map(Connection::close))
+            .await;
     }
 
     /// The tool's server, and how many calls it takes at a time.
@@ -97,8 +101,10 @@ impl Tools {
 
     /// Calls `started` each time the call really begins. Dropping the future cancels the call.
     pub(crate) async fn call(&self, request: &Request, started: impl Fn()) -> Answer {
-        let server = &self.servers[*self.owners.get(&request.tool).ok_or("there is no such tool")?];
-        let may_repeat = self.registry.get(&request.tool).is_some_and(|flags| flags.side_effect_free);
+        let server =
+            &self.servers[*self.owners.get(&request.tool).ok_or("there is no such tool")?];
+        let may_repeat =
+            self.registry.get(&request.tool).is_some_and(|flags| flags.side_effect_free);
         let mut waits = RETRY_WAITS_MS.into_iter().filter(|_| may_repeat);
         loop {
             let permit = server.limiter.acquire().await;
@@ -123,8 +129,10 @@ impl Tools {
 
 impl Server {
     async fn describe(&self) -> Result<Vec<Tool>, String> {
-        let failed = |cause: String| format!("the tool server {} did not start: {cause}", self.name);
-        let peers = self.connections.iter().map(|connection| connection.peer(&self.config, &self.hidden));
+        let failed =
+            |cause: String| format!("the tool server {} did not start: {cause}", self.name);
+        let peers =
+            self.connections.iter().map(|connection| connection.peer(&self.config, &self.hidden));
         let peers = try_join_all(peers).await.map_err(failed)?;
         let offered = peers[0]
             .list_all_tools()
@@ -143,7 +151,12 @@ impl Server {
         self.config.tools.keys().map(|name| describe(name.get_ref())).collect()
     }
 
-    async fn call(&self, slot: usize, request: &Request, started: impl Fn()) -> Result<Value, Failure> {
+    async fn call(
+        &self,
+        slot: usize,
+        request: &Request,
+        started: impl Fn(),
+    ) -> Result<Value, Failure> {
         let lost = |what: &str, cause: &str| {
             tracing::warn!(server = self.name, "a tool server {what}");
             Failure::Lost(format!(
@@ -154,11 +167,14 @@ impl Server {
         };
         let arguments = serde_json::from_str(&request.arguments)
             .map_err(|error| Failure::Final(format!("the arguments cannot be sent: {error}")))?;
-        let peer = self.connections[slot % self.connections.len()].peer(&self.config, &self.hidden).await;
+        let peer =
+            self.connections[slot % self.connections.len()].peer(&self.config, &self.hidden).await;
         let peer = peer.map_err(|cause| lost("did not start again", &cause))?;
         started();
-        let call = peer.call_tool(CallToolRequestParams::new(request.tool.clone()).with_arguments(arguments));
-        let seconds = self.config.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.get());
+        let call = peer
+            .call_tool(CallToolRequestParams::new(request.tool.clone()).with_arguments(arguments));
+        let seconds =
+            self.config.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.get());
         let message = match tokio::time::timeout(Duration::from_secs(seconds.into()), call).await {
             Ok(Ok(result)) if result.is_error == Some(true) => error_of(&result),
             Ok(Ok(result)) => return Ok(value_of(result)),
@@ -166,10 +182,16 @@ impl Server {
             Ok(Err(error)) if is_throttle(&error.to_string()) => {
                 without_url(&error.to_string(), &self.config)
             }
-            Ok(Err(error)) => return Err(lost("was lost, and will be started again", &error.to_string())),
+            Ok(Err(error)) => {
+                return Err(lost("was lost, and will be started again", &error.to_string()));
+            }
             Err(_) => format!("the tool server {} did not answer in {seconds} s", self.name),
         };
-        Err(if is_throttle(&message) { Failure::Throttled(message) } else { Failure::Final(message) })
+        Err(if is_throttle(&message) {
+            Failure::Throttled(message)
+        } else {
+            Failure::Final(message)
+        })
     }
 }
 
@@ -181,8 +203,9 @@ fn is_throttle(message: &str) -> bool {
 fn value_of(mut result: CallToolResult) -> Value {
     let text = text(&result);
     let structured = result.structured_content.take();
-    let is_text_apart =
-        |value: &Value| !text.is_empty() && serde_json::from_str::<Value>(&text).ok().as_ref() != Some(value);
+    let is_text_apart = |value: &Value| {
+        !text.is_empty() && serde_json::from_str::<Value>(&text).ok().as_ref() != Some(value)
+    };
     let says_more = !is_all_text(&result) || structured.as_ref().is_some_and(is_text_apart);
     let value = structured.unwrap_or_else(|| text.into());
     if says_more { json!({"value": value, "\0blocks": result.content}) } else { value }
@@ -210,9 +233,18 @@ fn text(result: &CallToolResult) -> String {
 mod tests {
     #[test]
     fn a_throttle_is_known_by_its_words_and_a_file_name_is_not_one() {
-        let throttles =
-            ["HTTP 429", "429 Too Many Requests", "API rate limit exceeded", "rate_limited", "Throttled"];
+        let throttles = [
+            "HTTP 429",
+            "429 Too Many Requests",
+            "API rate limit exceeded",
+            "rate_limited",
+            "Throttled",
+        ];
         assert!(throttles.into_iter().all(super::is_throttle));
-        assert!(!["no file rate_limit.rs", "syntax error at line 429"].into_iter().any(super::is_throttle));
+        assert!(
+            !["no file rate_limit.rs", "syntax error at line 429"]
+                .into_iter()
+                .any(super::is_throttle)
+        );
     }
 }

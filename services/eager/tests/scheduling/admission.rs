@@ -26,7 +26,10 @@ fn each_call_is_explained_at_its_own_place() {
     }
     let steps = plan.execution.steps();
     let explained = steps.iter().map(|step| {
-        format!("{}:{} {} {}", step.line, step.column, step.admission.decision, step.admission.class)
+        format!(
+            "{}:{} {} {}",
+            step.line, step.column, step.admission.decision, step.admission.class
+        )
     });
     assert_eq!(explained.collect::<Vec<_>>(), lines.map(|(_, expected)| expected));
 }

@@ -9,7 +9,10 @@ use crate::{Plan, registry};
 fn a_bad_program_gets_a_clear_error_and_leaves_no_call_running() {
     for (bad, error) in [
         ("while (true) { try { while (true); } catch {} }", "more than 5 s of CPU time"),
-        ("const all = []; for (let n = 0; ; n++) all.push(new Uint8Array(1 << 20))", "may use 128 MiB"),
+        (
+            "const all = []; for (let n = 0; ; n++) all.push(new Uint8Array(1 << 20))",
+            "may use 128 MiB",
+        ),
         ("const f = () => f(); f()", "stack"),
         ("new Array(2 ** 32 - 1).includes(1)", "holes included"),
         ("[].indexOf.call({length: 2 ** 50}, 1)", "holes included"),
@@ -50,12 +53,15 @@ fn nothing_runs_of_a_program_that_does_not_parse() {
 #[test]
 fn deep_nesting_and_great_length_do_not_bring_the_analyser_down() {
     for deep in ["(", "[{a:", "!", "a=>", "if(a)", "a+", "`${", "a="] {
-        let mut execution = Execution::new(registry(), Schedule::Eager, &Default::default()).unwrap();
+        let mut execution =
+            Execution::new(registry(), Schedule::Eager, &Default::default()).unwrap();
         execution.write(&format!("{}a;", deep.repeat(8000))).unwrap();
         assert!(execution.finish().is_err() || execution.result().is_some(), "{deep}");
     }
     let mut plan = Plan::writing("await tools.read({k: 'a'});");
-    plan.execution.write(&format!("'{}'; return await tools.read({{k: 'b'}})", "x".repeat(100_000))).unwrap();
+    plan.execution
+        .write(&format!("'{}'; return await tools.read({{k: 'b'}})", "x".repeat(100_000)))
+        .unwrap();
     assert!(plan.execution.write(&" ".repeat(1 << 20)).unwrap_err().contains("over 1 MiB"));
     plan.execution.finish().unwrap();
     assert_eq!(plan.answer("read a", json!(1)), "read b");
@@ -64,8 +70,11 @@ fn deep_nesting_and_great_length_do_not_bring_the_analyser_down() {
 #[test]
 fn the_work_of_looking_ahead_grows_no_faster_than_the_program() {
     let work = |lines: usize| {
-        let mut execution = Execution::new(registry(), Schedule::Eager, &Default::default()).unwrap();
-        (0..lines).for_each(|n| execution.write(&format!("const v{n:04} = String('{:030}');\n", 0)).unwrap());
+        let mut execution =
+            Execution::new(registry(), Schedule::Eager, &Default::default()).unwrap();
+        (0..lines).for_each(|n| {
+            execution.write(&format!("const v{n:04} = String('{:030}');\n", 0)).unwrap()
+        });
         execution.work()
     };
     assert!(work(1000) < 2 * work(500));
@@ -73,7 +82,8 @@ fn the_work_of_looking_ahead_grows_no_faster_than_the_program() {
 
 #[test]
 fn text_that_is_cut_through_a_character_is_still_sent() {
-    let mut plan = Plan::whole(r"const k = 'a😀'.slice(0, 2); await tools.write({k}); return [k, '\\ud83d']");
+    let mut plan =
+        Plan::whole(r"const k = 'a😀'.slice(0, 2); await tools.write({k}); return [k, '\\ud83d']");
     plan.answer("write a\u{fffd}", json!(1));
     assert_eq!(plan.result(), Ok(json!(["a\u{fffd}", "\\ud83d"])));
 }

@@ -54,8 +54,10 @@ impl Plan {
                 Command::Cancel(id) => self.running.remove(&id),
                 Command::Start(id, request) => {
                     let arguments: Value = serde_json::from_str(&request.arguments).unwrap();
-                    self.running
-                        .insert(id, format!("{} {}", request.tool, arguments["k"].as_str().unwrap_or("?")))
+                    self.running.insert(
+                        id,
+                        format!("{} {}", request.tool, arguments["k"].as_str().unwrap_or("?")),
+                    )
                 }
             };
         }
@@ -84,8 +86,14 @@ fn a_call_starts_as_soon_as_it_is_whole_and_no_sooner() {
     for (written, running) in [
         ("const a = await tools.read({k: 'a'})", "read a"),
         ("const a = await tools.read({k: String('a')", ""),
-        ("const k = 'a' + 'b'; await tools.read({k}); await tools.list({k: `${k}c`})", "read ab, list abc"),
-        ("return {a: await tools.read({k: 'a'}), b: (await tools.read({k: 'b'}))", "read a, read b"),
+        (
+            "const k = 'a' + 'b'; await tools.read({k}); await tools.list({k: `${k}c`})",
+            "read ab, list abc",
+        ),
+        (
+            "return {a: await tools.read({k: 'a'}), b: (await tools.read({k: 'b'}))",
+            "read a, read b",
+        ),
         ("try { await tools.read({k: 'a'})", "read a"),
         (
             "return [(await tools.read({k: 'a'})).length, `${await tools.read({k: 'b'})} ${(await tools.read({k: 'c'})).trim()}`];",
@@ -95,7 +103,10 @@ fn a_call_starts_as_soon_as_it_is_whole_and_no_sooner() {
             "(await Promise.all(['a', 'b'].map(k => tools.read({k})))).join() + 1; await tools.read({k: 'c'})",
             "read a, read b, read c",
         ),
-        ("await tools.read({k: 'a'}).catch(() => tools.write({})); await tools.read({k: 'b'})", "read a"),
+        (
+            "await tools.read({k: 'a'}).catch(() => tools.write({})); await tools.read({k: 'b'})",
+            "read a",
+        ),
         ("await Promise.all([tools.read({k: 'a'}), tools.list({k: 'b'})", "read a, list b"),
         // The rest of the loop's body may hold a barrier.
         ("for (const k of ['a', 'b']) { await tools.read({k});", "read a"),
@@ -137,7 +148,10 @@ fn a_call_that_waits_only_for_its_input_holds_nothing_back() {
 #[test]
 fn only_the_arm_that_is_taken_starts_and_nothing_after_it_goes_first() {
     for (choice, then) in [
-        ("if (a) await tools.read({k: 'yes'}); else { await tools.read({k: 'no'}) }", "read yes, list c"),
+        (
+            "if (a) await tools.read({k: 'yes'}); else { await tools.read({k: 'no'}) }",
+            "read yes, list c",
+        ),
         ("await (!a ? tools.read({k: 'no'}) : tools.read({k: 'yes'}));", "read yes, list c"),
         ("a && await tools.read({k: 'yes'});", "read yes, list c"),
         ("if (typeof a !== 'object') return;", "list c"),
@@ -227,7 +241,8 @@ fn calls_run_together_past_one_that_was_refused() {
 
 #[test]
 fn a_failure_is_seen_where_a_serial_run_would_see_it_or_not_at_all() {
-    let code = "await tools.read({k: 'a'});\nawait tools.read({k: 'b'});\nawait tools.read({k: 'c'})";
+    let code =
+        "await tools.read({k: 'a'});\nawait tools.read({k: 'b'});\nawait tools.read({k: 'c'})";
     let mut plan = Plan::whole(code);
     assert_eq!(plan.answer("read b", Value::Null), "read a, read c");
     assert_eq!(plan.answer("read a", json!(1)), "");

@@ -58,7 +58,8 @@ const VALUES: [&str; 10] = [
     "out.length",
     "String(#).slice(0, 1)",
 ];
-const KEYS: [&str; 8] = ["'a'", "'a'", "'b'", "'b'", "'c'", "'c'", "String(#)[0]", "'abc'[out.length % 4]"];
+const KEYS: [&str; 8] =
+    ["'a'", "'a'", "'b'", "'b'", "'c'", "'c'", "String(#)[0]", "'abc'[out.length % 4]"];
 const TESTS: [&str; 7] = [
     "# === K",
     "# !== K",
@@ -111,7 +112,8 @@ impl Writer<'_> {
                     continue;
                 }
             };
-            let choice = *choices[..if depth > 3 { 1 } else { choices.len() }].choose(self.random).unwrap();
+            let choice =
+                *choices[..if depth > 3 { 1 } else { choices.len() }].choose(self.random).unwrap();
             text += &self.fill(choice, depth + 1);
         }
         self.names.truncate(in_scope);

@@ -27,7 +27,8 @@ impl World {
     fn call(&mut self, tool: &str, arguments: &str) -> Result<Value, String> {
         let given: Value = serde_json::from_str(arguments).unwrap();
         let key = given["k"].as_str().unwrap_or("none");
-        let first = ["a", "b", "c"].iter().position(|known| *known == key).map(|at| ["b", "c", "a"][at]);
+        let first =
+            ["a", "b", "c"].iter().position(|known| *known == key).map(|at| ["b", "c", "a"][at]);
         let held = self.changed.get(key).map(String::as_str).or(first).map(str::to_owned);
         if tool == "write" {
             self.effects.push(arguments.to_owned());
@@ -93,7 +94,8 @@ fn scheduled(program: &str, schedule: Schedule, random: &mut StdRng) -> (Outcome
                 execution.finish().unwrap();
             }
             (Some(rest), _) => {
-                let (piece, rest) = rest.split_at(random.random_range(1..longest_piece).min(rest.len()));
+                let (piece, rest) =
+                    rest.split_at(random.random_range(1..longest_piece).min(rest.len()));
                 unwritten = Some(rest);
                 execution.write(piece).unwrap();
             }
@@ -110,8 +112,9 @@ fn scheduled(program: &str, schedule: Schedule, random: &mut StdRng) -> (Outcome
         }
     }
     assert!(running.is_empty(), "a call was left running:\n{program}");
-    let thrown =
-        |error: String| error["the program threw ".len()..].split(" (line").next().unwrap().to_owned();
+    let thrown = |error: String| {
+        error["the program threw ".len()..].split(" (line").next().unwrap().to_owned()
+    };
     ((execution.result().unwrap().clone().map_err(thrown), world.effects), early)
 }
 

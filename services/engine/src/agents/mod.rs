@@ -11,8 +11,12 @@ use crate::wire::{Call, Doc, Request};
 pub(crate) const MAX_FOLDER_BYTES: usize = 4096;
 
 /// Each agent's shell tool, and its argument for the command line.
-const SHELLS: [(&str, &str); 4] =
-    [("Bash", "command"), ("bash", "command"), ("exec_command", "cmd"), ("shell_command", "command")];
+const SHELLS: [(&str, &str); 4] = [
+    ("Bash", "command"),
+    ("bash", "command"),
+    ("exec_command", "cmd"),
+    ("shell_command", "command"),
+];
 
 /// The argument that holds the command line, if this is an agent's own shell tool.
 pub(crate) fn shell_argument(tool: &str) -> Option<&'static str> {
@@ -32,15 +36,17 @@ pub(crate) fn command_of(call: Call<'_>) -> String {
 pub(crate) fn working_folder(request: &Request<'_>) -> Option<PathBuf> {
     // Only before the first result, because a file that the agent read can say the same.
     let first_result = request.history.turns.iter().flat_map(|turn| &turn.results).next();
-    let results = first_result.zip(request.history.turns.last().and_then(|turn| turn.results.last()));
-    let (start, end) =
-        results.map_or((0, 0), |(first, last)| (first.content.span().start, last.content.span().end));
+    let results =
+        first_result.zip(request.history.turns.last().and_then(|turn| turn.results.last()));
+    let (start, end) = results
+        .map_or((0, 0), |(first, last)| (first.content.span().start, last.content.span().end));
     let text = request.text();
     let named = [text.get(..start)?, text.get(end..)?].into_iter().find_map(|text| {
         ["Primary working directory: ", "Working directory: ", "<cwd>"]
             .iter()
             .find_map(|lead| Some(text.split_once(lead)?.1))
     })?;
-    let path = named.split(['\\', '<', '"']).next().filter(|path| path.len() <= MAX_FOLDER_BYTES)?;
+    let path =
+        named.split(['\\', '<', '"']).next().filter(|path| path.len() <= MAX_FOLDER_BYTES)?;
     Some(PathBuf::from(path)).filter(|folder| folder.is_absolute())
 }

@@ -38,10 +38,14 @@ pub(crate) struct Output {
 
 impl Output {
     pub(crate) fn of(tool: &str, results: &[ToolResult<'_>], turn: &Turn<'_>) -> Self {
-        let parts: Vec<_> =
-            results.iter().flat_map(|result| result.content.text_parts()).map(|text| text.text()).collect();
+        let parts: Vec<_> = results
+            .iter()
+            .flat_map(|result| result.content.text_parts())
+            .map(|text| text.text())
+            .collect();
 
-        let mut output = Self::unwrap(tool, parts, results.iter().filter_map(|result| result.is_error).max());
+        let mut output =
+            Self::unwrap(tool, parts, results.iter().filter_map(|result| result.is_error).max());
         output.partial |= results
             .iter()
             .flat_map(|result| result.content.items())
@@ -109,17 +113,19 @@ impl Output {
     }
 
     fn opencode_read(&mut self, text: &str) -> String {
-        let body =
-            text.strip_prefix("<path>").and_then(|rest| rest.split_once("</type>\n")).map(|(_, body)| body);
+        let body = text
+            .strip_prefix("<path>")
+            .and_then(|rest| rest.split_once("</type>\n"))
+            .map(|(_, body)| body);
         let wrapped = |open, close| between(body?, open, close);
-        let Some(content) =
-            wrapped("<content>\n", "\n</content>").or_else(|| wrapped("<entries>\n", "\n</entries>"))
+        let Some(content) = wrapped("<content>\n", "\n</content>")
+            .or_else(|| wrapped("<entries>\n", "\n</entries>"))
         else {
             return text.to_owned();
         };
         let (listing, footer) = content.rsplit_once('\n').unwrap_or(("", content));
-        self.partial |=
-            !footer.starts_with("(End of file") && (footer.contains("Showing") || footer.contains("capped"));
+        self.partial |= !footer.starts_with("(End of file")
+            && (footer.contains("Showing") || footer.contains("capped"));
         without_line_numbers(
             if footer.starts_with('(') { listing.trim_end_matches('\n') } else { content },
             &[": "],
@@ -129,12 +135,15 @@ impl Output {
     fn search(&mut self, text: &str) -> String {
         self.no_hits = matches!(text.trim(), "No files found" | "No matches found");
         let is_count = |line: &str| {
-            line.strip_prefix("Found ").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+            line.strip_prefix("Found ")
+                .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
         };
         // Claude Code puts a limit that it reached beside the count.
-        self.partial |= text.lines().next().is_some_and(|line| is_count(line) && line.contains("limit"));
+        self.partial |=
+            text.lines().next().is_some_and(|line| is_count(line) && line.contains("limit"));
         let is_footer = |line: &str| CUT_MARKS.iter().any(|mark| line.starts_with(mark));
-        let hits = text.lines().filter(|line| !line.is_empty() && !is_count(line) && !is_footer(line));
+        let hits =
+            text.lines().filter(|line| !line.is_empty() && !is_count(line) && !is_footer(line));
         joined(hits)
     }
 
@@ -233,7 +242,9 @@ fn without_line_numbers(text: &str, separators: &[&str]) -> String {
         match indented.trim_start_matches(|c: char| c.is_ascii_digit()) {
             rest if rest.len() == indented.len() => line,
             "" => "",
-            rest => separators.iter().find_map(|separator| rest.strip_prefix(separator)).unwrap_or(line),
+            rest => {
+                separators.iter().find_map(|separator| rest.strip_prefix(separator)).unwrap_or(line)
+            }
         }
     });
     joined(unnumbered)

@@ -17,7 +17,8 @@ pub struct Checkpoint {
 
 /// The tokens that a request of `blocks` can still read, if it is edited after the last of these checkpoints.
 pub fn surviving_tokens(checkpoints: &[Checkpoint], blocks: usize) -> Option<u64> {
-    let mut in_reach = checkpoints.iter().rev().take_while(|point| blocks - point.blocks < LOOKBACK_BLOCKS);
+    let mut in_reach =
+        checkpoints.iter().rev().take_while(|point| blocks - point.blocks < LOOKBACK_BLOCKS);
     in_reach.find(|point| point.is_cached).map(|point| point.tokens)
 }
 

@@ -49,20 +49,23 @@ impl Miss {
 
 impl PromptCache {
     pub(crate) fn miss(&self, usage: Usage, price: Option<Price>) -> Option<Miss> {
-        let last_call = self.last_call.as_ref().filter(|call| call.has_used_cache || usage.used_cache())?;
+        let last_call =
+            self.last_call.as_ref().filter(|call| call.has_used_cache || usage.used_cache())?;
         let left = left_in_cache(self.format, last_call.usage);
         let renewed_ms = self.visited_ms().max(self.activity.pinged_ms);
         let has_expired = self.now_ms - renewed_ms >= last_call.cache_lifetime_ms;
         if let Some(cause) = has_expired.then_some(Cause::Expired).or(self.change) {
             return Miss::of(left, usage, price, cause);
         }
-        let edited = self.rewrites.values().max().map_or(0, |tokens| usage.prefix(*tokens).uncached());
+        let edited =
+            self.rewrites.values().max().map_or(0, |tokens| usage.prefix(*tokens).uncached());
         if edited == 0 {
             return Miss::of(left, usage, price, Cause::Unexplained);
         }
         // However small it is, since the savers are charged just this.
         let charged = |price: Price| {
-            [Editor::PlanReuse, Editor::Pruning].map(|editor| self.rewrite_cost(editor, usage, &price))
+            [Editor::PlanReuse, Editor::Pruning]
+                .map(|editor| self.rewrite_cost(editor, usage, &price))
         };
         Some(Miss {
             cause: Cause::ProxiumEdit,

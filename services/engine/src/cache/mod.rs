@@ -65,9 +65,11 @@ impl PromptCache {
     ) -> Self {
         let prefix = Prefix::of(request, destination, keyer.opening);
         let (last_call, activity, without_prefix) = match earlier {
-            Earlier::Call(call, activity) => {
-                (Some(LastCall { pinged_ms: activity.pinged_ms, ..*call }), activity, Reusable::Everything)
-            }
+            Earlier::Call(call, activity) => (
+                Some(LastCall { pinged_ms: activity.pinged_ms, ..*call }),
+                activity,
+                Reusable::Everything,
+            ),
             Earlier::Nothing => (None, Activity::default(), Reusable::Nothing),
             Earlier::Unknown => (None, Activity::default(), Reusable::Everything),
         };
@@ -105,7 +107,8 @@ impl PromptCache {
 
     /// The last call's context, also where the provider may have cached it without saying so.
     pub(crate) fn likely_cached_tokens(&self) -> Option<u64> {
-        let call = self.last_call.as_ref().filter(|call| call.may_be_cached(self.format, self.now_ms));
+        let call =
+            self.last_call.as_ref().filter(|call| call.may_be_cached(self.format, self.now_ms));
         call.map(|call| call.usage.context())
     }
 

@@ -39,16 +39,22 @@ impl Lookup {
         let keyer = Keyer::new(request, app);
         let mut lookup = Self { keyer, ..Self::default() };
         if let Some(last) = turns.last() {
-            let others =
-                last.calls.iter().skip(1).take(if request.provider_holds_state { MAX_CALL_KEYS } else { 0 });
+            let others = last.calls.iter().skip(1).take(if request.provider_holds_state {
+                MAX_CALL_KEYS
+            } else {
+                0
+            });
             lookup.recent.push(keyer.of_turn(last, turns.len() - 1));
-            lookup.recent.extend(others.map(|call| keyer.of_call(call.id.escaped(), turns.len() - 1)));
+            lookup
+                .recent
+                .extend(others.map(|call| keyer.of_call(call.id.escaped(), turns.len() - 1)));
             lookup.of_last_turn = lookup.recent.len();
             lookup.shared = last.calls.first().is_some_and(|call| is_counter(call.id.escaped()));
         }
         let earlier = turns.iter().enumerate().rev().skip(1).take(LOOKBACK);
         lookup.recent.extend(earlier.map(|(position, turn)| keyer.of_turn(turn, position)));
-        lookup.restore_where(request, |turn| turn.thinking.iter().any(|block| block.follows_a_call));
+        lookup
+            .restore_where(request, |turn| turn.thinking.iter().any(|block| block.follows_a_call));
         lookup
     }
 
@@ -57,7 +63,8 @@ impl Lookup {
         if recall.unreadable || recall.newest(self).is_some() {
             return false;
         }
-        let older = request.history.turns.iter().enumerate().rev().skip(1 + LOOKBACK).take(DEEP_LOOKBACK);
+        let older =
+            request.history.turns.iter().enumerate().rev().skip(1 + LOOKBACK).take(DEEP_LOOKBACK);
         let before = self.recent.len();
         self.recent.extend(older.map(|(position, turn)| self.keyer.of_turn(turn, position)));
         self.recent.len() > before
@@ -65,9 +72,12 @@ impl Lookup {
 
     /// A conversation that keeps its plans needs the entry of every answer. Returns whether this is one.
     pub fn widen(&mut self, request: &Request<'_>, recall: &Recall) -> bool {
-        let keeps_plans = recall.newest(self).is_some_and(|(_, entry)| entry.conversation.plan.keeps_plans());
+        let keeps_plans =
+            recall.newest(self).is_some_and(|(_, entry)| entry.conversation.plan.keeps_plans());
         if keeps_plans {
-            self.restore_where(request, |turn| !turn.calls.is_empty() && turn.skipped_call().is_none());
+            self.restore_where(request, |turn| {
+                !turn.calls.is_empty() && turn.skipped_call().is_none()
+            });
         }
         keeps_plans
     }
@@ -79,8 +89,13 @@ impl Lookup {
     }
 
     fn restore_where(&mut self, request: &Request<'_>, wanted: impl Fn(&Turn<'_>) -> bool) {
-        let turns =
-            request.history.turns.iter().enumerate().filter(|(_, turn)| wanted(turn)).take(MAX_RESTORED);
+        let turns = request
+            .history
+            .turns
+            .iter()
+            .enumerate()
+            .filter(|(_, turn)| wanted(turn))
+            .take(MAX_RESTORED);
         (self.restored_turns, self.restored) =
             turns.map(|(position, turn)| (position, self.keyer.of_turn(turn, position))).unzip();
     }
@@ -109,8 +124,9 @@ impl Recall {
 
     /// Whether the last answer may have an entry that could not be read, or not all of it.
     pub fn lacks_last_answer(&self, lookup: &Lookup) -> bool {
-        let is_lacking =
-            |(place, entry): (usize, &Entry)| place >= lookup.of_last_turn || entry.missing_state().is_some();
+        let is_lacking = |(place, entry): (usize, &Entry)| {
+            place >= lookup.of_last_turn || entry.missing_state().is_some()
+        };
         self.unreadable && self.newest(lookup).is_none_or(is_lacking)
     }
 

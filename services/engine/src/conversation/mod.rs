@@ -54,7 +54,8 @@ impl Entry {
     /// Roughly the bytes that it takes up in memory.
     pub fn weight(&self) -> usize {
         let skips = self.conversation.plan.unjudged_skips.len() * 500;
-        let plans: usize = self.plans.iter().flat_map(|plan| &plan.entries).map(plan::Entry::weight).sum();
+        let plans: usize =
+            self.plans.iter().flat_map(|plan| &plan.entries).map(plan::Entry::weight).sum();
         let restored: usize = self.restore.iter().map(|cut| cut.value.len()).sum();
         let pending = self.pending.as_ref().map_or(0, |row| row.bytes.len());
         700 + skips + plans + restored + pending + self.conversation.prune.weight()

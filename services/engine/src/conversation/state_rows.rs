@@ -99,14 +99,19 @@ impl Entry {
     /// Format 2: the entry, and the state row that it names.
     pub fn encode_apart(&self) -> (Vec<u8>, Option<StateRow>) {
         let Some(log) = self.conversation.log else { return (self.encode_whole(), None) };
-        let delta =
-            self.pending.clone().map(|row| StateRow { key: log.key, base: Some(row.base), bytes: row.bytes });
+        let delta = self.pending.clone().map(|row| StateRow {
+            key: log.key,
+            base: Some(row.base),
+            bytes: row.bytes,
+        });
         (json(&self.without_state()), delta.or_else(|| self.whole_state_row()))
     }
 
     /// As it is read from format 2: it names its pruning state, and does not hold it.
     pub fn without_state(&self) -> Self {
-        let Some(log) = self.conversation.log else { return Self { pending: None, ..self.clone() } };
+        let Some(log) = self.conversation.log else {
+            return Self { pending: None, ..self.clone() };
+        };
         let conversation = self.conversation.without_pruning_state();
         let (plans, restore) = (self.plans.clone(), self.restore.clone());
         Self { conversation, plans, restore, pruning_at: Some(log.key), pending: None }

@@ -62,8 +62,19 @@ impl From<Stored> for Conversation {
 
 impl From<Conversation> for Stored {
     fn from(conversation: Conversation) -> Self {
-        let Conversation { id, target, edited, last_call, repairs, plan, prune, warm, unit, paused, log: _ } =
-            conversation;
+        let Conversation {
+            id,
+            target,
+            edited,
+            last_call,
+            repairs,
+            plan,
+            prune,
+            warm,
+            unit,
+            paused,
+            log: _,
+        } = conversation;
         Self {
             id,
             target,

@@ -7,7 +7,8 @@ use crate::wire::{Answer, Ending, Format, Metered, Request};
 
 /// What a request is expected to be billed, before any output.
 pub(super) fn expected(request: &Request<'_>, cache: &PromptCache) -> Metered {
-    let opening_chars: usize = request.history.opening.iter().map(|text| text.escaped().len()).sum();
+    let opening_chars: usize =
+        request.history.opening.iter().map(|text| text.escaped().len()).sum();
     let all_chars = cache.prefix.preamble_chars + opening_chars + cache.prefix.turn_chars;
     let new_chars = request.chars_from_turn(request.history.first_unseen());
     let continued = cache

@@ -64,7 +64,12 @@ struct Call {
 }
 
 impl Exchange {
-    pub fn begin(request: &Request<'_>, lookup: &Lookup, recall: &Recall, policy: &Policy<'_>) -> Self {
+    pub fn begin(
+        request: &Request<'_>,
+        lookup: &Lookup,
+        recall: &Recall,
+        policy: &Policy<'_>,
+    ) -> Self {
         let newest = recall.newest(lookup).map(|(_, entry)| &entry.conversation);
         let mut conversation = newest.cloned().unwrap_or_else(|| Conversation::new(policy.seed));
         policy.target.clone_into(&mut conversation.target);
@@ -81,9 +86,13 @@ impl Exchange {
             ..*policy
         };
         let provider = policy.target.strip_suffix(policy.model).unwrap_or(policy.target);
-        let destination =
-            Destination { provider, model: policy.model, credential: policy.circumstances.credential };
-        let mut cache = PromptCache::new(request, destination, lookup.keyer, earlier, policy.now_ms);
+        let destination = Destination {
+            provider,
+            model: policy.model,
+            credential: policy.circumstances.credential,
+        };
+        let mut cache =
+            PromptCache::new(request, destination, lookup.keyer, earlier, policy.now_ms);
 
         let checks_signatures = model_checks_signatures(request, policy, &conversation);
         let thinking = ThinkingBlocks::of(request, &conversation.repairs, &conversation.prune);
@@ -96,7 +105,8 @@ impl Exchange {
             is_bound: checks_signatures && thinking.keeps_a_signature(),
             first_kept_thinking: thinking.first_kept_turn(),
         };
-        let passes = Passes::begin(&conversation, last_answer(lookup, recall), &incoming, &mut cache);
+        let passes =
+            Passes::begin(&conversation, last_answer(lookup, recall), &incoming, &mut cache);
 
         let call = Call {
             format: request.format,
@@ -113,8 +123,9 @@ impl Exchange {
         };
         conversation.edited |= passes.have_edited();
         let restore = lookup.restored_turns.iter().zip(&lookup.restored);
-        let restore =
-            restore.filter_map(|(turn, key)| Some((*turn, recall.entries.get(key)?.clone()))).collect();
+        let restore = restore
+            .filter_map(|(turn, key)| Some((*turn, recall.entries.get(key)?.clone())))
+            .collect();
         Self {
             expected: estimate::expected(request, &cache),
             call,
@@ -160,7 +171,11 @@ fn last_answer<'a>(lookup: &Lookup, recall: &'a Recall) -> Option<LastAnswer<'a>
     })
 }
 
-fn model_checks_signatures(request: &Request<'_>, policy: &Policy<'_>, conversation: &Conversation) -> bool {
+fn model_checks_signatures(
+    request: &Request<'_>,
+    policy: &Policy<'_>,
+    conversation: &Conversation,
+) -> bool {
     if policy.model.contains("claude") {
         return checks_signatures(policy.model);
     }

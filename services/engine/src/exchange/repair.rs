@@ -10,11 +10,13 @@ const MAX_ERROR_BYTES: usize = 64 * 1024;
 impl Exchange {
     /// Takes note of the provider's refusal. Returns whether to send the request again.
     pub fn repair(&mut self, request: &Request<'_>, status: u16, error: &[u8]) -> bool {
-        let error = String::from_utf8_lossy(error.get(..MAX_ERROR_BYTES).unwrap_or(error)).to_lowercase();
+        let error =
+            String::from_utf8_lossy(error.get(..MAX_ERROR_BYTES).unwrap_or(error)).to_lowercase();
         if self.repairs.last() == Some(&Repair::Schema) && Repair::Schema.is_named_in(&error) {
             self.passes.plan.restore_injection(&mut self.cache);
         }
-        let is_untried = |repair: Repair| !self.repairs.contains(&repair) && self.could_help(repair, request);
+        let is_untried =
+            |repair: Repair| !self.repairs.contains(&repair) && self.could_help(repair, request);
         let Some(repair) = Repair::choose(status, &error, is_untried) else { return false };
         self.apply(repair, request);
         self.conversation.edited = true;
@@ -24,10 +26,14 @@ impl Exchange {
 
     fn could_help(&self, repair: Repair, request: &Request<'_>) -> bool {
         match repair {
-            Repair::Signature => self.call.is_involved && self.thinking(request).first_kept_turn().is_some(),
+            Repair::Signature => {
+                self.call.is_involved && self.thinking(request).first_kept_turn().is_some()
+            }
             Repair::Usage => self.echo.usage_chunk,
             Repair::Marks => self.passes.warm.adds_mark,
-            Repair::Schema => self.passes.plan.state.injection.is_some() || self.passes.prune.state.argument,
+            Repair::Schema => {
+                self.passes.plan.state.injection.is_some() || self.passes.prune.state.argument
+            }
             Repair::Fold => {
                 request.history.turns.last().is_some_and(|turn| turn.skipped_call().is_some())
                     && !self.folds()
@@ -38,9 +44,13 @@ impl Exchange {
     fn apply(&mut self, repair: Repair, request: &Request<'_>) {
         match repair {
             Repair::Signature => {
-                self.conversation.repairs.thinking_dropped_through = self.thinking(request).last_key();
+                self.conversation.repairs.thinking_dropped_through =
+                    self.thinking(request).last_key();
                 let lost = self.cache.reusable.lost_to_history_edit(self.cache.warm_tokens());
-                self.cache.set_rewrite(Editor::PlanReuse, lost.max(self.cache.rewrite(Editor::PlanReuse)));
+                self.cache.set_rewrite(
+                    Editor::PlanReuse,
+                    lost.max(self.cache.rewrite(Editor::PlanReuse)),
+                );
             }
             Repair::Usage => self.conversation.repairs.refuses_usage_option = true,
             Repair::Marks => self.passes.warm.withdraw_mark(),

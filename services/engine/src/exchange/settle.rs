@@ -48,13 +48,19 @@ impl Exchange {
     /// The reply and its entry in the books, if plan reuse answers this request itself.
     pub fn skip(&self, request: &Request<'_>) -> Option<(Reply, Settlement)> {
         let last_call = self.cache.last_call.as_ref()?;
-        let skip =
-            self.passes.plan.skip(request, last_call, self.call.profile, self.call.now_ms, self.call.seed)?;
+        let skip = self.passes.plan.skip(
+            request,
+            last_call,
+            self.call.profile,
+            self.call.now_ms,
+            self.call.seed,
+        )?;
         let plan::Settled { state, plans, facts, trace, .. } = skip.settled;
         let mut conversation = self.conversation.clone();
         conversation.plan = state;
         conversation.edited = true;
-        let entry = Entry::new(conversation, plans, Vec::new(), &self.conversation.prune, self.call.seed);
+        let entry =
+            Entry::new(conversation, plans, Vec::new(), &self.conversation.prune, self.call.seed);
         let mut counts = Counts::default();
         counts.add(Metric::Priced, last_call.price.is_some());
         let settlement = Settlement {
@@ -73,8 +79,11 @@ impl Exchange {
     pub fn settle(self, outcome: &Outcome) -> Settlement {
         let answer = &outcome.answer;
         let mut settlement = self.bill(outcome);
-        let answered =
-            Answered { answer, price: outcome.priced.map(|priced| priced.price), cache: &self.cache };
+        let answered = Answered {
+            answer,
+            price: outcome.priced.map(|priced| priced.price),
+            cache: &self.cache,
+        };
         let facts = &mut settlement.facts;
         if self.call.endpoint == Endpoint::Side {
             self.passes.plan.count_costs(&answered, &mut facts.counts);
@@ -91,12 +100,16 @@ impl Exchange {
         settlement.urgent = self.call.is_involved || self.conversation.unit.is_some();
 
         // Agents keep what they got of a stream that was cut.
-        let is_empty = answer.calls.is_empty() && answer.signature.is_empty() && answer.text.is_empty();
+        let is_empty =
+            answer.calls.is_empty() && answer.signature.is_empty() && answer.text.is_empty();
         let is_kept = answer.ending.is_answer() || !is_empty;
         // An entry made on a guess would hide the real ones from the next request.
         let has_entry = is_kept && !self.call.is_guessing;
-        let warm =
-            self.passes.warm.settle(&answered, has_entry.then_some(&last_call), &mut settlement.facts.counts);
+        let warm = self.passes.warm.settle(
+            &answered,
+            has_entry.then_some(&last_call),
+            &mut settlement.facts.counts,
+        );
         settlement.facts.warm = warm.facts;
         settlement.cache_miss = warm.miss;
         settlement.pings = warm.schedule;
@@ -104,11 +117,13 @@ impl Exchange {
         settlement.urgent |= warm.schedule.is_some();
         if has_entry {
             let mut conversation = self.conversation;
-            conversation.last_call = Some(LastCall { injected_tokens: plan.injected_tokens, ..last_call });
+            conversation.last_call =
+                Some(LastCall { injected_tokens: plan.injected_tokens, ..last_call });
             conversation.plan = plan.state;
             conversation.warm = warm.state;
             let pruned_before = std::mem::replace(&mut conversation.prune, prune);
-            let entry = Entry::new(conversation, plan.plans, restore, &pruned_before, self.call.seed);
+            let entry =
+                Entry::new(conversation, plan.plans, restore, &pruned_before, self.call.seed);
             settlement.entry = Some((self.call.keyer.of_answer(answer), entry));
         }
         settlement
@@ -123,7 +138,13 @@ impl Exchange {
         self.repairs.iter().for_each(|repair| counts.add_kind(Metric::Repairs, repair));
         let model = label(if answer.model.is_empty() { &self.call.model } else { &answer.model });
         let facts = self.facts(model, counts, self.passes.plan.blank_facts());
-        Settlement { conversation: self.conversation.id, usage, cost, facts, ..Settlement::default() }
+        Settlement {
+            conversation: self.conversation.id,
+            usage,
+            cost,
+            facts,
+            ..Settlement::default()
+        }
     }
 
     fn facts(&self, model: String, counts: Counts, plan: plan::Facts) -> Facts {
@@ -165,7 +186,8 @@ impl Exchange {
         let earlier = self.cache.last_call.as_ref();
         // A stream that is cut before its usage must not make the context look empty, or the cache cold.
         let has_no_usage = outcome.answer.usage().context() == 0;
-        let usage = earlier.filter(|_| has_no_usage).map_or(outcome.answer.usage(), |call| call.usage);
+        let usage =
+            earlier.filter(|_| has_no_usage).map_or(outcome.answer.usage(), |call| call.usage);
         LastCall {
             id: label(&outcome.answer.id),
             model: model.to_owned(),

@@ -17,9 +17,9 @@ pub(super) fn join_unit(
     policy: &Policy<'_>,
 ) -> Option<Unit> {
     let unit = match earlier {
-        Earlier::Call(..) => {
-            conversation.unit.or(policy.session.map(|session| Unit::draw(session.id, BasisPoints(0))))
-        }
+        Earlier::Call(..) => conversation
+            .unit
+            .or(policy.session.map(|session| Unit::draw(session.id, BasisPoints(0)))),
         Earlier::Unknown => policy.session,
         Earlier::Nothing => {
             let own = Unit::draw(Key(conversation.id), policy.settings.holdout.share_bp);

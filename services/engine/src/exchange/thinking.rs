@@ -27,7 +27,8 @@ impl<'a> ThinkingBlocks<'a> {
                 is_kept: is_kept(block),
             }));
         }
-        let place_of = |last: Key| blocks.iter().rposition(|block| Key::of_thinking(&block.thinking) == last);
+        let place_of =
+            |last: Key| blocks.iter().rposition(|block| Key::of_thinking(&block.thinking) == last);
         if let Some(last) = repairs.thinking_dropped_through.and_then(place_of) {
             blocks[..=last].iter_mut().for_each(|block| block.is_kept = false);
         }

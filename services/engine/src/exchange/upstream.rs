@@ -21,13 +21,16 @@ impl Exchange {
         let pruned = Bytes::from(rewrite.finish(body).concat());
         let doc = Doc::from_bytes(&pruned).ok();
         match doc.as_ref().and_then(|doc| Request::read(self.call.format, doc).ok()) {
-            Some(request) => self.edit_after_pruning(&request, Rewrite::new(&request)).finish(&pruned),
+            Some(request) => {
+                self.edit_after_pruning(&request, Rewrite::new(&request)).finish(&pruned)
+            }
             None => vec![body.clone()],
         }
     }
 
     pub fn relay(&self) -> Relay {
-        let hold = if self.passes.plan.state.injection.is_some() || self.passes.prune.state.argument {
+        let hold = if self.passes.plan.state.injection.is_some() || self.passes.prune.state.argument
+        {
             Hold::Calls
         } else if self.call.is_involved {
             Hold::InCase
@@ -63,9 +66,17 @@ impl Exchange {
         rewrite
     }
 
-    pub(super) fn restore_cut_arguments(&self, request: &Request<'_>, rewrite: &mut Rewrite<'_, '_>) {
+    pub(super) fn restore_cut_arguments(
+        &self,
+        request: &Request<'_>,
+        rewrite: &mut Rewrite<'_, '_>,
+    ) {
         for (turn, entry) in &self.restore {
-            for cut in entry.restore.iter().filter(|cut| cut.signed || self.passes.plan.state.keeps_plans()) {
+            for cut in entry
+                .restore
+                .iter()
+                .filter(|cut| cut.signed || self.passes.plan.state.keeps_plans())
+            {
                 rewrite.restore(&request.history.turns[*turn], cut);
             }
         }

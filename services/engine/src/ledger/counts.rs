@@ -54,13 +54,19 @@ impl Counts {
         if usage != Usage::default() {
             counts.add(if cost.is_some() { Metric::Priced } else { Metric::Unpriced }, 1);
         }
-        counts.add(Metric::UnpricedTokens, if cost.is_none() { usage.context() + usage.output } else { 0 });
+        counts.add(
+            Metric::UnpricedTokens,
+            if cost.is_none() { usage.context() + usage.output } else { 0 },
+        );
         counts.add(Metric::Estimated, is_estimated);
         counts.add(Metric::InputTokens, usage.uncached());
         counts.add(Metric::CachedInputTokens, usage.cache_read);
         counts.add(Metric::OutputTokens, usage.output);
         counts.add(Metric::Spend, cost.unwrap_or_default().0);
-        counts.add(Metric::AssumedSpend, if cost.is_none() { Price::CAUTIOUS.cost(usage).0 } else { 0 });
+        counts.add(
+            Metric::AssumedSpend,
+            if cost.is_none() { Price::CAUTIOUS.cost(usage).0 } else { 0 },
+        );
         counts
     }
 
@@ -110,7 +116,8 @@ impl Counts {
     }
 
     pub fn kinds(&self, metric: impl Name) -> BTreeMap<String, i64> {
-        let kind_of = |name: &str| Some(name.strip_prefix(metric.into())?.strip_prefix('.')?.to_owned());
+        let kind_of =
+            |name: &str| Some(name.strip_prefix(metric.into())?.strip_prefix('.')?.to_owned());
         self.0.iter().filter_map(|(name, amount)| Some((kind_of(name)?, *amount))).collect()
     }
 

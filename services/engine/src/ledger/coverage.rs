@@ -32,8 +32,10 @@ impl Coverage {
         let mut words = String::new();
         if self.unpriced_requests > 0 {
             let calls = counted(self.unpriced_requests, "call");
-            let tokens =
-                self.unpriced_tokens.map(|tokens| format!(", of {tokens} tokens")).unwrap_or_default();
+            let tokens = self
+                .unpriced_tokens
+                .map(|tokens| format!(", of {tokens} tokens"))
+                .unwrap_or_default();
             words += &format!(" Dollar figures leave out {calls} with no known price{tokens}.");
         }
         if let Some(estimated @ 1..) = self.estimated_requests {

@@ -63,10 +63,17 @@ impl Price {
     /// The rates in proportion, so that a cost comes out in thousandths of an input token. With no
     /// price, those that most models have.
     pub fn relative(price: Option<Self>) -> Self {
-        let rates = price.filter(|price| price.input.0 > 0).map_or([100, 10, 125, 200, 500], |price| {
-            [price.input, price.cache_read, price.cache_write, price.cache_write_1h, price.output]
+        let rates =
+            price.filter(|price| price.input.0 > 0).map_or([100, 10, 125, 200, 500], |price| {
+                [
+                    price.input,
+                    price.cache_read,
+                    price.cache_write,
+                    price.cache_write_1h,
+                    price.output,
+                ]
                 .map(|rate| rate.0.unsigned_abs())
-        });
+            });
         let [input, cache_read, cache_write, cache_write_1h, output] =
             rates.map(|rate| Money(1_000_000_000).share(rate, rates[0]));
         Self { input, cache_read, cache_write, cache_write_1h, output }

@@ -23,7 +23,9 @@ pub struct SettingsRow<S> {
 
 impl<S: Copy + Default> SettingsRow<S> {
     pub fn list(rows: &BTreeMap<String, S>) -> Vec<Self> {
-        rows.iter().map(|(source, settings)| Self { source: source.clone(), settings: *settings }).collect()
+        rows.iter()
+            .map(|(source, settings)| Self { source: source.clone(), settings: *settings })
+            .collect()
     }
 
     pub fn own_row(rows: &[Self], source: &str) -> Option<S> {

@@ -39,9 +39,11 @@ impl LogRatio {
     pub(super) fn units_to_tell(self, saving: f64, units: i64) -> Option<i64> {
         let effect = (1.0 - saving).ln().abs();
         let units = units as f64;
-        let half_width = |at: f64| self.standard_error * (units / at).sqrt() * standard_errors_at(at);
-        let sizes =
-            std::iter::successors(Some(units), |size| Some(size * 1.02).filter(|size| *size < MAX_UNITS));
+        let half_width =
+            |at: f64| self.standard_error * (units / at).sqrt() * standard_errors_at(at);
+        let sizes = std::iter::successors(Some(units), |size| {
+            Some(size * 1.02).filter(|size| *size < MAX_UNITS)
+        });
         sizes.into_iter().find(|size| half_width(*size) < effect).map(|size| size.ceil() as i64)
     }
 }
@@ -51,9 +53,11 @@ fn log_mean(arm: &[ArmSums]) -> Option<(f64, f64)> {
     let units = arm.iter().map(|sums| sums.units as f64).sum::<f64>();
     let mean = mean(arm, |sums| sums.cost).filter(|mean| *mean > 0.0 && units > 1.0)?;
     let weight: f64 = arm.iter().map(|sums| sums.weight() * sums.units as f64).sum();
-    let deviations =
-        |sums: &ArmSums| sums.cost_squared - 2.0 * mean * sums.cost + mean * mean * sums.units as f64;
-    let spread: f64 = arm.iter().map(|sums| sums.weight().powi(2) * deviations(sums).max(0.0)).sum();
+    let deviations = |sums: &ArmSums| {
+        sums.cost_squared - 2.0 * mean * sums.cost + mean * mean * sums.units as f64
+    };
+    let spread: f64 =
+        arm.iter().map(|sums| sums.weight().powi(2) * deviations(sums).max(0.0)).sum();
     Some((mean.ln(), spread / (weight * mean).powi(2) * units / (units - 1.0)))
 }
 

@@ -47,8 +47,9 @@ impl ArmSums {
 
 /// Adds sums to those of their own arm and share.
 pub fn add_sums(all: &mut Vec<ArmSums>, more: ArmSums) {
-    let Some(sums) =
-        all.iter_mut().find(|sums| (sums.is_held_out, sums.share) == (more.is_held_out, more.share))
+    let Some(sums) = all
+        .iter_mut()
+        .find(|sums| (sums.is_held_out, sums.share) == (more.is_held_out, more.share))
     else {
         return all.push(more);
     };
@@ -117,7 +118,8 @@ impl From<&[ArmSums]> for Arm {
     fn from(arm: &[ArmSums]) -> Self {
         let cost: f64 = arm.iter().map(|sums| sums.cost).sum();
         let unpriced_requests = arm.iter().map(|sums| sums.unpriced_calls).sum();
-        let in_usd = |cost: f64| (cost > 0.0 || unpriced_requests == 0).then(|| Money(cost as i64).usd());
+        let in_usd =
+            |cost: f64| (cost > 0.0 || unpriced_requests == 0).then(|| Money(cost as i64).usd());
         Self {
             conversations: units_in(arm),
             usd: in_usd(cost),
@@ -144,12 +146,19 @@ fn measured_saving(sums: &[ArmSums]) -> Option<Saving> {
     let mut by_share = Vec::new();
     sums.iter().for_each(|sums| add_sums(&mut by_share, *sums));
     let has_both_arms = |share: BasisPoints| {
-        by_share.iter().filter(|sums| sums.share == share && sums.units >= MIN_UNITS_OF_A_SHARE).count() == 2
+        by_share
+            .iter()
+            .filter(|sums| sums.share == share && sums.units >= MIN_UNITS_OF_A_SHARE)
+            .count()
+            == 2
     };
-    let compared: Vec<ArmSums> = by_share.iter().copied().filter(|sums| has_both_arms(sums.share)).collect();
+    let compared: Vec<ArmSums> =
+        by_share.iter().copied().filter(|sums| has_both_arms(sums.share)).collect();
     let (held_out, treated) = arms(&compared);
     let has_enough = units_in(&held_out).min(units_in(&treated)) >= MIN_UNITS;
-    LogRatio::of(&treated, &held_out).filter(|_| has_enough).map(|ratio| ratio.saving(units_in(&compared)))
+    LogRatio::of(&treated, &held_out)
+        .filter(|_| has_enough)
+        .map(|ratio| ratio.saving(units_in(&compared)))
 }
 
 impl Proof {
@@ -173,7 +182,8 @@ impl Proof {
         };
         // A few units say less about the size of the saving than the ledgers do.
         let expected = saving.map(|saving| saving.share).or(ledger_share);
-        let needed = ratio.zip(expected).and_then(|(ratio, share)| ratio.units_to_tell(share, units));
+        let needed =
+            ratio.zip(expected).and_then(|(ratio, share)| ratio.units_to_tell(share, units));
         let more_conversations = needed
             .filter(|_| verdict == Verdict::Unclear && warnings.is_empty())
             .map(|needed| needed.max(MIN_UNITS * units / fewest.max(1)) - units)
@@ -197,7 +207,8 @@ fn warnings(sums: &[ArmSums], holdout: &Arm, treated: &Arm) -> Vec<String> {
         .map(|sums| sums.units as f64 * sums.holdout_chance() * (1.0 - sums.holdout_chance()))
         .sum();
     // The one more is for small counts, which move in whole steps.
-    if (holdout.conversations as f64 - expected).abs() > LOPSIDED_DEVIATIONS * variance.sqrt() + 1.0 {
+    if (holdout.conversations as f64 - expected).abs() > LOPSIDED_DEVIATIONS * variance.sqrt() + 1.0
+    {
         warnings.push(format!(
             "The split is lopsided: the holdout has {}, where about {expected:.0} were expected. Look for a client that \
              chooses its session ids, or for calls that could not be booked.",

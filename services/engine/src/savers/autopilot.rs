@@ -13,7 +13,17 @@ const CAP_DAYS: i64 = 30;
 const DAY_MS: i64 = 86_400_000;
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    VariantArray,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -75,7 +85,8 @@ impl Losses {
 
     pub(super) fn post(&mut self, counts: &Counts, at_ms: i64, max_loss: BasisPoints) {
         let number = at_ms / DAY_MS;
-        let mut day = self.days.extract_if(.., |day| day.number == number).next().unwrap_or_default();
+        let mut day =
+            self.days.extract_if(.., |day| day.number == number).next().unwrap_or_default();
         day.number = number;
         day.spend = day.spend + counts.money(Metric::Spend) + counts.money(Metric::AssumedSpend);
         day.nets.resize(Saver::VARIANTS.len(), Money(0));
@@ -90,7 +101,11 @@ impl Losses {
     /// The savers that have lost more than this share of the spend.
     pub fn past(&self, max_loss: BasisPoints, now_ms: i64) -> Vec<Saver> {
         let allowed = self.spend(now_ms).share(max_loss.0.into(), BasisPoints::WHOLE);
-        Saver::VARIANTS.iter().copied().filter(|saver| self.loss(*saver, now_ms) > allowed).collect()
+        Saver::VARIANTS
+            .iter()
+            .copied()
+            .filter(|saver| self.loss(*saver, now_ms) > allowed)
+            .collect()
     }
 
     pub fn spend(&self, now_ms: i64) -> Money {

@@ -31,7 +31,9 @@ use crate::ledger::{Counts, Price, Scope, settings_for};
 use crate::units::{BasisPoints, Money};
 use crate::wire::{Answer, Request};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Saver {
     #[strum(to_string = "Plan reuse")]

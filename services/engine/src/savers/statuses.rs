@@ -11,7 +11,9 @@ use super::plan::PlanReport;
 use super::prune::PruneReport;
 use super::warm::CachingReport;
 use super::{AppState, ProjectSettings, Saver, autopilot, net_all_in, plan, prune, warm};
-use crate::ledger::{Activity, Controls, Counts, Coverage, Metric, Scope, Series, SettingsRow, Status};
+use crate::ledger::{
+    Activity, Controls, Counts, Coverage, Metric, Scope, Series, SettingsRow, Status,
+};
 use crate::units::BasisPoints;
 
 pub struct Reports {
@@ -109,7 +111,11 @@ impl Reports {
                 let is_paused = autopilot.is_on() && paused.contains(saver);
                 SaverStatus {
                     saver: *saver,
-                    status: if is_paused { paused_by_cap(own, autopilot.max_loss_bp) } else { own.clone() },
+                    status: if is_paused {
+                        paused_by_cap(own, autopilot.max_loss_bp)
+                    } else {
+                        own.clone()
+                    },
                     net_all_in_usd: counts.usd(saver.net_all_in(counts)),
                 }
             });

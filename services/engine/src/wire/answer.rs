@@ -8,7 +8,9 @@ use super::json::{Doc, Json, escape, quote, unescape};
 use super::request::ToolName;
 use super::splice::Splice;
 use super::stripper::{self, Stripper};
-use super::{MARK_ARGUMENT, MAX_MARKS, Mark, Metered, PLAN_ARGUMENT, Usage, label, without_plan_lines};
+use super::{
+    MARK_ARGUMENT, MAX_MARKS, Mark, Metered, PLAN_ARGUMENT, Usage, label, without_plan_lines,
+};
 use crate::budget::Budget;
 
 /// The most calls that one answer is followed for.
@@ -170,7 +172,8 @@ impl Answer {
 
     /// Roughly the bytes that settling it has to go through.
     pub fn size(&self) -> usize {
-        let of_call = |call: &AnswerCall| call.arguments.len() + call.plan.as_ref().map_or(0, String::len);
+        let of_call =
+            |call: &AnswerCall| call.arguments.len() + call.plan.as_ref().map_or(0, String::len);
         self.text.len() + self.calls.iter().map(of_call).sum::<usize>()
     }
 
@@ -206,7 +209,9 @@ impl Cutter {
                 member.has_key(PLAN_ARGUMENT) || member.has_key(MARK_ARGUMENT)
             });
             [plan, marks] = [PLAN_ARGUMENT, MARK_ARGUMENT].map(|name| {
-                Some(doc.root().get(name)).filter(|value| value.exists()).map(|value| value.raw().to_owned())
+                Some(doc.root().get(name))
+                    .filter(|value| value.exists())
+                    .map(|value| value.raw().to_owned())
             });
         } else if tool.takes_a_script() {
             let (script, plan) = without_plan_lines(arguments);
@@ -229,8 +234,8 @@ impl Cutter {
     /// Holds back what may be marks in a piece of streamed text. Returns whether that changed it.
     pub(super) fn strip_piece(&mut self, piece: Json<'_>, splice: &mut Splice) -> bool {
         let may_hold_marks = self.echo.marks && piece.escaped().len() <= MAX_TEXT_BYTES;
-        let changed =
-            may_hold_marks && stripper::set_text(piece, &self.stripper.push(piece.escaped()), splice);
+        let changed = may_hold_marks
+            && stripper::set_text(piece, &self.stripper.push(piece.escaped()), splice);
         self.has_cut |= changed;
         changed
     }
@@ -250,15 +255,17 @@ impl Cutter {
                 let block = escape(&all[*start..*end]);
                 let (text, marks) = stripper::split(&block);
                 answer.text.push_str(&unescape(&text));
-                answer.marks.extend(marks.into_iter().take(MAX_MARKS.saturating_sub(answer.marks.len())));
+                answer
+                    .marks
+                    .extend(marks.into_iter().take(MAX_MARKS.saturating_sub(answer.marks.len())));
             }
             answer.mark_chars = all.len().saturating_sub(answer.text.len());
         }
         let budget = Budget::of(stripper::MAX_HELD);
         for json in answer.calls.iter().filter_map(|call| call.marks.as_deref()) {
-            answer
-                .marks
-                .extend(budget.spend(json.len()).map(|()| Mark::all_in_argument(json)).unwrap_or_default());
+            answer.marks.extend(
+                budget.spend(json.len()).map(|()| Mark::all_in_argument(json)).unwrap_or_default(),
+            );
             answer.mark_chars += MARK_ARGUMENT.len() + json.len() + 4;
         }
         answer

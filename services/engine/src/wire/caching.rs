@@ -38,14 +38,21 @@ impl<'a> Request<'a> {
         }
         let messages: Vec<Json<'a>> = self.history_items().collect();
         // Claude Code's reminders can follow the last message.
-        let last = messages.iter().rposition(|message| !message.get("role").is("system")).unwrap_or(0);
-        if messages[last..].iter().any(|message| message.get("content").items().last().is_some_and(is_marked))
+        let last =
+            messages.iter().rposition(|message| !message.get("role").is("system")).unwrap_or(0);
+        if messages[last..]
+            .iter()
+            .any(|message| message.get("content").items().last().is_some_and(is_marked))
         {
             return CacheMarks::AtTheEnd;
         }
         let contents = messages.iter().rev().map(|message| message.get("content"));
         let lists = [self.root.get("system"), self.root.get("tools")].into_iter().chain(contents);
-        if lists.flat_map(Json::items).any(is_marked) { CacheMarks::Earlier } else { CacheMarks::Absent }
+        if lists.flat_map(Json::items).any(is_marked) {
+            CacheMarks::Earlier
+        } else {
+            CacheMarks::Absent
+        }
     }
 
     pub(crate) fn keyed_settings(&self) -> impl Iterator<Item = &'a str> {
@@ -98,7 +105,8 @@ pub fn ping_body(format: Format, request: &Bytes, max_tokens: u8) -> Option<Vec<
     let doc = Doc::from_bytes(request).ok()?;
     let root = doc.root();
     let mut splice = Splice::default();
-    splice.remove_where(root, |member| member.has_key("stream") || member.has_key("stream_options"));
+    splice
+        .remove_where(root, |member| member.has_key("stream") || member.has_key("stream_options"));
     if format == Format::Messages {
         splice.set(root, "max_tokens", &max_tokens.to_string());
         return Some(splice.apply_shared(request));
@@ -119,7 +127,8 @@ mod tests {
 
     #[test]
     fn a_ping_keeps_all_but_the_members_that_ask_for_output() {
-        let ping = |format, text: &'static str| ping_body(format, &text.into(), 0).unwrap().concat();
+        let ping =
+            |format, text: &'static str| ping_body(format, &text.into(), 0).unwrap().concat();
         assert_eq!(
             ping(Format::Messages, r#"{"max_tokens":9, "a":1,"stream":true}"#),
             br#"{"max_tokens":0, "a":1}"#
@@ -134,7 +143,9 @@ mod tests {
     fn only_newer_models_prewarm() {
         assert!(["gpt-5.6-terra", "gpt-6", "gpt-6.3-astra"].into_iter().all(can_prewarm));
         assert!(
-            !["gpt-5.5", "gpt-5-codex", "openai/gpt-4o", "gpt-oss-120b", "o3"].into_iter().any(can_prewarm)
+            !["gpt-5.5", "gpt-5-codex", "openai/gpt-4o", "gpt-oss-120b", "o3"]
+                .into_iter()
+                .any(can_prewarm)
         );
     }
 }

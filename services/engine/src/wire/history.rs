@@ -59,8 +59,14 @@ pub(crate) struct Thinking<'a> {
 
 impl<'a> Thinking<'a> {
     /// A block that a relay such as OpenRouter or LiteLLM carries in an OpenAI format, if it is Claude's.
-    pub(super) fn relayed(message: Json<'a>, list: Json<'a>, block: Json<'a>, model: &str) -> Option<Self> {
-        let signature = block.get("signature").or(block.get("data")).or(block.get("encrypted_content"));
+    pub(super) fn relayed(
+        message: Json<'a>,
+        list: Json<'a>,
+        block: Json<'a>,
+        model: &str,
+    ) -> Option<Self> {
+        let signature =
+            block.get("signature").or(block.get("data")).or(block.get("encrypted_content"));
         let is_claudes = match block.get("format").escaped() {
             "" | "unknown" => {
                 model.contains("claude")
@@ -110,8 +116,9 @@ pub(crate) struct Note<'a> {
 impl<'a> History<'a> {
     /// `list` is the request's messages or items.
     pub(super) fn is_too_long(list: Json<'_>) -> bool {
-        let parts_of =
-            |item: Json<'_>| 1 + item.children().map(|member| member.items().count()).sum::<usize>();
+        let parts_of = |item: Json<'_>| {
+            1 + item.children().map(|member| member.items().count()).sum::<usize>()
+        };
         list.values() > MAX_PARTS && list.items().map(parts_of).sum::<usize>() > MAX_PARTS
     }
 
@@ -183,12 +190,19 @@ impl<'a> Turn<'a> {
 
     /// Roughly how many blocks a prompt cache sees in it.
     pub(crate) fn blocks(&self) -> usize {
-        self.texts.len() + self.calls.len() + self.thinking.len() + self.results.len() + self.notes.len()
+        self.texts.len()
+            + self.calls.len()
+            + self.thinking.len()
+            + self.results.len()
+            + self.notes.len()
     }
 
     /// Characters of what followed the answer, as sent. Images do not count.
     pub(crate) fn followed_by_chars(&self) -> usize {
         let results = self.results.iter().flat_map(|result| result.content.text_parts());
-        results.chain(self.notes.iter().map(|note| note.text)).map(|text| text.escaped().len()).sum()
+        results
+            .chain(self.notes.iter().map(|note| note.text))
+            .map(|text| text.escaped().len())
+            .sum()
     }
 }

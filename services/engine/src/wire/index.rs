@@ -54,7 +54,8 @@ pub(super) fn index(text: &str, max_values: usize) -> Result<Vec<Node>, InvalidJ
     if u32::try_from(text.len()).is_err() {
         return Err(InvalidJson::TooLarge);
     }
-    let mut indexer = Indexer { text, at: 0, nodes: Vec::with_capacity(32 + text.len() / 128), max_values };
+    let mut indexer =
+        Indexer { text, at: 0, nodes: Vec::with_capacity(32 + text.len() / 128), max_values };
     indexer.value(None, 0)?;
     match indexer.peek() {
         None => Ok(indexer.nodes),
@@ -92,7 +93,10 @@ impl<'a> Indexer<'a> {
             Some(b'{' | b'[') if depth == MAX_DEPTH => return Err(InvalidJson::TooDeep),
             Some(b'{') => self.children(b'}', depth + 1)?,
             Some(b'[') => self.children(b']', depth + 1)?,
-            _ if self.take(b"null") || self.take(b"true") || self.take(b"false") || self.number() => {}
+            _ if self.take(b"null")
+                || self.take(b"true")
+                || self.take(b"false")
+                || self.number() => {}
             _ => return Err(expected("a value", start as usize)),
         }
         self.nodes[place].end = self.at as u32;
@@ -109,7 +113,9 @@ impl<'a> Indexer<'a> {
             more = self.peek() == Some(b',');
             self.at += usize::from(more);
         }
-        self.take(&[closing]).then_some(()).ok_or_else(|| expected("a comma or a closing bracket", self.at))
+        self.take(&[closing])
+            .then_some(())
+            .ok_or_else(|| expected("a comma or a closing bracket", self.at))
     }
 
     /// Returns where it starts, and its tag.
@@ -120,7 +126,11 @@ impl<'a> Indexer<'a> {
         let start = self.at;
         let may_have_escapes = self.string()?;
         let written = &self.text[start + 1..self.at - 1];
-        let tag = if may_have_escapes { tag(unescape(written).as_bytes()) } else { tag(written.as_bytes()) };
+        let tag = if may_have_escapes {
+            tag(unescape(written).as_bytes())
+        } else {
+            tag(written.as_bytes())
+        };
         if self.peek() != Some(b':') {
             return Err(expected("a colon", self.at));
         }
@@ -145,7 +155,9 @@ impl<'a> Indexer<'a> {
             at += match bytes[at..] {
                 [b'"', ..] => break,
                 [b'\\', b'n' | b't' | b'r' | b'b' | b'f' | b'/' | b'"' | b'\\', ..] => 2,
-                [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
+                [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {
+                    6
+                }
                 [b'\\', ..] => return Err(expected("a valid escape", at)),
                 _ => return Err(expected("an escape or a closing quote", at)),
             };
@@ -156,7 +168,8 @@ impl<'a> Indexer<'a> {
 
     fn number(&mut self) -> bool {
         self.take(b"-");
-        let has_mantissa = (self.take(b"0") || self.digits()) && (!self.take(b".") || self.digits());
+        let has_mantissa =
+            (self.take(b"0") || self.digits()) && (!self.take(b".") || self.digits());
         if has_mantissa && (self.take(b"e") || self.take(b"E")) {
             _ = self.take(b"+") || self.take(b"-");
             return self.digits();
@@ -240,9 +253,15 @@ mod tests {
             "é\"",
             "",
         ];
-        for (length, ending) in (0..3 * BLOCK).flat_map(|length| endings.map(|ending| (length, ending))) {
+        for (length, ending) in
+            (0..3 * BLOCK).flat_map(|length| endings.map(|ending| (length, ending)))
+        {
             agrees_with_serde(&format!("\"{}{ending}", "a".repeat(length)));
-            agrees_with_serde(&format!("{{\"{}{ending}:\"{}\"}}", "\\".repeat(length), "b".repeat(BLOCK)));
+            agrees_with_serde(&format!(
+                "{{\"{}{ending}:\"{}\"}}",
+                "\\".repeat(length),
+                "b".repeat(BLOCK)
+            ));
         }
     }
 
@@ -266,7 +285,10 @@ mod tests {
         assert_eq!(error(r#"{"a":1,}"#), "invalid JSON: expected a key at byte 7");
         assert_eq!(error(r#"{"a":NaN}"#), "invalid JSON: expected a value at byte 5");
         assert_eq!(error(r#"{"a":"\ud8"}"#), "invalid JSON: expected a valid escape at byte 6");
-        assert_eq!(error(r#"{"a":"cut"#), "invalid JSON: expected an escape or a closing quote at byte 9");
+        assert_eq!(
+            error(r#"{"a":"cut"#),
+            "invalid JSON: expected an escape or a closing quote at byte 9"
+        );
         assert_eq!(error(r#"{"a":1} x"#), "invalid JSON: expected the end at byte 8");
     }
 

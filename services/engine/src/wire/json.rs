@@ -14,8 +14,8 @@ pub struct Doc<'a> {
 
 impl<'a> Doc<'a> {
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, InvalidJson> {
-        let text =
-            simdutf8::compat::from_utf8(bytes).map_err(|error| InvalidJson::NotUtf8(error.valid_up_to()))?;
+        let text = simdutf8::compat::from_utf8(bytes)
+            .map_err(|error| InvalidJson::NotUtf8(error.valid_up_to()))?;
         Self::parse_up_to(text, MAX_VALUES)
     }
 
@@ -138,7 +138,8 @@ impl<'a> Json<'a> {
     pub(crate) fn has_key(self, name: &str) -> bool {
         self.nodes.first().filter(|node| node.tag == tag(name.as_bytes())).is_some_and(|node| {
             let key = node.member as usize + 1..node.start as usize;
-            self.text.as_bytes()[key.start..].starts_with(name.as_bytes()) || spells(&self.text[key], name)
+            self.text.as_bytes()[key.start..].starts_with(name.as_bytes())
+                || spells(&self.text[key], name)
         })
     }
 
@@ -175,7 +176,9 @@ impl<'a> Json<'a> {
 
     /// The strings of a `content`, which is one string or a list of parts.
     pub fn text_parts(self) -> impl Iterator<Item = Self> + use<'a> {
-        std::iter::once(self).chain(self.items().map(|part| part.get("text"))).filter(|text| text.is_string())
+        std::iter::once(self)
+            .chain(self.items().map(|part| part.get("text")))
+            .filter(|text| text.is_string())
     }
 }
 
@@ -187,7 +190,11 @@ fn spells(written: &str, name: &str) -> bool {
 
 /// Decodes a JSON string's content.
 pub(crate) fn unescape(escaped: &str) -> Cow<'_, str> {
-    if escaped.contains('\\') { unquote(&["\"", escaped, "\""].concat()).into() } else { escaped.into() }
+    if escaped.contains('\\') {
+        unquote(&["\"", escaped, "\""].concat()).into()
+    } else {
+        escaped.into()
+    }
 }
 
 /// Half a surrogate pair becomes replacement characters.
@@ -246,7 +253,8 @@ mod tests {
 
     #[test]
     fn a_key_is_found_by_its_meaning_and_the_last_wins() {
-        let doc = Doc::parse(r#"{"ab":1,"a\u0062" :2,"ac":3,"abc":4,"a\"":5,"":6,"l":["ab"]}"#).unwrap();
+        let doc =
+            Doc::parse(r#"{"ab":1,"a\u0062" :2,"ac":3,"abc":4,"a\"":5,"":6,"l":["ab"]}"#).unwrap();
         let found = ["ab", "ac", "a", "a\"", "", "ad"].map(|key| doc.root().get(key).count());
         assert_eq!(found, [Some(2), Some(3), None, Some(5), Some(6), None]);
         assert!(!doc.root().get("l").get("ab").exists());

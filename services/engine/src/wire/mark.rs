@@ -25,8 +25,10 @@ impl Mark {
             .into_iter()
             .collect::<Result<Vec<String>, _>>()
             .ok()?;
-        let is_id = (1..=MAX_ID).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        (is_id && keep.is_empty() == line.starts_with(PRUNE)).then(|| Self { id: id.to_owned(), keep })
+        let is_id =
+            (1..=MAX_ID).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        (is_id && keep.is_empty() == line.starts_with(PRUNE))
+            .then(|| Self { id: id.to_owned(), keep })
     }
 
     /// The marks in an argument's JSON: a string of lines, or a list of such strings.

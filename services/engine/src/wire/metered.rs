@@ -67,9 +67,12 @@ impl Metered {
 
     /// Reads a `usage` of Chat or Responses, or Codex's copy of one. They count cached tokens within the input.
     pub fn read_openai(&mut self, usage: Json<'_>) {
-        let Some(input) = tokens(usage.get("input_tokens").or(usage.get("prompt_tokens"))) else { return };
+        let Some(input) = tokens(usage.get("input_tokens").or(usage.get("prompt_tokens"))) else {
+            return;
+        };
         let details = usage.get("input_tokens_details").or(usage.get("prompt_tokens_details"));
-        let first_of = |places: &[Json<'_>]| places.iter().find_map(|place| tokens(*place)).unwrap_or(0);
+        let first_of =
+            |places: &[Json<'_>]| places.iter().find_map(|place| tokens(*place)).unwrap_or(0);
         // DeepSeek, Kimi, Codex and LiteLLM each have names of their own.
         let read = first_of(&[
             details.get("cached_tokens"),
@@ -90,8 +93,10 @@ impl Metered {
         // Gemini and xAI leave reasoning out of the output, and have it only in the total.
         let counted_apart = first_of(&[usage.get("total_tokens")]).saturating_sub(input + counted);
         let output = counted + counted_apart;
-        let output_details = usage.get("output_tokens_details").or(usage.get("completion_tokens_details"));
-        self.reasoning = first_of(&[output_details.get("reasoning_tokens")]).max(counted_apart).min(output);
+        let output_details =
+            usage.get("output_tokens_details").or(usage.get("completion_tokens_details"));
+        self.reasoning =
+            first_of(&[output_details.get("reasoning_tokens")]).max(counted_apart).min(output);
         self.cache_write_12h = for_12h.min(cache_write);
         self.stated_cost = stated_cost(usage).or(self.stated_cost);
         self.usage = Usage {
@@ -121,10 +126,14 @@ pub fn tokens(value: Json<'_>) -> Option<u64> {
 /// Only a stream's first event splits the cache writes by lifetime.
 fn messages_tokens(reported: Json<'_>, so_far: Usage) -> Usage {
     let count = |value: Json<'_>, so_far: u64| tokens(value).unwrap_or(so_far);
-    let written =
-        count(reported.get("cache_creation_input_tokens"), so_far.cache_write + so_far.cache_write_1h);
-    let cache_write_1h =
-        count(reported.get("cache_creation").get("ephemeral_1h_input_tokens"), so_far.cache_write_1h);
+    let written = count(
+        reported.get("cache_creation_input_tokens"),
+        so_far.cache_write + so_far.cache_write_1h,
+    );
+    let cache_write_1h = count(
+        reported.get("cache_creation").get("ephemeral_1h_input_tokens"),
+        so_far.cache_write_1h,
+    );
     Usage {
         input: count(reported.get("input_tokens"), so_far.input),
         cache_read: count(reported.get("cache_read_input_tokens"), so_far.cache_read),
@@ -144,7 +153,8 @@ fn iterations_billed_apart(list: Json<'_>) -> Vec<Iteration> {
             "fallback_message" => false,
             // An attempt that was declined before any output is free.
             "message" => {
-                fallback.is_some_and(|served| !served.get("model").is(model.escaped())) && usage.output > 0
+                fallback.is_some_and(|served| !served.get("model").is(model.escaped()))
+                    && usage.output > 0
             }
             _ => true,
         };
@@ -156,7 +166,7 @@ fn iterations_billed_apart(list: Json<'_>) -> Vec<Iteration> {
 /// OpenRouter's. With the user's own key, that is only its fee, and the provider's bill stands beside it.
 fn stated_cost(usage: Json<'_>) -> Option<Money> {
     let upstream = usage.get("cost_details").get("upstream_inference_cost").number();
-    let usd =
-        usage.get("cost").number()? + upstream.filter(|_| usage.get("is_byok").is_true()).unwrap_or(0.0);
+    let usd = usage.get("cost").number()?
+        + upstream.filter(|_| usage.get("is_byok").is_true()).unwrap_or(0.0);
     Some(Money::from_usd(usd))
 }

@@ -20,7 +20,8 @@ pub(super) fn tool_choice(choice: Json<'_>) -> ToolChoice {
 /// Ends the answer with the HTTP status that an error inside a 200 answer stands for.
 pub(super) fn fail(answer: &mut Answer, error: Json<'_>) {
     let stated = error.get("code").count().and_then(|code| u16::try_from(code).ok());
-    let says = |word: &str| ["code", "type"].iter().any(|key| error.get(key).escaped().contains(word));
+    let says =
+        |word: &str| ["code", "type"].iter().any(|key| error.get(key).escaped().contains(word));
     let status = match stated {
         Some(status @ 400..=599) => status,
         _ if says("rate_limit") || says("quota") => 429,

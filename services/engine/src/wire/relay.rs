@@ -24,7 +24,13 @@ pub struct OversizedCalls;
 /// One format's rules for a stream.
 pub(super) trait Filter: Send + Sync {
     /// Writes what the agent gets for this event. `data` is absent if it is not JSON.
-    fn event(&mut self, event: Event<'_>, data: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow;
+    fn event(
+        &mut self,
+        event: Event<'_>,
+        data: Json<'_>,
+        cutter: &mut Cutter,
+        out: &mut String,
+    ) -> Flow;
 
     /// Writes the calls that are still held when the stream stops short.
     fn abandon(&mut self, cutter: &mut Cutter, out: &mut String);
@@ -112,7 +118,8 @@ impl Relay {
             Err(_) => String::from_utf8_lossy(body).into_owned().into(),
         };
         // A large body leaves less room for its index.
-        let max_values = if body.len() > MAX_ANSWER_BYTES / 2 { MAX_VALUES / 4 } else { MAX_VALUES };
+        let max_values =
+            if body.len() > MAX_ANSWER_BYTES / 2 { MAX_VALUES / 4 } else { MAX_VALUES };
         let doc = simdutf8::basic::from_utf8(&repaired)
             .ok()
             .and_then(|text| Doc::parse_up_to(text, max_values).ok());
@@ -147,7 +154,9 @@ impl Relay {
 
     /// The bytes that the next [`push`](Self::push) or [`close`](Self::close) may have to go through.
     pub fn backlog(&self) -> usize {
-        self.framer.buffered() + self.editor.filter.call_bytes() + self.editor.cutter.answer.text.len()
+        self.framer.buffered()
+            + self.editor.filter.call_bytes()
+            + self.editor.cutter.answer.text.len()
     }
 
     /// What is still held of a stream that is over its limit is dropped.
@@ -192,13 +201,14 @@ impl Relay {
 impl Editor {
     fn event(&mut self, bytes: &[u8], out: &mut Vec<u8>) {
         // Each bad byte would become three.
-        self.is_over_limit |= bytes.len() > MAX_CALL_BYTES && simdutf8::basic::from_utf8(bytes).is_err();
+        self.is_over_limit |=
+            bytes.len() > MAX_CALL_BYTES && simdutf8::basic::from_utf8(bytes).is_err();
         if self.is_over_limit {
             return;
         }
         // The lossy check alone goes byte by byte.
-        let text =
-            simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
+        let text = simdutf8::basic::from_utf8(bytes)
+            .map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
         let event = Event(&text);
         let data = event.data();
         let doc = Doc::parse(&data).ok();

@@ -21,21 +21,28 @@ pub enum Repair {
 
 impl Repair {
     /// The first repair that the error's text, in lower case, names and that is `possible`.
-    pub(crate) fn choose(status: u16, error: &str, possible: impl Fn(Self) -> bool) -> Option<Self> {
+    pub(crate) fn choose(
+        status: u16,
+        error: &str,
+        possible: impl Fn(Self) -> bool,
+    ) -> Option<Self> {
         let in_order = [Self::Signature, Self::Usage, Self::Schema, Self::Fold, Self::Marks];
-        in_order
-            .into_iter()
-            .find(|repair| matches!(status, 400 | 422) && repair.is_named_in(error) && possible(*repair))
+        in_order.into_iter().find(|repair| {
+            matches!(status, 400 | 422) && repair.is_named_in(error) && possible(*repair)
+        })
     }
 
     pub(crate) fn is_named_in(self, error: &str) -> bool {
         let says = |words: &[&str]| words.iter().any(|word| error.contains(word));
-        let points_at_a_tool =
-            || error.split("tools.").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let points_at_a_tool = || {
+            error.split("tools.").skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        };
         match self {
-            Self::Signature => {
-                says(&["signature", "different conversation", "blocks in the latest assistant message"])
-            }
+            Self::Signature => says(&[
+                "signature",
+                "different conversation",
+                "blocks in the latest assistant message",
+            ]),
             Self::Usage => says(&["stream_options", "include_usage"]),
             Self::Schema => {
                 says(&["proxium_", "schema", "is reserved", "tools[", "function_declarations"])

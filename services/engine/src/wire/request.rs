@@ -9,7 +9,9 @@ use super::index::InvalidJson;
 use super::json::{Doc, Json};
 use super::rewrite::first_system_message;
 use super::synthetic::is_synthetic;
-use super::{ErrorCode, Format, MARK_ARGUMENT, PLAN_ARGUMENT, SCRIPT_TOOL, chat, messages, responses};
+use super::{
+    ErrorCode, Format, MARK_ARGUMENT, PLAN_ARGUMENT, SCRIPT_TOOL, chat, messages, responses,
+};
 
 const MAX_TOOLS: usize = 10_000;
 /// Claude Code's first system block. The provider strips it, so it is no part of the cached prompt.
@@ -80,7 +82,12 @@ impl<'a> Request<'a> {
             ("previous_response_not_found", "previous_response_id")
         } else if names_a_skip(self.root.get("thread").get("previous_message_id")) {
             ("previous_message_not_found", "thread")
-        } else if self.root.get("input").items().filter(is_reference).any(|item| names_a_skip(item.get("id")))
+        } else if self
+            .root
+            .get("input")
+            .items()
+            .filter(is_reference)
+            .any(|item| names_a_skip(item.get("id")))
         {
             ("item_not_found", "input")
         } else {
@@ -130,7 +137,10 @@ impl<'a> Request<'a> {
 
     /// What is read of the history.
     pub(super) fn history_items(&self) -> impl Iterator<Item = Json<'a>> + use<'a> {
-        Some(self.history_list()).filter(|list| !History::is_too_long(*list)).unwrap_or_default().items()
+        Some(self.history_list())
+            .filter(|list| !History::is_too_long(*list))
+            .unwrap_or_default()
+            .items()
     }
 
     /// Tools past the cap are left as they are.
@@ -160,7 +170,8 @@ pub struct ToolName {
 impl ToolName {
     pub(super) fn new(namespace: Json<'_>, name: Json<'_>) -> Self {
         // Codex keeps its own tools in `functions`, and calls them with or without that namespace.
-        let namespace = if namespace.is("functions") { String::new() } else { namespace.text().into_owned() };
+        let namespace =
+            if namespace.is("functions") { String::new() } else { namespace.text().into_owned() };
         Self { namespace, name: name.text().into_owned() }
     }
 

@@ -15,10 +15,12 @@ use super::{Format, MARK_ARGUMENT, PLAN_ARGUMENT, chat, messages, responses};
 // Signed thinking covers these texts, so they can never change.
 const ARRAY_SCHEMA: &str =
     r#"{"type":"array","items":{"type":"object"},"description":"Next calls, see instructions"}"#;
-const STRING_SCHEMA: &str = r#"{"type":"string","description":"Next calls as JSON, see instructions"}"#;
+const STRING_SCHEMA: &str =
+    r#"{"type":"string","description":"Next calls as JSON, see instructions"}"#;
 const STRICT_SCHEMA: &str = r#"{"type":["string","null"],"description":"Next calls as JSON"}"#;
 pub(crate) const PLAN_PROPERTY_CHARS: usize = PLAN_ARGUMENT.len() + ARRAY_SCHEMA.len() + 4;
-const MARK_SCHEMA: &str = r#"{"type":"string","description":"PRUNE or KEEP lines, once outputs have ids"}"#;
+const MARK_SCHEMA: &str =
+    r#"{"type":"string","description":"PRUNE or KEEP lines, once outputs have ids"}"#;
 /// No more plans are put back past this. One entry can stand for any number of turns that repeat its id.
 const MAX_ADDED_CHARS: usize = 8 << 20;
 
@@ -73,11 +75,14 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         }
         self.added_chars += instruction.len();
         match self.request.format {
-            Format::Messages => messages::instruct(self.request.root, instruction, &mut self.splice),
+            Format::Messages => {
+                messages::instruct(self.request.root, instruction, &mut self.splice)
+            }
             Format::Chat => chat::instruct(self.request.root, instruction, &mut self.splice),
             Format::Responses => {
                 let held = *in_history && self.request.provider_holds_state;
-                *in_history = responses::instruct(self.request.root, instruction, held, &mut self.splice);
+                *in_history =
+                    responses::instruct(self.request.root, instruction, held, &mut self.splice);
             }
         }
     }
@@ -116,15 +121,18 @@ impl<'r, 'a> Rewrite<'r, 'a> {
     pub(crate) fn add_mark_argument(&mut self) -> usize {
         let property = format!("\"{MARK_ARGUMENT}\":{MARK_SCHEMA}");
         let open = self.request.tools.iter().filter(|tool| tool.can_carry_plan());
-        let lists =
-            open.map(|tool| tool.schema.get("properties")).filter(|properties| properties.is_object());
-        lists.map(|properties| self.splice.push(properties, &property)).count() * (property.len() + 1)
+        let lists = open
+            .map(|tool| tool.schema.get("properties"))
+            .filter(|properties| properties.is_object());
+        lists.map(|properties| self.splice.push(properties, &property)).count()
+            * (property.len() + 1)
     }
 
     /// Puts a plan or marks back into the call that they were cut from.
     pub(crate) fn restore(&mut self, turn: &Turn<'_>, cut: &CutArgument) {
         let name = if cut.is_marks { MARK_ARGUMENT } else { PLAN_ARGUMENT };
-        let Some(call) = turn.calls.get(cut.call).filter(|_| self.added_chars < MAX_ADDED_CHARS) else {
+        let Some(call) = turn.calls.get(cut.call).filter(|_| self.added_chars < MAX_ADDED_CHARS)
+        else {
             return;
         };
         let arguments = call.arguments;
@@ -139,24 +147,31 @@ impl<'r, 'a> Rewrite<'r, 'a> {
                     escape(&format!("{comma}\"{name}\":{}", cut.value)),
                 );
             }
-            None if call.name.is(SCRIPT_TOOL) => {
-                self.splice.extend_string(arguments, escape(&format!("\n{PLAN_COMMENT} {}", cut.value)))
-            }
+            None if call.name.is(SCRIPT_TOOL) => self
+                .splice
+                .extend_string(arguments, escape(&format!("\n{PLAN_COMMENT} {}", cut.value))),
             None => return,
         }
         self.added_chars += name.len() + cut.value.len() + 4;
     }
 
     /// With `blanks`, also the text blocks that stripping marks may have left empty.
-    pub(crate) fn drop_blocks(&mut self, thinking: impl Iterator<Item = Thinking<'a>>, blanks: bool) {
-        let blanks = self.request.history.turns.iter().filter(|_| blanks).flat_map(|turn| &turn.blanks);
+    pub(crate) fn drop_blocks(
+        &mut self,
+        thinking: impl Iterator<Item = Thinking<'a>>,
+        blanks: bool,
+    ) {
+        let blanks =
+            self.request.history.turns.iter().filter(|_| blanks).flat_map(|turn| &turn.blanks);
         let blanks = blanks.map(|(message, block)| (*message, message.get("content"), *block));
         let thinking = thinking.map(|thinking| (thinking.message, thinking.list, thinking.block));
         let mut blocks: Vec<_> = thinking.chain(blanks).collect();
         blocks.sort_by_key(|(.., block)| block.span().start);
-        for of_list in blocks.chunk_by(|a, b| a.0.span() == b.0.span() && a.1.span() == b.1.span()) {
+        for of_list in blocks.chunk_by(|a, b| a.0.span() == b.0.span() && a.1.span() == b.1.span())
+        {
             let (message, list, _) = of_list[0];
-            let starts: HashSet<usize> = of_list.iter().map(|(.., block)| block.span().start).collect();
+            let starts: HashSet<usize> =
+                of_list.iter().map(|(.., block)| block.span().start).collect();
             let empties_the_message = match self.request.format {
                 Format::Messages => list.items().count() == starts.len(),
                 Format::Chat => false,
@@ -187,7 +202,8 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         let mut folds: BTreeMap<usize, (ToolResult<'a>, Vec<&Turn<'a>>)> = BTreeMap::new();
         let mut host: Option<ToolResult<'a>> = None;
         for turn in &self.request.history.turns {
-            let foldable = turn.skipped_call().is_some_and(&wanted) && turn.results.len() == turn.calls.len();
+            let foldable =
+                turn.skipped_call().is_some_and(&wanted) && turn.results.len() == turn.calls.len();
             match host {
                 Some(host) if foldable => {
                     folds.entry(host.holder.span().start).or_insert((host, Vec::new())).1.push(turn)
@@ -204,10 +220,12 @@ impl<'r, 'a> Rewrite<'r, 'a> {
         let mut contents: Vec<(String, Json<'a>)> = Vec::new();
         for turn in turns {
             for result in &turn.results {
-                let call = turn.calls.iter().find(|call| call.id.escaped() == result.call_id.escaped());
+                let call =
+                    turn.calls.iter().find(|call| call.id.escaped() == result.call_id.escaped());
                 let Some(call) = call.or(turn.calls.first()) else { continue };
                 let arguments = call.arguments_text();
-                let outcome = if result.is_error == Some(true) { "It failed" } else { "Its result" };
+                let outcome =
+                    if result.is_error == Some(true) { "It failed" } else { "Its result" };
                 let label = format!(
                     "\n\n[Your planned call {} {arguments} ran next. {outcome}:]\n",
                     call.name.text()
@@ -260,9 +278,16 @@ impl<'r, 'a> Rewrite<'r, 'a> {
 }
 
 /// Ends a message's `content` with a paragraph, whether it is a string or a list of parts.
-pub(super) fn append_paragraph(message: Json<'_>, part_type: &str, text: &str, splice: &mut Splice) {
+pub(super) fn append_paragraph(
+    message: Json<'_>,
+    part_type: &str,
+    text: &str,
+    splice: &mut Splice,
+) {
     match message.get("content") {
-        content if content.is_string() => splice.extend_string(content, escape(&format!("\n\n{text}"))),
+        content if content.is_string() => {
+            splice.extend_string(content, escape(&format!("\n\n{text}")))
+        }
         content if content.is_array() => {
             splice.push(content, &format!(r#"{{"type":"{part_type}","text":{}}}"#, quote(text)))
         }
@@ -272,8 +297,10 @@ pub(super) fn append_paragraph(message: Json<'_>, part_type: &str, text: &str, s
 
 /// The system or developer message that opens a history. A later one is a reminder.
 pub(super) fn first_system_message(history: Json<'_>) -> Option<Json<'_>> {
-    let answered = |item: &Json<'_>| item.get("role").is("assistant") || item.get("call_id").exists();
-    let is_system = |item: &Json<'_>| item.get("role").is("system") || item.get("role").is("developer");
+    let answered =
+        |item: &Json<'_>| item.get("role").is("assistant") || item.get("call_id").exists();
+    let is_system =
+        |item: &Json<'_>| item.get("role").is("system") || item.get("role").is("developer");
     history
         .items()
         .take_while(|item| !answered(item))

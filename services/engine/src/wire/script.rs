@@ -11,9 +11,10 @@ pub(crate) fn without_plan_lines(script: &str) -> (Cow<'_, str>, Option<&str>) {
         line.trim().strip_prefix(PLAN_COMMENT).map(str::trim)
     }
     match script.lines().filter_map(plan_in).next_back() {
-        Some(plan) => {
-            (script.split_inclusive('\n').filter(|line| plan_in(line).is_none()).collect(), Some(plan))
-        }
+        Some(plan) => (
+            script.split_inclusive('\n').filter(|line| plan_in(line).is_none()).collect(),
+            Some(plan),
+        ),
         None => (Cow::Borrowed(script), None),
     }
 }

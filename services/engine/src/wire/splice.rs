@@ -96,11 +96,13 @@ impl Splice {
     /// The edited text as pairs of an unedited run and what follows it. An edit that lies inside a
     /// removed span goes with that span.
     fn pieces(mut self, len: usize) -> impl Iterator<Item = (Range<usize>, String)> {
-        self.edits.sort_by_key(|(span, _)| (span.start, !span.is_empty(), std::cmp::Reverse(span.end)));
+        self.edits
+            .sort_by_key(|(span, _)| (span.start, !span.is_empty(), std::cmp::Reverse(span.end)));
         self.edits.push((len..len, String::new()));
         let mut cursor = 0;
         self.edits.into_iter().filter_map(move |(span, text)| {
-            (span.start >= cursor).then(|| (std::mem::replace(&mut cursor, span.end)..span.start, text))
+            (span.start >= cursor)
+                .then(|| (std::mem::replace(&mut cursor, span.end)..span.start, text))
         })
     }
 
@@ -120,7 +122,9 @@ impl Splice {
     pub(crate) fn apply_shared(self, original: &Bytes) -> Vec<Bytes> {
         let pieces: Vec<(Range<usize>, String)> = self.pieces(original.len()).collect();
         let is_shared = |run: &Range<usize>| run.len() >= SHARE_FROM;
-        let sizes = pieces.iter().map(|(run, text)| text.len() + if is_shared(run) { 0 } else { run.len() });
+        let sizes = pieces
+            .iter()
+            .map(|(run, text)| text.len() + if is_shared(run) { 0 } else { run.len() });
         let mut chunks = Vec::new();
         let mut copied = BytesMut::with_capacity(sizes.sum());
         for (run, text) in pieces {

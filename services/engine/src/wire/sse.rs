@@ -131,7 +131,10 @@ mod tests {
             for chunk in stream.as_bytes().chunks(size) {
                 framer.push(chunk, |event| events.push(String::from_utf8(event.to_vec()).unwrap()));
             }
-            assert_eq!(events, ["event: a\ndata: 1\n\n", ": note\r\n\r\n", "\ndata: 2\ndata:3\n\n"]);
+            assert_eq!(
+                events,
+                ["event: a\ndata: 1\n\n", ": note\r\n\r\n", "\ndata: 2\ndata:3\n\n"]
+            );
             assert_eq!(Event(&events[2]).data(), "2\n3");
             assert_eq!(framer.take_rest(), b"data: rest");
         }

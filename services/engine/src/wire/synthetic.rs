@@ -86,7 +86,10 @@ impl SyntheticAnswer<'_> {
             Format::Chat => chat::reply(request, self),
             Format::Responses => responses::reply(request, self),
         };
-        Reply { content_type: if request.stream { "text/event-stream" } else { "application/json" }, body }
+        Reply {
+            content_type: if request.stream { "text/event-stream" } else { "application/json" },
+            body,
+        }
     }
 }
 

@@ -50,8 +50,11 @@ impl<'a> ToolOutput<'_, 'a> {
     }
 
     fn texts(self) -> impl Iterator<Item = Json<'a>> {
-        let own =
-            self.results.iter().take(MAX_RESULTS).filter(move |result| result.call_id.escaped() == self.id());
+        let own = self
+            .results
+            .iter()
+            .take(MAX_RESULTS)
+            .filter(move |result| result.call_id.escaped() == self.id());
         own.flat_map(|result| result.content.text_parts())
     }
 
@@ -62,7 +65,8 @@ impl<'a> ToolOutput<'_, 'a> {
 
     /// `word` must need no escapes.
     pub(crate) fn mentions(self, word: &str) -> bool {
-        self.texts().any(|text| memchr::memmem::find(text.escaped().as_bytes(), word.as_bytes()).is_some())
+        self.texts()
+            .any(|text| memchr::memmem::find(text.escaped().as_bytes(), word.as_bytes()).is_some())
     }
 
     pub(crate) fn decoded_chars(self) -> usize {
@@ -82,7 +86,12 @@ impl<'a> ToolOutput<'_, 'a> {
 
 impl<'a> Rewrite<'_, 'a> {
     /// Leaves only `placeholder` and the lines numbered in `kept`. Parts, images and cache marks stay.
-    pub(crate) fn replace_output(&mut self, output: ToolOutput<'_, 'a>, placeholder: &str, kept: &[usize]) {
+    pub(crate) fn replace_output(
+        &mut self,
+        output: ToolOutput<'_, 'a>,
+        placeholder: &str,
+        kept: &[usize],
+    ) {
         let lines = output.escaped_lines().take(kept.last().map_or(0, |last| last + 1)).enumerate();
         let lines = lines.filter(|(at, _)| kept.binary_search(at).is_ok());
         let mut text = Some(lines.fold(escape(placeholder), |text, (_, line)| text + "\\n" + line));

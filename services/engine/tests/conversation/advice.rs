@@ -8,7 +8,11 @@ use crate::harness::*;
 #[track_caller]
 fn assert_advises(report: &Value, reason: &str, remedy: &str) {
     let mut advice = report["advice"].as_array().unwrap().iter().map(|line| line.as_str().unwrap());
-    assert!(advice.any(|line| line.contains(reason) && line.contains(remedy)), "{:#}", report["advice"]);
+    assert!(
+        advice.any(|line| line.contains(reason) && line.contains(remedy)),
+        "{:#}",
+        report["advice"]
+    );
 }
 
 #[test]
@@ -22,7 +26,10 @@ fn each_step_on_the_way_to_a_first_skip_is_explained() {
     assert_advises(&app.report(), "has passed its guard yet", "turn plan reuse off");
 
     let plan = json!([{"tool": "run", "args": {"command": "ls"}, "guard": {"contains": "hit"}}]);
-    app.step(&mut app.planned_with(Api::Chat, plan, "hit"), Call::new("run", json!({"command": "ls"})));
+    app.step(
+        &mut app.planned_with(Api::Chat, plan, "hit"),
+        Call::new("run", json!({"command": "ls"})),
+    );
     assert_advises(&app.report(), "no call of a read tool", "turn on wide plans");
 
     app.sample(true);
@@ -39,7 +46,11 @@ fn what_would_withhold_a_skip_is_said_already_in_shadow() {
     let app = App::in_mode("shadow");
     for (extra, reason, remedy) in [
         (json!({"safeguards": [{"type": "other"}]}), "in auto mode", "another permission mode"),
-        (json!({"thread": {"previous_message_id": "msg_1"}}), "provider_state", "send the whole history"),
+        (
+            json!({"thread": {"previous_message_id": "msg_1"}}),
+            "provider_state",
+            "send the whole history",
+        ),
         (json!({"tool_choice": {"type": "none"}}), "tool_choice", "allow its read tools"),
         (json!({"thinking": {"type": "enabled"}}), "manual_thinking", "adaptive thinking"),
     ] {

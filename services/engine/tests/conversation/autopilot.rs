@@ -87,7 +87,10 @@ fn the_capped_loss_is_what_the_provider_really_billed_more() {
     };
     let extra = bill(on_autopilot()) / bill(App::new()) - 1.0;
     // The cap is checked as a conversation starts, so one of the sixty can pass it.
-    assert!(extra > 0.0 && extra < 0.03, "two savers, 1% each, and the conversation under way: {extra}");
+    assert!(
+        extra > 0.0 && extra < 0.03,
+        "two savers, 1% each, and the conversation under way: {extra}"
+    );
 }
 
 #[test]

@@ -61,8 +61,12 @@ fn a_miss_gets_the_first_cause_that_fits_and_its_cost_above_the_read_price() {
         ("model_changed", |_, agent| agent.model = "other".to_owned()),
         ("tools_changed", |_, agent| agent.offer("new", &["a"])),
         ("system_changed", |_, agent| agent.system.push('!')),
-        ("settings_changed", |_, agent| drop(agent.extra.insert("speed".to_owned(), "fast".into()))),
-        ("history_changed", |_, agent| agent.history[2]["content"][0]["content"] = "cleared".into()),
+        ("settings_changed", |_, agent| {
+            drop(agent.extra.insert("speed".to_owned(), "fast".into()))
+        }),
+        ("history_changed", |_, agent| {
+            agent.history[2]["content"][0]["content"] = "cleared".into()
+        }),
         ("unexplained", |app, _| app.wait(299)),
     ];
     for (cause, change) in changes {
@@ -75,7 +79,9 @@ fn a_miss_gets_the_first_cause_that_fits_and_its_cost_above_the_read_price() {
         app.step(&mut agent, Move { bill: Some(bill), ..Move::says("Done.") });
         let report = app.caching();
         assert_has!(report["misses"][cause], {"count": 1, "tokens": left - 1000});
-        assert!((usd(&report["misses"][cause]["usd"]) - (left - 1000) as f64 * 11.5e-6).abs() < 1e-8);
+        assert!(
+            (usd(&report["misses"][cause]["usd"]) - (left - 1000) as f64 * 11.5e-6).abs() < 1e-8
+        );
         assert!(report["advice"][0].as_str().unwrap().contains(cause), "{report}");
     }
 }
@@ -132,7 +138,10 @@ fn what_would_have_stayed_warm_anyway_is_not_credited() {
     };
     for run in [&beside_a_busy_conversation as &dyn Fn(&App), &with_a_retry] {
         let (_, on, saved) = both_ways(Api::Messages, run);
-        assert!((0.85 * saved..saved + 1e-6).contains(&usd(&on["net_all_in_usd"])), "{on} for {saved}");
+        assert!(
+            (0.85 * saved..saved + 1e-6).contains(&usd(&on["net_all_in_usd"])),
+            "{on} for {saved}"
+        );
     }
 }
 
@@ -216,7 +225,11 @@ fn what_cannot_be_pinged_is_not_and_the_advice_says_why() {
         change(&app, &mut agent);
         app.go_on(&mut agent);
         app.wait(600);
-        assert!(pings(&app) == 0 && app.caching()["advice"].to_string().contains(words), "{}", app.caching());
+        assert!(
+            pings(&app) == 0 && app.caching()["advice"].to_string().contains(words),
+            "{}",
+            app.caching()
+        );
     }
 }
 
@@ -294,5 +307,7 @@ fn a_client_that_marks_only_its_system_prompt_is_told_why_it_gets_no_pings() {
     unmarked_step(&app, &mut agent);
     unmarked_step(&app, &mut agent);
     app.wait(600);
-    assert!(pings(&app) == 0 && app.caching()["advice"].to_string().contains("mark its last message"));
+    assert!(
+        pings(&app) == 0 && app.caching()["advice"].to_string().contains("mark its last message")
+    );
 }

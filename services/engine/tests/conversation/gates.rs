@@ -8,8 +8,11 @@ use crate::harness::*;
 #[test]
 fn the_third_regret_closes_a_gate_and_empties_it() {
     let app = App::skipping();
-    let regrets: [Script; 3] =
-        [read("a.rs").into(), Move::says("That was not needed.").into(), Raw::error(500, "oops").into()];
+    let regrets: [Script; 3] = [
+        read("a.rs").into(),
+        Move::says("That was not needed.").into(),
+        Raw::error(500, "oops").into(),
+    ];
     for (count, (answer, api)) in regrets.into_iter().zip(Api::ALL).enumerate() {
         assert_has!(app.report()["pairs"], [{"gate": "open", "recent_skips": count, "recent_regrets": count}]);
         app.step(&mut app.skipped(api), answer);
@@ -96,13 +99,18 @@ fn an_alias_uses_the_gate_of_the_model_that_last_served_it() {
 #[test]
 fn a_gate_says_how_far_it_is_why_it_closed_and_what_happens_next() {
     let app = App::new();
-    app.set(json!({"mode": "skip", "min_samples": 2, "min_precision_bp": 7500, "max_regret_bp": 0}));
+    app.set(
+        json!({"mode": "skip", "min_samples": 2, "min_precision_bp": 7500, "max_regret_bp": 0}),
+    );
     let story_after = |matches: bool| {
         app.sample(matches);
         app.report()["pairs"][0]["story"].as_str().unwrap().to_owned()
     };
     assert_eq!(story_after(true), "It opens on the next sample that matches.");
-    assert_eq!(story_after(false), "Precision is under 75%. It opens after 2 more samples, if none misses.");
+    assert_eq!(
+        story_after(false),
+        "Precision is under 75%. It opens after 2 more samples, if none misses."
+    );
     story_after(true);
     assert_eq!(
         story_after(true),

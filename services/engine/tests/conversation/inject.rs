@@ -52,30 +52,31 @@ fn each_tool_gains_a_last_optional_array_within_its_budget() {
 fn the_instruction_follows_the_system_prompt_in_each_format() {
     let app = App::in_mode("shadow");
     let user = json!({"role": "user", "content": "Hi"});
-    let own = json!({"type": "text", "text": "Own", "cache_control": {"type": "ephemeral", "ttl": "1h"}});
+    let own =
+        json!({"type": "text", "text": "Own", "cache_control": {"type": "ephemeral", "ttl": "1h"}});
     for (system, before) in [
         (json!([own]), json!([own])),
         (json!("Own"), json!([{"type": "text", "text": "Own"}])),
         (Value::Null, json!([])),
     ] {
-        let body =
-            json!({"system": system, "tools": [{"name": "t", "input_schema": schema()}], "messages": [user]});
+        let body = json!({"system": system, "tools": [{"name": "t", "input_schema": schema()}], "messages": [user]});
         let mut blocks = sent(&app, Api::Messages, body)["system"].take();
         assert!(follows(&blocks.as_array_mut().unwrap().pop().unwrap()["text"], ""));
         assert_eq!(blocks, before);
     }
 
     let chat = |messages: Value| json!({"tools": [{"type": "function", "function": {"name": "t"}}], "messages": messages});
-    let systems =
-        json!([{"role": "system", "content": "Own"}, {"role": "system", "content": "Second"}, user]);
+    let systems = json!([{"role": "system", "content": "Own"}, {"role": "system", "content": "Second"}, user]);
     let body = sent(&app, Api::Chat, chat(systems));
     assert!(
-        follows(&body["messages"][0]["content"], "Own\n\n") && body["messages"][1]["content"] == "Second"
+        follows(&body["messages"][0]["content"], "Own\n\n")
+            && body["messages"][1]["content"] == "Second"
     );
     assert_eq!(last_property(&body["tools"][0]["function"]["parameters"]), "proxium_next");
     assert_has!(sent(&app, Api::Chat, chat(json!([user])))["messages"], [{"role": "system"}, user]);
 
-    let developer = json!({"role": "developer", "content": [{"type": "input_text", "text": "Own"}]});
+    let developer =
+        json!({"role": "developer", "content": [{"type": "input_text", "text": "Own"}]});
     let responses = |more: Value| {
         merged(
             json!({"tools": [{"type": "function", "name": "t", "parameters": schema()}], "input": [developer, user]}),
@@ -84,8 +85,14 @@ fn the_instruction_follows_the_system_prompt_in_each_format() {
     };
     let body = sent(&app, Api::Responses, responses(json!({"instructions": "Own"})));
     assert!(follows(&body["instructions"], "Own\n\n") && body["input"][0] == developer);
-    assert!(follows(&sent(&app, Api::Responses, responses(json!({})))["input"][0]["content"][1]["text"], ""));
-    assert!(follows(&sent(&app, Api::Responses, responses(json!({"input": "Hi"})))["instructions"], ""));
+    assert!(follows(
+        &sent(&app, Api::Responses, responses(json!({})))["input"][0]["content"][1]["text"],
+        ""
+    ));
+    assert!(follows(
+        &sent(&app, Api::Responses, responses(json!({"input": "Hi"})))["instructions"],
+        ""
+    ));
 }
 
 #[test]
@@ -148,7 +155,8 @@ fn tools_in_namespaces_items_and_additions_are_injected_too() {
         assert_eq!(last_property(&holder["tools"][0]["tools"][0]["parameters"]), "proxium_next");
     }
     let addition = json!({"type": "tool_addition", "tool": {"type": "tool_definition", "definition": {"name": "t", "input_schema": {"type": "object"}}}});
-    let body = sent(&app, Api::Messages, json!({"messages": [{"role": "system", "content": [addition]}]}));
+    let body =
+        sent(&app, Api::Messages, json!({"messages": [{"role": "system", "content": [addition]}]}));
     assert_eq!(
         last_property(&body["messages"][0]["content"][0]["tool"]["definition"]["input_schema"]),
         "proxium_next"

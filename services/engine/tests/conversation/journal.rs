@@ -36,7 +36,10 @@ fn an_id_whose_punctuation_the_agent_replaced_is_still_found() {
     let mut agent = app.agent(Api::Messages);
     app.step(
         &mut agent,
-        Call { id: "tool.use:abcdefghijklmnop/q+r=".into(), ..grep().planning(json!([reading("a.rs")])) },
+        Call {
+            id: "tool.use:abcdefghijklmnop/q+r=".into(),
+            ..grep().planning(json!([reading("a.rs")]))
+        },
     );
     agent.give(&["a.rs"]);
     agent.history[1]["content"][0]["id"] = json!("tool_use_abcdefghijklmnop_q_r_");

@@ -28,13 +28,14 @@ fn stored_bytes(turns: usize) -> Vec<usize> {
             seed: turn as u128,
             ..Policy::default()
         };
-        let mut exchange = Exchange::begin(&request, &Lookup::new(&request, "app"), &recall, &policy);
+        let mut exchange =
+            Exchange::begin(&request, &Lookup::new(&request, "app"), &recall, &policy);
         let sent = String::from_utf8(exchange.upstream_body(&request, &body).concat()).unwrap();
         assert_eq!(sent.matches("[pruned").count(), turn.saturating_sub(1));
 
-        let id = sent.rsplit_once("\\n- ").map_or("none", |(_, line)| line.split(' ').next().unwrap());
-        let call =
-            json!({"type": "tool_use", "id": format!("toolu_{turn:020}x"), "name": "read", "input": {}});
+        let id =
+            sent.rsplit_once("\\n- ").map_or("none", |(_, line)| line.split(' ').next().unwrap());
+        let call = json!({"type": "tool_use", "id": format!("toolu_{turn:020}x"), "name": "read", "input": {}});
         let content = json!([{"type": "text", "text": format!("PRUNE: {id}")}, call]);
         let mut relay = exchange.relay();
         let answer = json!({"content": content, "usage": {"input_tokens": 1000}});
@@ -45,9 +46,12 @@ fn stored_bytes(turns: usize) -> Vec<usize> {
         stored.push(stored[turn] + bytes.len() + state.map_or(0, |row| row.bytes.len()));
         recall = Recall { entries: [(key, Arc::new(entry))].into(), ..Recall::default() };
 
-        let result = json!({"type": "tool_result", "tool_use_id": call["id"], "content": "x".repeat(300)});
-        let (asked, given) =
-            (json!({"role": "assistant", "content": [call]}), json!({"role": "user", "content": [result]}));
+        let result =
+            json!({"type": "tool_result", "tool_use_id": call["id"], "content": "x".repeat(300)});
+        let (asked, given) = (
+            json!({"role": "assistant", "content": [call]}),
+            json!({"role": "user", "content": [result]}),
+        );
         messages += &format!(",{asked},{given}");
     }
     stored

@@ -34,13 +34,23 @@ struct Step {
 
 fn any_event() -> impl Strategy<Value = Event> {
     let sometimes = prop::bool::weighted;
-    let refusal = prop::sample::select(vec!["Invalid schema", "Invalid signature", "stream_options", "No."]);
+    let refusal =
+        prop::sample::select(vec!["Invalid schema", "Invalid signature", "stream_options", "No."]);
     let troubles = (sometimes(0.15), sometimes(0.08), prop::option::weighted(0.08, refusal));
-    let step =
-        (any::<[bool; 4]>(), troubles).prop_map(|(choices, (is_retried, is_journal_away, refusal))| {
+    let step = (any::<[bool; 4]>(), troubles).prop_map(
+        |(choices, (is_retried, is_journal_away, refusal))| {
             let [plans, marks, thinks, has_large_result] = choices;
-            Event::Step(Step { plans, marks, thinks, has_large_result, is_retried, is_journal_away, refusal })
-        });
+            Event::Step(Step {
+                plans,
+                marks,
+                thinks,
+                has_large_result,
+                is_retried,
+                is_journal_away,
+                refusal,
+            })
+        },
+    );
     let mode = prop::sample::select(vec!["off", "shadow", "skip", "skip"]);
     prop_oneof![
         12 => step,
@@ -62,8 +72,12 @@ fn model(step: Step, seen: &Seen) -> Script {
         read("a.rs")
     };
     let mark = seen.listed().pop().filter(|_| step.marks).map(|id| format!("PRUNE: {id}"));
-    Move { text: format!("Next.\n{}", mark.unwrap_or_default()), thinks: step.thinks, ..Move::calls([call]) }
-        .into()
+    Move {
+        text: format!("Next.\n{}", mark.unwrap_or_default()),
+        thinks: step.thinks,
+        ..Move::calls([call])
+    }
+    .into()
 }
 
 struct Run {
@@ -119,9 +133,11 @@ impl Run {
             assert!(!heard.raw.contains(addition), "the agent got {}", heard.raw);
         }
         // A token that is written, in place of being read, costs 11,500 billionths of a dollar more.
-        let written = (self.app.mock.provider.billed().cache_write - before.cache_write).cast_signed();
+        let written =
+            (self.app.mock.provider.billed().cache_write - before.cache_write).cast_signed();
         let counts = &self.app.pod.borrow().last_facts.counts;
-        let charged = counts.get(plan::Metric::RewriteMoney) + 10 * counts.get(prune::Metric::Rewrite);
+        let charged =
+            counts.get(plan::Metric::RewriteMoney) + 10 * counts.get(prune::Metric::Rewrite);
         assert!(charged <= 11_500 * written, "{charged} for {written} tokens");
         heard
     }
@@ -133,7 +149,8 @@ impl Run {
         if let Some(before) = self.last_seen.replace(seen.clone()) {
             let placeholders = |seen: &Seen| seen.results().concat().matches("[pruned").count();
             let preamble = |seen: &Seen| {
-                let system = if seen.api == Api::Chat { &seen.history()[0] } else { &seen.body["system"] };
+                let system =
+                    if seen.api == Api::Chat { &seen.history()[0] } else { &seen.body["system"] };
                 json!([seen.body["tools"], system, seen.body["instructions"]])
             };
             let is_named_edit = is_repaired
@@ -163,11 +180,17 @@ impl Run {
         };
         let totals = self.app.totals();
         if !self.lacks_usage {
-            assert_eq!(totals.money(ledger::Metric::Spend), self.app.pod.borrow().price.unwrap().cost(usage));
+            assert_eq!(
+                totals.money(ledger::Metric::Spend),
+                self.app.pod.borrow().price.unwrap().cost(usage)
+            );
         }
         let skips = json!(self.agent.history).to_string().matches("Pxm0").count() as i64;
         // Each skip's id is in the history with its call and with its result.
-        assert!(totals.get(plan::Metric::DecidedSkips) <= totals.get(plan::Metric::Skips).min(skips / 2));
+        assert!(
+            totals.get(plan::Metric::DecidedSkips)
+                <= totals.get(plan::Metric::Skips).min(skips / 2)
+        );
         assert!(totals.get(plan::Metric::Skips) <= skips / 2);
     }
 }

@@ -48,7 +48,10 @@ fn a_malformed_unknown_or_embedded_mark_removes_nothing() {
     ] {
         let mut agent = app.with_big_output(Api::Messages);
         let id = app.newest_id(&agent);
-        assert_eq!(app.mark(&mut agent, text), if shown { text.replace("ID", &id) } else { String::new() });
+        assert_eq!(
+            app.mark(&mut agent, text),
+            if shown { text.replace("ID", &id) } else { String::new() }
+        );
         // In the last case the agent sends back an empty text block, which the provider would refuse.
         assert_eq!(app.go_on(&mut agent)[0], listing("big", 100));
     }
@@ -70,7 +73,8 @@ fn a_custom_tools_two_outputs_count_as_one() {
     app.mark(&mut agent, "PRUNE: ID");
     let results = app.go_on(&mut agent);
     assert!(
-        results[0].starts_with("[pruned: 30 lines from `exec text(big)`") && results[1] == "[pruned]",
+        results[0].starts_with("[pruned: 30 lines from `exec text(big)`")
+            && results[1] == "[pruned]",
         "{results:?}"
     );
 }
@@ -104,7 +108,8 @@ fn a_bound_conversation_is_left_alone_and_the_report_says_so() {
     });
     let ledger = app.ledger();
     assert!(
-        ledger["bound_calls"] == 1 && ledger["advice"][0].as_str().unwrap().contains("signed thinking"),
+        ledger["bound_calls"] == 1
+            && ledger["advice"][0].as_str().unwrap().contains("signed thinking"),
         "{ledger}"
     );
 }
@@ -115,10 +120,14 @@ fn with_drop_thinking_marks_ride_in_an_argument_and_later_thinking_goes_for_good
     app.set_pruning(json!({"drop_thinking": true}));
     let mut agent = app.agent(Api::Messages);
     app.step(&mut agent, thinking([read("big.log")]));
-    assert!(app.mock.last().body["tools"][0]["input_schema"]["properties"]["proxium_prune"].is_object());
+    assert!(
+        app.mock.last().body["tools"][0]["input_schema"]["properties"]["proxium_prune"].is_object()
+    );
     agent.give(&[&listing("big", 100)]);
-    let marking =
-        Call::new("read", json!({"path": "a", "proxium_prune": format!("PRUNE: {}", app.newest_id(&agent))}));
+    let marking = Call::new(
+        "read",
+        json!({"path": "a", "proxium_prune": format!("PRUNE: {}", app.newest_id(&agent))}),
+    );
     assert!(!app.step(&mut agent, thinking([marking, read("b")])).raw.contains("proxium_prune"));
     agent.give(&["a", "b"]);
     for kept in [1, 2, 3] {
@@ -151,7 +160,10 @@ fn a_skipped_steps_output_is_listed_and_pruned_in_every_profile() {
         assert!(agent.ask().was_skipped());
         agent.give(&[&listing("big", 100)]);
         app.mark(&mut agent, "PRUNE: ID");
-        assert_eq!(app.mock.last().history().last().unwrap()["role"] == "tool", profile == "mistral");
+        assert_eq!(
+            app.mock.last().history().last().unwrap()["role"] == "tool",
+            profile == "mistral"
+        );
         app.go_on(&mut agent);
         let results = app.go_on(&mut agent).concat();
         assert!(

@@ -13,7 +13,12 @@ const STEPS: usize = 24;
 type Model = fn(&Seen) -> Move;
 
 /// Runs one conversation in which every `every`th result is large. Returns both reports.
-fn run(api: Api, (set, mode): (fn(&App, Value), &str), every: usize, model: Model) -> (Value, Value) {
+fn run(
+    api: Api,
+    (set, mode): (fn(&App, Value), &str),
+    every: usize,
+    model: Model,
+) -> (Value, Value) {
     let app = App::new();
     app.set_price();
     app.mock.behaves(move |seen| match seen.results().len() {
@@ -59,7 +64,10 @@ fn prunings_net_is_within_five_percent_of_the_bill_for_early_late_and_no_marks()
             let truth = usd(&without["spend"]["usd"]) - usd(&with["spend"]["usd"]);
             // Input costs $10 a million.
             for claimed in [usd(&ledger["net_all_in_usd"]), usd(&ledger["net_all_in"]) / 1e5] {
-                assert!((claimed / truth - 1.0).abs() < 0.05, "{api:?}, {name}: {claimed} for {truth}");
+                assert!(
+                    (claimed / truth - 1.0).abs() < 0.05,
+                    "{api:?}, {name}: {claimed} for {truth}"
+                );
             }
             assert_eq!(ledger["advice"].to_string().contains("loses money"), truth < 0.0);
             assert!(
@@ -77,13 +85,19 @@ fn plan_reuses_net_is_within_five_percent_of_the_bill_and_never_above_it() {
         let step = seen.results().len();
         let plan = json!([{"tool": "read", "args": {"path": format!("file{}", step + 1)}, "guard": {"min_lines": 1}}]);
         let call = read(&format!("file{step}"));
-        Move::calls([if seen.is_instructed() && step.is_multiple_of(2) { call.planning(plan) } else { call }])
+        Move::calls([if seen.is_instructed() && step.is_multiple_of(2) {
+            call.planning(plan)
+        } else {
+            call
+        }])
     };
     for api in Api::ALL {
         let (without, _) = run(api, (App::set, "off"), 2, planning);
         let (with, _) = run(api, (App::set, "skip"), 2, planning);
-        let (truth, claimed) =
-            (usd(&without["spend"]["usd"]) - usd(&with["spend"]["usd"]), usd(&with["net_all_in"]["usd"]));
+        let (truth, claimed) = (
+            usd(&without["spend"]["usd"]) - usd(&with["spend"]["usd"]),
+            usd(&with["net_all_in"]["usd"]),
+        );
         assert!(
             with["skips"] == 11 && claimed <= truth && claimed > 0.95 * truth,
             "{api:?}: {claimed} for {truth}"

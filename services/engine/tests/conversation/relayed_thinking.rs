@@ -26,7 +26,11 @@ fn carriers() -> [(Api, &'static str, Value); 4] {
             "thinking_blocks",
             json!({"type": "thinking", "thinking": "Hm.", "signature": SIGNATURE}),
         ),
-        (Api::Responses, "", json!({"type": "reasoning", "encrypted_content": SIGNATURE, "format": claude})),
+        (
+            Api::Responses,
+            "",
+            json!({"type": "reasoning", "encrypted_content": SIGNATURE, "format": claude}),
+        ),
     ]
 }
 
@@ -50,7 +54,10 @@ fn it_binds_the_conversation_so_that_neither_saver_changes_its_prefix() {
         app.set_pruning(json!({"mode": "on"}));
         app.go_on(&mut agent);
         let seen = app.mock.last();
-        assert!(seen.contains(SIGNATURE) && !seen.is_instructed() && seen.listed().is_empty(), "{carrier:?}");
+        assert!(
+            seen.contains(SIGNATURE) && !seen.is_instructed() && seen.listed().is_empty(),
+            "{carrier:?}"
+        );
     }
     assert_has!(app.ledger(), {"bound_calls": 4});
 }
@@ -64,7 +71,10 @@ fn a_refused_signature_is_repaired_once_and_for_good() {
         assert_eq!(agent.ask().status, 200);
         agent.say("Go on.");
         agent.ask();
-        assert!(!app.mock.last().contains(SIGNATURE) && app.mock.last().results().len() == 1, "{carrier:?}");
+        assert!(
+            !app.mock.last().contains(SIGNATURE) && app.mock.last().results().len() == 1,
+            "{carrier:?}"
+        );
         app.mock.assert_grew(2);
     }
     assert_has!(app.report(), {"repairs": {"signature": 4}});

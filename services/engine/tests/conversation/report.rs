@@ -60,7 +60,8 @@ fn a_cache_that_the_agent_itself_lost_is_not_charged() {
         // Proxium has no record of it.
         |agent| {
             agent.history =
-                serde_json::from_str(&json!(agent.history).to_string().replace("toolu_", "other_")).unwrap()
+                serde_json::from_str(&json!(agent.history).to_string().replace("toolu_", "other_"))
+                    .unwrap()
         },
     ];
     for change in changes {

@@ -27,7 +27,8 @@ fn a_bound_conversation_survives_off_on_and_a_fill_gate_closing() {
 
     app.set(json!({"mode": "off"}));
     assert!(
-        instructed(&app, &mut agent, planning()) && instructed(&app, &mut agent, thinking([read("a.rs")]))
+        instructed(&app, &mut agent, planning())
+            && instructed(&app, &mut agent, thinking([read("a.rs")]))
     );
     assert_has!(app.report(), {"samples": 1, "skips": 0});
 
@@ -60,14 +61,20 @@ fn a_bound_conversation_that_began_with_no_injection_is_left_alone() {
 #[test]
 fn a_conversation_that_is_not_bound_follows_the_mode_at_once() {
     let app = App::new();
-    for (api, model) in
-        [(Api::Messages, "claude-opus-4-8"), (Api::Chat, "claude-opus-5-6"), (Api::Responses, "simulated")]
-    {
+    for (api, model) in [
+        (Api::Messages, "claude-opus-4-8"),
+        (Api::Chat, "claude-opus-5-6"),
+        (Api::Responses, "simulated"),
+    ] {
         let mut agent = app.agent(api);
         agent.model = model.to_owned();
         for (mode, expected) in [("off", false), ("shadow", true), ("off", false), ("skip", true)] {
             app.set(json!({"mode": mode}));
-            assert_eq!(instructed(&app, &mut agent, thinking([grep()])), expected, "{api:?} {mode}");
+            assert_eq!(
+                instructed(&app, &mut agent, thinking([grep()])),
+                expected,
+                "{api:?} {mode}"
+            );
         }
     }
 }

@@ -22,7 +22,10 @@ fn every_part_of_a_guard_must_pass_and_the_pair_lists_its_kinds_sorted() {
         (json!({"max_lines": 2, "contains": ["one", "two"]}), Some("read|contains+max_lines")),
         (json!({"contains": ["one", "three"]}), None),
         (json!({"contains": "one", "max_lines": 1}), None),
-        (json!({"not_contains": ["three", "four"], "min_lines": 2}), Some("read|min_lines+not_contains")),
+        (
+            json!({"not_contains": ["three", "four"], "min_lines": 2}),
+            Some("read|min_lines+not_contains"),
+        ),
         (json!({"not_contains": ["three", "two"]}), None),
         (json!({"min_lines": 3}), None),
         (json!({"exit_code": 0, "contains": null}), Some("read|exit_code")),
@@ -47,9 +50,14 @@ fn what_cannot_be_known_does_not_pass() {
         let agent = app.planned_with(api, json!([guarded(guard.clone())]), result);
         assert_eq!(selected(&app, &agent).is_some(), passes, "{guard}");
     }
-    let mut agent =
-        app.planned_with(Api::Messages, json!([guarded(json!({"max_lines": 99}))]), "1\tfirst page");
-    agent.history.push(json!({"role": "system", "content": "[Truncated: PARTIAL view of the file]"}));
+    let mut agent = app.planned_with(
+        Api::Messages,
+        json!([guarded(json!({"max_lines": 99}))]),
+        "1\tfirst page",
+    );
+    agent
+        .history
+        .push(json!({"role": "system", "content": "[Truncated: PARTIAL view of the file]"}));
     assert_eq!(selected(&app, &agent), None);
 }
 
@@ -139,7 +147,8 @@ fn the_tool_must_be_on_offer_and_the_arguments_must_fit_its_schema() {
         json!({"args": {"path": 1}}),
         json!({"args": {"path": "a.rs", "x": 1}}),
     ] {
-        let agent = app.planned_with(Api::Chat, json!([merged(reading("a.rs"), change.clone())]), "a.rs");
+        let agent =
+            app.planned_with(Api::Chat, json!([merged(reading("a.rs"), change.clone())]), "a.rs");
         assert_eq!(selected(&app, &agent), None, "{change}");
     }
     for loaded in [false, true] {
@@ -149,8 +158,7 @@ fn the_tool_must_be_on_offer_and_the_arguments_must_fit_its_schema() {
             json!([{"name": "read", "defer_loading": true, "input_schema": {"type": "object"}}]),
         );
         if loaded {
-            agent.history[2]["content"][0]["content"] =
-                json!([{"type": "text", "text": "a.rs"}, {"type": "tool_reference", "tool_name": "read"}]);
+            agent.history[2]["content"][0]["content"] = json!([{"type": "text", "text": "a.rs"}, {"type": "tool_reference", "tool_name": "read"}]);
         }
         assert_eq!(selected(&app, &agent).is_some(), loaded);
     }
@@ -160,7 +168,8 @@ fn the_tool_must_be_on_offer_and_the_arguments_must_fit_its_schema() {
 fn guards_read_a_result_without_the_agents_wrapper() {
     let app = App::in_mode("shadow");
     let mut agent = app.agent(Api::Responses);
-    let plan = json!([guarded(json!({"exit_code": 1, "max_lines": 1, "not_contains": "Wall time"}))]);
+    let plan =
+        json!([guarded(json!({"exit_code": 1, "max_lines": 1, "not_contains": "Wall time"}))]);
     app.step(&mut agent, Call::new("run", json!({"command": "x"})).planning(plan));
     agent.give(&["Chunk ID: 1\nWall time: 0 seconds\nProcess exited with code 1\nOutput:\nnope\n"]);
     assert!(selected(&app, &agent).is_some());
@@ -181,7 +190,8 @@ fn a_schema_that_is_too_much_work_to_check_selects_nothing() {
             )
         };
         let mut agent = app.planned(Api::Chat);
-        agent.tools[0].1 = json!({"$ref": "#/$defs/d0", "$defs": (0..=links).map(link).collect::<Value>()});
+        agent.tools[0].1 =
+            json!({"$ref": "#/$defs/d0", "$defs": (0..=links).map(link).collect::<Value>()});
         assert_eq!(selected(&app, &agent).is_some(), selects);
     }
 }

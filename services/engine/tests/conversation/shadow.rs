@@ -39,8 +39,9 @@ fn shadow_never_skips_even_through_an_open_gate() {
 fn a_failed_model_call_is_no_sample() {
     let app = App::in_mode("shadow");
     let mut agent = app.planned(Api::Messages);
-    let in_stream =
-        Raw::events(["event: error\ndata: {\"type\":\"error\",\"error\":{\"type\":\"api_error\"}}\n\n"]);
+    let in_stream = Raw::events([
+        "event: error\ndata: {\"type\":\"error\",\"error\":{\"type\":\"api_error\"}}\n\n",
+    ]);
     for failure in [Raw::error(500, "oops"), in_stream, Raw::events(["data: {}\n\n"])] {
         app.mock.will(failure);
         agent.send();

@@ -31,7 +31,10 @@ fn a_chain_goes_on_for_eight_skips_and_the_ninth_is_sampled() {
     let mut agent = app.planned_with(Api::Messages, chain(10), "a.rs");
     for n in 0..10 {
         let heard = app.step(&mut agent, read("8.rs"));
-        assert_eq!((heard.was_skipped(), &heard.calls[0].args), (n != 8, &read(&format!("{n}.rs")).args));
+        assert_eq!(
+            (heard.was_skipped(), &heard.calls[0].args),
+            (n != 8, &read(&format!("{n}.rs")).args)
+        );
         agent.give(&["a.rs"]);
     }
     assert_has!(app.report(), {"skips": 9, "samples": 2, "withheld": {"chain_limit": 1}});
@@ -56,16 +59,21 @@ fn a_pair_that_is_no_read_is_sampled_and_never_skips() {
 fn a_namespaced_read_skips_only_if_it_is_codeindexs() {
     let app = App::skipping();
     for (namespace, skips) in [("mcp__codeindex", true), ("mcp__other", false)] {
-        let search = json!({"type": "function", "name": "search", "parameters": {"type": "object"}});
+        let search =
+            json!({"type": "function", "name": "search", "parameters": {"type": "object"}});
         let made = json!({"type": "function_call", "call_id": "c", "namespace": namespace, "name": "search", "arguments": "{}"});
         for second in [false, true] {
-            let mut agent =
-                app.planned_with(Api::Responses, json!([{"tool": "search", "guard": {"min_lines": 1}}]), "x");
-            agent
-                .extra
-                .insert("tools".into(), json!([{"type": "namespace", "name": namespace, "tools": [search]}]));
-            let heard =
-                app.step(&mut agent, Raw::json(200, json!({"status": "completed", "output": [made]})));
+            let mut agent = app.planned_with(
+                Api::Responses,
+                json!([{"tool": "search", "guard": {"min_lines": 1}}]),
+                "x",
+            );
+            agent.extra.insert(
+                "tools".into(),
+                json!([{"type": "namespace", "name": namespace, "tools": [search]}]),
+            );
+            let heard = app
+                .step(&mut agent, Raw::json(200, json!({"status": "completed", "output": [made]})));
             assert_eq!(heard.was_skipped(), second && skips);
             assert!(heard.raw.contains(&format!("\"namespace\":\"{namespace}\"")));
         }
@@ -111,7 +119,9 @@ fn a_withheld_skip_is_counted_by_reason_and_sampled() {
 fn a_choice_that_allows_the_call_and_manual_thinking_that_opened_the_turn_do_not_withhold() {
     let app = App::skipping();
     let mut agent = app.planned(Api::Chat);
-    agent.extra.insert("tool_choice".into(), json!({"type": "function", "function": {"name": "read"}}));
+    agent
+        .extra
+        .insert("tool_choice".into(), json!({"type": "function", "function": {"name": "read"}}));
     assert!(agent.ask().was_skipped());
 
     let mut agent = app.agent(Api::Messages);
@@ -128,7 +138,8 @@ fn ids_of_skips_are_hidden_from_a_provider_that_would_look_them_up() {
     let app = App::skipping();
     let mut agent = app.agent(Api::Messages);
     agent.stream = false;
-    let real = app.step(&mut agent, grep().planning(json!([reading("a.rs")]))).events[0]["id"].clone();
+    let real =
+        app.step(&mut agent, grep().planning(json!([reading("a.rs")]))).events[0]["id"].clone();
     agent.give(&["a.rs"]);
     let skip = agent.ask();
     agent.give(&["text"]);
@@ -149,13 +160,14 @@ fn assert_stays_folded(app: &App, agent: &mut Agent, folded: &str) {
     app.mock.assert_grew(2);
 }
 
-const FOLDED: &str =
-    "a.rs:1: hit\n\n[Your planned call read {\"path\":\"a.rs\"} ran next. Its result:]\nthe text of a.rs";
+const FOLDED: &str = "a.rs:1: hit\n\n[Your planned call read {\"path\":\"a.rs\"} ran next. Its result:]\nthe text of a.rs";
 
 #[test]
 fn servers_that_reject_a_turn_they_did_not_write_get_it_folded() {
     let app = App::skipping();
-    for (profile, api) in [("gemini", Api::Chat), ("deepseek", Api::Messages), ("kimi", Api::Responses)] {
+    for (profile, api) in
+        [("gemini", Api::Chat), ("deepseek", Api::Messages), ("kimi", Api::Responses)]
+    {
         app.set_profile(profile);
         let mut agent = app.skipped(api);
         app.step(&mut agent, grep());
@@ -179,7 +191,9 @@ fn any_other_400_after_a_skip_is_retried_once_folded_and_is_a_regret_either_way(
     app.mock.will(Raw::error(400, "prompt is too long"));
     let heard = app.step(&mut agent, Raw::error(400, "prompt is too long"));
     assert!(
-        heard.status == 400 && heard.raw.contains("prompt is too long") && app.mock.calls() == before + 2
+        heard.status == 400
+            && heard.raw.contains("prompt is too long")
+            && app.mock.calls() == before + 2
     );
     agent.ask();
     assert!(app.mock.last().contains("Pxm0"), "a fold that did not help is not kept");
@@ -204,9 +218,10 @@ fn a_late_fold_leaves_the_skips_that_the_provider_accepted_where_they_are() {
 #[test]
 fn an_injection_that_was_not_the_cause_is_put_back() {
     let app = App::skipping();
-    for (complaint, refusals) in
-        [("reasoning_content must be passed back when using tools.", 1), ("messages[3] fails the schema", 2)]
-    {
+    for (complaint, refusals) in [
+        ("reasoning_content must be passed back when using tools.", 1),
+        ("messages[3] fails the schema", 2),
+    ] {
         let mut agent = app.skipped(Api::Chat);
         (0..refusals).for_each(|_| app.mock.will(Raw::error(400, complaint)));
         app.step(&mut agent, grep());

@@ -16,7 +16,8 @@ fn bash(command: &str) -> Call {
 }
 
 fn entry(calls: &[Call]) -> Value {
-    let calls: Vec<Value> = calls.iter().map(|call| json!({"tool": call.name, "args": call.args})).collect();
+    let calls: Vec<Value> =
+        calls.iter().map(|call| json!({"tool": call.name, "args": call.args})).collect();
     merged(
         if let [only] = &calls[..] { only.clone() } else { json!({"calls": calls}) },
         json!({"guard": {"min_lines": 1}}),
@@ -49,11 +50,14 @@ fn spelled(calls: &[Call]) -> Vec<(&str, &Value)> {
 #[test]
 fn a_proven_shell_read_has_its_own_pair_and_skips_only_when_wide() {
     let app = wide();
-    for (command, is_wide, skips) in
-        [("rg -n pool src | head", true, true), ("rg pool > out", true, false), ("rg pool", false, false)]
-    {
+    for (command, is_wide, skips) in [
+        ("rg -n pool src | head", true, true),
+        ("rg pool > out", true, false),
+        ("rg pool", false, false),
+    ] {
         app.set(json!({"wide": is_wide}));
-        let mut agent = after_a_match(&app, Api::Messages, entry(&[bash(command)]), &[bash(command)]);
+        let mut agent =
+            after_a_match(&app, Api::Messages, entry(&[bash(command)]), &[bash(command)]);
         assert_eq!(app.mock.last().contains("$from"), is_wide);
         assert_eq!(agent.ask().was_skipped(), skips, "{command}");
     }
@@ -84,7 +88,8 @@ fn a_group_of_reads_skips_whole_in_each_format_and_folds() {
         assert_eq!(app.step(&mut agent, read("c.rs")).status, 200);
         let results = app.mock.last().results();
         assert!(
-            results.concat().contains("text of a") && results.len() == if profile == "kimi" { 1 } else { 3 },
+            results.concat().contains("text of a")
+                && results.len() == if profile == "kimi" { 1 } else { 3 },
             "{results:?}"
         );
     }
@@ -114,9 +119,16 @@ fn arguments_come_from_a_result_that_names_exactly_one() {
         "Read",
         json!({"path": {"$from": "path"}, "offset": {"$from": "line", "plus": -20}}),
     )]);
-    after_a_match(&app, Api::Chat, plan.clone(), &[Call::new("Read", json!({"path": "a.rs", "offset": 10}))]);
+    after_a_match(
+        &app,
+        Api::Chat,
+        plan.clone(),
+        &[Call::new("Read", json!({"path": "a.rs", "offset": 10}))],
+    );
     let heard = planned(&app, Api::Chat, &plan, "src/z.rs:120: hit").ask();
-    assert!(heard.was_skipped() && heard.calls[0].args == json!({"path": "src/z.rs", "offset": 100}));
+    assert!(
+        heard.was_skipped() && heard.calls[0].args == json!({"path": "src/z.rs", "offset": 100})
+    );
     for result in ["nothing", "a.rs:1: hit\nb.rs:1: hit", "a.rs:1: hit\n(Results are truncated)"] {
         assert!(!planned(&app, Api::Chat, &plan, result).ask().was_skipped(), "{result}");
     }
@@ -136,9 +148,15 @@ fn in_code_mode_the_plan_is_a_comment_and_only_a_script_of_reads_skips() {
         let mut agent = app.agent(Api::Responses);
         agent.extra.insert("tools".into(), json!([{"type": "custom", "name": "exec"}]));
         let plan = json!([merged(planned, json!({"guard": {"contains": "a"}}))]);
-        let heard = app
-            .step(&mut agent, Call::new("exec", json!(format!("{}// proxium_next: {plan}", script("ls")))));
-        assert!(!heard.raw.contains("proxium_next") && heard.calls[0].args == script("ls"), "{}", heard.raw);
+        let heard = app.step(
+            &mut agent,
+            Call::new("exec", json!(format!("{}// proxium_next: {plan}", script("ls")))),
+        );
+        assert!(
+            !heard.raw.contains("proxium_next") && heard.calls[0].args == script("ls"),
+            "{}",
+            heard.raw
+        );
         agent.give(&["a"]);
         let own = if is_sample {
             "const r = await tools.exec_command({\"cmd\": `cat a`}); text(r.output)"

@@ -31,7 +31,11 @@ fn begin(format: Format, body: &[u8]) -> Option<(Exchange, Vec<u8>)> {
     let request = Request::read(format, &doc).ok()?;
     let policy = Policy {
         settings: AppSettings {
-            plan: plan::Settings { mode: plan::Mode::Shadow, wide: true, ..plan::Settings::default() },
+            plan: plan::Settings {
+                mode: plan::Mode::Shadow,
+                wide: true,
+                ..plan::Settings::default()
+            },
             prune: prune::Settings {
                 mode: prune::Mode::On,
                 min_output_chars: 8.try_into().unwrap(),
@@ -42,14 +46,16 @@ fn begin(format: Format, body: &[u8]) -> Option<(Exchange, Vec<u8>)> {
         model: &request.model,
         ..Policy::default()
     };
-    let mut exchange = Exchange::begin(&request, &Lookup::new(&request, "app"), &Recall::default(), &policy);
+    let mut exchange =
+        Exchange::begin(&request, &Lookup::new(&request, "app"), &Recall::default(), &policy);
     let upstream = exchange.upstream_body(&request, &Bytes::copy_from_slice(body)).concat();
     Some((exchange, upstream))
 }
 
 /// JSON goes in, so JSON comes out.
 fn request(body: &[u8]) {
-    let is_json = str::from_utf8(body).is_ok_and(|text| serde_json::from_str::<&RawValue>(text).is_ok());
+    let is_json =
+        str::from_utf8(body).is_ok_and(|text| serde_json::from_str::<&RawValue>(text).is_ok());
     match Doc::from_bytes(body) {
         Err(InvalidJson::TooDeep) => {}
         indexed => assert_eq!(indexed.is_ok(), is_json),
@@ -72,7 +78,9 @@ fn relayed(format: Format, answer: &[u8], chunk: usize) -> Vec<u8> {
 /// The chunking makes no difference.
 fn stream(answer: &[u8]) {
     for format in FORMATS {
-        assert!(relayed(format, answer, usize::MAX) == relayed(format, answer, 1 + answer.len() % 7));
+        assert!(
+            relayed(format, answer, usize::MAX) == relayed(format, answer, 1 + answer.len() % 7)
+        );
         let mut relay = begin(format, TOOLS.as_bytes()).unwrap().0.relay();
         let whole = relay.whole(&Bytes::copy_from_slice(answer)).unwrap().concat();
         assert!(Doc::from_bytes(answer).is_err() || Doc::from_bytes(&whole).is_ok());
@@ -87,9 +95,9 @@ fn planned(plan: &str) {
         json!(plan).to_string()
     };
     let arguments = format!(r#"{{"path":"a","proxium_next":{plan}}}"#);
-    let call =
-        json!({"id": "call_0123456789abcdef0123", "function": {"name": "read", "arguments": arguments}});
-    let event = json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]});
+    let call = json!({"id": "call_0123456789abcdef0123", "function": {"name": "read", "arguments": arguments}});
+    let event =
+        json!({"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]});
     let out = String::from_utf8(relayed(
         Format::Chat,
         format!("data: {event}\n\ndata: [DONE]\n\n").as_bytes(),
@@ -102,7 +110,8 @@ fn planned(plan: &str) {
 /// The first line is a schema, and the rest a value. A value cannot fit both the schema and its opposite.
 fn schema(text: &str) {
     let (schema, value) = text.split_once('\n').unwrap_or((text, "{}"));
-    let fits = |schema: &str| plan::fits_schema(schema, &serde_json::from_str(value).unwrap_or_default());
+    let fits =
+        |schema: &str| plan::fits_schema(schema, &serde_json::from_str(value).unwrap_or_default());
     if fits(schema) && !schema.contains(['#', '\\']) {
         assert!(!fits(&format!(r#"{{"not":{schema}}}"#)));
     }
@@ -117,10 +126,13 @@ fn marks(text: &str) {
             .map(|piece| json!({"choices": [{"delta": {"content": String::from_iter(piece)}}]}));
         let stream: String = events.map(|event| format!("data: {event}\n\n")).collect();
         let out = String::from_utf8(relayed(Format::Chat, stream.as_bytes(), usize::MAX)).unwrap();
-        let events =
-            out.lines().filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
+        let events = out
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
         events
-            .map(|event| event["choices"][0]["delta"]["content"].as_str().unwrap_or_default().to_owned())
+            .map(|event| {
+                event["choices"][0]["delta"]["content"].as_str().unwrap_or_default().to_owned()
+            })
             .collect()
     };
     let whole = heard(usize::MAX);

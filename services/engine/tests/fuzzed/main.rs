@@ -6,12 +6,16 @@ mod checks;
 #[test]
 fn every_kept_input_passes_its_check() {
     let mut count = 0;
-    for target in
-        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fuzzed/inputs")).unwrap().flatten()
+    for target in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fuzzed/inputs"))
+        .unwrap()
+        .flatten()
     {
         for input in std::fs::read_dir(target.path()).unwrap().flatten() {
             println!("{}", input.path().display());
-            checks::run(target.file_name().to_str().unwrap(), &std::fs::read(input.path()).unwrap());
+            checks::run(
+                target.file_name().to_str().unwrap(),
+                &std::fs::read(input.path()).unwrap(),
+            );
             count += 1;
         }
     }

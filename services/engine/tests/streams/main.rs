@@ -47,13 +47,18 @@ fn begin(api: Api, state: State, body: &str) -> (Vec<u8>, Relay) {
         model: &request.model,
         ..Policy::default()
     };
-    let mut exchange = Exchange::begin(&request, &Lookup::new(&request, "app"), &Recall::default(), &policy);
+    let mut exchange =
+        Exchange::begin(&request, &Lookup::new(&request, "app"), &Recall::default(), &policy);
     (exchange.upstream_body(&request, &Bytes::from(body.to_owned())).concat(), exchange.relay())
 }
 
 fn relay(api: Api, state: State) -> Relay {
     let tool = r#"{"type":"function","name":"read","function":{"name":"read"},"input_schema":{}}"#;
-    let tool = if api == Api::Messages { tool.replace("function\",", "custom\",") } else { tool.to_owned() };
+    let tool = if api == Api::Messages {
+        tool.replace("function\",", "custom\",")
+    } else {
+        tool.to_owned()
+    };
     begin(api, state, &format!(r#"{{"tools":[{tool}],"messages":[]}}"#)).1
 }
 
@@ -69,6 +74,8 @@ fn through<'a>(mut relay: Relay, chunks: impl IntoIterator<Item = &'a [u8]>) -> 
 fn sse(events: &[Value]) -> String {
     events
         .iter()
-        .map(|event| format!("data: {}\n\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned)))
+        .map(|event| {
+            format!("data: {}\n\n", event.as_str().map_or_else(|| event.to_string(), str::to_owned))
+        })
         .collect()
 }

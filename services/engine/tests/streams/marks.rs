@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::{State, relay, sse, through};
 
-const MARKS: [&str; 4] = ["PRUNE: k3Fq", "PRUNE:Zp81 \r", "KEEP: Zp81 \"é\\n\" \"😀\"", "KEEP: a \"\""];
+const MARKS: [&str; 4] =
+    ["PRUNE: k3Fq", "PRUNE:Zp81 \r", "KEEP: Zp81 \"é\\n\" \"😀\"", "KEEP: a \"\""];
 const NEAR_MARKS: [&str; 10] = [
     "",
     "  ",
@@ -34,8 +35,10 @@ fn lines() -> impl Strategy<Value = Vec<String>> {
 /// Worked out from whole lines, with no parser.
 fn less_trailing_marks(lines: &[String]) -> String {
     let is_mark = |line: &String| MARKS.contains(&line.as_str());
-    let tail =
-        lines.iter().rposition(|line| !is_mark(line) && !line.trim().is_empty()).map_or(0, |last| last + 1);
+    let tail = lines
+        .iter()
+        .rposition(|line| !is_mark(line) && !line.trim().is_empty())
+        .map_or(0, |last| last + 1);
     match (tail..lines.len()).find(|at| is_mark(&lines[*at])) {
         Some(first) => lines[..first].iter().map(|line| format!("{line}\n")).collect(),
         None => lines.join("\n"),
@@ -43,7 +46,8 @@ fn less_trailing_marks(lines: &[String]) -> String {
 }
 
 fn events(api: Api, text: &str, piece: usize, ends_on_text: bool) -> Vec<Value> {
-    let pieces: Vec<String> = text.chars().collect::<Vec<_>>().chunks(piece).map(String::from_iter).collect();
+    let pieces: Vec<String> =
+        text.chars().collect::<Vec<_>>().chunks(piece).map(String::from_iter).collect();
     let part = json!({"type": "output_text", "text": text});
     let item = json!({"type": "message", "role": "assistant", "content": [part]});
     let chunk = |delta: Value, finish: Value| json!({"id": "c", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]});
@@ -52,7 +56,9 @@ fn events(api: Api, text: &str, piece: usize, ends_on_text: bool) -> Vec<Value> 
             json!({"type": "content_block_delta", "index": 3, "delta": {"type": "text_delta", "text": piece}})
         }
         Api::Chat => chunk(json!({"content": piece}), Value::Null),
-        Api::Responses => json!({"type": "response.output_text.delta", "item_id": "m", "delta": piece}),
+        Api::Responses => {
+            json!({"type": "response.output_text.delta", "item_id": "m", "delta": piece})
+        }
     };
     let mut events: Vec<Value> = pieces.iter().map(delta).collect();
     match (api, events.last_mut()) {
@@ -72,7 +78,8 @@ fn events(api: Api, text: &str, piece: usize, ends_on_text: bool) -> Vec<Value> 
 
 /// The deltas' text, and every event with that taken out and with repeats left out.
 fn read(stream: &[u8]) -> (String, Vec<Value>) {
-    let data = str::from_utf8(stream).unwrap().lines().filter_map(|line| line.strip_prefix("data: "));
+    let data =
+        str::from_utf8(stream).unwrap().lines().filter_map(|line| line.strip_prefix("data: "));
     let (mut text, mut rest) = (String::new(), Vec::new());
     for mut event in data.map(|data| serde_json::from_str(data).unwrap_or(json!(data))) {
         let place = ["/delta/text", "/choices/0/delta/content", "/delta"]

@@ -49,7 +49,10 @@ fn a_chat_call_with_no_index_keeps_extra_content_that_comes_later() {
     assert_eq!(calls(&heard), json!([["a", {"path": "a"}]]));
     let late = &heard.events[1]["choices"][0]["delta"]["tool_calls"][0];
     assert_eq!((&late["index"], &late["extra_content"]), (&json!(0), &extra));
-    assert_eq!(through(relay(Api::Chat, State::On), [sse(&events).as_bytes()]).1.ending, Ending::Complete);
+    assert_eq!(
+        through(relay(Api::Chat, State::On), [sse(&events).as_bytes()]).1.ending,
+        Ending::Complete
+    );
 }
 
 #[test]
@@ -67,8 +70,9 @@ fn two_chat_calls_at_index_0_with_arguments_as_objects_stay_two_calls() {
 
 #[test]
 fn chat_calls_with_no_ids_or_a_repeated_name_are_told_apart() {
-    let piece =
-        |arguments: &str| chat(json!({"index": 0, "function": {"name": "read", "arguments": arguments}}));
+    let piece = |arguments: &str| {
+        chat(json!({"index": 0, "function": {"name": "read", "arguments": arguments}}))
+    };
     let heard = heard(Api::Chat, &[piece("{\"n\":"), piece("1}"), piece(PLANNED), json!("[DONE]")]);
     assert_eq!(calls(&heard), json!([["", {"n": 1}], ["", {"path": "a"}]]));
     assert!(heard.calls.iter().all(|call| call.name == "read"));
@@ -120,8 +124,7 @@ fn a_character_split_across_chunks_or_deltas_arrives_intact() {
 fn a_responses_stream_with_no_indexes_numbers_or_done_event_is_cut() {
     let item = |arguments: &str| json!({"type": "function_call", "call_id": "a", "name": "read", "arguments": arguments});
     let added = json!({"type": "response.output_item.added", "item": item("")});
-    let delta =
-        json!({"type": "response.function_call_arguments.delta", "item_id": "fc_a", "delta": PLANNED});
+    let delta = json!({"type": "response.function_call_arguments.delta", "item_id": "fc_a", "delta": PLANNED});
     let done = json!({"type": "response.output_item.done", "item": item(PLANNED)});
     assert_eq!(
         calls(&heard(Api::Responses, &[added.clone(), delta.clone(), done.clone()])),
@@ -152,7 +155,8 @@ fn a_messages_call_with_no_input_or_all_of_it_in_its_start_is_cut() {
 
 #[test]
 fn a_last_event_with_no_blank_line_is_still_cut() {
-    let stream = sse(&[chat(json!({"id": "a", "function": {"name": "read", "arguments": PLANNED}}))]);
+    let stream =
+        sse(&[chat(json!({"id": "a", "function": {"name": "read", "arguments": PLANNED}}))]);
     let (out, _) = through(relay(Api::Chat, State::On), [stream.trim_end().as_bytes()]);
     assert_eq!(calls(&Heard::parse(Api::Chat, &out)), json!([["a", {"path": "a"}]]));
 }
@@ -192,7 +196,8 @@ fn arguments_that_do_not_parse_go_out_unchanged_and_give_no_plan() {
 fn text_goes_out_at_once_and_a_call_as_soon_as_it_is_complete() {
     let (head, tail) = PLANNED.split_at(18);
     let said = json!({"type": "content_block_delta", "index": 0, "delta": {"type": "thinking_delta", "thinking": "Hm"}});
-    let opened = chat(json!({"index": 0, "id": "a", "function": {"name": "read", "arguments": head}}));
+    let opened =
+        chat(json!({"index": 0, "id": "a", "function": {"name": "read", "arguments": head}}));
     for (api, steps) in [
         (
             Api::Messages,
@@ -241,8 +246,10 @@ fn the_last_event_waits_until_it_is_released() {
 #[test]
 fn every_choice_is_cut_and_only_the_first_is_followed() {
     let choice = |index: u8| json!({"index": index, "delta": {"tool_calls": [{"index": 0, "id": "a", "function": {"name": "read", "arguments": PLANNED}}]}});
-    let (out, answer) =
-        through(relay(Api::Chat, State::On), [sse(&[json!({"choices": [choice(1), choice(0)]})]).as_bytes()]);
+    let (out, answer) = through(
+        relay(Api::Chat, State::On),
+        [sse(&[json!({"choices": [choice(1), choice(0)]})]).as_bytes()],
+    );
     let heard = Heard::parse(Api::Chat, &out);
     assert_eq!(
         (calls(&heard), heard.events.len(), answer.calls.len()),
@@ -252,7 +259,8 @@ fn every_choice_is_cut_and_only_the_first_is_followed() {
 
 #[test]
 fn arguments_that_a_server_repeats_are_cut_in_every_copy() {
-    let item = json!({"type": "function_call", "call_id": "a", "name": "read", "arguments": PLANNED});
+    let item =
+        json!({"type": "function_call", "call_id": "a", "name": "read", "arguments": PLANNED});
     let delta = json!({"type": "response.function_call_arguments.delta", "delta": PLANNED});
     let events = [
         json!({"type": "response.output_item.added", "item": item}),
@@ -261,16 +269,17 @@ fn arguments_that_a_server_repeats_are_cut_in_every_copy() {
     ];
     assert_eq!(calls(&heard(Api::Responses, &events)), json!([["a", {"path": "a"}]]));
 
-    let call = json!({"id": "a", "type": "function", "function": {"name": "read", "arguments": PLANNED}});
-    let again =
-        json!({"choices": [{"index": 0, "message": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]});
+    let call =
+        json!({"id": "a", "type": "function", "function": {"name": "read", "arguments": PLANNED}});
+    let again = json!({"choices": [{"index": 0, "message": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]});
     assert_eq!(calls(&heard(Api::Chat, &[chat(call), again])), json!([["a", {"path": "a"}]]));
 }
 
 #[test]
 fn a_function_call_beside_a_custom_one_is_cut() {
     let both = json!([{"index": 0, "id": "c", "type": "custom", "custom": {"input": "free"}}, {"index": 1, "id": "a", "function": {"name": "read", "arguments": PLANNED}}]);
-    let heard = heard(Api::Chat, &[json!({"choices": [{"index": 0, "delta": {"tool_calls": both}}]})]);
+    let heard =
+        heard(Api::Chat, &[json!({"choices": [{"index": 0, "delta": {"tool_calls": both}}]})]);
     assert!(calls(&heard) == json!([["a", {"path": "a"}]]) && heard.raw.contains("free"));
 }
 
@@ -279,7 +288,9 @@ fn output_and_memory_do_not_multiply_with_the_number_of_calls() {
     let many: Vec<Value> = (0..5000)
         .map(|n| json!({"id": n.to_string(), "function": {"name": "read", "arguments": "{}"}}))
         .collect();
-    let stream = sse(&[json!({"unknown": "x".repeat(50_000), "choices": [{"delta": {"tool_calls": many}}]})]);
+    let stream = sse(&[
+        json!({"unknown": "x".repeat(50_000), "choices": [{"delta": {"tool_calls": many}}]}),
+    ]);
     let (mut relay, mut out) = (relay(Api::Chat, State::On), Vec::new());
     relay.push(stream.as_bytes(), &mut out);
     assert!(relay.is_over_limit() && out.len() < stream.len());

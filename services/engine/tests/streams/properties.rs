@@ -60,7 +60,13 @@ fn answers() -> impl Strategy<Value = Answer> {
         1..40usize,
         select(&["\n", "\r\n"][..]),
     )
-        .prop_map(|(api, text, calls, piece, newline)| Answer { api, text, calls, piece, newline })
+        .prop_map(|(api, text, calls, piece, newline)| Answer {
+            api,
+            text,
+            calls,
+            piece,
+            newline,
+        })
 }
 
 impl Answer {
@@ -112,7 +118,9 @@ impl Answer {
             }
             Api::Responses => {
                 events.extend(
-                    texts.iter().map(|text| json!({"type": "response.output_text.delta", "delta": text})),
+                    texts
+                        .iter()
+                        .map(|text| json!({"type": "response.output_text.delta", "delta": text})),
                 );
                 let mut output = Vec::new();
                 for (index, id, pieces, arguments) in calls {
@@ -124,7 +132,10 @@ impl Answer {
                     output.push(item(&arguments));
                 }
                 events.push(json!({"type": "response.completed", "response": {"status": "completed", "output": output}}));
-                events.iter_mut().enumerate().for_each(|(n, event)| event["sequence_number"] = json!(n));
+                events
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(n, event)| event["sequence_number"] = json!(n));
             }
         }
         format!(": a comment\n\n{}", sse(&events)).replace('\n', self.newline)

@@ -28,9 +28,14 @@ pub(crate) struct Download {
 }
 
 impl Download {
-    pub(super) fn new(body: reqwest::Body, read_timeout: Duration, pool: Arc<reqwest::Client>) -> Self {
+    pub(super) fn new(
+        body: reqwest::Body,
+        read_timeout: Duration,
+        pool: Arc<reqwest::Client>,
+    ) -> Self {
         let (sender, batches) = mpsc::channel(1);
-        let gathering = tokio::spawn(gather(BodyDataStream::new(body), read_timeout, sender)).abort_handle();
+        let gathering =
+            tokio::spawn(gather(BodyDataStream::new(body), read_timeout, sender)).abort_handle();
         Self { arrived: Vec::new(), batches, gathering, _pool: pool }
     }
 
@@ -51,7 +56,11 @@ impl Drop for Download {
 
 /// hyper hands over one event at a time. Those that came together are joined, so that they reach the agent in
 /// one write. This needs a task of its own, since the server would poll it again without giving the connection a turn.
-async fn gather(mut chunks: Chunks, read_timeout: Duration, batches: mpsc::Sender<io::Result<Vec<u8>>>) {
+async fn gather(
+    mut chunks: Chunks,
+    read_timeout: Duration,
+    batches: mpsc::Sender<io::Result<Vec<u8>>>,
+) {
     let mut batch = Vec::new();
     loop {
         let next = if batch.is_empty() {

@@ -56,7 +56,13 @@ impl Client {
         } else {
             Some(Vec::new())
         };
-        Ok(Self { pools: Mutex::default(), allow_private, read_timeout, tls: network.tls()?, proxies })
+        Ok(Self {
+            pools: Mutex::default(),
+            allow_private,
+            read_timeout,
+            tls: network.tls()?,
+            proxies,
+        })
     }
 
     /// Nothing is sent twice: the provider may have begun to bill it.
@@ -67,15 +73,18 @@ impl Client {
     ) -> Result<Response<Download>, BoxError> {
         let (head, ()) = request.into_parts();
         let length: usize = body.iter().map(Bytes::len).sum();
-        let has_body = length > 0 || matches!(head.method, Method::POST | Method::PUT | Method::PATCH);
+        let has_body =
+            length > 0 || matches!(head.method, Method::POST | Method::PUT | Method::PATCH);
         let pool = self.pool_with_room()?;
         let mut request = pool.request(head.method, head.uri.to_string()).headers(head.headers);
         if has_body {
             request = request.header(header::CONTENT_LENGTH, length).body(upload::body(body));
         }
         let answering = timeout(self.read_timeout, request.send());
-        let response = answering.await.map_err(io::Error::from)?.map_err(reqwest::Error::without_url)?;
-        Ok(Response::<reqwest::Body>::from(response).map(|body| Download::new(body, self.read_timeout, pool)))
+        let response =
+            answering.await.map_err(io::Error::from)?.map_err(reqwest::Error::without_url)?;
+        Ok(Response::<reqwest::Body>::from(response)
+            .map(|body| Download::new(body, self.read_timeout, pool)))
     }
 
     fn pool_with_room(&self) -> reqwest::Result<Arc<reqwest::Client>> {
@@ -101,7 +110,8 @@ impl Client {
             .http2_initial_stream_window_size(WINDOW_BYTES)
             .http2_initial_connection_window_size(WINDOW_BYTES * CALLS_PER_POOL as u32);
         if let Some(proxies) = &self.proxies {
-            builder = proxies.iter().cloned().fold(builder.no_proxy(), reqwest::ClientBuilder::proxy);
+            builder =
+                proxies.iter().cloned().fold(builder.no_proxy(), reqwest::ClientBuilder::proxy);
         }
         // Probes do not go out while data waits to be acknowledged.
         #[cfg(target_os = "linux")]

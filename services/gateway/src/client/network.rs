@@ -31,8 +31,10 @@ impl Proxies {
         let http = (!self.http.is_empty()).then(|| Proxy::http(&self.http));
         let https = (!self.https.is_empty()).then(|| Proxy::https(&self.https));
         // The error's own text could have the password in it.
-        let listed =
-            http.into_iter().chain(https).map(|proxy| proxy.map_err(|_| "a proxy's address is no URL"));
+        let listed = http
+            .into_iter()
+            .chain(https)
+            .map(|proxy| proxy.map_err(|_| "a proxy's address is no URL"));
         listed.map(|proxy| Ok(proxy?.no_proxy(NoProxy::from_string(&self.except)))).collect()
     }
 }
@@ -43,10 +45,13 @@ impl Network {
         let roots: Vec<_> =
             CertificateDer::pem_slice_iter(&self.extra_certificates).collect::<Result<_, _>>()?;
         let verifier = Verifier::new_with_extra_roots(roots, crypto.clone())?;
-        let builder = ClientConfig::builder_with_provider(crypto).with_safe_default_protocol_versions()?;
+        let builder =
+            ClientConfig::builder_with_provider(crypto).with_safe_default_protocol_versions()?;
         // This is the platform's own check. rustls calls every verifier but its built-in one dangerous.
-        let mut config =
-            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth();
+        let mut config = builder
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_no_client_auth();
         config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
         Ok(config)
     }

@@ -31,7 +31,9 @@ impl Rig {
     }
 
     fn request(&self) -> Request<()> {
-        Request::post(format!("http://{}/v1?a=b", self.listener.local_addr().unwrap())).body(()).unwrap()
+        Request::post(format!("http://{}/v1?a=b", self.listener.local_addr().unwrap()))
+            .body(())
+            .unwrap()
     }
 
     /// The answer's status and body, or the error.
@@ -114,7 +116,10 @@ async fn a_gzipped_answer_comes_in_bounded_steps_and_must_be_whole() {
         peer.write_all(&answer).await.unwrap();
     };
     assert_eq!(tokio::join!(reading, serving).0, 8 << 20);
-    let error = rig.call(None, gzipped(b"ok").split_last_chunk::<4>().unwrap().0, usize::MAX, false).await.0;
+    let error = rig
+        .call(None, gzipped(b"ok").split_last_chunk::<4>().unwrap().0, usize::MAX, false)
+        .await
+        .0;
     assert!(error.contains("end of file"), "{error}");
 }
 
@@ -127,7 +132,8 @@ async fn every_framing_gives_the_same_body_however_it_is_split() {
         &[b"HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 103 Early Hints\r\nlink: a\r\n\r\n", OK].concat(),
         &gzipped(b"ok"),
     ];
-    for (answer, piece) in answers.into_iter().flat_map(|answer| [1, 2, 7, 1000].map(|piece| (answer, piece)))
+    for (answer, piece) in
+        answers.into_iter().flat_map(|answer| [1, 2, 7, 1000].map(|piece| (answer, piece)))
     {
         assert_eq!(Rig::patient().await.call(None, answer, piece, false).await.0, "200 ok");
     }
@@ -213,8 +219,10 @@ async fn a_server_that_accepts_early_still_gets_the_whole_request() {
 #[tokio::test]
 async fn calls_under_way_are_spread_over_pools() {
     let client = Rig::patient().await.client;
-    let calls: Vec<_> = (0..=2 * CALLS_PER_POOL).map(|_| client.pool_with_room().unwrap()).collect();
-    let under_way: Vec<usize> = client.pools.lock().iter().map(|pool| Arc::strong_count(pool) - 1).collect();
+    let calls: Vec<_> =
+        (0..=2 * CALLS_PER_POOL).map(|_| client.pool_with_room().unwrap()).collect();
+    let under_way: Vec<usize> =
+        client.pools.lock().iter().map(|pool| Arc::strong_count(pool) - 1).collect();
     assert_eq!(under_way, [CALLS_PER_POOL, CALLS_PER_POOL, 1]);
     drop(calls);
     let next = client.pool_with_room().unwrap();

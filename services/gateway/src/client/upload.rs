@@ -8,7 +8,9 @@ use bytes::{Bytes, BytesMut};
 const SHORT_BYTES: usize = 16 << 10;
 
 pub(super) fn body(pieces: &[Bytes]) -> reqwest::Body {
-    reqwest::Body::wrap_stream(futures_util::stream::iter(joined(pieces.to_vec()).map(Ok::<_, Infallible>)))
+    reqwest::Body::wrap_stream(futures_util::stream::iter(
+        joined(pieces.to_vec()).map(Ok::<_, Infallible>),
+    ))
 }
 
 /// Joins short pieces only as they are sent, so a request with an edit in every turn is never in memory twice.
@@ -19,7 +21,9 @@ fn joined(pieces: Vec<Bytes>) -> impl Iterator<Item = Bytes> {
             return pieces.next();
         }
         let mut chunk = BytesMut::with_capacity(2 * SHORT_BYTES);
-        while let Some(short) = pieces.next_if(|next| chunk.len() < SHORT_BYTES && next.len() < SHORT_BYTES) {
+        while let Some(short) =
+            pieces.next_if(|next| chunk.len() < SHORT_BYTES && next.len() < SHORT_BYTES)
+        {
             chunk.extend_from_slice(&short);
         }
         Some(chunk.freeze())

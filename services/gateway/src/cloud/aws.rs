@@ -29,9 +29,14 @@ impl AwsKeys {
         request: &mut Outgoing,
         config: &ProviderConfig,
     ) -> Result<(), BoxError> {
-        let identity =
-            Credentials::new(self.access_key_id, self.secret_access_key, self.session_token, None, "stored")
-                .into();
+        let identity = Credentials::new(
+            self.access_key_id,
+            self.secret_access_key,
+            self.session_token,
+            None,
+            "stored",
+        )
+        .into();
         let params = SigningParams::builder()
             .identity(&identity)
             .region(config.region.as_deref().ok_or("it has no region")?)

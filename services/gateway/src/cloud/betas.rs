@@ -55,7 +55,8 @@ mod tests {
 
     #[test]
     fn a_beta_is_kept_respelled_or_dropped_with_its_fields() {
-        let sent = "effort-2025-11-24, advanced-tool-use-2025-11-20,fast-mode-2026-02-01,next-2030-01-01";
+        let sent =
+            "effort-2025-11-24, advanced-tool-use-2025-11-20,fast-mode-2026-02-01,next-2030-01-01";
         for (cloud, expected) in [
             (Profile::Bedrock, "effort-2025-11-24,tool-search-tool-2025-10-19"),
             (Profile::Vertex, "effort-2025-11-24,tool-search-tool-2025-10-19,next-2030-01-01"),

@@ -43,7 +43,11 @@ impl ServiceAccount {
         let now = jsonwebtoken::get_current_timestamp();
         let claims = json!({"iss": self.client_email, "scope": SCOPE, "aud": self.token_uri, "iat": now, "exp": now + LIFETIME.as_secs()});
         let header = Header { kid: self.private_key_id.clone(), ..Header::new(Algorithm::RS256) };
-        jsonwebtoken::encode(&header, &claims, &EncodingKey::from_rsa_pem(self.private_key.as_bytes())?)
+        jsonwebtoken::encode(
+            &header,
+            &claims,
+            &EncodingKey::from_rsa_pem(self.private_key.as_bytes())?,
+        )
     }
 }
 
@@ -96,7 +100,11 @@ impl Default for Tokens {
 }
 
 impl Tokens {
-    pub(crate) async fn get(&self, key_file: &str, outbound: &Outbound) -> Result<SecretString, String> {
+    pub(crate) async fn get(
+        &self,
+        key_file: &str,
+        outbound: &Outbound,
+    ) -> Result<SecretString, String> {
         let slot = self.0.get_with(digest(key_file), Arc::default);
         let mut slot = slot.lock().await;
         if Instant::now() >= slot.renew_at {
@@ -119,10 +127,17 @@ async fn request(key_file: &str, outbound: &Outbound) -> Result<Granted, String>
         .extend_pairs([("grant_type", GRANT), ("assertion", &assertion)])
         .finish();
     let (status, body) = outbound
-        .fetch(&account.token_uri, &[("content-type", "application/x-www-form-urlencoded")], Some(form))
+        .fetch(
+            &account.token_uri,
+            &[("content-type", "application/x-www-form-urlencoded")],
+            Some(form),
+        )
         .await?;
     if !status.is_success() {
-        return Err(format!("{status}: {}", message_in(&body).chars().take(200).collect::<String>()));
+        return Err(format!(
+            "{status}: {}",
+            message_in(&body).chars().take(200).collect::<String>()
+        ));
     }
     serde_json::from_slice(&body).map_err(|_| "the token endpoint's answer has no token".to_owned())
 }

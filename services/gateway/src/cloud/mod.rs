@@ -34,15 +34,22 @@ pub(crate) struct Outgoing {
 
 impl Outgoing {
     /// Gives it the provider's name for the model, and a cloud's own spelling. `path` follows the base URL.
-    pub(crate) fn adapt(&mut self, destination: &Destination<'_>, path: &str) -> Result<(), Refusal> {
+    pub(crate) fn adapt(
+        &mut self,
+        destination: &Destination<'_>,
+        path: &str,
+    ) -> Result<(), Refusal> {
         let profile = destination.provider.config.profile;
         let mut edits = MemberEdits::default();
         if profile.is_cloud() {
             edits.remove = betas::adapt(&mut self.headers, profile);
         }
-        let version = self.headers.get("anthropic-version").and_then(|version| version.to_str().ok());
         let version =
-            version.filter(|version| *version != FIRST_VERSION.0).unwrap_or(FIRST_VERSION.1).to_owned();
+            self.headers.get("anthropic-version").and_then(|version| version.to_str().ok());
+        let version = version
+            .filter(|version| *version != FIRST_VERSION.0)
+            .unwrap_or(FIRST_VERSION.1)
+            .to_owned();
         let is_vertex = profile == Profile::Vertex;
         if is_vertex {
             self.headers.remove("anthropic-version");
@@ -79,8 +86,10 @@ impl Outgoing {
         };
         let project = config.google_project.as_deref().unwrap_or_default();
         let location = config.region.as_deref().unwrap_or_default();
-        self.url =
-            config.base_url.parse().map_err(|error| unreachable(&destination.provider.name, &error))?;
+        self.url = config
+            .base_url
+            .parse()
+            .map_err(|error| unreachable(&destination.provider.name, &error))?;
         // Each part is escaped, so that a model's name cannot reach another API with the stored credential.
         if let Ok(mut segments) = self.url.path_segments_mut() {
             segments.pop_if_empty().extend([
@@ -110,7 +119,8 @@ pub(crate) fn error_in_format(
     let is_readable = body.len() < 1 << 20
         && Doc::from_bytes(&body).is_ok_and(|doc| {
             let error = doc.root().get("error");
-            error.get("message").is_string() && (format != Format::Messages || error.get("type").is_string())
+            error.get("message").is_string()
+                && (format != Format::Messages || error.get("type").is_string())
         });
     if is_readable && !message.contains(HIDDEN) {
         return body;

@@ -79,7 +79,12 @@ impl Held {
     }
 
     /// Lets the conversation's request go, unless it began after `until_ms`. Returns when it began.
-    pub(super) fn release(&mut self, project: ProjectId, conversation: u128, until_ms: i64) -> Option<i64> {
+    pub(super) fn release(
+        &mut self,
+        project: ProjectId,
+        conversation: u128,
+        until_ms: i64,
+    ) -> Option<i64> {
         let share = self.projects.get_mut(&project)?;
         let claim = Some(share.by_conversation.get(&conversation)?.claim)
             .filter(|claim| claim.started_ms <= until_ms)?;

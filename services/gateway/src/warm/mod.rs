@@ -81,7 +81,8 @@ impl Keeper {
                 .map(|seconds| i64::from(seconds) * 1000),
             credential: credential.fingerprint,
             may_be_login: credential.may_be_login,
-            is_resting: self.target(project, destination).failures_in_a_row >= MAX_FAILURES_IN_A_ROW,
+            is_resting: self.target(project, destination).failures_in_a_row
+                >= MAX_FAILURES_IN_A_ROW,
             is_subagent: ["x-claude-code-agent-id", "x-openai-subagent"]
                 .iter()
                 .any(|name| headers.contains_key(*name)),
@@ -108,8 +109,10 @@ impl Keeper {
 
     /// A call goes to the provider. Whichever pod holds the request before it must hear of that.
     pub(crate) fn visit(&self, project: ProjectId, visit: Visit, now_ms: i64) {
-        let released =
-            visit.moves_on.then(|| self.held.lock().release(project, visit.conversation, now_ms)).flatten();
+        let released = visit
+            .moves_on
+            .then(|| self.held.lock().release(project, visit.conversation, now_ms))
+            .flatten();
         if released == Some(visit.held_since_ms) && !visit.may_have_been_pinged {
             return;
         }
@@ -132,8 +135,11 @@ impl Keeper {
         async move {
             for seconds in NOTE_TRIES_AFTER_SECONDS {
                 sleep(Duration::from_secs(seconds)).await;
-                if let Ok(Ok(())) =
-                    timeout(DATABASE_TIMEOUT, backend.note_activity(project, conversation, activity)).await
+                if let Ok(Ok(())) = timeout(
+                    DATABASE_TIMEOUT,
+                    backend.note_activity(project, conversation, activity),
+                )
+                .await
                 {
                     return;
                 }

@@ -50,7 +50,12 @@ pub(super) async fn by_schedule(pod: &Pod, request: &HeldRequest, mut released: 
     }
 }
 
-async fn renew(pod: &Pod, request: &HeldRequest, renewed_ms: i64, released: &mut Released) -> Option<i64> {
+async fn renew(
+    pod: &Pod,
+    request: &HeldRequest,
+    renewed_ms: i64,
+    released: &mut Released,
+) -> Option<i64> {
     let at = |percent: i64| renewed_ms + request.schedule.lifetime_ms * percent / 100;
     for percent in TRIES_AT_PERCENT {
         tokio::select! {
@@ -59,8 +64,8 @@ async fn renew(pod: &Pod, request: &HeldRequest, renewed_ms: i64, released: &mut
         }
         let asking = pod.keeper.backend.activity(request.project, request.call.conversation);
         let Ok(Ok(activity)) = timeout(DATABASE_TIMEOUT, asking).await else { continue };
-        let has_moved_on =
-            activity.moved_ms > request.call.started_ms || released.try_recv() != Err(TryRecvError::Empty);
+        let has_moved_on = activity.moved_ms > request.call.started_ms
+            || released.try_recv() != Err(TryRecvError::Empty);
         // The wall clock, since timers stand still while a laptop sleeps.
         if has_moved_on || now_ms() > at(LATEST_PERCENT) {
             return None;
@@ -125,7 +130,10 @@ impl Ping<'_> {
         let mut reply = self.send(target.max_tokens).await;
         let refuses_zero = reply.status == StatusCode::BAD_REQUEST
             && String::from_utf8_lossy(&reply.body).contains("max_tokens");
-        if refuses_zero && target.max_tokens == 0 && self.request.sent.route.format == Format::Messages {
+        if refuses_zero
+            && target.max_tokens == 0
+            && self.request.sent.route.format == Format::Messages
+        {
             self.book(&reply);
             target.max_tokens = 1;
             reply = self.send(target.max_tokens).await;
@@ -135,19 +143,29 @@ impl Ping<'_> {
             return Outcome::TryAgain;
         }
         self.note_result(target.max_tokens, reply.has_worked());
-        if reply.has_worked() { Outcome::Renewed(reply.started_at.timestamp_millis()) } else { Outcome::Stop }
+        if reply.has_worked() {
+            Outcome::Renewed(reply.started_at.timestamp_millis())
+        } else {
+            Outcome::Stop
+        }
     }
 
     fn note_result(&self, max_tokens: u8, has_worked: bool) {
-        self.pod.keeper.targets.entry((self.request.project, self.destination.label())).and_upsert_with(
-            |known| {
+        self.pod
+            .keeper
+            .targets
+            .entry((self.request.project, self.destination.label()))
+            .and_upsert_with(|known| {
                 let before = known.map_or(0, |known| known.value().failures_in_a_row);
                 Target {
-                    failures_in_a_row: if has_worked { 0 } else { MAX_FAILURES_IN_A_ROW.min(before + 1) },
+                    failures_in_a_row: if has_worked {
+                        0
+                    } else {
+                        MAX_FAILURES_IN_A_ROW.min(before + 1)
+                    },
                     max_tokens,
                 }
-            },
-        );
+            });
     }
 
     async fn send(&self, max_tokens: u8) -> Reply {
@@ -159,16 +177,24 @@ impl Ping<'_> {
         let reported = status.is_success().then(|| self.usage_in(&body)).flatten();
         let is_estimated =
             reported.is_none() && (status.is_success() || status == StatusCode::GATEWAY_TIMEOUT);
-        let estimate = is_estimated
-            .then(|| Usage { cache_read: self.request.call.usage.context(), ..Usage::default() }.into());
-        Reply { started_at, status, body, metered: reported.or(estimate).unwrap_or_default(), is_estimated }
+        let estimate = is_estimated.then(|| {
+            Usage { cache_read: self.request.call.usage.context(), ..Usage::default() }.into()
+        });
+        Reply {
+            started_at,
+            status,
+            body,
+            metered: reported.or(estimate).unwrap_or_default(),
+            is_estimated,
+        }
     }
 
     /// `None` if the provider was not reached. An answer that breaks off has an empty body.
     async fn exchange(&self, max_tokens: u8) -> Option<(StatusCode, Bytes)> {
         let sent = &self.request.sent;
         let whole = sent.body.first()?;
-        let body = Workload::of(whole.len()).run(|| ping_body(sent.route.format, whole, max_tokens))?;
+        let body =
+            Workload::of(whole.len()).run(|| ping_body(sent.route.format, whole, max_tokens))?;
         let sending = self.pod.upstream.send(
             &self.destination,
             (sent.route.format, sent.route.path),
@@ -195,8 +221,11 @@ impl Ping<'_> {
     }
 
     fn error_in(&self, reply: &Reply) -> Option<CallError> {
-        let message =
-            if reply.body.is_empty() { "it did not answer".to_owned() } else { message_in(&reply.body) };
+        let message = if reply.body.is_empty() {
+            "it did not answer".to_owned()
+        } else {
+            message_in(&reply.body)
+        };
         let credentials = Credentials::of(&self.request.sent.head.headers);
         (!reply.status.is_success())
             .then(|| credentials.hidden_in(Refuser::Provider, &message, &self.caller.project))

@@ -76,7 +76,12 @@ impl Sent {
         })
     }
 
-    pub(crate) fn held(mut self, caller: &Caller, call: Answered, schedule: Schedule) -> HeldRequest {
+    pub(crate) fn held(
+        mut self,
+        caller: &Caller,
+        call: Answered,
+        schedule: Schedule,
+    ) -> HeldRequest {
         self.under_way = None;
         if schedule.ends_turn {
             self.head.headers.remove("x-codex-turn-state");
@@ -114,7 +119,8 @@ pub(crate) struct HeldRequest {
 
 impl HeldRequest {
     pub(super) fn claim(&self) -> Claim {
-        let headers = self.sent.head.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+        let headers =
+            self.sent.head.headers.iter().map(|(name, value)| name.as_str().len() + value.len());
         let bytes = self.sent.body.iter().map(Bytes::len).chain(headers).sum::<usize>();
         Claim {
             project: self.project,

@@ -63,7 +63,8 @@ mod tests {
 
     #[test]
     fn an_added_option_follows_the_users_own() {
-        for (line, expected) in [("exec Go", "-c x exec Go"), ("exec -c a Go", "exec -c a -c x Go")] {
+        for (line, expected) in [("exec Go", "-c x exec Go"), ("exec -c a Go", "exec -c a -c x Go")]
+        {
             let mut arguments = parsed(line);
             arguments.add_last(&["-c"], "x");
             assert_eq!(arguments.0, parsed(expected).0);

@@ -12,8 +12,11 @@ use crate::upstreams::ANTHROPIC_URL;
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 const SETTINGS_FLAG: [&str; 1] = ["--settings"];
-const MANAGED_FOLDER: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" };
+const MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode"
+} else {
+    "/etc/claude-code"
+};
 
 /// Each makes Claude Code call a cloud, in that cloud's own protocol.
 const CLOUD_SWITCHES: [&str; 6] = [
@@ -46,7 +49,8 @@ enum Kind {
 
 impl Layer {
     fn variables(&self) -> impl Iterator<Item = (&String, String)> {
-        let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let as_text =
+            |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         self.settings["env"]
             .as_object()
             .into_iter()
@@ -63,7 +67,8 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
     let layers = read_layers(setup)?;
     let is_hosted = setup.variables.is_true("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST");
     for layer in &layers {
-        let applies = |name: &str| !(is_hosted && (name == BASE_URL || CLOUD_SWITCHES.contains(&name)));
+        let applies =
+            |name: &str| !(is_hosted && (name == BASE_URL || CLOUD_SWITCHES.contains(&name)));
         let variables = layer.variables().filter(|(name, _)| applies(name));
         setup.variables.0.extend(variables.map(|(name, value)| (name.clone(), value)));
     }
@@ -75,14 +80,17 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
             "{switch} is on, and Proxium does not speak that cloud's protocol. Turn it off to use Anthropic's API"
         )));
     }
-    if let Some(name) = OWN_CONNECTION.into_iter().find(|name| setup.variables.get(name).is_some()) {
+    if let Some(name) = OWN_CONNECTION.into_iter().find(|name| setup.variables.get(name).is_some())
+    {
         return Err(Bypass(format!(
             "{name} is set, and the router cannot connect in that way. Unset it if you can"
         )));
     }
     if setup.forced_upstream.is_none() {
-        let own =
-            setup.variables.get(BASE_URL).map(|root| format!("{}/v1", root.trim().trim_end_matches('/')));
+        let own = setup
+            .variables
+            .get(BASE_URL)
+            .map(|root| format!("{}/v1", root.trim().trim_end_matches('/')));
         if let Some(url) = setup.parse_url(own.as_deref().unwrap_or(ANTHROPIC_URL), BASE_URL) {
             let account = Account { sign_in: sign_in(setup, &layers), upstream: Some(url.clone()) };
             setup.launch.accounts.push(account);
@@ -96,12 +104,15 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
 /// A key wins over a login.
 fn sign_in(setup: &Setup, layers: &[Layer]) -> SignIn {
     let is_set = |name: &str| layers.iter().any(|layer| !layer.settings[name].is_null());
-    let own_folder =
-        setup.variables.get("CLAUDE_CONFIG_DIR").map_or_else(|| setup.home.join(".claude"), PathBuf::from);
+    let own_folder = setup
+        .variables
+        .get("CLAUDE_CONFIG_DIR")
+        .map_or_else(|| setup.home.join(".claude"), PathBuf::from);
     if setup.variables.get("ANTHROPIC_AUTH_TOKEN").is_some_and(is_anthropic_login) {
         return SignIn::Subscription;
     }
-    let has_key = setup.variables.first_of(&["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"]).is_some();
+    let has_key =
+        setup.variables.first_of(&["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"]).is_some();
     if has_key || is_set("apiKeyHelper") || is_set("primaryApiKey") {
         SignIn::ApiKey
     } else if is_set("oauthAccount")
@@ -120,8 +131,9 @@ fn read_layers(setup: &mut Setup) -> Result<Vec<Layer>, Bypass> {
     let state_file = own_folder.as_ref().unwrap_or(&setup.home).join(".claude.json");
     let own_folder = own_folder.unwrap_or_else(|| setup.home.join(".claude"));
     let sources = setup.launch.arguments.last_value(&["--setting-sources"]);
-    let is_loaded =
-        |source: &str| sources.as_ref().is_none_or(|list| list.split(',').any(|name| name.trim() == source));
+    let is_loaded = |source: &str| {
+        sources.as_ref().is_none_or(|list| list.split(',').any(|name| name.trim() == source))
+    };
 
     let mut files = vec![(Kind::User, state_file)];
     files.extend(is_loaded("user").then(|| (Kind::User, own_folder.join("settings.json"))));
@@ -129,8 +141,10 @@ fn read_layers(setup: &mut Setup) -> Result<Vec<Layer>, Bypass> {
     let kind = if setup.folder.join(".claude") == own_folder { Kind::User } else { Kind::Project };
     files.extend(is_loaded("project").then(|| (kind, setup.folder.join(".claude/settings.json"))));
     if is_loaded("local") {
-        let folders =
-            [Some(setup.folder.clone()), main_checkout(&setup.folder).filter(|root| *root != setup.folder)];
+        let folders = [
+            Some(setup.folder.clone()),
+            main_checkout(&setup.folder).filter(|root| *root != setup.folder),
+        ];
         files.extend(
             folders
                 .into_iter()
@@ -142,15 +156,22 @@ fn read_layers(setup: &mut Setup) -> Result<Vec<Layer>, Bypass> {
         files.into_iter().map(|(kind, path)| read_file(setup, kind, &path)).collect();
     check_trust(setup, &layers)?;
 
-    layers.extend(setup.launch.arguments.last_value(&SETTINGS_FLAG).map(|given| match is_inline(&given) {
-        true => {
-            let source = SETTINGS_FLAG[0].to_owned();
-            Layer { settings: setup.parse(&given, Syntax::Json, &source), source, kind: Kind::Flag }
+    layers.extend(setup.launch.arguments.last_value(&SETTINGS_FLAG).map(|given| {
+        match is_inline(&given) {
+            true => {
+                let source = SETTINGS_FLAG[0].to_owned();
+                Layer {
+                    settings: setup.parse(&given, Syntax::Json, &source),
+                    source,
+                    kind: Kind::Flag,
+                }
+            }
+            false => read_file(setup, Kind::Flag, Path::new(&given)),
         }
-        false => read_file(setup, Kind::Flag, Path::new(&given)),
     }));
-    let drop_ins =
-        std::fs::read_dir(Path::new(MANAGED_FOLDER).join("managed-settings.d")).into_iter().flatten();
+    let drop_ins = std::fs::read_dir(Path::new(MANAGED_FOLDER).join("managed-settings.d"))
+        .into_iter()
+        .flatten();
     let mut managed: Vec<PathBuf> = drop_ins.flatten().map(|entry| entry.path()).collect();
     managed.retain(|path| path.extension().is_some_and(|extension| extension == "json"));
     managed.sort();
@@ -178,7 +199,8 @@ fn main_checkout(folder: &Path) -> Option<PathBuf> {
 /// Claude Code asks before it lets a repository choose where calls go, so the router must not follow it sooner.
 fn check_trust(setup: &Setup, layers: &[Layer]) -> Result<(), Bypass> {
     let trusts = |folder: &Path| {
-        let project = layers.first().map(|state| &state.settings["projects"][&*folder.to_string_lossy()]);
+        let project =
+            layers.first().map(|state| &state.settings["projects"][&*folder.to_string_lossy()]);
         project.is_some_and(|project| project["hasTrustDialogAccepted"] == true)
     };
     // Trust in a folder does not reach into a repository below it.
@@ -205,8 +227,11 @@ fn win_over(setup: &mut Setup, layers: Vec<Layer>) -> Result<(), Bypass> {
     let mut overridden = Map::new();
     for name in [BASE_URL].into_iter().chain(network::NO_PROXY) {
         let strongest = layers.iter().rfind(|layer| layer.sets(name));
-        let Some((layer, value)) = strongest.zip(setup.launch.added_variables.get(name)) else { continue };
-        let already_fits = name != BASE_URL && layer.settings["env"][name].to_string().contains("127.0.0.1");
+        let Some((layer, value)) = strongest.zip(setup.launch.added_variables.get(name)) else {
+            continue;
+        };
+        let already_fits =
+            name != BASE_URL && layer.settings["env"][name].to_string().contains("127.0.0.1");
         if layer.kind == Kind::Managed && !already_fits {
             return Err(Bypass(format!(
                 "the managed settings in {} set {name}. Ask your administrator",
@@ -220,7 +245,8 @@ fn win_over(setup: &mut Setup, layers: Vec<Layer>) -> Result<(), Bypass> {
     }
     // Only the last `--settings` counts, so it must hold the user's own too.
     let own = layers.into_iter().find(|layer| layer.kind == Kind::Flag);
-    let own_file = own.as_ref().map(|layer| layer.source.clone()).filter(|source| source != SETTINGS_FLAG[0]);
+    let own_file =
+        own.as_ref().map(|layer| layer.source.clone()).filter(|source| source != SETTINGS_FLAG[0]);
     let mut settings = own.map(|layer| layer.settings).unwrap_or_default();
     merge(&mut settings, json!({"env": overridden}));
     match own_file {
@@ -241,7 +267,8 @@ fn pass_as_file(setup: &mut Setup, settings: &Value, source: &str) -> Result<(),
         file.write_all(settings.to_string().as_bytes())?;
         Ok(file)
     });
-    let file = written.map_err(|error| Bypass(format!("a copy of {source} cannot be written: {error}")))?;
+    let file = written
+        .map_err(|error| Bypass(format!("a copy of {source} cannot be written: {error}")))?;
     setup.launch.arguments.add_last(&SETTINGS_FLAG, file.path());
     setup.launch.settings_file = Some(file);
     Ok(())

@@ -16,8 +16,9 @@ const SYSTEM_CONFIG: &str = "/etc/codex/config.toml";
 const MANAGED_CONFIG: &str = "/etc/codex/managed_config.toml";
 
 pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
-    if let Some(flag) =
-        ["--oss", "--remote", "--cloud"].into_iter().find(|flag| setup.launch.arguments.has(&[flag]))
+    if let Some(flag) = ["--oss", "--remote", "--cloud"]
+        .into_iter()
+        .find(|flag| setup.launch.arguments.has(&[flag]))
     {
         return Err(Bypass(format!(
             "with {flag}, its calls do not follow its configuration. Leave that flag out"
@@ -29,12 +30,15 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
     let login = read_login(setup, &codex_home, &config);
     setup.launch.model = config["model"].as_str().map(str::to_owned);
     let mut provider = config["model_provider"].as_str().unwrap_or(BUILT_IN).to_owned();
-    let resumed = codex_sessions::provider_of_resumed(&setup.launch.arguments, &codex_home, &setup.folder);
+    let resumed =
+        codex_sessions::provider_of_resumed(&setup.launch.arguments, &codex_home, &setup.folder);
     // Codex alone would ask for a login, but release 0.1.0 ran it on a key from the environment.
-    let key_variable =
-        ["CODEX_API_KEY", "OPENAI_API_KEY"].into_iter().find(|name| setup.variables.get(name).is_some());
+    let key_variable = ["CODEX_API_KEY", "OPENAI_API_KEY"]
+        .into_iter()
+        .find(|name| setup.variables.get(name).is_some());
     let key_variable = key_variable.filter(|_| login == SignIn::None);
-    if resumed.as_deref() == Some(OWN_PROVIDER) || (provider == BUILT_IN && key_variable.is_some()) {
+    if resumed.as_deref() == Some(OWN_PROVIDER) || (provider == BUILT_IN && key_variable.is_some())
+    {
         OWN_PROVIDER.clone_into(&mut provider);
         set(setup, "model_provider", json!(OWN_PROVIDER));
     }
@@ -70,8 +74,10 @@ fn set(setup: &mut Setup, key: &str, value: impl std::fmt::Display) {
 }
 
 fn define_own_provider(setup: &mut Setup, base_url: &str, key_variable: Option<&str>) {
-    let login = key_variable
-        .map_or_else(|| "requires_openai_auth=true".to_owned(), |name| format!(r#"env_key="{name}""#));
+    let login = key_variable.map_or_else(
+        || "requires_openai_auth=true".to_owned(),
+        |name| format!(r#"env_key="{name}""#),
+    );
     let definition = format!(
         r#"{{name="Proxium",base_url="{base_url}",wire_api="responses",supports_standalone_web_search=true,{login}}}"#
     );
@@ -82,9 +88,13 @@ fn define_own_provider(setup: &mut Setup, base_url: &str, key_variable: Option<&
 fn read_config(setup: &mut Setup, codex_home: &Path) -> Result<Value, Bypass> {
     let arguments = setup.launch.arguments.clone();
     let mut files = vec![PathBuf::from(SYSTEM_CONFIG)];
-    files.extend((!arguments.has(&["--ignore-user-config"])).then(|| codex_home.join("config.toml")));
     files.extend(
-        arguments.last_value(&["-p", "--profile"]).map(|name| codex_home.join(format!("{name}.config.toml"))),
+        (!arguments.has(&["--ignore-user-config"])).then(|| codex_home.join("config.toml")),
+    );
+    files.extend(
+        arguments
+            .last_value(&["-p", "--profile"])
+            .map(|name| codex_home.join(format!("{name}.config.toml"))),
     );
     let mut config = Value::Null;
     for file in files {
@@ -92,13 +102,20 @@ fn read_config(setup: &mut Setup, codex_home: &Path) -> Result<Value, Bypass> {
     }
     for (_, assignment) in arguments.values(&CONFIG_FLAG) {
         let Some((key, written)) = assignment.split_once('=') else { continue };
-        let parsed = Syntax::Toml.parse(&format!("value = {written}")).map(|mut table| table["value"].take());
+        let parsed = Syntax::Toml
+            .parse(&format!("value = {written}"))
+            .map(|mut table| table["value"].take());
         let value = parsed.unwrap_or_else(|_| json!(written.trim().trim_matches(['"', '\''])));
         merge(&mut config, key.trim().rsplit('.').fold(value, |inner, name| json!({name: inner})));
     }
     let managed = setup.read(Path::new(MANAGED_CONFIG), Syntax::Toml);
-    if ["model_provider", "model_providers", "openai_base_url"].iter().any(|key| !managed[key].is_null()) {
-        return Err(Bypass(format!("{MANAGED_CONFIG} chooses its provider. Ask your administrator")));
+    if ["model_provider", "model_providers", "openai_base_url"]
+        .iter()
+        .any(|key| !managed[key].is_null())
+    {
+        return Err(Bypass(format!(
+            "{MANAGED_CONFIG} chooses its provider. Ask your administrator"
+        )));
     }
     merge(&mut config, managed);
     Ok(config)
@@ -106,11 +123,13 @@ fn read_config(setup: &mut Setup, codex_home: &Path) -> Result<Value, Bypass> {
 
 /// Codex takes `CODEX_API_KEY` only when it runs without a terminal, and never takes `OPENAI_API_KEY`.
 fn read_login(setup: &mut Setup, codex_home: &Path, config: &Value) -> SignIn {
-    if setup.variables.get("CODEX_API_KEY").is_some() && setup.launch.arguments.has(&["exec", "e", "review"])
+    if setup.variables.get("CODEX_API_KEY").is_some()
+        && setup.launch.arguments.has(&["exec", "e", "review"])
     {
         return SignIn::ApiKey;
     }
-    let in_keyring = matches!(config["cli_auth_credentials_store"].as_str(), Some("keyring" | "auto"));
+    let in_keyring =
+        matches!(config["cli_auth_credentials_store"].as_str(), Some("keyring" | "auto"));
     if in_keyring || setup.variables.get("CODEX_ACCESS_TOKEN").is_some() {
         return SignIn::Hidden;
     }
@@ -125,7 +144,12 @@ fn read_login(setup: &mut Setup, codex_home: &Path, config: &Value) -> SignIn {
 }
 
 /// Returns the base URL that leads, through the router, to where the provider's calls would have gone.
-fn route_to(setup: &mut Setup, configured: &Value, config: &Value, login: SignIn) -> Result<String, Bypass> {
+fn route_to(
+    setup: &mut Setup,
+    configured: &Value,
+    config: &Value,
+    login: SignIn,
+) -> Result<String, Bypass> {
     if let Some(url) = setup.forced_upstream.clone() {
         return Ok(setup.base_url_for(url));
     }
@@ -138,7 +162,8 @@ fn route_to(setup: &mut Setup, configured: &Value, config: &Value, login: SignIn
         (None, Some(url), SignIn::Subscription) => format!("{url}/codex"),
         (None, Some(_), _) => {
             return Err(Bypass(
-                "it has a chatgpt_base_url, and its login cannot be read. Give --upstream".to_owned(),
+                "it has a chatgpt_base_url, and its login cannot be read. Give --upstream"
+                    .to_owned(),
             ));
         }
     };

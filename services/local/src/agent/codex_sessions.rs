@@ -26,21 +26,31 @@ struct Session {
 }
 
 /// The provider of the session that is named by its id, or with `--last` of the folder's newest.
-pub(super) fn provider_of_resumed(arguments: &Arguments, codex_home: &Path, folder: &Path) -> Option<String> {
-    let after: Vec<&str> = arguments.words().skip_while(|word| !["resume", "fork"].contains(word)).collect();
+pub(super) fn provider_of_resumed(
+    arguments: &Arguments,
+    codex_home: &Path,
+    folder: &Path,
+) -> Option<String> {
+    let after: Vec<&str> =
+        arguments.words().skip_while(|word| !["resume", "fork"].contains(word)).collect();
     let files = WalkDir::new(codex_home.join("sessions")).into_iter().flatten();
     let mut files = files.filter(|entry| entry.file_type().is_file());
     if let Some(id) = after.iter().find_map(|word| word.parse::<Uuid>().ok()) {
         let id = id.to_string();
-        return read(&files.find(|entry| entry.file_name().to_string_lossy().contains(&id))?)?.model_provider;
+        return read(&files.find(|entry| entry.file_name().to_string_lossy().contains(&id))?)?
+            .model_provider;
     }
     if !after.contains(&"--last") {
         return None;
     }
-    let folder =
-        folder.join(arguments.last_value(&["-C", "--cd"]).unwrap_or_default()).canonicalize().ok()?;
+    let folder = folder
+        .join(arguments.last_value(&["-C", "--cd"]).unwrap_or_default())
+        .canonicalize()
+        .ok()?;
     let mut files: Vec<DirEntry> = files.collect();
-    files.sort_by_cached_key(|entry| Reverse(entry.metadata().ok().and_then(|file| file.modified().ok())));
+    files.sort_by_cached_key(|entry| {
+        Reverse(entry.metadata().ok().and_then(|file| file.modified().ok()))
+    });
     let in_reach = |session: &Session| after.contains(&"--all") || session.cwd == folder;
     files.iter().filter_map(read).find(in_reach)?.model_provider
 }

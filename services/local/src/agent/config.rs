@@ -28,8 +28,9 @@ impl Variables {
     }
 
     pub(super) fn is_true(&self, name: &str) -> bool {
-        self.get(name)
-            .is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.trim().to_lowercase()))
+        self.get(name).is_some_and(|value| {
+            ["1", "true", "yes", "on"].contains(&&*value.trim().to_lowercase())
+        })
     }
 }
 
@@ -51,15 +52,20 @@ impl Syntax {
         let (name, parsed) = match self {
             Self::Json => ("JSON", serde_json::from_str(text).map_err(|error| error.line())),
             Self::Jsonc => {
-                let parsed = jsonc_parser::parse_to_serde_value(text, &jsonc_parser::ParseOptions::default());
+                let parsed = jsonc_parser::parse_to_serde_value(
+                    text,
+                    &jsonc_parser::ParseOptions::default(),
+                );
                 ("JSON", parsed.map_err(|error| error.line_display()))
             }
             Self::Toml => {
-                let line_of =
-                    |offset: usize| text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+                let line_of = |offset: usize| {
+                    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+                };
                 (
                     "TOML",
-                    toml::from_str(text).map_err(|error| line_of(error.span().unwrap_or_default().start)),
+                    toml::from_str(text)
+                        .map_err(|error| line_of(error.span().unwrap_or_default().start)),
                 )
             }
         };
@@ -76,7 +82,9 @@ impl Setup {
     pub(super) fn read(&mut self, path: &Path, syntax: Syntax) -> Value {
         match std::fs::read_to_string(path) {
             Ok(text) => self.parse(&text, syntax, &path.display().to_string()),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
                 Value::Null
             }
             Err(error) => {

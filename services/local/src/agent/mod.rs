@@ -140,7 +140,8 @@ impl Launch {
         };
         let Err(Bypass(reason)) = setup.route() else { return Ok(setup.launch) };
         let name = Path::new(program).file_name().unwrap_or(program).display();
-        let bypass = Some(format!("{name} bypasses the router, so nothing is saved or counted: {reason}."));
+        let bypass =
+            Some(format!("{name} bypasses the router, so nothing is saved or counted: {reason}."));
         Ok(Self { bypass, accounts: setup.launch.accounts, ..untouched() })
     }
 
@@ -163,11 +164,15 @@ impl Launch {
         }
         let limits = [
             (
-                self.agent == Agent::Codex && plan_reuse.mode != plan::Mode::Off && !plan_reuse.wide,
+                self.agent == Agent::Codex
+                    && plan_reuse.mode != plan::Mode::Off
+                    && !plan_reuse.wide,
                 "Codex reads through its shell, so plan reuse cannot skip anything without --wide.",
             ),
             (
-                self.agent == Agent::Claude && pruning.mode == prune::Mode::On && !pruning.drop_thinking,
+                self.agent == Agent::Claude
+                    && pruning.mode == prune::Mode::On
+                    && !pruning.drop_thinking,
                 "Claude Code's default model signs its thinking, so pruning cannot act on it without --drop-thinking.",
             ),
         ];
@@ -193,9 +198,13 @@ impl Setup {
         }
         if self.forced_upstream.is_none() && !self.doubts.is_empty() {
             let doubts = self.doubts.join("; ");
-            return Err(Bypass(format!("{doubts}. Mend that, or say where its calls go with --upstream")));
+            return Err(Bypass(format!(
+                "{doubts}. Mend that, or say where its calls go with --upstream"
+            )));
         }
-        self.launch.notices.extend(self.doubts.iter().map(|doubt| format!("{doubt}. It is left as it is.")));
+        self.launch
+            .notices
+            .extend(self.doubts.iter().map(|doubt| format!("{doubt}. It is left as it is.")));
         Ok(())
     }
 

@@ -12,8 +12,11 @@ use crate::upstreams::ANTHROPIC_URL;
 
 const CONTENT: &str = "OPENCODE_CONFIG_CONTENT";
 const FILE_NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
-const MANAGED_FOLDER: &str =
-    if cfg!(target_os = "macos") { "/Library/Application Support/opencode" } else { "/etc/opencode" };
+const MANAGED_FOLDER: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/opencode"
+} else {
+    "/etc/opencode"
+};
 /// Each with the variable that its SDK reads, and its default address.
 const BUILT_IN: [(&str, &str, &str); 2] =
     [("anthropic", "ANTHROPIC_BASE_URL", ANTHROPIC_URL), ("openai", "OPENAI_BASE_URL", OPENAI_URL)];
@@ -23,8 +26,10 @@ const PACKAGES: [&str; 3] = ["@ai-sdk/anthropic", "@ai-sdk/openai", "@ai-sdk/ope
 pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
     let (config, routed) = route_providers(setup);
     let model = setup.launch.arguments.last_value(&["-m", "--model"]);
-    let provider =
-        model.as_deref().or(config["model"].as_str()).and_then(|model| Some(model.split_once('/')?.0));
+    let provider = model
+        .as_deref()
+        .or(config["model"].as_str())
+        .and_then(|model| Some(model.split_once('/')?.0));
     setup.launch.model = config["model"].as_str().map(str::to_owned);
     setup.launch.has_unrouted_model =
         provider.is_some_and(|provider| !routed.iter().any(|name| name == provider));
@@ -33,14 +38,17 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
     setup.launch.notices.extend(match provider {
         _ if setup.launch.arguments.has(&["attach", "--attach"]) => {
             return Err(Bypass(
-                "the server that it attaches to makes the calls. Start that under Proxium".to_owned(),
+                "the server that it attaches to makes the calls. Start that under Proxium"
+                    .to_owned(),
             ));
         }
         Some(_) if !setup.launch.has_unrouted_model => None,
         Some(provider) => Some(format!(
             "opencode's provider {provider} bypasses the router, which has only {names}. {remedy}"
         )),
-        None => Some(format!("opencode's providers other than {names} bypass the router. {remedy}")),
+        None => {
+            Some(format!("opencode's providers other than {names} bypass the router. {remedy}"))
+        }
     });
     network::route(setup)
 }
@@ -70,9 +78,9 @@ fn route_providers(setup: &mut Setup) -> (Value, Vec<String>) {
     let has_remote_config =
         logins.as_object().into_iter().flatten().any(|(_, login)| login["type"] == "wellknown");
     if has_remote_config || !config["providers"].is_null() {
-        setup
-            .doubts
-            .push("opencode has providers in a remote configuration, or under `providers`".to_owned());
+        setup.doubts.push(
+            "opencode has providers in a remote configuration, or under `providers`".to_owned(),
+        );
     }
 
     let speaks_a_format =
@@ -82,8 +90,9 @@ fn route_providers(setup: &mut Setup) -> (Value, Vec<String>) {
         .into_iter()
         .flatten()
         .filter(|(_, provider)| speaks_a_format(provider));
-    let others =
-        others.map(|(name, _)| name.as_str()).filter(|name| BUILT_IN.iter().all(|(known, ..)| known != name));
+    let others = others
+        .map(|(name, _)| name.as_str())
+        .filter(|name| BUILT_IN.iter().all(|(known, ..)| known != name));
     let mut routed = Vec::new();
     for name in BUILT_IN.map(|(name, ..)| name).into_iter().chain(others) {
         if !managed["provider"][name].is_null() {
@@ -130,8 +139,10 @@ fn config_files(setup: &Setup) -> Vec<PathBuf> {
     files.extend(in_folder(own));
     files.extend(variables.get("OPENCODE_CONFIG").map(PathBuf::from));
     if !variables.is_true("OPENCODE_DISABLE_PROJECT_CONFIG") {
-        let first_word = arguments.words().next().filter(|word| Path::new(word).is_dir()).map(str::to_owned);
-        let project = setup.folder.join(arguments.last_value(&["--dir"]).or(first_word).unwrap_or_default());
+        let first_word =
+            arguments.words().next().filter(|word| Path::new(word).is_dir()).map(str::to_owned);
+        let project =
+            setup.folder.join(arguments.last_value(&["--dir"]).or(first_word).unwrap_or_default());
         let project = project.canonicalize().unwrap_or(project);
         let outermost = checkout_of(&project).unwrap_or(Path::new("/"));
         let upward: Vec<&Path> =
@@ -140,8 +151,12 @@ fn config_files(setup: &Setup) -> Vec<PathBuf> {
         files.extend(upward.iter().flat_map(|folder| in_folder(folder.join(".opencode"))));
     }
     files.extend(in_folder(setup.home.join(".opencode")));
-    files
-        .extend(variables.get("OPENCODE_CONFIG_DIR").into_iter().flat_map(|folder| in_folder(folder.into())));
+    files.extend(
+        variables
+            .get("OPENCODE_CONFIG_DIR")
+            .into_iter()
+            .flat_map(|folder| in_folder(folder.into())),
+    );
     files
 }
 
@@ -149,8 +164,10 @@ fn read_logins(setup: &mut Setup) -> Value {
     if let Some(written) = setup.variables.get("OPENCODE_AUTH_CONTENT").map(str::to_owned) {
         return setup.parse(&written, Syntax::Json, "OPENCODE_AUTH_CONTENT");
     }
-    let data =
-        setup.variables.get("XDG_DATA_HOME").map_or_else(|| setup.home.join(".local/share"), PathBuf::from);
+    let data = setup
+        .variables
+        .get("XDG_DATA_HOME")
+        .map_or_else(|| setup.home.join(".local/share"), PathBuf::from);
     setup.read(&data.join("opencode/auth.json"), Syntax::Json)
 }
 
@@ -169,7 +186,8 @@ fn upstream_of(setup: &mut Setup, name: &str, provider: &Value, login: &Value) -
     }
     let by_default =
         || built_in.map(|(_, variable, default)| setup.variables.get(variable).unwrap_or(default));
-    let written = configured.or_else(|| provider["api"].as_str().or_else(by_default).map(str::to_owned))?;
+    let written =
+        configured.or_else(|| provider["api"].as_str().or_else(by_default).map(str::to_owned))?;
     let written = match written.trim_end_matches('/') {
         url if name == "openai" && login["type"] == "oauth" && url.ends_with("/v1") => CHATGPT_URL,
         "https://api.anthropic.com" => ANTHROPIC_URL,

@@ -50,8 +50,12 @@ pub(crate) async fn nginx(dir: &Path, model: &Server) -> Peer {
         .replace("LISTEN", &address.to_string())
         .replace("PORT", &model.port.to_string());
     std::fs::write(dir.join("nginx.conf"), config).unwrap();
-    let process =
-        Command::new("nginx").arg("-p").arg(dir).args(["-e", "stderr", "-c", "nginx.conf"]).spawn().unwrap();
+    let process = Command::new("nginx")
+        .arg("-p")
+        .arg(dir)
+        .args(["-e", "stderr", "-c", "nginx.conf"])
+        .spawn()
+        .unwrap();
     listening(address, process).await
 }
 
@@ -69,7 +73,14 @@ pub(crate) async fn litellm(dir: &Path, model: &Server, python: &str) -> Peer {
     let config = json!({"model_list": models, "general_settings": {"master_key": "sk-bench"}});
     std::fs::write(dir.join("litellm.yaml"), config.to_string()).unwrap();
     let mut command = Command::new(Path::new(python).with_file_name("litellm"));
-    command.args(["--config", "litellm.yaml", "--host", "127.0.0.1", "--port", &address.port().to_string()]);
+    command.args([
+        "--config",
+        "litellm.yaml",
+        "--host",
+        "127.0.0.1",
+        "--port",
+        &address.port().to_string(),
+    ]);
     command
         .current_dir(dir)
         .env_clear()
@@ -77,10 +88,17 @@ pub(crate) async fn litellm(dir: &Path, model: &Server, python: &str) -> Peer {
         .env("SSL_CERT_FILE", model.certificate.path())
         .env("LITELLM_LOG", "ERROR");
     command.envs(
-        ["LITELLM_RUST_FIRST", "LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_OFFLINE_MODE", "DO_NOT_TRACK"]
-            .map(|name| (name, "true")),
+        [
+            "LITELLM_RUST_FIRST",
+            "LITELLM_LOCAL_MODEL_COST_MAP",
+            "LITELLM_OFFLINE_MODE",
+            "DO_NOT_TRACK",
+        ]
+        .map(|name| (name, "true")),
     );
-    let peer = listening(address, command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()).await;
+    let peer =
+        listening(address, command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+            .await;
     let answer = Agent::new(&peer.target, crate::MESSAGES).send().await;
     assert_eq!(answer.headers()["x-litellm-gateway"], "rust");
     peer
@@ -114,14 +132,20 @@ signal.pause()";
         .map(Result::unwrap)
         .find(|line| line.starts_with("http"));
     let root = base_url.unwrap().trim_end_matches('/').trim_end_matches("/v1").to_owned();
-    Peer { target: Target { root, model: "tensorzero::model_name::simulated", ..Target::default() }, process }
+    Peer {
+        target: Target { root, model: "tensorzero::model_name::simulated", ..Target::default() },
+        process,
+    }
 }
 
 /// A process and all below it.
 pub(crate) fn tree(root: u32) -> Vec<u32> {
     let children = Command::new("pgrep").args(["-P", &root.to_string()]).output().unwrap().stdout;
-    let below =
-        String::from_utf8(children).unwrap().lines().flat_map(|id| tree(id.parse().unwrap())).collect();
+    let below = String::from_utf8(children)
+        .unwrap()
+        .lines()
+        .flat_map(|id| tree(id.parse().unwrap()))
+        .collect();
     [vec![root], below].concat()
 }
 

@@ -58,7 +58,8 @@ impl Agent {
     pub(crate) fn new(target: &Target, workload: Workload) -> Self {
         let turn = shapes::turn(workload);
         let older = made_up_turns(&turn, 2..workload.results);
-        let trusted = target.certificate.iter().map(|pem| reqwest::Certificate::from_pem(pem).unwrap());
+        let trusted =
+            target.certificate.iter().map(|pem| reqwest::Certificate::from_pem(pem).unwrap());
         Self {
             client: reqwest::Client::builder().no_proxy().tls_certs_only(trusted).build().unwrap(),
             target: target.clone(),
@@ -80,21 +81,27 @@ impl Agent {
             self.step().await;
             opening.extend(oldest.map(|id| self.turn.replace("ID", &id)));
         }
-        self.opening = [opening, made_up_turns(&self.turn, real_turns..workload.results)].concat().into();
+        self.opening =
+            [opening, made_up_turns(&self.turn, real_turns..workload.results)].concat().into();
         real_turns
     }
 
     pub(crate) async fn send(&self) -> reqwest::Response {
-        let ending: String =
-            self.last_calls.iter().map(|id| self.turn.replace("ID", id)).chain(["]}".to_owned()]).collect();
+        let ending: String = self
+            .last_calls
+            .iter()
+            .map(|id| self.turn.replace("ID", id))
+            .chain(["]}".to_owned()])
+            .collect();
         let request = self
             .client
             .post(&self.url)
             .bearer_auth(&self.target.key)
             .header("content-type", "application/json");
         let request = request.header("content-length", self.opening.len() + ending.len());
-        let parts =
-            futures_util::stream::iter([self.opening.clone(), ending.into()].map(Ok::<_, Infallible>));
+        let parts = futures_util::stream::iter(
+            [self.opening.clone(), ending.into()].map(Ok::<_, Infallible>),
+        );
         let response = request.body(reqwest::Body::wrap_stream(parts)).send().await.unwrap();
         assert!(response.status().is_success(), "{}", response.text().await.unwrap());
         response
@@ -116,7 +123,8 @@ impl Agent {
         // A skip on Messages has an id like Anthropic's.
         let start = if timing.was_skipped { ":\"toolu_" } else { ":\"call_" };
         let id = &answer[memchr::memmem::find(&answer, start.as_bytes()).unwrap() + 2..];
-        self.last_calls.push(String::from_utf8(id[..memchr::memchr(b'"', id).unwrap()].to_vec()).unwrap());
+        self.last_calls
+            .push(String::from_utf8(id[..memchr::memchr(b'"', id).unwrap()].to_vec()).unwrap());
         self.last_calls.drain(..self.last_calls.len().saturating_sub(2));
         timing
     }

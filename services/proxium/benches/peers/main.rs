@@ -36,7 +36,8 @@ const MESSAGES: Workload = Workload {
     results: 60,
     answer: Answer::Streamed,
 };
-const PACED: Workload = Workload { name: "Messages, events 1 ms apart", answer: Answer::Paced, ..MESSAGES };
+const PACED: Workload =
+    Workload { name: "Messages, events 1 ms apart", answer: Answer::Paced, ..MESSAGES };
 const WORKLOADS: [Workload; 6] = [
     MESSAGES,
     Workload { name: "Responses, 400 KB", api: Api::Responses, ..MESSAGES },
@@ -71,11 +72,16 @@ struct Bench {
 
 #[tokio::main]
 async fn main() {
-    let parts: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let wants = |part: &str| parts.iter().any(|asked| asked == part) || (parts.is_empty() && part != "soak");
+    let parts: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let wants = |part: &str| {
+        parts.iter().any(|asked| asked == part) || (parts.is_empty() && part != "soak")
+    };
     let (dir, model, python) = (scratch(), model::start(), std::env::var("PEERS_PYTHON").unwrap());
-    let (nginx, tensorzero) =
-        (gateways::nginx(dir.path(), &model).await, gateways::tensorzero(dir.path(), &model, &python));
+    let (nginx, tensorzero) = (
+        gateways::nginx(dir.path(), &model).await,
+        gateways::tensorzero(dir.path(), &model, &python),
+    );
     let litellm = gateways::litellm(dir.path(), &model, &python).await;
     let direct = Target {
         root: model.root(),
@@ -85,7 +91,8 @@ async fn main() {
 
     for part in ["cost", "skip", "streams", "soak"].into_iter().filter(|part| wants(part)) {
         let app = App::within(Arc::new(Deployment::new())).await;
-        app.set_mock(json!({"base_url": format!("{}/v1", model.root()), "api_key": "stored"})).await;
+        app.set_mock(json!({"base_url": format!("{}/v1", model.root()), "api_key": "stored"}))
+            .await;
         app.set_price().await;
         // No gate opens and no saver is paused, since either would make a call cheaper.
         app.set(json!({"min_samples": 1_000_000})).await;
@@ -96,8 +103,12 @@ async fn main() {
             .env_remove("PROXIUM_LOG_LEVEL")
             .env_remove("PROXIUM_DATABASE_WAIT");
         let pod = Process::start(&mut command);
-        let proxium =
-            Target { root: pod.get("url"), key: app.key.clone(), model: "simulated", certificate: None };
+        let proxium = Target {
+            root: pod.get("url"),
+            key: app.key.clone(),
+            model: "simulated",
+            certificate: None,
+        };
         let others = vec![
             ("direct", direct.clone(), std::process::id()),
             ("nginx", nginx.target.clone(), nginx.process.id()),
@@ -152,9 +163,10 @@ async fn grow(agents: &mut [Agent], workload: Workload) -> usize {
 impl Bench {
     /// Returns the CPU ms for each request of the process and of Postgres, and the requests' timings.
     async fn round(&self, agents: &mut [Agent], process: u32) -> ([f64; 2], Vec<Timing>) {
-        let postmaster =
-            std::fs::read_to_string(self.app.deployment().dir.path().join("postgres/data/postmaster.pid"))
-                .unwrap();
+        let postmaster = std::fs::read_to_string(
+            self.app.deployment().dir.path().join("postgres/data/postmaster.pid"),
+        )
+        .unwrap();
         let groups = || [tree(process), tree(postmaster.lines().next().unwrap().parse().unwrap())];
         let before: std::collections::HashMap<u32, Duration> =
             groups().concat().into_iter().map(|id| (id, cpu(id))).collect();
@@ -203,7 +215,8 @@ impl Bench {
                     drive(&mut crowd[..1], ALONE).await,
                     rounds.iter().map(|round| round.1.len()).sum::<usize>(),
                 );
-                let [p50, p99, first] = std::array::from_fn(|at| latencies(&alone)[at] - direct[at]);
+                let [p50, p99, first] =
+                    std::array::from_fn(|at| latencies(&alone)[at] - direct[at]);
                 let own = percentile(rounds.iter().map(|([own, _], _)| *own), 0.5);
                 let ratios = || rounds.iter().zip(&floor).map(|(([own, _], _), floor)| own / floor);
                 let [low, ratio, high] = [0.25, 0.5, 0.75].map(|share| percentile(ratios(), share));
@@ -216,8 +229,10 @@ impl Bench {
                     (requests, conversations) =
                         (requests + alone.len() + under_load, conversations + CONNECTIONS);
                 }
-                let (peak, rate) =
-                    (megabytes(*process, "VmHWM"), under_load as f64 / ROUND.as_secs_f64() / ROUNDS as f64);
+                let (peak, rate) = (
+                    megabytes(*process, "VmHWM"),
+                    under_load as f64 / ROUND.as_secs_f64() / ROUNDS as f64,
+                );
                 println!(
                     "| {} | {name} | {own:.3} | {ratio:.2} ({low:.2} to {high:.2}) | {with_postgres} | {p50:.2} | {p99:.2} | {first:.2} | {peak:.0} | {rate:.0} |",
                     workload.name
@@ -231,7 +246,10 @@ impl Bench {
     async fn check_books(&self, requests: usize, conversations: usize) {
         tokio::time::sleep(Duration::from_secs(1)).await;
         assert_has!(self.app.report().await, {"requests": requests, "samples": requests - conversations, "matches": requests - conversations});
-        println!("\nThe books have all {requests} requests, and all {} samples.\n", requests - conversations);
+        println!(
+            "\nThe books have all {requests} requests, and all {} samples.\n",
+            requests - conversations
+        );
         let sizes = format!(
             "SELECT string_agg(relname || ' ' || pg_total_relation_size(relid) / {requests}, ', ' ORDER BY relname) FROM pg_stat_user_tables WHERE n_tup_ins > 1000"
         );
@@ -249,7 +267,9 @@ impl Bench {
             (agents(&self.proxium, MESSAGES, 1), agents(&self.others[1].1, MESSAGES, 1));
         grow(&mut own, MESSAGES).await;
         for _ in 0..ROUNDS {
-            skips.extend(drive(&mut own, ROUND).await.into_iter().filter(|timing| timing.was_skipped));
+            skips.extend(
+                drive(&mut own, ROUND).await.into_iter().filter(|timing| timing.was_skipped),
+            );
             proxied.extend(drive(&mut other, ROUND).await);
         }
         let (skip, nginx) = (latencies(&skips)[0], latencies(&proxied)[0]);
@@ -263,7 +283,9 @@ impl Bench {
         let agent = Agent::new(&self.proxium, Workload { answer: Answer::Endless, ..MESSAGES });
         let mut open = Vec::new();
         for _ in 0..2000 / CONNECTIONS {
-            open.extend(futures_util::future::join_all((0..CONNECTIONS).map(|_| agent.send())).await);
+            open.extend(
+                futures_util::future::join_all((0..CONNECTIONS).map(|_| agent.send())).await,
+            );
         }
         println!(
             "{} open streams of 400 KB: a peak of {:.0} MB.\n",

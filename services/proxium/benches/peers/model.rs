@@ -67,7 +67,8 @@ async fn serve(socket: TlsStream<TcpStream>, answers: &[Answers]) -> std::io::Re
     loop {
         let mut line = String::new();
         socket.read_line(&mut line).await?;
-        let Some((_, whole, events)) = answers.iter().find(|(api, ..)| line.contains(api.path())) else {
+        let Some((_, whole, events)) = answers.iter().find(|(api, ..)| line.contains(api.path()))
+        else {
             return Ok(());
         };
         while line != "\r\n" {
@@ -82,7 +83,8 @@ async fn serve(socket: TlsStream<TcpStream>, answers: &[Answers]) -> std::io::Re
         socket.read_exact(&mut body).await?;
         let id = format!("call_{:.23}x", uuid::Uuid::new_v4().simple().to_string());
         let asks = |answer: Answer| {
-            memchr::memmem::find(&body[..body.len().min(50_000)], answer.words().as_bytes()).is_some()
+            memchr::memmem::find(&body[..body.len().min(50_000)], answer.words().as_bytes())
+                .is_some()
         };
         if asks(Answer::Whole) {
             let head = format!(
@@ -125,9 +127,9 @@ fn answers(api: Api) -> Answers {
             thinks: true,
             ..Move::calls([call.clone().planning(json!([reading("a.rs")]))])
         };
-        let request =
-            json!({"model": "simulated", "stream": stream, "stream_options": {"include_usage": true}});
-        let chunks = Model::default().call(api, request.to_string().into(), |_| answer.into()).chunks;
+        let request = json!({"model": "simulated", "stream": stream, "stream_options": {"include_usage": true}});
+        let chunks =
+            Model::default().call(api, request.to_string().into(), |_| answer.into()).chunks;
         chunks.into_iter().map(|(_, chunk)| String::from_utf8(chunk.to_vec()).unwrap())
     };
     // The simulator puts this much text in one event.

@@ -33,7 +33,8 @@ fn tool(api: Api, number: usize) -> Value {
         0 => ("read".to_owned(), "Reads.".to_owned()),
         _ => (format!("tool{number}"), "Does a thing. ".repeat(90)),
     };
-    let schema = json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]});
+    let schema =
+        json!({"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]});
     match api {
         Api::Messages => json!({"name": name, "description": description, "input_schema": schema}),
         Api::Responses => {

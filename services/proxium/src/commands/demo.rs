@@ -80,9 +80,20 @@ async fn drive(url: &str, founded: &Founded, provider: &Provider) -> anyhow::Res
     let mut agents = JoinSet::new();
     for app in APPS {
         for seat in 0..if app.name == "codex" { 1 } else { RUSH } {
-            agents.spawn(work(client.clone(), app, url.to_owned(), founded.gateway_key.clone(), seat));
+            agents.spawn(work(
+                client.clone(),
+                app,
+                url.to_owned(),
+                founded.gateway_key.clone(),
+                seat,
+            ));
         }
-        agents.spawn(work_with_pauses(client.clone(), app, url.to_owned(), founded.gateway_key.clone()));
+        agents.spawn(work_with_pauses(
+            client.clone(),
+            app,
+            url.to_owned(),
+            founded.gateway_key.clone(),
+        ));
     }
     agents.join_all().await;
     Ok(())

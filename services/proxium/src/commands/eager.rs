@@ -42,8 +42,8 @@ fn schedule(text: &str) -> anyhow::Result<Schedule> {
 pub(crate) async fn run(flags: Flags) -> anyhow::Result<()> {
     let (config, _simulated_planner) = match &flags.config {
         Some(path) => {
-            let text =
-                std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let text = std::fs::read_to_string(path)
+                .with_context(|| format!("cannot read {}", path.display()))?;
             (Config::parse(&path.to_string_lossy(), &text)?, None)
         }
         None => example().await.map(|(config, planner)| (config, Some(planner)))?,
@@ -68,9 +68,12 @@ pub(crate) async fn run(flags: Flags) -> anyhow::Result<()> {
             tracing::info!("runs are shown at {url}");
             return eager.serve_stdio().await;
         }
-        let run_url = if flags.example { Some(eager.run(planner::EXAMPLE_GOAL).await?) } else { None };
+        let run_url =
+            if flags.example { Some(eager.run(planner::EXAMPLE_GOAL).await?) } else { None };
         match (flags.json, run_url) {
-            (true, run_url) => print(json!({"url": url.as_str().trim_end_matches('/'), "run_url": run_url})),
+            (true, run_url) => {
+                print(json!({"url": url.as_str().trim_end_matches('/'), "run_url": run_url}))
+            }
             (false, Some(run_url)) => {
                 print(format!("A simulated plan has run. Its waterfall: {run_url}\nMCP: {url}mcp"))
             }

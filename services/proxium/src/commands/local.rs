@@ -133,7 +133,9 @@ fn base_url(text: &str) -> anyhow::Result<Url> {
 }
 
 fn mode(text: &str) -> anyhow::Result<plan::Mode> {
-    serde_json::from_value(text.to_lowercase().into()).ok().context("it must be off, shadow or skip")
+    serde_json::from_value(text.to_lowercase().into())
+        .ok()
+        .context("it must be off, shadow or skip")
 }
 
 fn basis_points() -> clap::builder::RangedI64ValueParser<u16> {
@@ -171,7 +173,11 @@ impl Flags {
                     pings: self.caching.pings,
                 },
                 autopilot: autopilot::Settings {
-                    mode: if self.autopilot.auto { autopilot::Mode::On } else { autopilot::Mode::Off },
+                    mode: if self.autopilot.auto {
+                        autopilot::Mode::On
+                    } else {
+                        autopilot::Mode::Off
+                    },
                     max_loss_bp: BasisPoints(self.autopilot.max_loss_bp),
                 },
                 ..AppSettings::default()
@@ -191,7 +197,10 @@ pub(crate) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
         ..cli::Server::default()
     };
     let server = Server::bind(&serving).await?;
-    ensure!(server.is_on_loopback(), "the local router has no keys, so --listen must be a loopback address");
+    ensure!(
+        server.is_on_loopback(),
+        "the local router has no keys, so --listen must be a loopback address"
+    );
     match flags.agent.split_first() {
         Some((program, arguments)) => run_agent(&flags, server, program, arguments).await,
         None => serve(&flags, server).await.map(|()| ExitCode::SUCCESS),
@@ -209,10 +218,14 @@ async fn serve(flags: &Flags, server: Server<'_>) -> anyhow::Result<()> {
         print(json!({"url": root}));
     } else {
         print(format_args!("Proxium is on {root}, with its figures there. Point an agent at it:"));
-        print(format_args!("  ANTHROPIC_BASE_URL={root} claude\n  codex -c openai_base_url={root}/v1"));
+        print(format_args!(
+            "  ANTHROPIC_BASE_URL={root} claude\n  codex -c openai_base_url={root}/v1"
+        ));
         print(format_args!("  any other: the base URL {root}/v1"));
     }
-    server.serve(router.routes(), Roles { gateway: Some(router.gateway.clone()), store: None }).await
+    server
+        .serve(router.routes(), Roles { gateway: Some(router.gateway.clone()), store: None })
+        .await
 }
 
 async fn run_agent(
@@ -238,7 +251,8 @@ async fn run_agent(
     }
     let signals = server.serve_in_background(router.routes());
     let agent = tokio::process::Command::from(launch.command()).spawn();
-    let code = wait(agent.with_context(|| format!("cannot start {}", program.display()))?, signals).await?;
+    let code = wait(agent.with_context(|| format!("cannot start {}", program.display()))?, signals)
+        .await?;
     // An agent that takes over the screen has hidden what was said before it started.
     match launch.bypass() {
         Some(bypass) => eprintln!("Proxium: {bypass}"),

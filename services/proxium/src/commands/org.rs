@@ -16,8 +16,16 @@ pub(crate) async fn create(flags: cli::OrgCreate) -> anyhow::Result<()> {
     let founded = &found_organisation(&store, &flags.name).await?;
     let login_url = &sign_in_link(&store, founded.organisation, public_url).await?;
     let credentials = founded.credentials(&store).await?;
-    Welcome { url: public_url, public_url, gateway_url, login_url, database_url: None, founded, credentials }
-        .print(flags.json);
+    Welcome {
+        url: public_url,
+        public_url,
+        gateway_url,
+        login_url,
+        database_url: None,
+        founded,
+        credentials,
+    }
+    .print(flags.json);
     Ok(())
 }
 

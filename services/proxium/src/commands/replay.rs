@@ -81,18 +81,19 @@ pub(crate) fn run(mut flags: Flags) -> anyhow::Result<()> {
         "--since is after --until"
     );
     let selection = Selection { since: flags.since, until: flags.until, by: flags.by };
-    let mut tally =
-        Tally::new(Pricing::new(flags.prices.by_model(), flags.price_as.take())?).selecting(selection);
+    let mut tally = Tally::new(Pricing::new(flags.prices.by_model(), flags.price_as.take())?)
+        .selecting(selection);
     let transcripts = find(&flags.paths, &mut tally);
     let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?;
-    let progress =
-        ProgressBar::new(transcripts.iter().map(|transcript| transcript.bytes).sum()).with_style(style);
+    let progress = ProgressBar::new(transcripts.iter().map(|transcript| transcript.bytes).sum())
+        .with_style(style);
     read_all(&transcripts, &mut tally, |transcript| progress.inc(transcript.bytes));
     progress.finish_and_clear();
 
     let report = tally.report();
     if let Some(Some(file)) = &flags.html {
-        std::fs::write(file, report.html()?).with_context(|| format!("cannot write {}", file.display()))?;
+        std::fs::write(file, report.html()?)
+            .with_context(|| format!("cannot write {}", file.display()))?;
     }
     match flags.html {
         Some(None) => print(report.html()?),

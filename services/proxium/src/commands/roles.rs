@@ -54,7 +54,9 @@ pub(crate) async fn migrate(flags: cli::Migrate) -> anyhow::Result<()> {
     let upgrade = proxium_store::migrate(&flags.database.database_url, flags.complete).await?;
     tracing::info!("the schema is up to date");
     if !upgrade.is_complete() {
-        tracing::info!("once no process of an older release is left, run `proxium migrate --complete`");
+        tracing::info!(
+            "once no process of an older release is left, run `proxium migrate --complete`"
+        );
     }
     Ok(())
 }

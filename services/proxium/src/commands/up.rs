@@ -16,8 +16,10 @@ pub(crate) async fn run(flags: cli::Up) -> anyhow::Result<()> {
     let server = Server::bind(&flags.all_roles.server).await?;
     let mut data = DataDir::open(&flags.data_dir.map_or_else(data_dir::default_path, Ok)?)?;
     let cluster = flags.database_url.is_none().then(|| Cluster::start(&data.path)).transpose()?;
-    let database_url = flags.database_url.or(cluster.as_ref().map(Cluster::url)).unwrap_or_default();
-    let deployment = Deployment::start(&flags.all_roles, &server, &mut data, &database_url, false).await?;
+    let database_url =
+        flags.database_url.or(cluster.as_ref().map(Cluster::url)).unwrap_or_default();
+    let deployment =
+        Deployment::start(&flags.all_roles, &server, &mut data, &database_url, false).await?;
     let Some(cluster) = cluster else { return deployment.serve(server).await };
     tokio::select! {
         served = deployment.serve(server) => served,
@@ -41,18 +43,21 @@ impl Deployment {
         database_url: &str,
         simulated: bool,
     ) -> anyhow::Result<Self> {
-        let secret =
-            cli::secret(|| Some(data.credentials.secret.get_or_insert_with(|| random_token("")).clone()))?;
+        let secret = cli::secret(|| {
+            Some(data.credentials.secret.get_or_insert_with(|| random_token("")).clone())
+        })?;
         let store = Store::open(database_url, secret.context("there is no secret")?).await?;
         store.complete_upgrade().await?;
         let url = server.url()?;
         let allows_private = flags.upstreams.allows_private(server.is_on_loopback());
-        let options = proxium_control::Options { simulated, ..flags.console.options(&url, allows_private) };
+        let options =
+            proxium_control::Options { simulated, ..flags.console.options(&url, allows_private) };
         let (founded, login_url) = own_organisation(&store, data, &options.public_url).await?;
         data.save()?;
 
         let gateway =
-            Gateway::start(PodBackend::new(store.clone()), flags.pod.options(allows_private)).await?;
+            Gateway::start(PodBackend::new(store.clone()), flags.pod.options(allows_private))
+                .await?;
         if let Some(url) = serve_metrics(&flags.pod, &gateway).await? {
             tracing::info!(url, "metrics are served");
         }

@@ -27,7 +27,9 @@ impl Welcome<'_> {
             return super::print(line);
         }
         let agents = agent_recipes(self.gateway_url)
-            .map(|recipe| format!("\n  # {}. {}\n  {}\n", recipe.name, recipe.caveat, recipe.command))
+            .map(|recipe| {
+                format!("\n  # {}. {}\n  {}\n", recipe.name, recipe.caveat, recipe.command)
+            })
             .concat();
         let gateway_key =
             gateway_key.unwrap_or("...    # the first key was revoked; make another under Keys");

@@ -52,14 +52,24 @@ async fn a_read_skips_and_the_providers_verdicts_still_decide_what_follows() {
     let (app, provider) = run(&place, json!({}), moves).await;
 
     let calls: Vec<_> = provider.seen().into_iter().filter(|seen| has_tools(seen)).collect();
-    assert_eq!(calls.iter().map(|seen| seen.results().len()).collect::<Vec<_>>(), [0, 1, 3, 4, 5, 6, 7]);
+    assert_eq!(
+        calls.iter().map(|seen| seen.results().len()).collect::<Vec<_>>(),
+        [0, 1, 3, 4, 5, 6, 7]
+    );
     assert!(calls.iter().all(|seen| seen.body["safeguards"][0]["type"] == "dangerous_tool_use"));
     let results = calls[6].results();
-    assert!(results[2].contains("the end of the trail") && results[4].contains("denied"), "{results:?}");
-    assert!(place.repository().join("passed").exists() && !place.repository().join("flagged").exists());
+    assert!(
+        results[2].contains("the end of the trail") && results[4].contains("denied"),
+        "{results:?}"
+    );
+    assert!(
+        place.repository().join("passed").exists() && !place.repository().join("flagged").exists()
+    );
     assert_has!(app.report().await, {"skips": 1, "decided_skips": 1, "regrets": 0, "withheld": {"safeguards": 1}});
     let mut session = app.owner_session().await;
-    for (path, words) in [("/requests", ">skipped<"), ("/plan-reuse", "could not skip: in auto mode")] {
+    for (path, words) in
+        [("/requests", ">skipped<"), ("/plan-reuse", "could not skip: in auto mode")]
+    {
         let page = session.get(path).await.text;
         assert!(page.contains(words), "{page}");
     }
@@ -99,14 +109,14 @@ const SHELL_READS: [&str; 27] = [
 #[tokio::test]
 async fn every_shell_read_that_skips_is_one_that_claude_code_runs_with_no_verdict() {
     let place = Workplace::new();
-    let git =
-        "git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Start";
+    let git = "git init -q && git add . && git -c user.name=Test -c user.email=test@example.com commit -qm Start";
     succeed(std::process::Command::new("sh").args(["-c", git]).current_dir(place.repository()));
     let read = Call::new("Read", json!({"file_path": place.repository().join("a.txt")}));
     // The first line is the sample that opens the gate.
     let lines = ["pwd"].into_iter().chain(SHELL_READS);
-    let moves =
-        lines.flat_map(|line| [then(read.clone(), &bash(line)), bash(line)]).map(|call| Move::calls([call]));
+    let moves = lines
+        .flat_map(|line| [then(read.clone(), &bash(line)), bash(line)])
+        .map(|call| Move::calls([call]));
     let (app, provider) = run(&place, json!({"wide": true}), moves.collect()).await;
     assert_has!(app.report().await, {"samples": 1, "skips": SHELL_READS.len(), "regrets": 0, "withheld": {}});
     assert!(provider.seen().iter().all(|seen| !seen.results().concat().contains("denied")));

@@ -37,7 +37,8 @@ fn check((off, without): (Value, f64), (on, with): (Value, f64)) {
 async fn claude_code_finds_its_cache_after_a_pause() {
     let session = async |mode: &str| {
         let (app, place, provider) = start("anthropic", mode).await;
-        let mut terminal = Terminal::claude(&place, &provider, &place.recipe(&app, "Claude Code")).await;
+        let mut terminal =
+            Terminal::claude(&place, &provider, &place.recipe(&app, "Claude Code")).await;
         terminal.say("First task").await;
         terminal.wait_for("Done with one.").await;
         tokio::time::sleep(PAUSE).await;
@@ -61,7 +62,9 @@ async fn codex_finds_its_cache_after_a_pause_once_its_model_has_a_price() {
         .await;
         place.run(&app, &provider, "Codex", "exec --skip-git-repo-check 'First task'").await;
         tokio::time::sleep(PAUSE).await;
-        place.run(&app, &provider, "Codex", "exec --skip-git-repo-check resume --last 'Second task'").await;
+        place
+            .run(&app, &provider, "Codex", "exec --skip-git-repo-check resume --last 'Second task'")
+            .await;
         ending(&app, &provider).await
     };
     let unpriced = async {

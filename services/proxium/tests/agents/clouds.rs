@@ -12,7 +12,8 @@ use crate::{LAST_WORDS, has_tools, reader};
 
 async fn python(task: Value) -> String {
     let here = env!("CARGO_MANIFEST_DIR");
-    let mut command = tokio::process::Command::new(format!("{here}/../../target/clouds/bin/python"));
+    let mut command =
+        tokio::process::Command::new(format!("{here}/../../target/clouds/bin/python"));
     command
         .arg(format!("{here}/tests/agents/cloud_sdks.py"))
         .arg(task.to_string())
@@ -28,11 +29,22 @@ async fn python(task: Value) -> String {
 
 /// A request, without what names the client, the moment or the connection.
 fn essence(seen: &Arc<Seen>) -> Value {
-    let own = ["user-agent", "x-stainless-", "content-length", "accept-encoding", "connection", "x-amz-date"];
-    let headers =
-        seen.headers.iter().filter(|(name, _)| !own.iter().any(|start| name.as_str().starts_with(start)));
+    let own = [
+        "user-agent",
+        "x-stainless-",
+        "content-length",
+        "accept-encoding",
+        "connection",
+        "x-amz-date",
+    ];
+    let headers = seen
+        .headers
+        .iter()
+        .filter(|(name, _)| !own.iter().any(|start| name.as_str().starts_with(start)));
     let headers: BTreeMap<_, _> = headers
-        .map(|(name, value)| (name.as_str(), value.to_str().unwrap().split(", SignedHeaders").next()))
+        .map(|(name, value)| {
+            (name.as_str(), value.to_str().unwrap().split(", SignedHeaders").next())
+        })
         .collect();
     // Azure's SDK insists on a version, which its v1 API does without.
     let query = seen.uri.query().filter(|query| *query != "api-version=v1");
@@ -50,7 +62,8 @@ fn assertion(seen: &Seen) -> Value {
 async fn each_cloud_gets_what_its_vendors_sdk_sends() {
     for kind in ["bedrock", "bedrock-key", "vertex", "foundry", "azure"] {
         let app = App::new().await;
-        let answer = |seen: &Seen| granted_token(seen).map_or(Move::says("Hello.").into(), Into::into);
+        let answer =
+            |seen: &Seen| granted_token(seen).map_or(Move::says("Hello.").into(), Into::into);
         let provider = Provider::recording(answer).await.unwrap();
         let settings = merged(
             json!({"base_url": provider.base_url(), "model_map": {"asked": "own-name@1"}}),
@@ -84,11 +97,17 @@ async fn check_signature(seen: &Seen, provider: &Provider, settings: &Value) {
         authorization.split_once("SignedHeaders=").unwrap().1.split_once(", Signature=").unwrap();
     let headers: BTreeMap<_, _> =
         names.split(';').map(|name| (name, seen.headers[name].to_str().unwrap())).collect();
-    assert!(["host", "x-amz-date", "x-amz-security-token"].iter().all(|name| headers.contains_key(name)));
+    assert!(
+        ["host", "x-amz-date", "x-amz-security-token"]
+            .iter()
+            .all(|name| headers.contains_key(name))
+    );
     let url = format!("{}{}", root_of(provider), seen.uri);
     let body = std::str::from_utf8(&seen.raw).unwrap();
     assert_eq!(
-        python(json!({"settings": settings, "url": url, "headers": headers, "body": body})).await.trim(),
+        python(json!({"settings": settings, "url": url, "headers": headers, "body": body}))
+            .await
+            .trim(),
         signature
     );
 }
@@ -98,23 +117,27 @@ async fn claude_code_skips_a_read_through_bedrock_and_vertex() {
     for kind in ["bedrock", "vertex"] {
         let (app, place) = (App::new().await, Workplace::new());
         let repository = place.repository();
-        let provider =
-            reader(&app, move |file| Call::new("Read", json!({"file_path": repository.join(file)}))).await;
+        let provider = reader(&app, move |file| {
+            Call::new("Read", json!({"file_path": repository.join(file)}))
+        })
+        .await;
         let settings = merged(cloud(kind, &provider), json!({"passthrough": false}));
         app.add_provider("mock", &provider, settings.clone()).await;
-        let output =
-            place.run(&app, &provider, "Claude Code", "-p 'Follow the trail.' --allowedTools Read").await;
+        let output = place
+            .run(&app, &provider, "Claude Code", "-p 'Follow the trail.' --allowedTools Read")
+            .await;
         assert!(output.contains(LAST_WORDS), "{output}");
         let calls: Vec<_> = provider.seen().into_iter().filter(|seen| has_tools(seen)).collect();
-        assert_eq!(calls.iter().map(|seen| seen.results().len()).collect::<Vec<_>>(), [0, 1, 3], "{kind}");
+        assert_eq!(
+            calls.iter().map(|seen| seen.results().len()).collect::<Vec<_>>(),
+            [0, 1, 3],
+            "{kind}"
+        );
         assert_has!(app.report().await, {"skips": 1, "errors": 0, "unpriced_requests": 0});
         if kind == "bedrock" {
-            assert!(
-                calls.iter().all(|seen| seen.headers["authorization"]
-                    .to_str()
-                    .unwrap()
-                    .starts_with("AWS4-HMAC-SHA256"))
-            );
+            assert!(calls.iter().all(|seen| {
+                seen.headers["authorization"].to_str().unwrap().starts_with("AWS4-HMAC-SHA256")
+            }));
         }
     }
 }
@@ -128,7 +151,8 @@ async fn the_managed_settings_send_each_agent_through_the_gateway() {
     place.write(".claude/settings.json", &claude.command);
     let own = std::fs::read_to_string(place.home().join(".codex/config.toml")).unwrap();
     place.write(".codex/config.toml", &format!("{own}{}", codex.command));
-    for (line, source) in [("claude -p Hi", "claude-code"), ("codex exec --skip-git-repo-check Hi", "codex")]
+    for (line, source) in
+        [("claude -p Hi", "claude-code"), ("codex exec --skip-git-repo-check Hi", "codex")]
     {
         let line = format!(
             "-u ANTHROPIC_API_KEY -u OPENAI_API_KEY NO_PROXY=127.0.0.1 PROXIUM_KEY={} {line}",

@@ -18,13 +18,16 @@ pub(crate) fn openai(seen: &Seen) -> Script {
     let account = json!({"id": "account", "workspace_backend_origin": "NO_CONSTRAINT", "account_routing_override": "NO_CONSTRAINT"});
     match seen.uri.path() {
         _ if seen.headers.contains_key("upgrade") => Raw::error(426, "no WebSockets").into(),
-        path if path.ends_with("/accounts/check") => Raw::json(200, json!({"accounts": [account]})).into(),
+        path if path.ends_with("/accounts/check") => {
+            Raw::json(200, json!({"accounts": [account]})).into()
+        }
         path if path.ends_with("/alpha/search") => {
             Raw::json(200, json!({"output": "What the web says."})).into()
         }
         path if !path.ends_with("/responses") => Raw::error(404, "no such route").into(),
         _ if seen.contains("Search the web.") && seen.results().is_empty() => {
-            Call::new("exec", json!("text(await tools.web__run({search_query: [{q: 'proxium'}]}))")).into()
+            Call::new("exec", json!("text(await tools.web__run({search_query: [{q: 'proxium'}]}))"))
+                .into()
         }
         _ => Move::says(LAST_WORDS).into(),
     }
@@ -48,24 +51,32 @@ impl Bench {
     /// Returns the run's last call, and what it printed.
     async fn run(&self, line: &str) -> (Arc<Seen>, String) {
         let before = self.provider.seen().len();
-        let output = self.place.shell(&self.provider, &format!("{} {line}", behind(&self.internet))).await;
-        let is_call = |seen: &&Arc<Seen>| seen.method == "POST" && seen.uri.path().ends_with("/responses");
+        let output =
+            self.place.shell(&self.provider, &format!("{} {line}", behind(&self.internet))).await;
+        let is_call =
+            |seen: &&Arc<Seen>| seen.method == "POST" && seen.uri.path().ends_with("/responses");
         (self.provider.seen()[before..].iter().rfind(is_call).unwrap().clone(), output)
     }
 
     async fn run_local(&self, flags: &str, arguments: &str) -> Arc<Seen> {
-        let (call, output) = self.run(&format!("{PROXIUM} local {flags} -- codex {EXEC} {arguments}")).await;
-        assert!(output.contains("Proxium: 1 call") || output.contains("Proxium: 2 calls"), "{output}");
+        let (call, output) =
+            self.run(&format!("{PROXIUM} local {flags} -- codex {EXEC} {arguments}")).await;
+        assert!(
+            output.contains("Proxium: 1 call") || output.contains("Proxium: 2 calls"),
+            "{output}"
+        );
         call
     }
 }
 
 /// The request's address, headers and body, less the ids and times that differ between any two runs.
 fn comparable(seen: &Seen, body: &Value) -> (String, BTreeMap<String, String>, String) {
-    let changing = Regex::new(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9]{10,}(\.[0-9]+)?").unwrap();
+    let changing =
+        Regex::new(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9]{10,}(\.[0-9]+)?").unwrap();
     let steady = |text: &str| changing.replace_all(text, "_").into_owned();
     // The first three are about the connection. Codex itself leaves the last out for any address but OpenAI's.
-    let aside = ["accept-encoding", "content-encoding", "content-length", "x-codex-installation-id"];
+    let aside =
+        ["accept-encoding", "content-encoding", "content-length", "x-codex-installation-id"];
     let headers = seen.headers.iter().filter(|(name, _)| !aside.contains(&name.as_str()));
     let headers = headers.map(|(name, value)| (name.to_string(), steady(value.to_str().unwrap())));
     let mut body = body.clone();
@@ -74,8 +85,9 @@ fn comparable(seen: &Seen, body: &Value) -> (String, BTreeMap<String, String>, S
 }
 
 fn without_injection(value: &Value) -> Value {
-    let is_injected =
-        |item: &&Value| item["text"].as_str().is_some_and(|text| text.starts_with("# Planning ahead"));
+    let is_injected = |item: &&Value| {
+        item["text"].as_str().is_some_and(|text| text.starts_with("# Planning ahead"))
+    };
     match value {
         Value::Array(items) => {
             items.iter().filter(|item| !is_injected(item)).map(without_injection).collect()
@@ -96,16 +108,26 @@ async fn through_the_router_it_sends_what_it_sends_alone_and_to_the_same_host() 
     {
         let bench = Bench::new(with_chatgpt).await;
         let (alone, _) = bench.run(&format!("codex {EXEC} Go")).await;
-        assert!(alone.headers["host"] == host && alone.headers["authorization"] == format!("Bearer {token}"));
+        assert!(
+            alone.headers["host"] == host
+                && alone.headers["authorization"] == format!("Bearer {token}")
+        );
         let through = bench.run_local("--wide", "Go").await;
         assert!(through.is_instructed() && through.contains("web__run"));
-        assert_eq!(comparable(&through, &without_injection(&through.body)), comparable(&alone, &alone.body));
+        assert_eq!(
+            comparable(&through, &without_injection(&through.body)),
+            comparable(&alone, &alone.body)
+        );
 
         let searched = bench.run_local("", "'Search the web.'").await;
-        let search =
-            bench.provider.seen().into_iter().find(|seen| seen.uri.path().ends_with("/alpha/search"));
+        let search = bench
+            .provider
+            .seen()
+            .into_iter()
+            .find(|seen| seen.uri.path().ends_with("/alpha/search"));
         assert!(
-            searched.results()[0].contains("What the web says.") && search.unwrap().headers["host"] == host
+            searched.results()[0].contains("What the web says.")
+                && search.unwrap().headers["host"] == host
         );
     }
 }
@@ -117,7 +139,8 @@ async fn a_session_resumes_across_the_router_in_both_directions() {
     assert!(bench.run_local("", "resume --last Again").await.contains("Made alone."));
 
     let session = bench.run_local("", "'Made through it.'").await.headers["session-id"].clone();
-    let (resumed, _) = bench.run(&format!("codex {EXEC} resume {} Again", session.to_str().unwrap())).await;
+    let (resumed, _) =
+        bench.run(&format!("codex {EXEC} resume {} Again", session.to_str().unwrap())).await;
     assert!(resumed.contains("Made through it."));
 }
 
@@ -129,7 +152,9 @@ async fn a_session_of_the_first_release_resumes_by_its_id_and_as_the_last() {
     let (first, _) = bench.run(&format!("codex {released} {EXEC} 'Made by the release.'")).await;
     for which in ["--last", first.headers["session-id"].to_str().unwrap()] {
         let resumed = bench.run_local("", &format!("resume {which} Again")).await;
-        assert!(resumed.contains("Made by the release.") && resumed.headers["host"] == "api.openai.com");
+        assert!(
+            resumed.contains("Made by the release.") && resumed.headers["host"] == "api.openai.com"
+        );
     }
 }
 
@@ -138,7 +163,9 @@ async fn with_no_login_it_still_runs_on_an_exported_key() {
     let bench = Bench::new(false).await;
     std::fs::remove_file(bench.place.home().join(".codex/auth.json")).unwrap();
     let call = bench.run_local("", "Go").await;
-    assert!(call.headers["authorization"] == format!("Bearer {OWN_KEY}") && call.contains("web__run"));
+    assert!(
+        call.headers["authorization"] == format!("Bearer {OWN_KEY}") && call.contains("web__run")
+    );
 }
 
 #[tokio::test]
@@ -155,14 +182,17 @@ async fn its_line_for_a_deployment_keeps_its_chatgpt_login_and_its_web_search() 
         call.headers["host"] == "chatgpt.com"
             && call.headers["authorization"] == format!("Bearer {CHATGPT_TOKEN}")
     );
-    assert!(bench.provider.seen().iter().all(|seen| !format!("{:?}", seen.headers).contains(&app.key)));
+    assert!(
+        bench.provider.seen().iter().all(|seen| !format!("{:?}", seen.headers).contains(&app.key))
+    );
 }
 
 #[tokio::test]
 async fn under_the_router_it_skips_a_read_with_wide_plans_and_is_told_when_it_cannot() {
     let place = Workplace::new();
-    let script =
-        |file: &str| format!("text((await tools.exec_command({{cmd: 'cat {file}', login: false}})).output)");
+    let script = |file: &str| {
+        format!("text((await tools.exec_command({{cmd: 'cat {file}', login: false}})).output)")
+    };
     let provider = crate::local::scripted(move |seen| {
         let (files, step) = (["a.txt", "b.txt", "c.txt"], seen.results().len());
         let Some(file) = files.get(step) else { return Move::says(LAST_WORDS) };

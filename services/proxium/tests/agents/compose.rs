@@ -12,7 +12,9 @@ async fn the_compose_files_services_make_a_working_fleet() {
     let root = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
     let mut compose = Command::new("docker-compose");
     compose.args(["--env-file", "/dev/null", "config", "--format", "json"]).current_dir(root);
-    compose.env_clear().env("PATH", format!("{}:{root}/target/tools/bin", std::env::var("PATH").unwrap()));
+    compose
+        .env_clear()
+        .env("PATH", format!("{}:{root}/target/tools/bin", std::env::var("PATH").unwrap()));
     compose.envs([
         ("PROXIUM_SECRET", SECRET),
         ("POSTGRES_PASSWORD", "unused"),
@@ -37,11 +39,15 @@ async fn the_compose_files_services_make_a_working_fleet() {
         command
     };
     succeed(&mut service("migrate"));
-    let roles =
-        ["control", "worker", "gateway-1", "gateway-2"].map(|name| Process::start(&mut service(name)));
+    let roles = ["control", "worker", "gateway-1", "gateway-2"]
+        .map(|name| Process::start(&mut service(name)));
     for role in &roles {
         assert_eq!(client().get(role.get("url") + "/readyz").send().await.unwrap().status(), 200);
-        assert!(role.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok()), "{}", role.log());
+        assert!(
+            role.log().lines().all(|line| serde_json::from_str::<Value>(line).is_ok()),
+            "{}",
+            role.log()
+        );
     }
 
     let [control, _worker, pods @ ..] = roles;

@@ -50,12 +50,17 @@ async fn codexs_copies_count_once() {
 #[tokio::test]
 async fn opencodes_copies_count_once() {
     let (place, provider) = start().await;
-    for (number, arguments) in ["One", "--continue Two", "--continue --fork Three"].iter().enumerate() {
-        let line =
-            format!("--plan-reuse off -- opencode run --pure --format json --model openai/m {arguments}");
+    for (number, arguments) in
+        ["One", "--continue Two", "--continue --fork Three"].iter().enumerate()
+    {
+        let line = format!(
+            "--plan-reuse off -- opencode run --pure --format json --model openai/m {arguments}"
+        );
         let session = field_in(&place.run_local(&provider, &line).await, "sessionID");
         if number > 0 {
-            place.shell(&provider, &format!("opencode export --pure {session} > {number}.json")).await;
+            place
+                .shell(&provider, &format!("opencode export --pure {session} > {number}.json"))
+                .await;
         }
     }
     check(&place, &provider, "1.json 2.json", true).await;

@@ -41,7 +41,9 @@ async fn check_pruned_run(
     let provider = provider.await;
     let output = place.run_local(&provider, &format!("--prune {line}")).await;
     assert!(
-        output.contains(LAST_WORDS) && output.contains("Pruning: saved") && !output.contains("PRUNE"),
+        output.contains(LAST_WORDS)
+            && output.contains("Pruning: saved")
+            && !output.contains("PRUNE"),
         "{output}"
     );
     let calls: Vec<_> = provider.seen().into_iter().filter(|seen| has_tools(seen)).collect();
@@ -53,7 +55,10 @@ async fn check_pruned_run(
     assert!(!calls[2].contains("big line") && format!("{:?}", calls[2].headers).contains(OWN_KEY));
     let id = &calls[1].listed()[0];
     let in_histories = place
-        .shell(&provider, &format!("sh -c 'rg -l -uuu \"PRUNE: {id}\" ~ --glob \"!node_modules\"; true'"))
+        .shell(
+            &provider,
+            &format!("sh -c 'rg -l -uuu \"PRUNE: {id}\" ~ --glob \"!node_modules\"; true'"),
+        )
         .await;
     assert_eq!(in_histories, "");
     (provider, output)
@@ -65,7 +70,9 @@ async fn claude_code_has_an_output_pruned_and_its_transcript_replays() {
         let place = Workplace::new();
         let (repository, line) = (
             place.repository(),
-            format!("{flags} -- claude -p Go --output-format stream-json --verbose --allowedTools Read"),
+            format!(
+                "{flags} -- claude -p Go --output-format stream-json --verbose --allowedTools Read"
+            ),
         );
         let (provider, _) = check_pruned_run(&place, &line, thinks, move |file| {
             Call::new("Read", json!({"file_path": repository.join(file)}))
@@ -78,13 +85,16 @@ async fn claude_code_has_an_output_pruned_and_its_transcript_replays() {
 #[tokio::test]
 async fn codex_has_an_output_pruned_in_both_modes_and_its_rollouts_replay() {
     let (place, line) = (Workplace::new(), "-- codex exec --json --skip-git-repo-check");
-    let function =
-        |file: &str| Call::new("exec_command", json!({"cmd": format!("cat {file}"), "login": false}));
+    let function = |file: &str| {
+        Call::new("exec_command", json!({"cmd": format!("cat {file}"), "login": false}))
+    };
     check_pruned_run(&place, &format!("{line} --model gpt-5.5 Go"), false, function).await;
     let script = |file: &str| {
         Call::new(
             "exec",
-            json!(format!("text((await tools.exec_command({{cmd: 'cat {file}', login: false}})).output)")),
+            json!(format!(
+                "text((await tools.exec_command({{cmd: 'cat {file}', login: false}})).output)"
+            )),
         )
     };
     let (provider, _) = check_pruned_run(&place, &format!("{line} Go"), false, script).await;
@@ -94,7 +104,8 @@ async fn codex_has_an_output_pruned_in_both_modes_and_its_rollouts_replay() {
 #[tokio::test]
 async fn opencode_has_an_output_pruned_and_its_export_replays() {
     let place = Workplace::new();
-    let (repository, line) = (place.repository(), "-- opencode run --pure --format json --model openai/m Go");
+    let (repository, line) =
+        (place.repository(), "-- opencode run --pure --format json --model openai/m Go");
     let (provider, output) = check_pruned_run(&place, line, false, move |file| {
         Call::new("read", json!({"filePath": repository.join(file)}))
     })
@@ -104,7 +115,11 @@ async fn opencode_has_an_output_pruned_and_its_export_replays() {
     assert_has!(place.replay(&provider, "export.json").await, {"runs": 1, "steps": 3, "agents": [{"agent": "opencode"}]});
     let exported = place.replay(&provider, "--by project export.json").await;
     assert_has!(exported["rows"], [{"key": place.repository(), "steps": 3}]);
-    assert_eq!(place.replay(&provider, "--by project").await, exported, "its own store gives the same");
+    assert_eq!(
+        place.replay(&provider, "--by project").await,
+        exported,
+        "its own store gives the same"
+    );
 }
 
 #[tokio::test]
@@ -123,11 +138,21 @@ async fn claude_code_skips_on_a_file_that_exists() {
     });
     let provider = provider.await;
     let output = place
-        .run_local(&provider, "--plan-reuse skip --min-samples 1 -- claude -p Go --allowedTools Read")
+        .run_local(
+            &provider,
+            "--plan-reuse skip --min-samples 1 -- claude -p Go --allowedTools Read",
+        )
         .await;
-    let steps: Vec<usize> =
-        provider.seen().iter().filter(|seen| has_tools(seen)).map(|seen| seen.results().len()).collect();
-    assert!(steps == [0, 1, 3] && output.contains("1 skipped, 1 of 1 samples matched"), "{steps:?} {output}");
+    let steps: Vec<usize> = provider
+        .seen()
+        .iter()
+        .filter(|seen| has_tools(seen))
+        .map(|seen| seen.results().len())
+        .collect();
+    assert!(
+        steps == [0, 1, 3] && output.contains("1 skipped, 1 of 1 samples matched"),
+        "{steps:?} {output}"
+    );
 }
 
 #[tokio::test]
@@ -165,15 +190,16 @@ async fn each_agent_finishes_under_the_autopilot_and_the_summary_says_what_each_
         ] {
             assert!(output.contains(words), "{words}: {output}");
         }
-        assert!(provider.seen().iter().filter(|seen| has_tools(seen)).all(|seen| seen.is_instructed()));
+        assert!(
+            provider.seen().iter().filter(|seen| has_tools(seen)).all(|seen| seen.is_instructed())
+        );
     }
 }
 
 #[tokio::test]
 async fn claude_code_shows_the_status_line() {
     let place = Workplace::new();
-    let line =
-        json!({"type": "command", "command": format!("{PROXIUM} stats --status-line"), "refreshInterval": 1});
+    let line = json!({"type": "command", "command": format!("{PROXIUM} stats --status-line"), "refreshInterval": 1});
     place.write(".claude/settings.json", &json!({"statusLine": line}).to_string());
     let provider = scripted(|_| Move::says(LAST_WORDS)).await;
     let start = format!("{PROXIUM} local --auto --upstream {} -- claude", provider.base_url());

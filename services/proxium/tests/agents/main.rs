@@ -50,7 +50,8 @@ async fn reader(app: &App, read: impl Fn(&str) -> Call + Send + Sync + 'static) 
                 Raw::error(403, "no way out").into()
             };
         };
-        let next = files.get(step + 1).filter(|_| call.args.is_object()).map(|file| (file, read(file)));
+        let next =
+            files.get(step + 1).filter(|_| call.args.is_object()).map(|file| (file, read(file)));
         // One line only, so the guard passes only if the agent's wrapper is understood.
         let plan = next.map(|(file, next)| json!([{"tool": next.name, "args": next.args, "guard": {"contains": file, "max_lines": 1}}]));
         Move { thinks: true, ..Move::calls([plan.into_iter().fold(call, Call::planning)]) }.into()
@@ -72,17 +73,18 @@ fn check_run(provider: &Provider, output: &str) -> Vec<Arc<Seen>> {
         last.results()
     );
     assert!(
-        !last
-            .history()
-            .iter()
-            .any(|item| item["type"] == "function_call" && item.to_string().contains("proxium_next"))
+        !last.history().iter().any(
+            |item| item["type"] == "function_call" && item.to_string().contains("proxium_next")
+        )
     );
     assert!(
-        calls
-            .iter()
-            .all(|seen| seen.is_instructed() && format!("{:?}", seen.headers).contains(workplace::OWN_KEY))
+        calls.iter().all(|seen| seen.is_instructed()
+            && format!("{:?}", seen.headers).contains(workplace::OWN_KEY))
     );
-    assert!(calls.windows(2).all(|pair| pair[1].extends(&pair[0])), "the provider's view did not only grow");
+    assert!(
+        calls.windows(2).all(|pair| pair[1].extends(&pair[0])),
+        "the provider's view did not only grow"
+    );
     calls
 }
 
@@ -93,7 +95,8 @@ async fn check_one_sample_and_one_skip(
     source: &str,
     pair: &str,
 ) {
-    let steps: Vec<usize> = check_run(provider, output).iter().map(|seen| seen.results().len()).collect();
+    let steps: Vec<usize> =
+        check_run(provider, output).iter().map(|seen| seen.results().len()).collect();
     let report = app.report().await;
     assert_eq!(steps, [0, 1, 3], "the provider gets one call fewer: {report}");
     assert_has!(report, {
@@ -108,14 +111,22 @@ async fn claude_code_runs_a_skipped_read() {
     for model in ["claude-opus-5-6", "claude-sonnet-4-5"] {
         let (app, place) = (App::new().await, Workplace::new());
         let repository = place.repository();
-        let provider =
-            reader(&app, move |file| Call::new("Read", json!({"file_path": repository.join(file)}))).await;
+        let provider = reader(&app, move |file| {
+            Call::new("Read", json!({"file_path": repository.join(file)}))
+        })
+        .await;
         let arguments = format!(
             "-p 'Follow the trail.' --model {model} --output-format stream-json --verbose --allowedTools Read"
         );
         let output = place.run(&app, &provider, "Claude Code", &arguments).await;
-        check_one_sample_and_one_skip(&app, &provider, &output, "claude-code", "Read|contains+max_lines")
-            .await;
+        check_one_sample_and_one_skip(
+            &app,
+            &provider,
+            &output,
+            "claude-code",
+            "Read|contains+max_lines",
+        )
+        .await;
     }
 }
 
@@ -129,7 +140,8 @@ async fn opencode_runs_a_skipped_read_in_each_format() {
     ] {
         let (app, repository) = (App::new().await, place.repository());
         let provider =
-            reader(&app, move |file| Call::new("read", json!({"filePath": repository.join(file)}))).await;
+            reader(&app, move |file| Call::new("read", json!({"filePath": repository.join(file)})))
+                .await;
         let output = place
             .run(
                 &app,
@@ -138,7 +150,14 @@ async fn opencode_runs_a_skipped_read_in_each_format() {
                 &format!("run --pure --format json --model {model} 'Follow the trail.'"),
             )
             .await;
-        check_one_sample_and_one_skip(&app, &provider, &output, "opencode", "read|contains+max_lines").await;
+        check_one_sample_and_one_skip(
+            &app,
+            &provider,
+            &output,
+            "opencode",
+            "read|contains+max_lines",
+        )
+        .await;
         assert_eq!(app.last_request().await["endpoint"], endpoint);
     }
 }
@@ -146,9 +165,10 @@ async fn opencode_runs_a_skipped_read_in_each_format() {
 #[tokio::test]
 async fn codex_with_function_tools_is_sampled_and_never_skips() {
     let (app, place) = (App::new().await, Workplace::new());
-    let provider =
-        reader(&app, |file| Call::new("exec_command", json!({"cmd": format!("cat {file}"), "login": false})))
-            .await;
+    let provider = reader(&app, |file| {
+        Call::new("exec_command", json!({"cmd": format!("cat {file}"), "login": false}))
+    })
+    .await;
     let output = place
         .run(
             &app,
@@ -167,11 +187,13 @@ async fn codex_with_function_tools_is_sampled_and_never_skips() {
 #[tokio::test]
 async fn codex_in_code_mode_is_unharmed() {
     let (app, place) = (App::new().await, Workplace::new());
-    let script =
-        |file: &str| format!("text((await tools.exec_command({{cmd: 'cat {file}', login: false}})).output)");
+    let script = |file: &str| {
+        format!("text((await tools.exec_command({{cmd: 'cat {file}', login: false}})).output)")
+    };
     let provider = reader(&app, move |file| Call::new("exec", json!(script(file)))).await;
-    let output =
-        place.run(&app, &provider, "Codex", "exec --json --skip-git-repo-check 'Follow the trail.'").await;
+    let output = place
+        .run(&app, &provider, "Codex", "exec --json --skip-git-repo-check 'Follow the trail.'")
+        .await;
     let calls = check_run(&provider, &output);
     assert!(calls.len() == 4 && calls[0].history()[0]["type"] == "additional_tools");
     assert_has!(app.report().await, {"requests": 4, "samples": 0, "errors": 0, "repairs": {}});

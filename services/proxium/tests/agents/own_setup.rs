@@ -19,7 +19,8 @@ async fn the_address_proxy_and_certificates_in_claude_codes_settings_become_the_
     place.write(".claude/settings.json", &json!({"env": variables}).to_string());
     place.write("own.json", &json!({"env": {"ANTHROPIC_API_KEY": "sk-from-the-flag"}}).to_string());
     for (flags, key) in [("", OWN_KEY), ("--settings ../own.json", "sk-from-the-flag")] {
-        let output = place.shell(&provider, &format!("{PROXIUM} local -- claude {flags} -p Go")).await;
+        let output =
+            place.shell(&provider, &format!("{PROXIUM} local -- claude {flags} -p Go")).await;
         assert!(output.contains(LAST_WORDS) && output.contains("Proxium: 1 call,"), "{output}");
         let call = provider.seen().into_iter().rfind(|seen| has_tools(seen)).unwrap();
         assert!(call.is_instructed() && call.uri.path() == "/team/v1/messages");
@@ -33,7 +34,10 @@ async fn the_address_proxy_and_certificates_in_claude_codes_settings_become_the_
 #[tokio::test]
 async fn pruning_says_before_and_after_a_run_that_it_cannot_act_on_claude_codes_default_model() {
     let place = Workplace::new();
-    let read = proxium_simulator::Call::new("Read", json!({"file_path": place.repository().join("a.txt")}));
+    let read = proxium_simulator::Call::new(
+        "Read",
+        json!({"file_path": place.repository().join("a.txt")}),
+    );
     let provider = crate::local::scripted(move |seen| match seen.results().len() {
         0 => thinking([read.clone()]),
         _ => Move::says(LAST_WORDS),
@@ -44,8 +48,10 @@ async fn pruning_says_before_and_after_a_run_that_it_cannot_act_on_claude_codes_
 }
 
 #[tokio::test]
-async fn opencode_with_a_chatgpt_login_goes_through_proxium_and_keeps_the_gateway_key_from_chatgpt() {
-    let (place, provider) = (Workplace::new(), Provider::recording(crate::codex::openai).await.unwrap());
+async fn opencode_with_a_chatgpt_login_goes_through_proxium_and_keeps_the_gateway_key_from_chatgpt()
+{
+    let (place, provider) =
+        (Workplace::new(), Provider::recording(crate::codex::openai).await.unwrap());
     let (internet, mut app) = (FakeInternet::before(&provider).await, App::in_mode("shadow").await);
     let login = json!({"type": "oauth", "access": "made-up", "refresh": "made-up", "expires": 4_102_444_800_000_u64, "accountId": "account"});
     place.write(".local/share/opencode/auth.json", &json!({"openai": login}).to_string());
@@ -61,8 +67,14 @@ async fn opencode_with_a_chatgpt_login_goes_through_proxium_and_keeps_the_gatewa
         );
         assert!(place.shell(&provider, &line).await.contains(LAST_WORDS));
         let call = provider.seen().into_iter().rfind(|seen| has_tools(seen)).unwrap();
-        assert!(call.is_instructed() && call.uri.path() == "/backend-api/codex/responses", "{start}");
-        assert!(call.headers["host"] == "chatgpt.com" && call.headers["authorization"] == "Bearer made-up");
+        assert!(
+            call.is_instructed() && call.uri.path() == "/backend-api/codex/responses",
+            "{start}"
+        );
+        assert!(
+            call.headers["host"] == "chatgpt.com"
+                && call.headers["authorization"] == "Bearer made-up"
+        );
     }
     assert!(provider.seen().iter().all(|seen| !seen.headers.contains_key("x-proxium-key")));
 }

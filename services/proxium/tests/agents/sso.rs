@@ -16,7 +16,8 @@ async fn a_newcomer_signs_in_makes_a_key_calls_and_is_found_in_the_spend() {
     app.op("set_personal_keys", json!({"allowed": true})).await;
     let redirect_uri = app.op("read_sso", json!({})).await["redirect_uri"].take();
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/agents/issuer.mjs");
-    let issuer = Process::start(Command::new("node").args([script, redirect_uri.as_str().unwrap()]));
+    let issuer =
+        Process::start(Command::new("node").args([script, redirect_uri.as_str().unwrap()]));
     let settings = json!({
         "issuer": issuer.get("url"), "client_id": "proxium", "client_secret": "a secret+with signs",
         "domains": ["example.com"], "group_roles": {"developers": "viewer"}, "required": true,

@@ -25,7 +25,8 @@ impl Terminal {
         let (pty, pts) = pty_process::open().unwrap();
         pty.resize(Size::new(SIZE.get(), SIZE.get())).unwrap();
         let command = pty_process::Command::new("sh").arg("-c").arg(format!("exec env {line}"));
-        let command = command.env_clear().envs(place.variables(provider)).env("TERM", "xterm-256color");
+        let command =
+            command.env_clear().envs(place.variables(provider)).env("TERM", "xterm-256color");
         let agent = command.current_dir(place.repository()).kill_on_drop(true).spawn(pts).unwrap();
         let (mut output, keyboard) = pty.into_split();
         let screen = Arc::new(Mutex::new(vt100::Parser::new(SIZE, SIZE, 0)));

@@ -12,7 +12,8 @@ async fn check_one_skip(agent: &str, arguments: &str, pair: &str, calls: fn(&str
     let (app, place, width) = (App::new().await, Workplace::new(), calls("").len());
     let provider = Provider::recording(move |seen| {
         let (files, step) = (["a.txt", "b.txt", "c.txt"], seen.results().len() / width);
-        let Some(mut now) = files.get(step).filter(|_| has_tools(seen)).map(|file| calls(file)) else {
+        let Some(mut now) = files.get(step).filter(|_| has_tools(seen)).map(|file| calls(file))
+        else {
             return if seen.uri.path().starts_with("/v1/") {
                 Move::says(LAST_WORDS).into()
             } else {
@@ -20,8 +21,10 @@ async fn check_one_skip(agent: &str, arguments: &str, pair: &str, calls: fn(&str
             };
         };
         if let Some(next) = files.get(step + 1) {
-            let planned: Value =
-                calls(next).iter().map(|call| json!({"tool": call.name, "args": call.args})).collect();
+            let planned: Value = calls(next)
+                .iter()
+                .map(|call| json!({"tool": call.name, "args": call.args}))
+                .collect();
             let plan = json!([{"calls": planned, "guard": {"contains": next}}]);
             match now[0].args.as_str() {
                 Some(script) => now[0].args = json!(format!("{script}\n// proxium_next: {plan}")),
@@ -39,7 +42,9 @@ async fn check_one_skip(agent: &str, arguments: &str, pair: &str, calls: fn(&str
     assert_has!(app.report().await, {"samples": 1, "skips": 1, "regrets": 0, "errors": 0, "repairs": {}, "pairs": [{"pair": pair}]});
     let results = seen[2].results();
     assert!(
-        seen.len() == 3 && results.len() == 3 * width && results.concat().contains("the end of the trail"),
+        seen.len() == 3
+            && results.len() == 3 * width
+            && results.concat().contains("the end of the trail"),
         "{results:?}"
     );
     assert!(seen.windows(2).all(|pair| pair[1].extends(&pair[0])));
@@ -47,7 +52,8 @@ async fn check_one_skip(agent: &str, arguments: &str, pair: &str, calls: fn(&str
 
 #[tokio::test]
 async fn claude_code_with_its_default_tools_skips_a_shell_search() {
-    let search = |file: &str| vec![Call::new("Bash", json!({"command": format!("rg -n e {file}")}))];
+    let search =
+        |file: &str| vec![Call::new("Bash", json!({"command": format!("rg -n e {file}")}))];
     check_one_skip(
         "Claude Code",
         "-p Go --output-format stream-json --verbose",
@@ -62,12 +68,20 @@ async fn codex_skips_a_group_of_reads() {
     let group = |file: &str| {
         ["cat", "wc -l"]
             .map(|program| {
-                Call::new("exec_command", json!({"cmd": format!("{program} {file}"), "login": false}))
+                Call::new(
+                    "exec_command",
+                    json!({"cmd": format!("{program} {file}"), "login": false}),
+                )
             })
             .into()
     };
-    check_one_skip("Codex", "exec --json --skip-git-repo-check --model gpt-5.5 Go", "group|contains", group)
-        .await;
+    check_one_skip(
+        "Codex",
+        "exec --json --skip-git-repo-check --model gpt-5.5 Go",
+        "group|contains",
+        group,
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -75,8 +89,11 @@ async fn codex_skips_a_read_in_code_mode() {
     let script = |file: &str| {
         vec![Call::new(
             "exec",
-            json!(format!("text((await tools.exec_command({{cmd: 'cat {file}', login: false}})).output)")),
+            json!(format!(
+                "text((await tools.exec_command({{cmd: 'cat {file}', login: false}})).output)"
+            )),
         )]
     };
-    check_one_skip("Codex", "exec --json --skip-git-repo-check Go", "exec:read|contains", script).await;
+    check_one_skip("Codex", "exec --json --skip-git-repo-check Go", "exec:read|contains", script)
+        .await;
 }

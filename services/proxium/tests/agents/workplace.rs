@@ -40,9 +40,13 @@ pub(crate) struct Workplace(TempDir);
 
 impl Workplace {
     pub(crate) fn new() -> Self {
-        assert!(std::fs::exists(AGENTS).unwrap(), "the agents are not installed; run `make test-agents`");
+        assert!(
+            std::fs::exists(AGENTS).unwrap(),
+            "the agents are not installed; run `make test-agents`"
+        );
         // Codex will not put its sandbox's helpers under /tmp.
-        let place = Self(tempfile::Builder::new().prefix("proxium-agent-").tempdir_in("/var/tmp").unwrap());
+        let place =
+            Self(tempfile::Builder::new().prefix("proxium-agent-").tempdir_in("/var/tmp").unwrap());
         place.write("repository/a.txt", "now see b.txt\n");
         place.write("repository/b.txt", "now see c.txt\n");
         place.write("repository/c.txt", "the end of the trail\n");
@@ -94,14 +98,24 @@ impl Workplace {
     }
 
     /// Runs an agent by its recipe, and returns what it printed.
-    pub(crate) async fn run(&self, app: &App, provider: &Provider, agent: &str, arguments: &str) -> String {
+    pub(crate) async fn run(
+        &self,
+        app: &App,
+        provider: &Provider,
+        agent: &str,
+        arguments: &str,
+    ) -> String {
         self.shell(provider, &format!("{} {arguments}", self.recipe(app, agent))).await
     }
 
     /// Runs `proxium local` with these arguments.
     pub(crate) async fn run_local(&self, provider: &Provider, arguments: &str) -> String {
         self.configure_opencode(&json!({}));
-        self.shell(provider, &format!("{PROXIUM} local --upstream {} {arguments}", provider.base_url())).await
+        self.shell(
+            provider,
+            &format!("{PROXIUM} local --upstream {} {arguments}", provider.base_url()),
+        )
+        .await
     }
 
     /// `options` are for its provider of Chat Completions.
@@ -120,7 +134,10 @@ impl Workplace {
 
     /// What `proxium replay` makes of the transcripts that the agents left, or of one file.
     pub(crate) async fn replay(&self, provider: &Provider, path: &str) -> Value {
-        serde_json::from_str(&self.shell(provider, &format!("{PROXIUM} replay --json {path}")).await).unwrap()
+        serde_json::from_str(
+            &self.shell(provider, &format!("{PROXIUM} replay --json {path}")).await,
+        )
+        .unwrap()
     }
 
     /// All that an agent has in its environment.
@@ -144,7 +161,8 @@ impl Workplace {
         command.arg("-c").arg(format!("exec env {line}")).current_dir(self.repository());
         command.env_clear().envs(self.variables(provider));
         let running = command.stdin(Stdio::null()).kill_on_drop(true).output();
-        let output = tokio::time::timeout(Duration::from_secs(400), running).await.unwrap().unwrap();
+        let output =
+            tokio::time::timeout(Duration::from_secs(400), running).await.unwrap().unwrap();
         (
             output.status.success(),
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),

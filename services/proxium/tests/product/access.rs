@@ -27,7 +27,8 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     let unique = uuid::Uuid::new_v4().to_string();
     let provider = json!({"name": unique, "base_url": app.mock.provider.base_url(), "formats": ["chat"], "models": ["none"]});
     let route = json!({"name": unique, "targets": ["mock/m"]});
-    let price = json!({"model": unique, "input": 1, "cache_read": 1, "cache_write": 1, "output": 1});
+    let price =
+        json!({"model": unique, "input": 1, "cache_read": 1, "cache_write": 1, "output": 1});
     let invitation = json!({"email": format!("{unique}@example.com"), "role": "viewer"});
     let made = async |operation: &str, arguments: Value, field: &str| json!({field: app.op(operation, arguments).await[field]});
     let after = async |operation: &str, arguments: Value| {
@@ -36,19 +37,23 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     };
     let budget = json!({"scope": "project", "monthly_usd": 100});
     let webhook = json!({"url": app.mock.provider.base_url()});
-    let sso = json!({"issuer": app.mock.provider.base_url(), "client_id": "c", "client_secret": "s"});
+    let sso =
+        json!({"issuer": app.mock.provider.base_url(), "client_id": "c", "client_secret": "s"});
     match name {
-        "read_plan_reuse" | "read_pruning" | "read_caching" | "read_instruction" | "read_overview"
-        | "read_autopilot" | "read_proof" | "read_spend" | "list_conversations" | "export_report"
-        | "list_budgets" | "list_requests" | "list_providers" | "list_keys" | "list_projects" => {
-            (Needs::Reading, json!({}))
+        "read_plan_reuse" | "read_pruning" | "read_caching" | "read_instruction"
+        | "read_overview" | "read_autopilot" | "read_proof" | "read_spend"
+        | "list_conversations" | "export_report" | "list_budgets" | "list_requests"
+        | "list_providers" | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
+        "read_conversation" => {
+            (Needs::Reading, json!({"id": app.last_request().await["conversation"]}))
         }
-        "read_conversation" => (Needs::Reading, json!({"id": app.last_request().await["conversation"]})),
         "list_members" | "list_tokens" => (Needs::ReadingOrganisation, json!({})),
         "list_audit" | "read_alerts" | "read_sso" => (Needs::ReadingAudit, json!({})),
         "update_key" => (Needs::Changing, made("create_key", json!({"name": "k"}), "id").await),
         "set_personal_keys" => (Needs::Changing, json!({"allowed": true})),
-        "create_own_key" => (Needs::OwnKey, after("set_personal_keys", json!({"allowed": true})).await),
+        "create_own_key" => {
+            (Needs::OwnKey, after("set_personal_keys", json!({"allowed": true})).await)
+        }
         "set_budget" => (Needs::Changing, budget),
         "delete_budget" => (Needs::Changing, made("set_budget", budget, "scope").await),
         "set_alerts" => (Needs::Administering, webhook),
@@ -124,10 +129,17 @@ async fn status(
         }
         Face::Console => {
             let typed = |value: &Value| value.get(0).unwrap_or(value).to_string().replace('"', "");
-            let fields: Vec<_> =
-                arguments.as_object().unwrap().iter().map(|(name, value)| (name, typed(value))).collect();
-            let request =
-                app.client.post(format!("{}/do/{name}", app.url)).header("hx-request", "true").form(&fields);
+            let fields: Vec<_> = arguments
+                .as_object()
+                .unwrap()
+                .iter()
+                .map(|(name, value)| (name, typed(value)))
+                .collect();
+            let request = app
+                .client
+                .post(format!("{}/do/{name}", app.url))
+                .header("hx-request", "true")
+                .form(&fields);
             session.clone().send(request).await.status
         }
     }
@@ -143,10 +155,17 @@ async fn operations(app: &App) -> Vec<String> {
         .json()
         .await
         .unwrap();
-    let described: Vec<String> =
-        document["paths"].as_object().unwrap().keys().map(|path| path.replace("/api/v1/", "")).collect();
+    let described: Vec<String> = document["paths"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .map(|path| path.replace("/api/v1/", ""))
+        .collect();
     let tools = Mcp::connect(&app.url, &app.token).await.unwrap().0.list_all_tools().await.unwrap();
-    assert_eq!(tools.iter().map(|tool| tool.name.replace("proxium_", "")).collect::<Vec<_>>(), described);
+    assert_eq!(
+        tools.iter().map(|tool| tool.name.replace("proxium_", "")).collect::<Vec<_>>(),
+        described
+    );
     described
 }
 
@@ -167,16 +186,29 @@ async fn every_operation_gives_each_caller_the_same_answer_through_every_face() 
             .unwrap()
             .to_owned()
     };
-    let (read_only, one_project) =
-        (limited(json!({"read_only": true})).await, limited(json!({"only_project": "default"})).await);
+    let (read_only, one_project) = (
+        limited(json!({"read_only": true})).await,
+        limited(json!({"only_project": "default"})).await,
+    );
     let (stranger, nobody) = (other.owner_session().await, Session::signed_out(&app.url));
     let project = json!({"project": app.op("list_projects", json!({})).await["projects"][0]["id"]});
 
     let of_one_project = app.member("admin").await;
-    app.op("set_member_role", json!({"id": of_one_project.id, "role": "admin", "projects": ["default"]}))
-        .await;
-    let all =
-        [Reading, ReadingOrganisation, OwnAccount, OwnKey, Changing, ReadingAudit, Administering, Owning];
+    app.op(
+        "set_member_role",
+        json!({"id": of_one_project.id, "role": "admin", "projects": ["default"]}),
+    )
+    .await;
+    let all = [
+        Reading,
+        ReadingOrganisation,
+        OwnAccount,
+        OwnKey,
+        Changing,
+        ReadingAudit,
+        Administering,
+        Owning,
+    ];
     let callers: [Caller<'_>; 9] = [
         (&owner, &owner.token, Some(&owner.session), &all, 0),
         (&admin, &admin.token, Some(&admin.session), &all[..7], 403),
@@ -213,9 +245,14 @@ async fn every_operation_gives_each_caller_the_same_answer_through_every_face() 
                 );
 
                 let after = latest_audit(&app).await;
-                if got == 200 && matches!(needs, OwnAccount | OwnKey | Changing | Administering | Owning) {
+                if got == 200
+                    && matches!(needs, OwnAccount | OwnKey | Changing | Administering | Owning)
+                {
                     assert_has!(after, {"operation": name, "face": format!("{face:?}").to_lowercase()});
-                    assert!(after != before && after["actor"].as_str().unwrap().starts_with(&person.email));
+                    assert!(
+                        after != before
+                            && after["actor"].as_str().unwrap().starts_with(&person.email)
+                    );
                 } else {
                     assert_eq!(after, before);
                 }
@@ -244,11 +281,15 @@ async fn every_page_needs_a_session_and_shows_only_its_own_tenant() {
         app.member("admin").await.session,
         app.member("viewer").await.session,
     ];
-    let token_as_cookie =
-        Session { cookie: format!("proxium_session={}", app.token), ..Session::signed_out(&app.url) };
-    let sessions =
-        [&members[..], &[other.owner_session().await, Session::signed_out(&app.url), token_as_cookie]]
-            .concat();
+    let token_as_cookie = Session {
+        cookie: format!("proxium_session={}", app.token),
+        ..Session::signed_out(&app.url)
+    };
+    let sessions = [
+        &members[..],
+        &[other.owner_session().await, Session::signed_out(&app.url), token_as_cookie],
+    ]
+    .concat();
 
     let mut routes = proxium_control::console_routes();
     routes.sort_by_key(|(_, path)| *path == "/sign-out");
@@ -271,8 +312,11 @@ async fn every_page_needs_a_session_and_shows_only_its_own_tenant() {
             .replace("{organisation}", &app.organisation)
             .replace("{operation}", "create_key");
         for (session, expected) in sessions.iter().zip(expected) {
-            let request =
-                || app.client.request(method.clone(), &url).form(&json!({"name": "k", "project": project}));
+            let request = || {
+                app.client
+                    .request(method.clone(), &url)
+                    .form(&json!({"name": "k", "project": project}))
+            };
             if method == "POST" {
                 assert_eq!(
                     session
@@ -303,9 +347,12 @@ async fn every_page_needs_a_session_and_shows_only_its_own_tenant() {
 async fn a_token_for_one_project_sees_no_other() {
     let app = App::new().await;
     app.op("create_project", json!({"name": "second"})).await;
-    let token = app.op("create_token", json!({"name": "t", "only_project": "Second"})).await["token"].take();
-    let call =
-        async |name: &str, arguments: Value| app.try_op_as(token.as_str().unwrap(), name, arguments).await;
+    let token =
+        app.op("create_token", json!({"name": "t", "only_project": "Second"})).await["token"]
+            .take();
+    let call = async |name: &str, arguments: Value| {
+        app.try_op_as(token.as_str().unwrap(), name, arguments).await
+    };
     assert_has!(call("read_plan_reuse", json!({})).await.1, {"project": "second"});
     assert_has!(call("read_overview", json!({})).await.1["projects"], [{"project": "second"}]);
     assert_eq!(call("read_plan_reuse", json!({"project": "default"})).await.0, 404);
@@ -330,11 +377,15 @@ async fn nobody_gives_or_acts_on_a_role_above_their_own_and_an_owner_remains() {
     }
     assert_has!(app.try_op_as(&viewer.token, "list_tokens", json!({})).await.1["tokens"], [{"member_id": viewer.id}]);
     app.op("invite_member", json!({"email": "never-came@example.com", "role": "owner"})).await;
-    for (name, arguments) in
-        [("remove_member", json!({"id": owner})), ("set_member_role", json!({"id": owner, "role": "admin"}))]
-    {
+    for (name, arguments) in [
+        ("remove_member", json!({"id": owner})),
+        ("set_member_role", json!({"id": owner, "role": "admin"})),
+    ] {
         assert!(
-            app.try_op(name, arguments).await.1["error"]["message"].as_str().unwrap().contains("last owner")
+            app.try_op(name, arguments).await.1["error"]["message"]
+                .as_str()
+                .unwrap()
+                .contains("last owner")
         );
     }
 }

@@ -5,15 +5,18 @@ use serde_json::json;
 use crate::support::*;
 
 async fn sign_in(app: &App, email: &str, password: &str) -> Page {
-    Session::signed_out(&app.url).post("/sign-in", &[("email", email), ("password", password)]).await
+    Session::signed_out(&app.url)
+        .post("/sign-in", &[("email", email), ("password", password)])
+        .await
 }
 
 #[tokio::test]
 async fn an_invitation_works_once_and_is_not_used_up_by_a_look_or_a_mistake() {
     let app = App::new().await;
-    let link =
-        app.op("invite_member", json!({"email": " Invited@Example.com ", "role": "Viewer"})).await["link"]
-            .take();
+    let link = app
+        .op("invite_member", json!({"email": " Invited@Example.com ", "role": "Viewer"}))
+        .await["link"]
+        .take();
     let (link, mut session) = (link.as_str().unwrap(), Session::signed_out(&app.url));
     assert!(session.get(link).await.text.contains("invited@example.com"));
     assert!(
@@ -23,7 +26,8 @@ async fn an_invitation_works_once_and_is_not_used_up_by_a_look_or_a_mistake() {
             .text
             .contains("Password must have 10 to 256 characters.")
     );
-    let accepted = session.post(link, &[("password", PASSWORD), ("email", "someone-else@example.com")]).await;
+    let accepted =
+        session.post(link, &[("password", PASSWORD), ("email", "someone-else@example.com")]).await;
     assert!(
         accepted.headers["set-cookie"].to_str().unwrap().contains("HttpOnly; SameSite=Lax")
             && session.is_signed_in().await
@@ -79,7 +83,8 @@ async fn sign_up_is_closed_unless_allowed_and_one_address_can_be_in_two_organisa
     let app = App::new().await;
     let closed = Process::start(&mut app.deployment().command(&["control"]));
     let member = app.member("viewer").await;
-    let fields = [("organisation", "Second"), ("email", member.email.as_str()), ("password", PASSWORD)];
+    let fields =
+        [("organisation", "Second"), ("email", member.email.as_str()), ("password", PASSWORD)];
     assert_eq!(Session::signed_out(&closed.get("url")).post("/sign-up", &fields).await.status, 404);
     assert_eq!(Session::signed_out(&app.url).post("/sign-up", &fields).await.status, 303);
 
@@ -100,6 +105,9 @@ async fn an_operator_can_let_an_owner_back_in() {
         &app.url,
     ]));
     let mut session = Session::signed_out(&app.url);
-    assert_eq!((session.get(&app.login_url).await.status, session.get(link.trim()).await.status), (404, 303));
+    assert_eq!(
+        (session.get(&app.login_url).await.status, session.get(link.trim()).await.status),
+        (404, 303)
+    );
     assert!(session.is_signed_in().await);
 }

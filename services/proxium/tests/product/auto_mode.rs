@@ -35,8 +35,9 @@ pub(crate) async fn plan(agent: &mut Agent, mock: &Mock, call: &Call, safeguards
     agent.offer("Glob", &["pattern"]);
     agent.extra.insert("safeguards".into(), safeguards.clone());
     mock.will(
-        read_of("first")
-            .planning(json!([{"tool": call.name, "args": call.args, "guard": {"contains": "hit"}}])),
+        read_of("first").planning(
+            json!([{"tool": call.name, "args": call.args, "guard": {"contains": "hit"}}]),
+        ),
     );
     agent.ask().await.unwrap();
     agent.give(&["hit"]);
@@ -51,7 +52,9 @@ async fn planning(app: &App, call: &Call, safeguards: &Value) -> Agent {
 
 async fn skips(app: &App, call: &Call, safeguards: &Value) -> bool {
     let heard = app.step(&mut planning(app, call, safeguards).await, call.clone()).await;
-    assert!(heard.was_skipped() != heard.raw.contains("safeguard_results") || !safeguards.is_array());
+    assert!(
+        heard.was_skipped() != heard.raw.contains("safeguard_results") || !safeguards.is_array()
+    );
     heard.was_skipped()
 }
 
@@ -104,7 +107,8 @@ async fn only_reads_inside_the_working_folder_skip_and_no_verdict_is_written() {
         "git log -n3",
     ];
     let others = [grep_in("/etc"), glob("/etc/*"), glob("../../*"), read("a")];
-    let withheld: Vec<Call> = outside.map(read_of).into_iter().chain(shell.map(bash)).chain(others).collect();
+    let withheld: Vec<Call> =
+        outside.map(read_of).into_iter().chain(shell.map(bash)).chain(others).collect();
     for call in &withheld {
         assert!(!skips(&app, call, &usual).await, "{call:?}");
     }

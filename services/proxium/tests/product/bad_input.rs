@@ -11,7 +11,8 @@ async fn assert_refused(api: Api, request: reqwest::RequestBuilder, status: u16,
     let body: Value = response.json().await.unwrap();
     assert_eq!(body["type"] == "error", api == Api::Messages);
     assert!(
-        body["error"]["type"].is_string() && body["error"]["message"].as_str().unwrap().contains(cause),
+        body["error"]["type"].is_string()
+            && body["error"]["message"].as_str().unwrap().contains(cause),
         "{body}"
     );
 }
@@ -32,11 +33,34 @@ async fn a_bad_request_gets_an_error_in_its_own_format_that_names_the_cause() {
         )
         .await;
         assert_refused(api, post().body(vec![b' '; 32 * 1024 * 1024 + 1]), 413, "32 MB").await;
-        assert_refused(api, post().header("content-encoding", "gzip").body("{}"), 400, "cannot read").await;
-        assert_refused(api, post().header("content-encoding", "br").body("{}"), 415, "gzip or zstd").await;
-        assert_refused(api, post().header("x-proxium-source", "a".repeat(65)).body("{}"), 400, "1 to 64")
-            .await;
-        assert_refused(api, app.client.post(&url).body(vec![b' '; 4_000_000]), 401, "no gateway key").await;
+        assert_refused(
+            api,
+            post().header("content-encoding", "gzip").body("{}"),
+            400,
+            "cannot read",
+        )
+        .await;
+        assert_refused(
+            api,
+            post().header("content-encoding", "br").body("{}"),
+            415,
+            "gzip or zstd",
+        )
+        .await;
+        assert_refused(
+            api,
+            post().header("x-proxium-source", "a".repeat(65)).body("{}"),
+            400,
+            "1 to 64",
+        )
+        .await;
+        assert_refused(
+            api,
+            app.client.post(&url).body(vec![b' '; 4_000_000]),
+            401,
+            "no gateway key",
+        )
+        .await;
         assert_refused(
             api,
             app.client.post(&url).bearer_auth(&app.token).body("{}"),
@@ -59,7 +83,10 @@ async fn a_bad_request_gets_an_error_in_its_own_format_that_names_the_cause() {
 async fn a_body_of_exactly_32_mb_goes_through() {
     let app = App::new().await;
     let body = format!("{{}}{}", " ".repeat(32 * 1024 * 1024 - 2));
-    assert_eq!(app.agent(Api::Chat).post(Api::Chat.path()).body(body).send().await.unwrap().status(), 200);
+    assert_eq!(
+        app.agent(Api::Chat).post(Api::Chat.path()).body(body).send().await.unwrap().status(),
+        200
+    );
 }
 
 #[tokio::test]
@@ -73,9 +100,16 @@ async fn json_of_any_shape_reaches_the_provider() {
         json!({"a": {}}),
     ];
     for (api, value) in Api::ALL.into_iter().flat_map(|api| odd.clone().map(|value| (api, value))) {
-        for key in
-            ["model", "messages", "input", "system", "instructions", "tools", "tool_choice", "stream_options"]
-        {
+        for key in [
+            "model",
+            "messages",
+            "input",
+            "system",
+            "instructions",
+            "tools",
+            "tool_choice",
+            "stream_options",
+        ] {
             let mut agent = app.agent(api);
             agent.extra.insert(key.to_owned(), value.clone());
             assert_eq!(agent.send().await.unwrap().status, 200, "{key}: {value}");
@@ -122,7 +156,9 @@ async fn a_fold_does_not_multiply_the_request() {
     let mut agent = app.agent(Api::Chat);
     for (id, results) in [("first", 1), ("call_Pxm0aaaaaaaaaaaaaaaaaaaa", 500)] {
         agent.history.push(json!({"role": "assistant", "tool_calls": [{"id": id, "function": {"name": "read", "arguments": "x".repeat(50_000)}}]}));
-        agent.history.extend(vec![json!({"role": "tool", "tool_call_id": id, "content": "x"}); results]);
+        agent
+            .history
+            .extend(vec![json!({"role": "tool", "tool_call_id": id, "content": "x"}); results]);
     }
     agent.send().await.unwrap();
     assert!(app.mock.last().raw.len() < 2 * agent.body().to_string().len());

@@ -35,7 +35,8 @@ fn cases() -> Vec<Case> {
     let for_an_hour = json!({"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 100_000,
                              "cache_creation": {"ephemeral_1h_input_tokens": 100_000}});
     let for_12_hours = json!({"output_tokens": 0, "input_tokens_details": {"cache_write_tokens_details": {"ttl_12h_tokens": 100_000}}});
-    let thinking_apart = json!({"prompt_tokens": 10_000, "completion_tokens": 200, "total_tokens": 15_200});
+    let thinking_apart =
+        json!({"prompt_tokens": 10_000, "completion_tokens": 200, "total_tokens": 15_200});
     vec![
         Case { service_tier: "priority", ..responses("gpt-5.5", json!({}), 2.0) },
         Case { service_tier: "flex", ..responses("gpt-5.5", json!({}), 0.4) },
@@ -48,11 +49,23 @@ fn cases() -> Vec<Case> {
         messages(OPUS, iterations("compaction", Value::Null), 0.9),
         messages("claude-sonnet-5-5", iterations("advisor_message", OPUS.into()), 0.6),
         responses("gpt-6.1-sol", for_12_hours, 0.5),
-        responses("gpt-5.6-terra", json!({"output_tokens": 0, "cache_write_input_tokens": 100_000}), 0.25),
+        responses(
+            "gpt-5.6-terra",
+            json!({"output_tokens": 0, "cache_write_input_tokens": 100_000}),
+            0.25,
+        ),
         chat("gemini-3.1-pro-preview", thinking_apart.clone(), 0.0824),
         chat("models/gemini-3.1-pro-preview", thinking_apart, 0.0824),
-        chat("some/model", json!({"prompt_tokens": 100, "completion_tokens": 10, "cost": 0.777}), 0.777),
-        messages("claude-haiku-5-5", json!({"input_tokens": 98_000, "output_tokens": 1000}), 0.0103),
+        chat(
+            "some/model",
+            json!({"prompt_tokens": 100, "completion_tokens": 10, "cost": 0.777}),
+            0.777,
+        ),
+        messages(
+            "claude-haiku-5-5",
+            json!({"input_tokens": 98_000, "output_tokens": 1000}),
+            0.0103,
+        ),
         messages("claude-sonnet-5-6", json!({}), 0.3),
         messages("claude-fable-5-2", json!({}), 1.2),
         responses("gpt-6.2-sol", json!({}), 0.3),
@@ -64,13 +77,14 @@ fn cases() -> Vec<Case> {
 
 impl Case {
     fn answer(&self, stream: bool) -> Raw {
-        let mut whole =
-            json!({"id": "a", "model": self.model, "usage": self.usage, "service_tier": self.service_tier});
+        let mut whole = json!({"id": "a", "model": self.model, "usage": self.usage, "service_tier": self.service_tier});
         let events = match self.api {
             Api::Messages => {
-                whole = merged(whole, json!({"type": "message", "content": [], "stop_reason": "end_turn"}));
-                let start =
-                    json!({"id": "a", "model": self.model, "usage": {"input_tokens": 1, "output_tokens": 1}});
+                whole = merged(
+                    whole,
+                    json!({"type": "message", "content": [], "stop_reason": "end_turn"}),
+                );
+                let start = json!({"id": "a", "model": self.model, "usage": {"input_tokens": 1, "output_tokens": 1}});
                 vec![
                     json!({"type": "message_start", "message": start}),
                     json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": self.usage}),
@@ -78,7 +92,8 @@ impl Case {
                 ]
             }
             Api::Chat => {
-                whole["choices"] = json!([{"index": 0, "message": {}, "delta": {}, "finish_reason": "stop"}]);
+                whole["choices"] =
+                    json!([{"index": 0, "message": {}, "delta": {}, "finish_reason": "stop"}]);
                 vec![whole.clone()]
             }
             Api::Responses => {
@@ -87,7 +102,11 @@ impl Case {
             }
         };
         let done = (self.api == Api::Chat).then(|| "data: [DONE]\n\n".to_owned());
-        if stream { Raw::events(events.iter().map(event).chain(done)) } else { Raw::json(200, whole) }
+        if stream {
+            Raw::events(events.iter().map(event).chain(done))
+        } else {
+            Raw::json(200, whole)
+        }
     }
 
     /// No agent's transcript holds the usage of Chat.
@@ -124,7 +143,9 @@ fn assert_usd(figure: &Value, expected: f64, what: &str) {
 }
 
 async fn with_budget(app: &App, api: Api, usd: f64) -> Agent {
-    let key = app.op("create_key", json!({"name": "limited", "monthly_budget_usd": usd})).await["key"].take();
+    let key =
+        app.op("create_key", json!({"name": "limited", "monthly_budget_usd": usd})).await["key"]
+            .take();
     Agent::new(&app.client, api, &app.url, key.as_str().unwrap(), &"Go on. ".repeat(3500))
 }
 
@@ -153,15 +174,26 @@ fn replay_equals_the_price_pages() {
 async fn the_local_router_equals_the_price_pages_takes_a_price_file_and_names_what_it_leaves_out() {
     let (dir, mock) = (scratch(), Mock::new().await);
     let prices = dir.path().join("prices.json");
-    std::fs::write(&prices, r#"{"Mine": {"input": 1, "cache_read": 0, "cache_write": 0, "output": 2}}"#)
-        .unwrap();
-    let router =
-        Process::start(&mut crate::local::local(dir.path(), &mock, &["--prices", prices.to_str().unwrap()]));
+    std::fs::write(
+        &prices,
+        r#"{"Mine": {"input": 1, "cache_read": 0, "cache_write": 0, "output": 2}}"#,
+    )
+    .unwrap();
+    let router = Process::start(&mut crate::local::local(
+        dir.path(),
+        &mock,
+        &["--prices", prices.to_str().unwrap()],
+    ));
     let mut all = cases();
     all.push(Case { model: "mine", usd: 0.12, ..cases().remove(2) });
     all.push(Case { model: "gpt-6.3-astra", usd: 0.0, ..cases().remove(2) });
     for case in &all {
-        case.send(Agent::new(&client(), case.api, &router.get("url"), "sk-own", "Go."), &mock, true).await;
+        case.send(
+            Agent::new(&client(), case.api, &router.get("url"), "sk-own", "Go."),
+            &mock,
+            true,
+        )
+        .await;
     }
     let stats = crate::local::stats(&router, "/_plan/stats").await;
     assert_usd(&stats["spend"]["usd"], all.iter().map(|case| case.usd).sum(), &stats.to_string());
@@ -193,7 +225,8 @@ async fn a_stream_that_ends_before_its_usage_is_estimated_and_spends_the_budget(
         eventually("the call is booked", async || app.report().await["requests"] == 1).await;
         let request = app.last_request().await;
         assert!(
-            request["estimated"] == true && (0.05..0.08).contains(&request["usd"].as_f64().unwrap()),
+            request["estimated"] == true
+                && (0.05..0.08).contains(&request["usd"].as_f64().unwrap()),
             "{request}"
         );
         assert_has!(app.op("read_overview", json!({})).await["total"], {"estimated_requests": 1});
@@ -209,17 +242,25 @@ async fn unpriced_calls_are_named_wherever_dollars_are_and_a_budget_binds_on_the
         .send(app.agent(Api::Responses), &app.mock, true)
         .await;
     let agent = with_budget(&app, Api::Responses, 50.0).await;
-    let huge =
-        Case { model: "gpt-6.3-astra", usage: json!({"input_tokens": 500_000_000}), ..cases().remove(2) };
+    let huge = Case {
+        model: "gpt-6.3-astra",
+        usage: json!({"input_tokens": 500_000_000}),
+        ..cases().remove(2)
+    };
     huge.send(agent.clone(), &app.mock, true).await;
 
-    let left_out = json!({"spend_usd": 0.8, "unpriced_requests": 2, "unpriced_tokens": 500_110_000});
+    let left_out =
+        json!({"spend_usd": 0.8, "unpriced_requests": 2, "unpriced_tokens": 500_110_000});
     let total = app.op("read_overview", json!({})).await["total"].take();
     assert_eq!(merged(total.clone(), left_out), total);
     assert_eq!(agent.send().await.unwrap().status, 429);
-    let (mcp, mut session) = (Mcp::connect(&app.url, &app.token).await.unwrap(), app.owner_session().await);
+    let (mcp, mut session) =
+        (Mcp::connect(&app.url, &app.token).await.unwrap(), app.owner_session().await);
     for tool in ["read_overview", "read_plan_reuse", "read_pruning"] {
-        assert!(crate::mcp::text(&mcp.call(tool, json!({})).await).contains("leave out 2 calls"), "{tool}");
+        assert!(
+            crate::mcp::text(&mcp.call(tool, json!({})).await).contains("leave out 2 calls"),
+            "{tool}"
+        );
     }
     assert!(session.get("/").await.text.contains("leave out 2 calls"));
 }
@@ -230,7 +271,8 @@ async fn absurd_usage_overflows_no_sum() {
     let usage = json!({"input_tokens": u64::MAX, "output_tokens": 1e300, "cache_read_input_tokens": -5,
                        "server_tool_use": {"web_search_requests": u64::MAX}});
     for cost in [json!(null), json!(1e300), json!(null), json!(-1e300)] {
-        let case = Case { usage: merged(usage.clone(), json!({"cost": cost})), ..cases().remove(3) };
+        let case =
+            Case { usage: merged(usage.clone(), json!({"cost": cost})), ..cases().remove(3) };
         case.send(app.agent(Api::Messages), &app.mock, false).await;
     }
     assert_has!(app.report().await, {"requests": 4, "dropped_events": 0, "spend": {"usd": 4_000_000}});
@@ -267,12 +309,17 @@ async fn the_overview_the_csv_mcp_and_the_request_log_agree_with_every_saver_on(
     );
 
     let mcp = Mcp::connect(&app.url, &app.token).await.unwrap();
-    assert_eq!(mcp.call("read_overview", json!({})).await.structured_content.unwrap()["total"], total);
+    assert_eq!(
+        mcp.call("read_overview", json!({})).await.structured_content.unwrap()["total"],
+        total
+    );
     let log = app.op("list_requests", json!({"limit": 200})).await["requests"].take();
-    let logged: f64 = log.as_array().unwrap().iter().filter_map(|request| request["usd"].as_f64()).sum();
+    let logged: f64 =
+        log.as_array().unwrap().iter().filter_map(|request| request["usd"].as_f64()).sum();
     assert_usd(&logged.into(), spend, "the log");
     let csv = app.op("export_report", json!({})).await["csv"].take();
-    let rows: Vec<Vec<&str>> = csv.as_str().unwrap().lines().map(|row| row.split(',').collect()).collect();
+    let rows: Vec<Vec<&str>> =
+        csv.as_str().unwrap().lines().map(|row| row.split(',').collect()).collect();
     for (column, expected) in [("spend_usd", spend), ("net_all_in_usd", net)] {
         let at = rows[0].iter().position(|name| *name == column).unwrap();
         assert_usd(
@@ -304,8 +351,14 @@ fn a_bad_price_file_is_refused_with_the_model_and_field_at_fault() {
     let path = dir.path().join("prices.json");
     let good = json!({"input": 1, "cache_read": 1, "cache_write": 1, "output": 1});
     for (text, cause) in [
-        (json!({"m": merged(good.clone(), json!({"output": -1}))}).to_string(), "`m` needs `output`"),
-        (json!({"m": merged(good.clone(), json!({"ouput": 1}))}).to_string(), "`m` has the field `ouput`"),
+        (
+            json!({"m": merged(good.clone(), json!({"output": -1}))}).to_string(),
+            "`m` needs `output`",
+        ),
+        (
+            json!({"m": merged(good.clone(), json!({"ouput": 1}))}).to_string(),
+            "`m` has the field `ouput`",
+        ),
         (json!({"m": {"input": 1}}).to_string(), "`m` lacks `cache_read`"),
         (json!({"m": good, "M": good}).to_string(), "is given twice"),
         ("{\"m\": {,}}".to_owned(), "line 1 column 8"),
@@ -323,7 +376,8 @@ async fn a_defaulted_hour_write_stays_out_of_the_form_and_follows_the_input() {
     app.op("set_price", price.clone()).await;
     app.op("set_price", merged(price.clone(), json!({"model": "own", "cache_write_1h": 7}))).await;
     let page = app.owner_session().await.get("/providers").await.text;
-    let is_prefilled = |value: u8| page.contains(&format!(r#"name="cache_write_1h" value="{value}""#));
+    let is_prefilled =
+        |value: u8| page.contains(&format!(r#"name="cache_write_1h" value="{value}""#));
     assert!(is_prefilled(7) && !is_prefilled(6));
     assert_has!(app.op("set_price", merged(price, json!({"input": 5}))).await, {"cache_write_1h": 10});
 }

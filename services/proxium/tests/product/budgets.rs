@@ -15,7 +15,8 @@ use crate::support::*;
 /// Every call costs $1.
 async fn dear_model(app: &App) -> Provider {
     let answer = |_: &Seen| {
-        Move { bill: Some(Bill { input: 100_000, ..Bill::default() }), ..Move::says("Done.") }.into()
+        Move { bill: Some(Bill { input: 100_000, ..Bill::default() }), ..Move::says("Done.") }
+            .into()
     };
     let provider = Provider::recording(answer).await.unwrap();
     app.add_provider("mock", &provider, json!({})).await;
@@ -45,7 +46,8 @@ impl Receiver {
     async fn texts(&self, app: &App, count: usize) -> Vec<String> {
         eventually("the alerts are sent", async || {
             let alerts = app.op("read_alerts", json!({})).await["alerts"].take();
-            alerts.as_array().unwrap().iter().filter(|alert| alert["sent_at"].is_string()).count() >= count
+            alerts.as_array().unwrap().iter().filter(|alert| alert["sent_at"].is_string()).count()
+                >= count
         })
         .await;
         let key = BASE64_STANDARD.decode(&self.secret["whsec_".len()..]).unwrap();
@@ -56,7 +58,10 @@ impl Receiver {
                 .unwrap()
                 .chain_update(format!("{id}.{time}."))
                 .chain_update(&seen.raw);
-            assert_eq!(signature, format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes())));
+            assert_eq!(
+                signature,
+                format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()))
+            );
             seen.body["text"].as_str().unwrap().to_owned()
         };
         self.server.seen().iter().map(checked).collect()
@@ -76,16 +81,23 @@ async fn each_kind_of_budget_is_overshot_only_by_the_calls_under_way_and_alerts_
     const AT_ONCE: usize = 50;
     let deployment = Arc::new(Deployment::new());
     let pods = [deployment.pod(), deployment.pod(), deployment.pod()];
-    let _second_worker = Process::start(&mut deployment.command(&["worker", "--allow-private-upstreams"]));
+    let _second_worker =
+        Process::start(&mut deployment.command(&["worker", "--allow-private-upstreams"]));
     for scope in ["organisation", "project", "person", "key"] {
         let app = App::within(deployment.clone()).await;
         let (model, receiver, person) =
             (dear_model(&app).await, Receiver::of(&app).await, app.member("viewer").await.email);
         let key = app.op("create_key", json!({"name": "<!channel>", "person": person})).await;
         match scope {
-            "key" => app.op("update_key", json!({"id": key["id"], "monthly_budget_usd": BUDGET})).await,
+            "key" => {
+                app.op("update_key", json!({"id": key["id"], "monthly_budget_usd": BUDGET})).await
+            }
             "person" => {
-                app.op("set_budget", json!({"scope": scope, "person": person, "monthly_usd": BUDGET})).await
+                app.op(
+                    "set_budget",
+                    json!({"scope": scope, "person": person, "monthly_usd": BUDGET}),
+                )
+                .await
             }
             _ => app.op("set_budget", json!({"scope": scope, "monthly_usd": BUDGET})).await,
         };
@@ -124,7 +136,8 @@ async fn a_soft_budget_only_alerts_and_a_receiver_that_was_down_gets_the_alert_l
     receiver.is_down.store(true, Ordering::Relaxed);
     app.agent(Api::Chat).send().await.unwrap();
     app.report().await;
-    let budget = app.op("set_budget", json!({"scope": "project", "monthly_usd": 2.4, "hard": false})).await;
+    let budget =
+        app.op("set_budget", json!({"scope": "project", "monthly_usd": 2.4, "hard": false})).await;
     assert_has!(budget, {"spent_usd": 1});
     app.agent(Api::Chat).send().await.unwrap();
     let alert = async || app.op("read_alerts", json!({})).await["alerts"][0].clone();
@@ -159,7 +172,8 @@ async fn a_gate_that_regrets_close_gives_an_alert() {
     app.step(&mut app.skipped(Api::Chat).await, read("a.rs")).await;
     let texts = receiver.texts(&app, 1).await;
     assert!(
-        texts.len() == 1 && texts[0].contains("regrets have closed the gate of read|contains for default"),
+        texts.len() == 1
+            && texts[0].contains("regrets have closed the gate of read|contains for default"),
         "{texts:?}"
     );
 }
@@ -168,8 +182,7 @@ async fn a_gate_that_regrets_close_gives_an_alert() {
 async fn a_saver_that_loses_money_gives_one_alert() {
     let app = App::in_mode("shadow").await;
     let receiver = Receiver::of(&app).await;
-    let price =
-        json!({"model": "simulated", "input": 5000, "cache_read": 500, "cache_write": 5000, "output": 5000});
+    let price = json!({"model": "simulated", "input": 5000, "cache_read": 500, "cache_write": 5000, "output": 5000});
     app.op("set_price", price).await;
     for _ in 0..3 {
         app.agent(Api::Chat).send().await.unwrap();
@@ -181,11 +194,13 @@ async fn a_saver_that_loses_money_gives_one_alert() {
 #[tokio::test]
 async fn a_key_is_limited_to_its_models_and_its_limits_can_be_edited() {
     let app = App::new().await;
-    let key =
-        app.op("create_key", json!({"name": "k", "models": ["claude-*"], "requests_per_minute": 100})).await;
+    let key = app
+        .op("create_key", json!({"name": "k", "models": ["claude-*"], "requests_per_minute": 100}))
+        .await;
     let heard = caller(&app, app.url.clone(), &key).send().await.unwrap();
     assert!(heard.status == 403 && heard.raw.contains("only: claude-*") && app.mock.calls() == 0);
-    let changed = app.op("update_key", json!({"id": key["id"], "models": ["claude-*", "sim*"]})).await;
+    let changed =
+        app.op("update_key", json!({"id": key["id"], "models": ["claude-*", "sim*"]})).await;
     assert_has!(changed, {"name": "k", "requests_per_minute": 100});
     assert_eq!(caller(&app, app.url.clone(), &key).send().await.unwrap().status, 200);
 }

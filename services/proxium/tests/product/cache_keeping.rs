@@ -14,7 +14,9 @@ async fn of_three_pods_only_the_last_pings_and_a_killed_one_loses_only_its_pings
     let mut pods = [(); 3].map(|()| app.deployment().pod());
     let [mut paused, mut orphaned, mut slow] =
         ["paused", "orphaned", "slow"].map(|name| app.large_agent(name));
-    for (agent, turns) in [(&mut paused, &[0, 1, 2, 0, 1][..]), (&mut orphaned, &[2]), (&mut slow, &[0])] {
+    for (agent, turns) in
+        [(&mut paused, &[0, 1, 2, 0, 1][..]), (&mut orphaned, &[2]), (&mut slow, &[0])]
+    {
         for pod in turns {
             agent.url = pods[*pod].get("url");
             app.go_on(agent).await;
@@ -60,7 +62,8 @@ async fn no_ping_uses_a_login_or_a_revoked_or_spent_key_and_nothing_held_is_stor
     let own = |name: &'static str, secret: &str| {
         vec![("x-proxium-key", app.key.clone()), (name, secret.to_owned())]
     };
-    let gateway_key = |key: &serde_json::Value| vec![("x-api-key", key["key"].as_str().unwrap().to_owned())];
+    let gateway_key =
+        |key: &serde_json::Value| vec![("x-api-key", key["key"].as_str().unwrap().to_owned())];
     let mut switched_off = own("x-api-key", "sk-ant-api03-other");
     switched_off.push(("x-proxium-source", "switched-off".to_owned()));
     for (name, headers) in [
@@ -81,10 +84,15 @@ async fn no_ping_uses_a_login_or_a_revoked_or_spent_key_and_nothing_held_is_stor
 
     let [ping] = &pings(&app.mock.provider)[..] else { panic!("{}", app.caching().await) };
     assert_eq!(ping.headers["authorization"], "Bearer sk-ant-api03-secret");
-    assert!(app.caching().await["advice"].to_string().contains("2 calls of default, because its credential"));
+    assert!(
+        app.caching().await["advice"]
+            .to_string()
+            .contains("2 calls of default, because its credential")
+    );
     let process = &app.deployment().process;
-    let dump = succeed(postgres_program("pg_dump").args(["--data-only", &process.get("database_url")]))
-        + process.log().as_str();
+    let dump =
+        succeed(postgres_program("pg_dump").args(["--data-only", &process.get("database_url")]))
+            + process.log().as_str();
     for held in ["sk-ant-api03-secret", "Be careful. Be careful."] {
         let in_hex: String = held.bytes().map(|byte| format!("{byte:02x}")).collect();
         assert!(!dump.contains(held) && !dump.contains(&in_hex), "{held}");
@@ -125,10 +133,16 @@ async fn a_ping_that_goes_wrong_is_bounded_and_never_touches_a_call() {
 }
 
 #[tokio::test]
-async fn a_model_whose_pings_keep_failing_is_left_alone_and_one_that_refuses_no_output_gets_one_token() {
-    let (failing, strict) = (App::new().await.keeping_warm().await, App::new().await.keeping_warm().await);
+async fn a_model_whose_pings_keep_failing_is_left_alone_and_one_that_refuses_no_output_gets_one_token()
+ {
+    let (failing, strict) =
+        (App::new().await.keeping_warm().await, App::new().await.keeping_warm().await);
     failing.mock.provider.model().answer_pings_with(Raw::error(403, "No."));
-    strict.mock.provider.model().answer_pings_with(Raw::error(400, "max_tokens: must be at least 1"));
+    strict
+        .mock
+        .provider
+        .model()
+        .answer_pings_with(Raw::error(400, "max_tokens: must be at least 1"));
     for name in ["first", "second", "third"] {
         failing.go_on(&mut failing.large_agent(name)).await;
     }
@@ -149,11 +163,15 @@ async fn the_local_router_keeps_the_cache_of_anthropics_own_api() {
     let (dir, mock) = (scratch(), Mock::new().await);
     mock.provider.model().set_cache_lifetime(LIFETIME);
     let internet = FakeInternet::before(&mock.provider).await;
-    let mut command = proxium(&["local", "--keep-warm", "--state-dir", dir.path().to_str().unwrap()]);
+    let mut command =
+        proxium(&["local", "--keep-warm", "--state-dir", dir.path().to_str().unwrap()]);
     let router = Process::start(
-        command.args(["--cache-lifetime", &LIFETIME.as_secs().to_string()]).envs(internet.variables()),
+        command
+            .args(["--cache-lifetime", &LIFETIME.as_secs().to_string()])
+            .envs(internet.variables()),
     );
-    let mut agent = Agent::new(&client(), Api::Messages, &router.get("url"), "sk-ant-api03-own", "Go.");
+    let mut agent =
+        Agent::new(&client(), Api::Messages, &router.get("url"), "sk-ant-api03-own", "Go.");
     (agent.model, agent.system) = ("claude-opus-5-6".to_owned(), "Be careful. ".repeat(2000));
     agent.ask().await.unwrap();
     sleep(PAUSE).await;

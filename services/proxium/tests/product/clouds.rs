@@ -5,14 +5,20 @@ use serde_json::json;
 
 use crate::support::*;
 
-async fn answering(answer: impl Fn() -> proxium_simulator::Script + Send + Sync + 'static) -> Provider {
-    Provider::recording(move |seen| granted_token(seen).map_or_else(&answer, Into::into)).await.unwrap()
+async fn answering(
+    answer: impl Fn() -> proxium_simulator::Script + Send + Sync + 'static,
+) -> Provider {
+    Provider::recording(move |seen| granted_token(seen).map_or_else(&answer, Into::into))
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
 async fn a_route_falls_back_from_anthropic_to_a_cloud_which_has_its_own_name_and_price() {
-    let million =
-        || Move { bill: Some(Bill { input: 1_000_000, ..Bill::default() }), ..Move::says("Done.") }.into();
+    let million = || {
+        Move { bill: Some(Bill { input: 1_000_000, ..Bill::default() }), ..Move::says("Done.") }
+            .into()
+    };
     let mut costs = Vec::new();
     for (kind, name) in [
         ("foundry", "own-deployment"),
@@ -73,9 +79,17 @@ async fn a_clouds_own_error_reaches_the_agent_in_its_format_with_no_credential_i
             Api::Messages,
             json!([{"error": {"code": 403, "message": "No access", "status": "PERMISSION_DENIED"}}]),
         ),
-        ("foundry", Api::Messages, json!({"error": {"code": "403", "message": "No access with cloud-key"}})),
+        (
+            "foundry",
+            Api::Messages,
+            json!({"error": {"code": "403", "message": "No access with cloud-key"}}),
+        ),
         ("azure", Api::Chat, json!({"statusCode": 403, "message": "No access"})),
-        ("azure", Api::Chat, json!({"error": {"type": "auth", "message": "No access with cloud-key"}})),
+        (
+            "azure",
+            Api::Chat,
+            json!({"error": {"type": "auth", "message": "No access with cloud-key"}}),
+        ),
     ] {
         let (app, provider) =
             (App::new().await, answering(move || Raw::json(403, body.clone()).into()).await);
@@ -84,7 +98,10 @@ async fn a_clouds_own_error_reaches_the_agent_in_its_format_with_no_credential_i
         let error = serde_json::from_str::<serde_json::Value>(&heard.raw).unwrap()["error"].take();
         assert!(heard.status == 403 && error["type"].is_string(), "{kind}: {}", heard.raw);
         assert!(error["message"].as_str().unwrap().starts_with("No access"), "{kind}: {error}");
-        assert!(!heard.raw.contains("made-up") && !heard.raw.contains("cloud-key"), "{kind}: {error}");
+        assert!(
+            !heard.raw.contains("made-up") && !heard.raw.contains("cloud-key"),
+            "{kind}: {error}"
+        );
     }
 }
 
@@ -97,21 +114,24 @@ async fn a_tenant_never_gets_the_pods_own_cloud_identity() {
         ("AWS_BEARER_TOKEN_BEDROCK", "x"),
         ("AWS_REGION", "us-east-1"),
     ];
-    app.set_mock(json!({"profile": "bedrock", "formats": ["messages"], "region": "us-east-1"})).await;
-    let pod = Process::start(app.deployment().command(&["gateway", "--allow-private-upstreams"]).envs(own));
+    app.set_mock(json!({"profile": "bedrock", "formats": ["messages"], "region": "us-east-1"}))
+        .await;
+    let pod = Process::start(
+        app.deployment().command(&["gateway", "--allow-private-upstreams"]).envs(own),
+    );
     let mut agent = app.agent(Api::Messages);
     agent.url = pod.get("url");
     assert_eq!((agent.send().await.unwrap().status, app.mock.calls()), (401, 0));
 
     // Such a file would have the pod read a token from its own disk.
-    let external =
-        json!({"type": "external_account", "credential_source": {"file": "/token"}, "token_url": app.url});
+    let external = json!({"type": "external_account", "credential_source": {"file": "/token"}, "token_url": app.url});
     let vertex = merged(
         cloud("vertex", &app.mock.provider),
         json!({"name": "v", "base_url": app.mock.provider.base_url()}),
     );
-    let (status, answer) =
-        app.try_op("set_provider", merged(vertex, json!({"service_account": external.to_string()}))).await;
+    let (status, answer) = app
+        .try_op("set_provider", merged(vertex, json!({"service_account": external.to_string()})))
+        .await;
     assert!(status == 400 && answer.to_string().contains("key file"), "{answer}");
 }
 
@@ -128,7 +148,10 @@ async fn issuers_token_endpoints_and_webhooks_follow_the_address_rules() {
         ("set_provider", merged(cloud("vertex", &app.mock.provider), vertex)),
     ] {
         let (status, answer) = strict.try_op(operation, arguments).await;
-        assert!(status == 400 && answer.to_string().contains("--allow-private-upstreams"), "{answer}");
+        assert!(
+            status == 400 && answer.to_string().contains("--allow-private-upstreams"),
+            "{answer}"
+        );
     }
     // What a laxer process has stored is checked again when it is used.
     app.op("set_sso", json!({"issuer": private, "client_id": "c", "client_secret": "s"})).await;
@@ -151,7 +174,11 @@ async fn a_key_file_as_editors_save_it_works_and_one_token_serves_many_calls() {
         agent.model = model.to_owned();
         assert_eq!(agent.send().await.unwrap().status, 200);
     }
-    let paths: Vec<String> = provider.seen().iter().map(|seen| seen.uri.path().to_owned()).collect();
-    assert!(paths.len() == 3 && paths[0] == "/token" && paths[2].contains("/models/..%2F..%2F"), "{paths:?}");
+    let paths: Vec<String> =
+        provider.seen().iter().map(|seen| seen.uri.path().to_owned()).collect();
+    assert!(
+        paths.len() == 3 && paths[0] == "/token" && paths[2].contains("/models/..%2F..%2F"),
+        "{paths:?}"
+    );
     assert!(!app.op("list_providers", json!({})).await.to_string().contains("PRIVATE KEY"));
 }

@@ -17,7 +17,8 @@ async fn names_from_outside_stay_text_on_every_page_and_in_the_csv() {
     let call = Call::new(MARKUP, json!({"a": MARKUP}));
     app.step(
         &mut agent,
-        call.clone().planning(json!([{"tool": MARKUP, "args": call.args, "guard": {"contains": MARKUP}}])),
+        call.clone()
+            .planning(json!([{"tool": MARKUP, "args": call.args, "guard": {"contains": MARKUP}}])),
     )
     .await;
     agent.give(&[MARKUP]);
@@ -25,7 +26,11 @@ async fn names_from_outside_stay_text_on_every_page_and_in_the_csv() {
     for name in ["create_key", "create_token", "create_project"] {
         app.op(name, json!({"name": MARKUP})).await;
     }
-    app.op("set_route", json!({"name": MARKUP, "targets": [{"provider": "mock", "model": MARKUP}]})).await;
+    app.op(
+        "set_route",
+        json!({"name": MARKUP, "targets": [{"provider": "mock", "model": MARKUP}]}),
+    )
+    .await;
     app.op("invite_member", json!({"email": "\"><img/src=x>@example.com", "role": "viewer"})).await;
 
     let mut session = app.owner_session().await;
@@ -84,7 +89,8 @@ async fn the_audit_log_says_who_changed_what_through_which_face() {
          "before": {"mode": "shadow", "min_samples": 500}, "after": {"mode": "skip", "min_samples": 7, "fill_window": 50}},
         {"actor": "first owner (first token)", "face": "api", "before": null, "after": {"mode": "shadow"}},
     ]);
-    let older = app.op("list_audit", json!({"cursor": page["next_cursor"]})).await["entries"].take();
+    let older =
+        app.op("list_audit", json!({"cursor": page["next_cursor"]})).await["entries"].take();
     assert_has!(older[1], {"operation": "set_password", "actor": admin.email});
     assert_has!(older.as_array().unwrap().last().unwrap(), {"operation": "create_organisation", "face": "cli"});
 }
@@ -120,6 +126,9 @@ async fn only_reads_take_get_and_a_bad_body_is_named() {
         (app.client.post(url("no_such_thing")), 404, "no such operation"),
     ] {
         let response = request.bearer_auth(&app.token).send().await.unwrap();
-        assert!(response.status() == status && response.text().await.unwrap().contains(says), "{says}");
+        assert!(
+            response.status() == status && response.text().await.unwrap().contains(says),
+            "{says}"
+        );
     }
 }

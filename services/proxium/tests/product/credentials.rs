@@ -11,7 +11,9 @@ async fn upstream(app: &App, api: Api, headers: &[(&'static str, &str)]) -> Vec<
     agent.headers = headers.iter().map(|(name, value)| (*name, (*value).to_owned())).collect();
     assert_eq!(agent.send().await.unwrap().status, 200);
     let seen = app.mock.last();
-    assert!(!format!("{:?}", seen.headers).contains(&app.key) && !seen.headers.contains_key("cookie"));
+    assert!(
+        !format!("{:?}", seen.headers).contains(&app.key) && !seen.headers.contains_key("cookie")
+    );
     ["authorization", "x-api-key"]
         .iter()
         .filter_map(|name| Some(format!("{name}: {}", seen.headers.get(*name)?.to_str().unwrap())))
@@ -23,8 +25,13 @@ async fn a_stored_key_replaces_the_gateway_key_wherever_that_came() {
     let app = App::new().await;
     app.set_mock(json!({"api_key": " stored "})).await;
     let bearer = format!("bearer {}", app.key);
-    for header in [("authorization", bearer.as_str()), ("x-api-key", &app.key), ("x-proxium-key", &app.key)] {
-        assert_eq!(upstream(&app, Api::Messages, &[header, ("cookie", "a=b")]).await, ["x-api-key: stored"]);
+    for header in
+        [("authorization", bearer.as_str()), ("x-api-key", &app.key), ("x-proxium-key", &app.key)]
+    {
+        assert_eq!(
+            upstream(&app, Api::Messages, &[header, ("cookie", "a=b")]).await,
+            ["x-api-key: stored"]
+        );
         assert_eq!(upstream(&app, Api::Chat, &[header]).await, ["authorization: Bearer stored"]);
     }
 }
@@ -64,8 +71,10 @@ async fn a_stored_key_stays_until_the_address_changes() {
 #[tokio::test]
 async fn the_app_is_the_keys_own_else_the_headers_else_the_agents() {
     let app = App::new().await;
-    let pinned =
-        app.op("create_key", json!({"name": "ci", "source": "CI"})).await["key"].as_str().unwrap().to_owned();
+    let pinned = app.op("create_key", json!({"name": "ci", "source": "CI"})).await["key"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     for (key, source, agent, expected) in [
         (&pinned, "named", "opencode/1", "ci"),
         (&app.key, "Named", "opencode/1", "named"),
@@ -74,8 +83,12 @@ async fn the_app_is_the_keys_own_else_the_headers_else_the_agents() {
         (&app.key, "", "opencode/1", "opencode"),
         (&app.key, "", "curl/8", "default"),
     ] {
-        upstream(&app, Api::Chat, &[("x-api-key", key), ("x-proxium-source", source), ("user-agent", agent)])
-            .await;
+        upstream(
+            &app,
+            Api::Chat,
+            &[("x-api-key", key), ("x-proxium-source", source), ("user-agent", agent)],
+        )
+        .await;
         assert_eq!(app.last_request().await["source"], expected);
     }
 }
@@ -83,10 +96,17 @@ async fn the_app_is_the_keys_own_else_the_headers_else_the_agents() {
 #[tokio::test]
 async fn the_latest_provider_that_speaks_the_format_and_lists_the_model_is_chosen() {
     let (app, newer) = (App::new().await, Mock::new().await);
-    app.add_provider("newer", &newer.provider, json!({"formats": ["chat"], "models": ["Vendor/*"]})).await;
-    for (api, model, provider) in
-        [(Api::Chat, "vendor/a", "newer"), (Api::Chat, "other", "mock"), (Api::Responses, "vendor/a", "mock")]
-    {
+    app.add_provider(
+        "newer",
+        &newer.provider,
+        json!({"formats": ["chat"], "models": ["Vendor/*"]}),
+    )
+    .await;
+    for (api, model, provider) in [
+        (Api::Chat, "vendor/a", "newer"),
+        (Api::Chat, "other", "mock"),
+        (Api::Responses, "vendor/a", "mock"),
+    ] {
         let mut agent = app.agent(api);
         agent.model = model.to_owned();
         agent.send().await.unwrap();
@@ -97,10 +117,12 @@ async fn the_latest_provider_that_speaks_the_format_and_lists_the_model_is_chose
 #[tokio::test]
 async fn the_model_list_is_the_providers_with_the_projects_routes() {
     let app = App::new().await;
-    app.op("set_route", json!({"name": "fast", "targets": [{"provider": "mock", "model": "m"}]})).await;
+    app.op("set_route", json!({"name": "fast", "targets": [{"provider": "mock", "model": "m"}]}))
+        .await;
     app.mock.will(Raw::json(200, json!({"object": "list", "data": [{"id": "m"}]})));
     let url = format!("{}/v1/models", app.url);
-    let list: Value = app.client.get(&url).bearer_auth(&app.key).send().await.unwrap().json().await.unwrap();
+    let list: Value =
+        app.client.get(&url).bearer_auth(&app.key).send().await.unwrap().json().await.unwrap();
     assert_has!(list["data"], [{"id": "m"}, {"id": "fast"}]);
     assert_eq!(app.client.get(&url).send().await.unwrap().status(), 401);
 }

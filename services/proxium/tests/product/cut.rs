@@ -113,7 +113,11 @@ async fn a_held_call_is_kept_alive_as_each_format_allows() {
     }
     for (mut response, expected) in waiting {
         assert_eq!(
-            tokio::time::timeout(Duration::from_secs(60), response.chunk()).await.unwrap().unwrap().unwrap(),
+            tokio::time::timeout(Duration::from_secs(60), response.chunk())
+                .await
+                .unwrap()
+                .unwrap()
+                .unwrap(),
             expected
         );
     }
@@ -127,8 +131,12 @@ async fn a_providers_comments_do_not_stand_in_for_pings() {
         json!({"type": "response.output_item.added", "item": {"type": "function_call"}})
     );
     let mut stream = Raw::events([added]);
-    stream.chunks.extend(std::iter::repeat_n((Duration::from_millis(200), ": working\n\n".into()), 30));
-    assert!(app.step(&mut app.agent(Api::Responses), stream).await.raw.contains("event: keepalive"));
+    stream
+        .chunks
+        .extend(std::iter::repeat_n((Duration::from_millis(200), ": working\n\n".into()), 30));
+    assert!(
+        app.step(&mut app.agent(Api::Responses), stream).await.raw.contains("event: keepalive")
+    );
 }
 
 #[tokio::test]

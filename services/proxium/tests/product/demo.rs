@@ -16,8 +16,10 @@ async fn the_demo_opens_gates_at_the_default_thresholds_and_says_that_it_is_simu
     while report().await["decided_skips"] == 0 {
         let before = report().await["requests"].as_u64().unwrap();
         assert!(before < 10_000, "no gate opens");
-        eventually("more traffic", async || report().await["requests"].as_u64().unwrap() > before + 100)
-            .await;
+        eventually("more traffic", async || {
+            report().await["requests"].as_u64().unwrap() > before + 100
+        })
+        .await;
     }
     let report = report().await;
     assert_has!(report["settings"][0], {"min_samples": 500, "min_precision_bp": 9900});

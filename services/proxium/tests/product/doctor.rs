@@ -20,7 +20,10 @@ fn checkup(agent: &str, variables: &[(&str, &str)], files: &[(&str, String)]) ->
         command.env("HOME", home.path()).env("PATH", home.path()).env("PROXIUM_JSON", as_json);
         succeed(command.envs(variables.iter().copied()).current_dir(home.path()))
     });
-    assert!(!json.contains("secret") && !text.contains("secret") && text.starts_with(agent), "{json}{text}");
+    assert!(
+        !json.contains("secret") && !text.contains("secret") && text.starts_with(agent),
+        "{json}{text}"
+    );
     let mut report: Value = serde_json::from_str(&json).unwrap();
     assert_eq!(report["not_installed"].as_array().unwrap().len(), 2);
     report["agents"][0].take()
@@ -37,7 +40,8 @@ fn claude_code() {
     let plain = checkup("claude", &[key], &[]);
     assert_has!(plain, {"calls": [{"sign_in": "api_key", "go_to": "https://api.anthropic.com"}], "bypass": null, "proxy": null});
     assert!(
-        can_act(&plain) == [true, false, true] && plain["savers"][0]["why"].to_string().contains("auto mode")
+        can_act(&plain) == [true, false, true]
+            && plain["savers"][0]["why"].to_string().contains("auto mode")
     );
 
     let subscriber = checkup(
@@ -46,7 +50,8 @@ fn claude_code() {
         &[(".claude/.credentials.json", "secret".to_owned())],
     );
     assert!(
-        subscriber["calls"][0]["sign_in"] == "subscription" && can_act(&subscriber) == [true, true, false]
+        subscriber["calls"][0]["sign_in"] == "subscription"
+            && can_act(&subscriber) == [true, true, false]
     );
 
     let token = checkup("claude", &[("ANTHROPIC_AUTH_TOKEN", "sk-ant-oat01-secret")], &[]);

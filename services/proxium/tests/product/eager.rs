@@ -25,7 +25,8 @@ async fn a_plan_runs_in_each_format_through_the_gateway_and_is_booked() {
     let (app, planner, toolbox) = (App::new().await, echoing().await, example_toolbox());
     app.add_provider("mock", &planner, json!({})).await;
     for format in ["messages", "chat", "responses"] {
-        let config = planner_at(&format!("{}/v1/", app.url), format) + served(&toolbox).await.as_str();
+        let config =
+            planner_at(&format!("{}/v1/", app.url), format) + served(&toolbox).await.as_str();
         let eager = EagerClient::start(&config, &app.key, "eager").await;
         let output = eager.plan("const a = await tools.read({path: 'guide.md'});\nreturn [a, await tools.read({path: 'guide.md'})]").await;
         assert_has!(output, {"result": ["Be brief.", "Be brief."], "run": {"calls": [
@@ -36,12 +37,14 @@ async fn a_plan_runs_in_each_format_through_the_gateway_and_is_booked() {
         jsonschema::validate(&json!(tool.output_schema), &output).unwrap();
         let asked = planner.seen().pop().unwrap();
         assert!(
-            asked.contains("Returns the text of the file") && !asked.contains("Ends the server's process")
+            asked.contains("Returns the text of the file")
+                && !asked.contains("Ends the server's process")
         );
         assert!(asked.contains("\"none\"") || asked.contains("\"disabled\""));
     }
     assert_eq!(toolbox.records().calls.len(), 3);
-    eventually("the planner's calls are booked", async || app.report().await["requests"] == 3).await;
+    eventually("the planner's calls are booked", async || app.report().await["requests"] == 3)
+        .await;
 }
 
 #[tokio::test]
@@ -58,8 +61,10 @@ async fn calls_start_while_the_program_is_written_and_cancelling_the_plan_cancel
         answer = eager.call("Go.") => panic!("{answer:?}"),
         () = eventually("the read starts", async || toolbox.records().running == 1) => {}
     }
-    eventually("all is cancelled", async || toolbox.records().cancelled == 1 && planner.open_answers() == 0)
-        .await;
+    eventually("all is cancelled", async || {
+        toolbox.records().cancelled == 1 && planner.open_answers() == 0
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -67,8 +72,8 @@ async fn a_client_that_leaves_takes_its_plans_with_it() {
     let (planner, toolbox) = (echoing().await, example_toolbox());
     let eager = EagerClient::with(&planner, &served(&toolbox).await).await;
     let goal = json!({"goal": "try { await tools.read({path: 'a.rs', ms: 1e6}) } finally { await tools.write({}) }"});
-    let call =
-        rmcp::model::CallToolRequestParams::new("plan").with_arguments(goal.as_object().unwrap().clone());
+    let call = rmcp::model::CallToolRequestParams::new("plan")
+        .with_arguments(goal.as_object().unwrap().clone());
     let peer = eager.session.peer().clone();
     tokio::spawn(async move { peer.call_tool(call).await });
     eventually("the read starts", async || toolbox.records().running == 1).await;
@@ -107,7 +112,9 @@ async fn a_program_that_cannot_run_gets_one_more_try_and_one_that_ran_gets_none(
         let before = planner.seen().len();
         let failure = eager.failure(goal).await;
         assert!(
-            failure.contains(error) && !failure.contains("sk-") && planner.seen().len() == before + asked,
+            failure.contains(error)
+                && !failure.contains("sk-")
+                && planner.seen().len() == before + asked,
             "{failure}"
         );
     }
@@ -143,7 +150,8 @@ async fn workers_take_one_call_each_and_never_see_the_planners_key() {
     let planner = echoing().await;
     let eager = EagerClient::with(&planner, &on_stdio("workers = 3\nenv.OWN = 'given'")).await;
     let output = eager.plan("return Promise.all(['OWN', 'PLANNER_KEY', 'X', 'Y'].map(name => tools.process({name, ms: 300})))").await;
-    let (results, calls) = (output["result"].as_array().unwrap(), output["run"]["calls"].as_array().unwrap());
+    let (results, calls) =
+        (output["result"].as_array().unwrap(), output["run"]["calls"].as_array().unwrap());
     assert_eq!((&results[0]["value"], &results[1]["value"]), (&json!("given"), &Value::Null));
     let mut by_process = std::collections::BTreeMap::<_, Vec<_>>::new();
     for (result, call) in results.iter().zip(calls) {
@@ -154,7 +162,9 @@ async fn workers_take_one_call_each_and_never_see_the_planners_key() {
     }
     assert_eq!(by_process.len(), 3);
     assert!(
-        by_process.values().all(|own| own.windows(2).all(|two| two[0].1 <= two[1].0 || two[1].1 <= two[0].0)),
+        by_process
+            .values()
+            .all(|own| own.windows(2).all(|two| two[0].1 <= two[1].0 || two[1].1 <= two[0].0)),
         "{output}"
     );
 }
@@ -166,7 +176,9 @@ async fn a_server_that_dies_is_named_and_started_again() {
     let before = eager.plan("return (await tools.process()).id").await;
     assert!(eager.failure("await tools.exit()").await.contains("the tool server box was lost"));
     assert_ne!(eager.plan("return (await tools.process()).id").await["result"], before["result"]);
-    assert!(eager.failure("await tools.process({ms: 1e6})").await.contains("box did not answer in 5 s"));
+    assert!(
+        eager.failure("await tools.process({ms: 1e6})").await.contains("box did not answer in 5 s")
+    );
 }
 
 #[tokio::test]
@@ -179,7 +191,11 @@ async fn a_start_that_cannot_work_names_its_cause() {
             "--http",
             "[servers.box.tools.erase] is not among that server's tools: read,",
         ),
-        (on_stdio("").replace("/proxium'", "/nothing'"), "--http", "the tool server box did not start"),
+        (
+            on_stdio("").replace("/proxium'", "/nothing'"),
+            "--http",
+            "the tool server box did not start",
+        ),
         (on_stdio(""), "--listen=0.0.0.0:0", "must be a loopback address"),
     ] {
         let mut command = proxium(&["eager", flag, "--config"]);
@@ -203,14 +219,16 @@ async fn the_example_needs_no_key_and_serves_mcp_to_this_machine_alone() {
     );
     let mcp = crate::mcp::Mcp::connect(&example.get("url"), "").await.unwrap();
     assert_eq!(mcp.0.list_all_tools().await.unwrap()[0].name, "plan");
-    let foreign = client().post(example.get("url") + "/mcp").header("origin", "https://site.example").send();
+    let foreign =
+        client().post(example.get("url") + "/mcp").header("origin", "https://site.example").send();
     assert_eq!(foreign.await.unwrap().status(), 403);
 }
 
 #[tokio::test]
 async fn a_program_gets_every_block_and_every_digit_that_a_tool_returned() {
     let (planner, toolbox) = (echoing().await, example_toolbox());
-    let eager = EagerClient::with(&planner, &format!("{}echo = {{}}\n", served(&toolbox).await)).await;
+    let eager =
+        EagerClient::with(&planner, &format!("{}echo = {{}}\n", served(&toolbox).await)).await;
     let blocks = json!([
         {"type": "text", "text": "Here."},
         {"type": "resource", "resource": {"uri": "file:///a", "text": "the file"}},
@@ -229,5 +247,8 @@ async fn a_program_gets_every_block_and_every_digit_that_a_tool_returned() {
         const row = await tools.echo({...JSON.parse(text), least: -9223372036854775807n, third: 1 / 3});
         return [await tools.echo(row), `${row.id}`, JSON.stringify([row.id])]"#;
     let row = json!({"id": 9007199254740993_u64, "s": "9007199254740993", "least": -9223372036854775807_i64, "third": 1.0 / 3.0});
-    assert_eq!(eager.plan(program).await["result"], json!([row, "9007199254740993", "[9007199254740993]"]));
+    assert_eq!(
+        eager.plan(program).await["result"],
+        json!([row, "9007199254740993", "[9007199254740993]"])
+    );
 }

@@ -49,12 +49,14 @@ async fn a_plan_that_fails_runs_or_is_cancelled_is_listed_with_its_cause() {
     eager.failure("refused").await;
     assert!(page(&list).await.contains("the planner answered 401"));
 
-    let goal =
-        json!({"goal": "await tools.write({path: 'made'}); await tools.read({path: 'made', ms: 600000})"});
+    let goal = json!({"goal": "await tools.write({path: 'made'}); await tools.read({path: 'made', ms: 600000})"});
     let call = CallToolRequestParams::new("plan").with_arguments(goal.as_object().unwrap().clone());
     let request = ClientRequest::CallToolRequest(CallToolRequest::new(call));
-    let running =
-        eager.session.send_cancellable_request(request, PeerRequestOptions::no_options()).await.unwrap();
+    let running = eager
+        .session
+        .send_cancellable_request(request, PeerRequestOptions::no_options())
+        .await
+        .unwrap();
     eventually("it reads", async || toolbox.records().calls.len() == 2).await;
     assert!(page(&list).await.contains(">running<"));
     running.cancel(None).await.unwrap();
@@ -62,7 +64,9 @@ async fn a_plan_that_fails_runs_or_is_cancelled_is_listed_with_its_cause() {
     let id = page(&list).await.split("/runs/").nth(1).unwrap()[..36].to_owned();
     let waterfall = page(&format!("{list}runs/{id}")).await;
     assert!(
-        waterfall.contains("write <span") && waterfall.contains("· used") && !waterfall.contains("Compare"),
+        waterfall.contains("write <span")
+            && waterfall.contains("· used")
+            && !waterfall.contains("Compare"),
         "{waterfall}"
     );
 }
@@ -73,7 +77,9 @@ async fn a_failed_call_that_the_program_survives_shows_its_error_attempts_and_ow
     toolbox.records().capacity = Some(1);
     let program = "return Promise.allSettled(['first', 'second'].map((path) => tools.read({pad: 'x'.repeat(900), ms: 200, path})))";
     let waterfall = page(&url_of(&eager, program).await).await;
-    for words in ["returned, 2 calls failed", "no such file", " attempts ·", "second&#34;}", "legend"] {
+    for words in
+        ["returned, 2 calls failed", "no such file", " attempts ·", "second&#34;}", "legend"]
+    {
         assert!(waterfall.contains(words), "{words}: {waterfall}");
     }
 }
@@ -83,7 +89,8 @@ async fn compare_shows_that_it_works_runs_once_and_gives_no_ratio_for_an_unlike_
     let (eager, toolbox, _planner) = start().await;
     let program = "const text = await tools.read({path: 'a.rs', ms: 1500}); await tools.write({path: 'a.rs', text: text + '!'}); return 1";
     let url = url_of(&eager, program).await;
-    let compare = async || Session::signed_out(&url).post(&format!("{url}/compare"), &[]).await.status;
+    let compare =
+        async || Session::signed_out(&url).post(&format!("{url}/compare"), &[]).await.status;
     assert_eq!([compare().await, compare().await], [303, 303]);
     let first = page(&url).await;
     assert!(first.contains("Comparing:") || first.contains("no ratio"), "{first}");

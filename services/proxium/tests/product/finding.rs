@@ -35,15 +35,21 @@ async fn a_dear_call_is_found_by_its_cost_model_key_or_id_and_pages_by_cost_miss
     ] {
         assert_eq!(app.op("list_requests", filter).await["total"], total);
     }
-    for (operation, list) in [("list_requests", "requests"), ("list_conversations", "conversations")] {
+    for (operation, list) in
+        [("list_requests", "requests"), ("list_conversations", "conversations")]
+    {
         let mut costs = Vec::new();
         let mut cursor = Value::Null;
         while costs.is_empty() || !cursor.is_null() {
-            let mut page = app.op(operation, json!({"sort": "cost", "limit": 2, "cursor": cursor})).await;
+            let mut page =
+                app.op(operation, json!({"sort": "cost", "limit": 2, "cursor": cursor})).await;
             costs.extend(page[list].as_array().unwrap().iter().map(|row| row["usd"].as_f64()));
             cursor = page["next_cursor"].take();
         }
-        assert!(costs.len() == 6 && costs.is_sorted_by(|a, b| a >= b) && costs[0] > Some(3.6), "{costs:?}");
+        assert!(
+            costs.len() == 6 && costs.is_sorted_by(|a, b| a >= b) && costs[0] > Some(3.6),
+            "{costs:?}"
+        );
     }
 }
 
@@ -51,7 +57,10 @@ async fn a_dear_call_is_found_by_its_cost_model_key_or_id_and_pages_by_cost_miss
 async fn a_failure_says_who_refused_and_why_with_no_credential_in_it() {
     let app = App::new().await;
     app.set_mock(json!({"api_key": "stored-secret"})).await;
-    let echo = format!("Key stored-secret is wrong, and so is sk-proj-ab**cd. {}", "And more. ".repeat(50));
+    let echo = format!(
+        "Key stored-secret is wrong, and so is sk-proj-ab**cd. {}",
+        "And more. ".repeat(50)
+    );
     let in_stream = "event: error\ndata: {\"type\":\"error\",\"error\":{\"type\":\"overloaded_error\",\"message\":\"Overloaded\"}}\n\n";
     for (answer, start) in [
         (Raw::error(400, &echo), "Key [hidden] is wrong, and so is [hidden] And"),
@@ -64,18 +73,24 @@ async fn a_failure_says_who_refused_and_why_with_no_credential_in_it() {
         assert_has!(request, {"provider": "mock", "error": {"by": "provider"}});
     }
 
-    let key = app.op("create_key", json!({"name": "empty", "monthly_budget_usd": 0})).await["key"].take();
+    let key =
+        app.op("create_key", json!({"name": "empty", "monthly_budget_usd": 0})).await["key"].take();
     let mut agent = app.agent(Api::Chat);
     agent.headers = vec![("x-api-key", key.as_str().unwrap().to_owned())];
     assert_eq!(agent.send().await.unwrap().status, 429);
     let refused = app.last_request().await;
     assert_has!(refused["error"], {"by": "proxium"});
-    assert_eq!(app.op("list_conversations", json!({})).await["conversations"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        app.op("list_conversations", json!({})).await["conversations"].as_array().unwrap().len(),
+        2
+    );
 
     let browser = Browser::signed_in(&app).await;
-    let list = browser.sees("#list", "Proxium refused it: this key has used up its monthly budget").await;
+    let list =
+        browser.sees("#list", "Proxium refused it: this key has used up its monthly budget").await;
     assert!(list.contains("It failed at the provider mock: Overloaded"));
-    let link = format!("return document.querySelector('#call-{} a')", refused["id"].as_str().unwrap());
+    let link =
+        format!("return document.querySelector('#call-{} a')", refused["id"].as_str().unwrap());
     assert_eq!(browser.run(&link).await, Value::Null);
     browser.press("Connect").await;
     assert!(!browser.sees("#first-request", "monthly budget").await.contains("providers"));
@@ -110,7 +125,10 @@ async fn a_long_conversation_opens_at_the_step_that_was_clicked_and_tells_what_h
     browser.visit("/requests?min_usd=0.000001").await;
     browser.click("//*[@id='list']//td/a").await;
     let step = browser.sees("li:target", "Miss: the model used other arguments").await;
-    assert!(step.contains("instead.rs") && step.contains("a.rs") && step.contains("were left out"), "{step}");
+    assert!(
+        step.contains("instead.rs") && step.contains("a.rs") && step.contains("were left out"),
+        "{step}"
+    );
     browser.sees(".steps", "The model has finished with: read, 100 lines").await;
     browser.sees("#totals", "$").await;
     browser.press("Last").await;
@@ -146,5 +164,12 @@ async fn a_route_cannot_fall_back_on_a_provider_that_would_get_no_credential() {
     app.op("set_provider", merged(backup.clone(), json!({"api_key": "k"}))).await;
     app.op("set_route", route).await;
     app.op("set_provider", merged(backup, json!({"api_key": ""}))).await;
-    assert!(app.owner_session().await.get("/providers").await.text.contains("backup gets no credential"));
+    assert!(
+        app.owner_session()
+            .await
+            .get("/providers")
+            .await
+            .text
+            .contains("backup gets no credential")
+    );
 }

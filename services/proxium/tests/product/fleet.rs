@@ -20,14 +20,18 @@ async fn scenario(fleet: &Fleet, pods: &[Process]) -> (Vec<bool>, Value) {
     for (number, api) in Api::ALL.into_iter().cycle().take(9).enumerate() {
         fleet.settle(&app).await;
         let mut agent = app.agent(api);
-        let last = if number > 4 { Move::says("That was not needed.") } else { Move::says("Done.") };
+        let last =
+            if number > 4 { Move::says("That was not needed.") } else { Move::says("Done.") };
         let mut was_skipped = false;
-        for answer in
-            [Move::calls([grep().planning(json!([reading("a.rs")]))]), Move::calls([read("a.rs")]), last]
-        {
+        for answer in [
+            Move::calls([grep().planning(json!([reading("a.rs")]))]),
+            Move::calls([read("a.rs")]),
+            last,
+        ] {
             agent.url = urls.next().unwrap();
             let bill = Bill { input: 10, cache_read: 5000, cache_write: 100, output: 50 };
-            was_skipped |= app.step(&mut agent, Move { bill: Some(bill), ..answer }).await.was_skipped();
+            was_skipped |=
+                app.step(&mut agent, Move { bill: Some(bill), ..answer }).await.was_skipped();
             agent.give(&["a.rs"]);
         }
         urls.next();
@@ -35,8 +39,9 @@ async fn scenario(fleet: &Fleet, pods: &[Process]) -> (Vec<bool>, Value) {
     }
     let report = app.report_of(27).await.to_string();
     let report = regex::Regex::new(", about [^.]* at this rate").unwrap().replace_all(&report, "");
-    let timeless =
-        regex::Regex::new(r#""(wait_ms|opens_in_seconds)":\d+"#).unwrap().replace_all(&report, r#""$1":0"#);
+    let timeless = regex::Regex::new(r#""(wait_ms|opens_in_seconds)":\d+"#)
+        .unwrap()
+        .replace_all(&report, r#""$1":0"#);
     (skipped, serde_json::from_str(&timeless).unwrap())
 }
 
@@ -103,7 +108,8 @@ impl Traffic {
             pods: Arc::new(Mutex::new(fleet.pods.iter().map(|pod| pod.get("url")).collect())),
             ..Self::default()
         };
-        let agents = Api::ALL.into_iter().map(|api| traffic.clone().drive(app.agent(api))).collect();
+        let agents =
+            Api::ALL.into_iter().map(|api| traffic.clone().drive(app.agent(api))).collect();
         (traffic, agents)
     }
 
@@ -113,16 +119,17 @@ impl Traffic {
             let pods = self.pods.lock().unwrap().clone();
             let Some(url) = pods.iter().cycle().nth(turn) else { break };
             agent.url.clone_from(url);
-            let Some(heard) = agent.send().await.ok().filter(|heard| heard.status == 200 && !heard.was_cut)
+            let Some(heard) =
+                agent.send().await.ok().filter(|heard| heard.status == 200 && !heard.was_cut)
             else {
                 failures += 1;
                 continue;
             };
             assert!(heard.calls.len() == 1 && !heard.raw.contains("proxium_next"), "{}", heard.raw);
-            self.answered
-                .lock()
-                .unwrap()
-                .push((heard.headers["x-proxium-request-id"].to_str().unwrap().to_owned(), Instant::now()));
+            self.answered.lock().unwrap().push((
+                heard.headers["x-proxium-request-id"].to_str().unwrap().to_owned(),
+                Instant::now(),
+            ));
             agent.keep(&heard);
             agent.give(&["a.rs"]);
             if agent.history.len() > 20 {
@@ -159,7 +166,8 @@ async fn a_rolling_restart_fails_no_call_and_loses_no_event() {
         let (url, mut old) = (new.get("url"), std::mem::replace(&mut fleet.pods[place], new));
         old.signal(Signal::SIGTERM);
         eventually("it is not ready", async || {
-            app.client.get(format!("{}/readyz", old.get("url"))).send().await.unwrap().status() == 503
+            app.client.get(format!("{}/readyz", old.get("url"))).send().await.unwrap().status()
+                == 503
         })
         .await;
         traffic.pods.lock().unwrap()[place] = url;
@@ -168,7 +176,11 @@ async fn a_rolling_restart_fails_no_call_and_loses_no_event() {
     }
     assert_eq!(traffic.stop(agents).await, 0);
     let report = app.report_of(traffic.count()).await;
-    assert!(report["skips"].as_u64() > Some(0) && report["errors"] == 0 && report["repairs"] == json!({}));
+    assert!(
+        report["skips"].as_u64() > Some(0)
+            && report["errors"] == 0
+            && report["repairs"] == json!({})
+    );
 }
 
 #[tokio::test]
@@ -194,12 +206,16 @@ async fn on_sigterm_a_pod_takes_no_new_call_and_finishes_and_books_its_streams()
 #[tokio::test]
 async fn killing_a_pod_loses_no_conversation_and_only_its_last_events() {
     let mut fleet = Fleet::new(2, &[]);
-    let ((on, _one), (off, _other)) = (busy_app(&fleet, "skip").await, busy_app(&fleet, "off").await);
+    let ((on, _one), (off, _other)) =
+        (busy_app(&fleet, "skip").await, busy_app(&fleet, "off").await);
     let (traffic, agents) = Traffic::start(&fleet, &on);
     let (mut unwatched, mut ended) = (fleet.agent(&off, Api::Chat), Vec::new());
     for _ in 0..60 {
         ended.push((
-            unwatched.send().await.unwrap().headers["x-proxium-request-id"].to_str().unwrap().to_owned(),
+            unwatched.send().await.unwrap().headers["x-proxium-request-id"]
+                .to_str()
+                .unwrap()
+                .to_owned(),
             Instant::now(),
         ));
     }
@@ -209,8 +225,10 @@ async fn killing_a_pod_loses_no_conversation_and_only_its_last_events() {
         fleet.database.sql("SELECT id FROM requests").lines().map(str::to_owned).collect()
     };
     let all_are_booked = |booked: HashSet<String>| ended.iter().all(|(id, _)| booked.contains(id));
-    eventually("calls are booked though nothing waits for that", async || all_are_booked(booked(&fleet)))
-        .await;
+    eventually("calls are booked though nothing waits for that", async || {
+        all_are_booked(booked(&fleet))
+    })
+    .await;
     let mut in_flight = fleet.agent(&on, Api::Messages);
     in_flight.ask().await.unwrap();
     in_flight.give(&["a.rs"]);
@@ -220,7 +238,10 @@ async fn killing_a_pod_loses_no_conversation_and_only_its_last_events() {
     let dead_at = Instant::now();
     traffic.pods.lock().unwrap().remove(0);
     (in_flight.url, unwatched.url) = (fleet.pods[1].get("url"), fleet.pods[1].get("url"));
-    assert!(in_flight.ask().await.unwrap().was_skipped() && unwatched.ask().await.unwrap().status == 200);
+    assert!(
+        in_flight.ask().await.unwrap().was_skipped()
+            && unwatched.ask().await.unwrap().status == 200
+    );
     traffic.goes_on(15).await;
     traffic.stop(agents).await;
 
@@ -242,7 +263,8 @@ async fn many_processes_migrate_at_once_and_a_newer_schema_is_refused() {
         }
         succeed(&mut database.command(&["migrate"]));
     });
-    database.sql("INSERT INTO _sqlx_migrations VALUES (9999, 'from the future', now(), true, '', 0)");
+    database
+        .sql("INSERT INTO _sqlx_migrations VALUES (9999, 'from the future', now(), true, '', 0)");
     for role in ["gateway", "control", "worker", "migrate"] {
         assert!(
             complaint(&mut database.command(&[role]))
@@ -262,7 +284,11 @@ async fn a_dump_restored_by_an_ordinary_database_owner_gives_the_same_reports() 
     traffic.stop(agents).await;
     app.report_of(traffic.count()).await;
     let reports = async |app: &App| {
-        [app.report().await, app.op("list_requests", json!({})).await, app.op("list_audit", json!({})).await]
+        [
+            app.report().await,
+            app.op("list_requests", json!({})).await,
+            app.op("list_audit", json!({})).await,
+        ]
     };
     let before = reports(&app).await;
 
@@ -271,7 +297,9 @@ async fn a_dump_restored_by_an_ordinary_database_owner_gives_the_same_reports() 
     other.sql("CREATE DATABASE restored OWNER plain");
     other.url = other.url.replace("/postgres?", "/restored?").replace("user=proxium", "user=plain");
     succeed(
-        postgres_program("pg_dump").args(["--format=custom", &fleet.database.url, "--file"]).arg(file.path()),
+        postgres_program("pg_dump")
+            .args(["--format=custom", &fleet.database.url, "--file"])
+            .arg(file.path()),
     );
     succeed(
         postgres_program("pg_restore")

@@ -27,7 +27,9 @@ async fn a_form_acts_on_its_pages_organisation_whatever_another_tab_has_signed_i
     browser.driver.switch_to_window(own_tab).await.unwrap();
 
     browser
-        .until_saved(async || submit_with(&browser, "provider-mock", json!({"api_key": "sk-private"})).await)
+        .until_saved(async || {
+            submit_with(&browser, "provider-mock", json!({"api_key": "sk-private"})).await
+        })
         .await;
     assert_has!(providers(&first).await, [{"has_api_key": true}]);
 
@@ -67,11 +69,14 @@ async fn a_form_overwrites_neither_an_entry_of_the_same_name_nor_a_change_made_m
 #[tokio::test]
 async fn saving_a_provider_leaves_the_order_alone_and_its_key_goes_only_when_asked() {
     let app = App::new().await;
-    app.add_provider("backup", &app.mock.provider, json!({"position": 2, "api_key": "sk-old"})).await;
+    app.add_provider("backup", &app.mock.provider, json!({"position": 2, "api_key": "sk-old"}))
+        .await;
     let browser = Browser::signed_in(&app).await;
     browser.visit("/providers").await;
     browser
-        .until_saved(async || submit_with(&browser, "provider-backup", json!({"api_key": "sk-new"})).await)
+        .until_saved(async || {
+            submit_with(&browser, "provider-backup", json!({"api_key": "sk-new"})).await
+        })
         .await;
     assert_has!(providers(&app).await, [{"name": "mock"}, {"name": "backup", "has_api_key": true}]);
 
@@ -99,7 +104,9 @@ async fn a_cancelled_form_is_forgotten_and_an_apps_own_settings_come_and_go_with
     browser.enter(&json!({"wide": "true", "fill_retry": "7"})).await;
     browser.click("//form[@id='thresholds-default']//button[.='Cancel']").await;
     browser
-        .until_saved(async || submit_with(&browser, "thresholds-default", json!({"fill_window": "9"})).await)
+        .until_saved(async || {
+            submit_with(&browser, "thresholds-default", json!({"fill_window": "9"})).await
+        })
         .await;
     let own = json!({"source": "default", "wide": false, "fill_retry": 500, "fill_window": 9});
     assert_has!(app.report().await, {"settings": [{"source": "*"}, own], "pairs": [{"gate": "open"}]});
@@ -117,11 +124,14 @@ async fn a_double_click_makes_one_key_which_stays_on_screen_beside_a_new_token()
     browser.open("new-key").await;
     browser.enter(&json!({"name": "once"})).await;
     let create = browser.driver.find(By::Css("#new-key button.primary")).await.unwrap();
-    let double_click =
-        async || browser.driver.action_chain().double_click_element(&create).perform().await.unwrap();
+    let double_click = async || {
+        browser.driver.action_chain().double_click_element(&create).perform().await.unwrap()
+    };
     browser.until_saved(double_click).await;
     let key = browser.sees("#secret code", "pxk_").await;
-    browser.until_saved(async || submit_with(&browser, "new-token", json!({"name": "later"})).await).await;
+    browser
+        .until_saved(async || submit_with(&browser, "new-token", json!({"name": "later"})).await)
+        .await;
     browser.sees("#secret", &key).await;
     assert_eq!(app.op("list_keys", json!({})).await["keys"].as_array().unwrap().len(), 2);
 }
@@ -129,7 +139,8 @@ async fn a_double_click_makes_one_key_which_stays_on_screen_beside_a_new_token()
 #[tokio::test]
 async fn a_change_of_role_keeps_an_invitation_and_giving_up_ones_own_takes_a_yes() {
     let app = App::new().await;
-    let invited = app.op("invite_member", json!({"email": "new@example.com", "role": "viewer"})).await;
+    let invited =
+        app.op("invite_member", json!({"email": "new@example.com", "role": "viewer"})).await;
     app.op("set_member_role", json!({"id": invited["id"], "role": "admin"})).await;
     let browser = Browser::start().await;
     browser.driver.goto(invited["link"].as_str().unwrap()).await.unwrap();
@@ -145,10 +156,12 @@ async fn a_change_of_role_keeps_an_invitation_and_giving_up_ones_own_takes_a_yes
 async fn the_links_that_an_admin_made_end_when_the_admin_is_removed_or_demoted() {
     let app = App::new().await;
     let other = app.member("admin").await;
-    for (operation, change) in [("remove_member", json!({})), ("set_member_role", json!({"role": "viewer"}))]
+    for (operation, change) in
+        [("remove_member", json!({})), ("set_member_role", json!({"role": "viewer"}))]
     {
         let admin = app.member("admin").await;
-        let (_, made) = app.try_op_as(&admin.token, "create_reset_link", json!({"id": other.id})).await;
+        let (_, made) =
+            app.try_op_as(&admin.token, "create_reset_link", json!({"id": other.id})).await;
         app.op(operation, merged(json!({"id": admin.id}), change)).await;
         let mut session = Session::signed_out(&app.url);
         session.post(made["link"].as_str().unwrap(), &[("password", PASSWORD)]).await;

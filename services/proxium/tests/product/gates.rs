@@ -32,8 +32,10 @@ async fn trouble_that_says_nothing_about_a_skip_leaves_it_to_the_retry() {
     let mut agent = app.skipped(Api::Messages).await;
     let overloaded =
         Raw::events(["data: {\"type\":\"error\",\"error\":{\"type\":\"overloaded_error\"}}\n\n"]);
-    for trouble in
-        [401, 403, 429, 529].map(|status| Raw::error(status, "later")).into_iter().chain([overloaded])
+    for trouble in [401, 403, 429, 529]
+        .map(|status| Raw::error(status, "later"))
+        .into_iter()
+        .chain([overloaded])
     {
         app.mock.will(trouble);
         agent.send().await.unwrap();
@@ -50,7 +52,11 @@ async fn trouble_that_says_nothing_about_a_skip_leaves_it_to_the_retry() {
 async fn a_reset_sends_gates_back_to_shadow_and_past_savings_stay() {
     let app = App::skipping().await;
     let mut agent = app
-        .planned_with(Api::Chat, json!([merged(reading("a.rs"), json!({"guard": {"min_lines": 1}}))]), "x")
+        .planned_with(
+            Api::Chat,
+            json!([merged(reading("a.rs"), json!({"guard": {"min_lines": 1}}))]),
+            "x",
+        )
         .await;
     app.step(&mut agent, read("a.rs")).await;
     app.skipped(Api::Chat).await;
@@ -60,5 +66,8 @@ async fn a_reset_sends_gates_back_to_shadow_and_past_savings_stay() {
     app.sample(false).await;
     app.op("reset_plan_gates", json!({"source": "default"})).await;
     assert_has!(app.report().await["pairs"], [{"gate": "shadow", "samples": 0}, {"gate": "shadow", "samples": 0}]);
-    assert_eq!(app.try_op("reset_plan_gates", json!({"source": "default", "pair": "no|such"})).await.0, 404);
+    assert_eq!(
+        app.try_op("reset_plan_gates", json!({"source": "default", "pair": "no|such"})).await.0,
+        404
+    );
 }

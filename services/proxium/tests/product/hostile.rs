@@ -30,7 +30,8 @@ async fn a_schema_or_a_guard_that_is_too_costly_to_check_selects_nothing() {
     let mut agent = app.planned(Api::Chat).await;
     for _ in 0..30 {
         let inner = agent.tools[0].1.take();
-        agent.tools[0].1 = json!({"allOf": [inner], "unevaluatedProperties": false, "properties": {"p": {}}});
+        agent.tools[0].1 =
+            json!({"allOf": [inner], "unevaluatedProperties": false, "properties": {"p": {}}});
     }
     assert!(!agent.send().await.unwrap().was_skipped());
 
@@ -54,7 +55,8 @@ async fn endless_deltas_for_a_chat_call_end_the_stream_and_take_little_memory() 
             Bytes::from(format!("data: {}\n\n", json!({"choices": [{"index": 0, "delta": delta}]})))
         };
         let deltas = std::iter::repeat_n(chunk(json!({field: "x".repeat(100_000)})), 1000);
-        let chunks = [chunk(json!({"name": "read", "arguments": arguments}))].into_iter().chain(deltas);
+        let chunks =
+            [chunk(json!({"name": "read", "arguments": arguments}))].into_iter().chain(deltas);
         app.mock.will(Raw { end: End::Hang, ..Raw::events(chunks) });
         let agent = fleet.agent(&app, Api::Chat);
         let answer = agent.post(Api::Chat.path()).json(&agent.body()).send().await.unwrap();
@@ -72,7 +74,10 @@ async fn answers_full_of_plans_do_not_fill_the_buffer_for_records() {
     let plan = json!([merged(reading("a.rs"), json!({"args": {"path": "x".repeat(60_000)}}))]);
     let mut agent = fleet.agent(&app, Api::Chat);
     agent.stream = false;
-    assert_eq!(app.step(&mut agent, Move::calls(vec![grep().planning(plan); 50])).await.calls.len(), 50);
+    assert_eq!(
+        app.step(&mut agent, Move::calls(vec![grep().planning(plan); 50])).await.calls.len(),
+        50
+    );
     assert_has!(app.report_of(1).await, {"dropped_events": 0});
 }
 
@@ -85,8 +90,11 @@ async fn silent_connections_are_closed_by_every_server_and_hold_up_no_drain() {
         socket
     };
     let mut sockets = Vec::new();
-    for url in [fleet.pods[0].get("url"), fleet.pods[0].get("metrics_url"), fleet.control.get("url")] {
-        sockets.extend([connect(url.clone(), "").await, connect(url, "POST /v1/messages HT").await]);
+    for url in
+        [fleet.pods[0].get("url"), fleet.pods[0].get("metrics_url"), fleet.control.get("url")]
+    {
+        sockets
+            .extend([connect(url.clone(), "").await, connect(url, "POST /v1/messages HT").await]);
     }
     for mut socket in sockets {
         let closing = tokio::time::timeout(std::time::Duration::from_secs(120), socket.read_u8());

@@ -23,8 +23,10 @@ async fn fill(app: &App) {
     app.op("set_sso", json!({"issuer": own, "client_id": "c", "client_secret": "s"})).await;
     app.op("set_alerts", json!({"url": own})).await;
     app.op("set_budget", json!({"scope": "project", "monthly_usd": 0, "hard": false})).await;
-    eventually("there is an alert", async || app.op("read_alerts", json!({})).await["alerts"] != json!([]))
-        .await;
+    eventually("there is an alert", async || {
+        app.op("read_alerts", json!({})).await["alerts"] != json!([])
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -34,12 +36,18 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
     fill(&other).await;
     let url = app.deployment().process.get("database_url");
     // A pod writes this table only after a pause.
-    let projects = format!("projects WHERE org_id IN ('{}', '{}')", app.organisation, other.organisation);
-    psql(&url, &format!("INSERT INTO conversation_activity SELECT id, id, 0, 0, 9e12 FROM {projects}"));
+    let projects =
+        format!("projects WHERE org_id IN ('{}', '{}')", app.organisation, other.organisation);
+    psql(
+        &url,
+        &format!("INSERT INTO conversation_activity SELECT id, id, 0, 0, 9e12 FROM {projects}"),
+    );
     let store = Store::open(&url, Secret::new(SECRET, None).unwrap()).await.unwrap();
     let tenant = async || store.tenant(OrgId(app.organisation.parse().unwrap())).await.unwrap();
     let count = async |sql: String| {
-        sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql)).fetch_one(tenant().await.connection()).await
+        sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql))
+            .fetch_one(tenant().await.connection())
+            .await
     };
 
     // Every table, so that a new one cannot be left out. Either it has a policy, or a tenant cannot read it at all.
@@ -69,7 +77,10 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
             psql(&url, &format!("SELECT count(*) FROM {table} t WHERE {}", of(&app.organisation))),
             "{table}"
         );
-        let others = psql(&url, &format!("SELECT count(*) FROM {table} t WHERE {}", of(&other.organisation)));
+        let others = psql(
+            &url,
+            &format!("SELECT count(*) FROM {table} t WHERE {}", of(&other.organisation)),
+        );
         assert!(others != "0" || table == "rescorings", "{table} proves nothing");
     }
     assert_eq!(
@@ -78,9 +89,14 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
             .unwrap(),
         1
     );
-    let theirs = other.op("list_projects", json!({})).await["projects"][0]["id"].as_str().unwrap().to_owned();
-    let planted =
-        count(format!("INSERT INTO routes VALUES ('{theirs}', 'planted', '[]') RETURNING 1::bigint")).await;
+    let theirs = other.op("list_projects", json!({})).await["projects"][0]["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let planted = count(format!(
+        "INSERT INTO routes VALUES ('{theirs}', 'planted', '[]') RETURNING 1::bigint"
+    ))
+    .await;
     assert!(planted.unwrap_err().to_string().contains("row-level security"));
     assert!(
         count("DELETE FROM audit_log RETURNING 1::bigint".into())
@@ -100,9 +116,11 @@ async fn a_revoked_key_token_or_membership_stops_working_on_every_pod() {
     let all_answer = async |status: u16| {
         for url in pods.iter().map(|pod| pod.get("url")).chain([app.url.clone()]) {
             let mut agent = app.agent(Api::Chat);
-            (agent.url, agent.headers) = (url, vec![("x-api-key", key["key"].as_str().unwrap().to_owned())]);
+            (agent.url, agent.headers) =
+                (url, vec![("x-api-key", key["key"].as_str().unwrap().to_owned())]);
             // Far sooner than the periodic reload, so only a notification can have done it.
-            eventually("the pod follows", async || agent.send().await.unwrap().status == status).await;
+            eventually("the pod follows", async || agent.send().await.unwrap().status == status)
+                .await;
         }
     };
     all_answer(200).await;
@@ -159,7 +177,8 @@ async fn no_secret_prompt_or_result_is_in_a_dump_a_log_or_the_audit() {
         )
         .await;
     agent.say("private-prompt");
-    agent.headers = vec![("x-proxium-key", app.key.clone()), ("authorization", "Bearer own-secret".into())];
+    agent.headers =
+        vec![("x-proxium-key", app.key.clone()), ("authorization", "Bearer own-secret".into())];
     app.step(&mut agent, Raw::error(500, "private-prompt")).await;
     agent.ask().await.unwrap();
     let mut member = app.member("admin").await;
@@ -174,8 +193,10 @@ async fn no_secret_prompt_or_result_is_in_a_dump_a_log_or_the_audit() {
     )
     .await;
     let own = app.mock.provider.base_url();
-    app.op("set_sso", json!({"issuer": own, "client_id": "c", "client_secret": "sso-secret"})).await;
-    let signing = app.op("set_alerts", json!({"url": format!("{own}/hook-secret")})).await["secret"].take();
+    app.op("set_sso", json!({"issuer": own, "client_id": "c", "client_secret": "sso-secret"}))
+        .await;
+    let signing =
+        app.op("set_alerts", json!({"url": format!("{own}/hook-secret")})).await["secret"].take();
     for kind in ["bedrock", "vertex"] {
         app.add_provider(kind, &app.mock.provider, cloud(kind, &app.mock.provider)).await;
     }
@@ -183,7 +204,8 @@ async fn no_secret_prompt_or_result_is_in_a_dump_a_log_or_the_audit() {
 
     let dump = succeed(postgres_program("pg_dump").arg(deployment.process.get("database_url")));
     let everything =
-        [dump, deployment.process.log(), app.op("list_providers", json!({})).await.to_string()].concat();
+        [dump, deployment.process.log(), app.op("list_providers", json!({})).await.to_string()]
+            .concat();
     assert!(everything.contains("set_provider") && everything.contains("DEBUG"));
     let made = [
         &app.key,
@@ -223,7 +245,8 @@ async fn separate_roles_refuse_private_providers_unless_they_are_allowed() {
     let app = App::new().await;
     let [control, pod] =
         ["control", "gateway"].map(|role| Process::start(&mut app.deployment().command(&[role])));
-    let provider = json!({"name": "p", "base_url": app.mock.provider.base_url(), "formats": ["chat"]});
+    let provider =
+        json!({"name": "p", "base_url": app.mock.provider.base_url(), "formats": ["chat"]});
     let refused = app
         .client
         .post(format!("{}/api/v1/set_provider", control.get("url")))
@@ -232,10 +255,17 @@ async fn separate_roles_refuse_private_providers_unless_they_are_allowed() {
         .send()
         .await
         .unwrap();
-    assert!(refused.status() == 400 && refused.text().await.unwrap().contains("--allow-private-upstreams"));
+    assert!(
+        refused.status() == 400
+            && refused.text().await.unwrap().contains("--allow-private-upstreams")
+    );
 
     let mut agent = app.agent(Api::Chat);
     agent.url = pod.get("url");
     let heard = agent.send().await.unwrap();
-    assert!(heard.status == 502 && heard.raw.contains("--allow-private-upstreams") && app.mock.calls() == 0);
+    assert!(
+        heard.status == 502
+            && heard.raw.contains("--allow-private-upstreams")
+            && app.mock.calls() == 0
+    );
 }

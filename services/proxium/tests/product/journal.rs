@@ -28,7 +28,8 @@ async fn ids_that_are_counters_are_told_apart_or_give_no_plan() {
     let begin = async |id: &str, task: &str, path: &str| {
         let mut agent = app.agent(Api::Chat);
         agent.history[0]["content"] = json!(task);
-        app.step(&mut agent, Call { id: id.to_owned(), ..grep().planning(json!([reading(path)])) }).await;
+        app.step(&mut agent, Call { id: id.to_owned(), ..grep().planning(json!([reading(path)])) })
+            .await;
         agent.give(&["a.rs b.rs"]);
         agent
     };
@@ -84,7 +85,8 @@ async fn a_call_made_while_the_journal_is_locked_loses_its_saving_and_nothing_el
     let app = fleet.app().await;
     app.set_pruning(json!({"mode": "on"})).await;
     fleet.settle(&app).await;
-    let hasty_pod = Process::start(&mut fleet.database.command(&["gateway", "--database-wait", "0.05"]));
+    let hasty_pod =
+        Process::start(&mut fleet.database.command(&["gateway", "--database-wait", "0.05"]));
     let mut agent = fleet.agent(&app, Api::Chat);
     app.step(&mut agent, read("big.log")).await;
     agent.give(&[&listing("big", 100)]);

@@ -24,8 +24,10 @@ struct Run {
 impl Machine {
     async fn with(files: &[(&str, &str)]) -> Self {
         let mock = Mock::new().await;
-        let machine = Self { home: scratch(), internet: FakeInternet::before(&mock.provider).await, mock };
-        let agents = ["bin/claude", "bin/codex", "bin/opencode", "bin/make"].map(|path| (path, AGENT));
+        let machine =
+            Self { home: scratch(), internet: FakeInternet::before(&mock.provider).await, mock };
+        let agents =
+            ["bin/claude", "bin/codex", "bin/opencode", "bin/make"].map(|path| (path, AGENT));
         for (path, text) in agents.iter().chain(files).chain(&[("repo/.git/HEAD", "")]) {
             std::fs::create_dir_all(machine.path(path).parent().unwrap()).unwrap();
             std::fs::write(machine.path(path), text).unwrap();
@@ -43,8 +45,12 @@ impl Machine {
         _ = std::fs::remove_file(self.path("started"));
         let mut command = proxium(&["local"]);
         command.args(line.split(' ')).current_dir(self.path("repo")).env("HOME", self.home.path());
-        command.env("PATH", format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap()));
-        let router = Process::start(command.envs(self.internet.variables()).envs(variables.iter().copied()));
+        command.env(
+            "PATH",
+            format!("{}:{}", self.path("bin").display(), std::env::var("PATH").unwrap()),
+        );
+        let router =
+            Process::start(command.envs(self.internet.variables()).envs(variables.iter().copied()));
         eventually("the agent starts", async || self.path("started").exists()).await;
         Run { router, started: std::fs::read_to_string(self.path("started")).unwrap() }
     }
@@ -52,7 +58,8 @@ impl Machine {
     /// The host and path at which a call to this address of the router arrives.
     async fn destination(&self, url: &str, headers: &[(&str, &str)]) -> String {
         let request = client().post(url).bearer_auth("own").json(&json!({"model": "m"}));
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let request =
+            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         assert_eq!(request.send().await.unwrap().status(), 200, "{url}");
         let seen = self.mock.last();
         assert_eq!(seen.headers["authorization"], "Bearer own");
@@ -64,7 +71,10 @@ impl Run {
     /// What follows `lead` on the last line that starts with it.
     fn given(&self, lead: &str) -> &str {
         let mut found = self.started.lines().filter_map(|line| line.strip_prefix(lead));
-        found.next_back().unwrap_or_else(|| panic!("no {lead} in {}", self.started)).trim_matches('"')
+        found
+            .next_back()
+            .unwrap_or_else(|| panic!("no {lead} in {}", self.started))
+            .trim_matches('"')
     }
 
     fn opencode_base_url(&self, provider: &str) -> String {
@@ -94,17 +104,24 @@ async fn claude_codes_strongest_settings_name_the_upstream_and_lose_to_the_route
     ];
     for count in 1..=files.len() {
         // As Windows saves them.
-        let texts: Vec<String> =
-            (0..count).map(|n| format!("\u{feff}{}\r\n", claude_settings(&n.to_string()))).collect();
-        let machine =
-            Machine::with(&files.into_iter().zip(texts.iter().map(String::as_str)).collect::<Vec<_>>()).await;
+        let texts: Vec<String> = (0..count)
+            .map(|n| format!("\u{feff}{}\r\n", claude_settings(&n.to_string())))
+            .collect();
+        let machine = Machine::with(
+            &files.into_iter().zip(texts.iter().map(String::as_str)).collect::<Vec<_>>(),
+        )
+        .await;
         let run = machine
             .start("-- claude -p Go", &[("ANTHROPIC_BASE_URL", "https://relay.example/variable")])
             .await;
         let flag: Value =
-            serde_json::from_str(&format!(r#"{{"env":{}"#, run.given(r#"argument={"env":"#))).unwrap();
+            serde_json::from_str(&format!(r#"{{"env":{}"#, run.given(r#"argument={"env":"#)))
+                .unwrap();
         let url = format!("{}/v1/messages", flag["env"]["ANTHROPIC_BASE_URL"].as_str().unwrap());
-        assert_eq!(machine.destination(&url, &[]).await, format!("relay.example/{}/v1/messages", count - 1));
+        assert_eq!(
+            machine.destination(&url, &[]).await,
+            format!("relay.example/{}/v1/messages", count - 1)
+        );
         assert_eq!(run.given("no_proxy="), "127.0.0.1");
     }
 }
@@ -122,7 +139,12 @@ async fn an_agent_that_cannot_be_routed_starts_untouched_and_the_user_is_told_fi
             "{\"env\": {\"KEY\": \"sk-secret\",\n",
             "settings.json cannot be read: line 2",
         ),
-        ("codex", ".codex/config.toml", "a = 1\ntoken = sk-secret", "config.toml cannot be read: line 2"),
+        (
+            "codex",
+            ".codex/config.toml",
+            "a = 1\ntoken = sk-secret",
+            "config.toml cannot be read: line 2",
+        ),
         (
             "codex",
             ".codex/config.toml",
@@ -131,7 +153,12 @@ async fn an_agent_that_cannot_be_routed_starts_untouched_and_the_user_is_told_fi
         ),
         ("codex", ".codex/config.toml", "model_provider = 'amazon-bedrock'", "amazon-bedrock"),
         ("codex --oss", ".codex/config.toml", "", "--oss"),
-        ("opencode", "repo/opencode.jsonc", "{\"apiKey\": \"sk-secret\" [", "opencode.jsonc cannot be read"),
+        (
+            "opencode",
+            "repo/opencode.jsonc",
+            "{\"apiKey\": \"sk-secret\" [",
+            "opencode.jsonc cannot be read",
+        ),
     ] {
         let machine = Machine::with(&[(file, text)]).await;
         let run = machine.start(&format!("-- {agent}"), &[]).await;
@@ -163,11 +190,18 @@ async fn codexs_calls_follow_its_own_configuration_and_its_programs_follow_the_v
     for (arguments, setting, expected) in [
         ("exec", built_in, "chatgpt.com/backend-api/codex"),
         ("exec -c openai_base_url=https://relay.example/flag", built_in, "relay.example/flag"),
-        ("-c chatgpt_base_url=\"https://relay.example/backend/\"", built_in, "relay.example/backend/codex"),
+        (
+            "-c chatgpt_base_url=\"https://relay.example/backend/\"",
+            built_in,
+            "relay.example/backend/codex",
+        ),
         ("exec --profile work", own, "relay.example/own"),
     ] {
         let run = machine
-            .start(&format!("-- codex {arguments}"), &[("OPENAI_BASE_URL", "https://relay.example/sdk")])
+            .start(
+                &format!("-- codex {arguments}"),
+                &[("OPENAI_BASE_URL", "https://relay.example/sdk")],
+            )
             .await;
         let url = format!("{}/responses", run.given(setting));
         assert_eq!(
@@ -182,16 +216,21 @@ async fn codexs_calls_follow_its_own_configuration_and_its_programs_follow_the_v
 
 #[tokio::test]
 async fn opencodes_providers_keep_their_own_addresses_whoever_starts_it() {
-    let global = r#"{"provider": {"anthropic": {"options": {"baseURL": "https://relay.example/global"}}}}"#;
+    let global =
+        r#"{"provider": {"anthropic": {"options": {"baseURL": "https://relay.example/global"}}}}"#;
     let project = r#"{
         // Comments and trailing commas are allowed.
         "model": "openrouter/some-model",
         "provider": {"own": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "https://{env:RELAY}/own"}},},
     }"#;
-    let machine =
-        Machine::with(&[(".config/opencode/opencode.json", global), ("repo/opencode.jsonc", project)]).await;
+    let machine = Machine::with(&[
+        (".config/opencode/opencode.json", global),
+        ("repo/opencode.jsonc", project),
+    ])
+    .await;
     for agent in ["opencode", "make"] {
-        let variables = [("RELAY", "relay.example"), ("OPENCODE_CONFIG_CONTENT", r#"{"theme": "own"}"#)];
+        let variables =
+            [("RELAY", "relay.example"), ("OPENCODE_CONFIG_CONTENT", r#"{"theme": "own"}"#)];
         let run = machine.start(&format!("-- {agent}"), &variables).await;
         for (provider, path, expected) in [
             ("anthropic", "/messages", "relay.example/global"),
@@ -204,7 +243,10 @@ async fn opencodes_providers_keep_their_own_addresses_whoever_starts_it() {
             );
         }
         assert!(run.given("OPENCODE_CONFIG_CONTENT=").contains(r#""theme":"own""#));
-        assert_eq!(run.router.log().contains("provider openrouter bypasses the router"), agent == "opencode");
+        assert_eq!(
+            run.router.log().contains("provider openrouter bypasses the router"),
+            agent == "opencode"
+        );
     }
 }
 
@@ -219,7 +261,10 @@ async fn the_router_passes_on_what_it_has_no_route_for() {
         ("/v1/messages/batches", &anthropic, "api.anthropic.com"),
         ("/v1/files", &anthropic, "api.anthropic.com"),
     ] {
-        assert_eq!(machine.destination(&format!("{url}{path}"), headers).await, format!("{host}{path}"));
+        assert_eq!(
+            machine.destination(&format!("{url}{path}"), headers).await,
+            format!("{host}{path}")
+        );
     }
     let upload = vec![0xff; 33 << 20];
     for (method, path, body) in [
@@ -230,7 +275,8 @@ async fn the_router_passes_on_what_it_has_no_route_for() {
         ("POST", "/v1/files", &upload),
     ] {
         machine.mock.will(proxium_simulator::Raw::json(418, "as it came"));
-        let request = client().request(method.parse().unwrap(), format!("{url}{path}")).bearer_auth("own");
+        let request =
+            client().request(method.parse().unwrap(), format!("{url}{path}")).bearer_auth("own");
         let response = request.body(body.to_vec()).send().await.unwrap();
         assert_eq!(
             (response.status().as_u16(), &*response.text().await.unwrap()),
@@ -240,6 +286,7 @@ async fn the_router_passes_on_what_it_has_no_route_for() {
         let seen = machine.mock.last();
         assert!(seen.method == method && seen.uri == path && seen.raw == body);
     }
-    let report: Value = client().get(url + "/_plan/stats").send().await.unwrap().json().await.unwrap();
+    let report: Value =
+        client().get(url + "/_plan/stats").send().await.unwrap().json().await.unwrap();
     assert_has!(report, {"requests": 0});
 }

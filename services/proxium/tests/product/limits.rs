@@ -25,7 +25,10 @@ fn retry_after(heard: &Heard, cause: &str) -> u64 {
 async fn a_key_over_its_rate_gets_429_and_other_keys_do_not() {
     let app = App::new().await;
     let agent = with_key(&app, json!({"requests_per_minute": 2})).await;
-    assert_eq!((agent.send().await.unwrap().status, agent.send().await.unwrap().status), (200, 200));
+    assert_eq!(
+        (agent.send().await.unwrap().status, agent.send().await.unwrap().status),
+        (200, 200)
+    );
     app.set(json!({"mode": "off"})).await;
     assert!((1..=31).contains(&retry_after(&agent.send().await.unwrap(), "2 requests a minute")));
     assert_eq!((app.agent(Api::Chat).send().await.unwrap().status, app.mock.calls()), (200, 3));
@@ -46,7 +49,8 @@ async fn a_spent_budget_holds_on_every_pod_until_the_month_ends() {
         app.report().await;
     }
     assert!(
-        (1..=31 * 86_400 + 1).contains(&retry_after(&agent.send().await.unwrap(), "monthly budget of $1.5"))
+        (1..=31 * 86_400 + 1)
+            .contains(&retry_after(&agent.send().await.unwrap(), "monthly budget of $1.5"))
     );
     assert_has!(app.op("list_keys", json!({})).await["keys"][1], {"spent_usd": 2, "monthly_budget_usd": 1.5});
     agent.url = pod.get("url");
@@ -56,12 +60,17 @@ async fn a_spent_budget_holds_on_every_pod_until_the_month_ends() {
     let own = format!("(SELECT id FROM projects WHERE org_id = '{}')", app.organisation);
     psql(
         &app.deployment().process.get("database_url"),
-        &format!("UPDATE key_spend SET month = month - interval '1 month' WHERE project_id = {own}"),
+        &format!(
+            "UPDATE key_spend SET month = month - interval '1 month' WHERE project_id = {own}"
+        ),
     );
     app.set(json!({"mode": "off"})).await;
     agent.url.clone_from(&app.url);
     assert_eq!(agent.send().await.unwrap().status, 200);
-    assert_eq!(with_key(&app, json!({"monthly_budget_usd": 0})).await.send().await.unwrap().status, 429);
+    assert_eq!(
+        with_key(&app, json!({"monthly_budget_usd": 0})).await.send().await.unwrap().status,
+        429
+    );
 }
 
 #[tokio::test]

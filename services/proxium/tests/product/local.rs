@@ -9,8 +9,13 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 pub(crate) fn local(state: &Path, mock: &Mock, flags: &[&str]) -> Command {
-    let mut command =
-        proxium(&["local", "--state-dir", state.to_str().unwrap(), "--upstream", &mock.provider.base_url()]);
+    let mut command = proxium(&[
+        "local",
+        "--state-dir",
+        state.to_str().unwrap(),
+        "--upstream",
+        &mock.provider.base_url(),
+    ]);
     command.args(flags).env_remove("PROXIUM_SECRET");
     command
 }
@@ -22,13 +27,13 @@ pub(crate) async fn stats(router: &Process, path: &str) -> Value {
 /// A conversation whose plan reads `path` if that exists.
 async fn planned(router: &Process, mock: &Mock, folder: Option<&Path>, path: &str) -> Agent {
     let mut agent = Agent::new(&client(), Api::Messages, &router.get("url"), "sk-own", "Go.");
-    agent.system +=
-        &folder.map(|folder| format!("\nWorking directory: {}\n", folder.display())).unwrap_or_default();
+    agent.system += &folder
+        .map(|folder| format!("\nWorking directory: {}\n", folder.display()))
+        .unwrap_or_default();
     agent.offer("read", &["path"]);
-    mock.will(
-        read("first")
-            .planning(json!([{"tool": "read", "args": {"path": path}, "guard": {"file_exists": path}}])),
-    );
+    mock.will(read("first").planning(
+        json!([{"tool": "read", "args": {"path": path}, "guard": {"file_exists": path}}]),
+    ));
     agent.ask().await.unwrap();
     agent.give(&[&listing("big", 100)]);
     agent
@@ -94,8 +99,12 @@ async fn it_refuses_other_sites_and_other_addresses() {
         }
     }
     assert_eq!(mock.calls(), 0);
-    assert!(complaint(&mut local(dir.path(), &mock, &["--listen", "0.0.0.0:0"])).contains("loopback"));
-    assert!(complaint(&mut local(dir.path(), &mock, &["--min-fill-bp", "10001"])).contains("0..=10000"));
+    assert!(
+        complaint(&mut local(dir.path(), &mock, &["--listen", "0.0.0.0:0"])).contains("loopback")
+    );
+    assert!(
+        complaint(&mut local(dir.path(), &mock, &["--min-fill-bp", "10001"])).contains("0..=10000")
+    );
 }
 
 #[tokio::test]
@@ -117,8 +126,11 @@ async fn an_unreadable_state_file_is_named_and_left_as_it_is() {
 async fn several_agents_run_at_once_and_each_exit_code_comes_back() {
     let (dir, mock) = (scratch(), Mock::new().await);
     let runs = [3, 0, 7].map(|code| {
-        let mut command =
-            local(dir.path(), &mock, &["--", "sh", "-c", &format!("echo $ANTHROPIC_BASE_URL; exit {code}")]);
+        let mut command = local(
+            dir.path(),
+            &mock,
+            &["--", "sh", "-c", &format!("echo $ANTHROPIC_BASE_URL; exit {code}")],
+        );
         command.env_remove("PROXIUM_LISTEN").env_remove("PROXIUM_JSON");
         (code, std::thread::spawn(move || command.output().unwrap()))
     });
@@ -143,13 +155,17 @@ async fn in_auto_mode_a_shell_read_of_a_link_that_leaves_the_folder_is_withheld(
     let folder = dir.path().join("repo");
     std::fs::create_dir(&folder).unwrap();
     std::os::unix::fs::symlink(dir.path(), folder.join("link")).unwrap();
-    let router =
-        Process::start(&mut local(dir.path(), &mock, &["--plan-reuse=skip", "--min-samples=1", "--wide"]));
+    let router = Process::start(&mut local(
+        dir.path(),
+        &mock,
+        &["--plan-reuse=skip", "--min-samples=1", "--wide"],
+    ));
     for (line, skips) in [("ls .", false), ("ls link", false), ("ls .", true)] {
         let mut agent = Agent::new(&client(), Api::Messages, &router.get("url"), "sk-own", "Go.");
         agent.system += &format!("\nPrimary working directory: {}\n", folder.display());
         let call = Call::new("Bash", json!({"command": line}));
-        crate::auto_mode::plan(&mut agent, &mock, &call, &json!([{"type": "dangerous_tool_use"}])).await;
+        crate::auto_mode::plan(&mut agent, &mock, &call, &json!([{"type": "dangerous_tool_use"}]))
+            .await;
         mock.will(call);
         assert_eq!(agent.ask().await.unwrap().was_skipped(), skips, "{line}");
     }

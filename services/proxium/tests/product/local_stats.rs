@@ -9,8 +9,13 @@ use crate::local::local;
 use crate::support::*;
 
 fn agent(router: &Process, task: &str) -> Agent {
-    let mut agent =
-        with_usual_tools(Agent::new(&client(), Api::Messages, &router.get("url"), "sk-own-secret", task));
+    let mut agent = with_usual_tools(Agent::new(
+        &client(),
+        Api::Messages,
+        &router.get("url"),
+        "sk-own-secret",
+        task,
+    ));
     agent.model = "claude-opus-4-5".to_owned();
     agent.headers.push(("x-claude-code-session-id", task.to_owned()));
     agent
@@ -52,14 +57,17 @@ async fn the_page_shows_calls_and_errors_as_they_happen_and_that_the_router_has_
 async fn the_page_goes_by_the_flags_of_the_traffic_and_shows_every_gate() {
     let (dir, mock) = (scratch(), Mock::new().await);
     let start = |flags: &[&str]| Process::start(&mut local(dir.path(), &mock, flags));
-    let (viewer, skipping) = (start(&[]), start(&["--plan-reuse=skip", "--min-samples=1", "--wide"]));
+    let (viewer, skipping) =
+        (start(&[]), start(&["--plan-reuse=skip", "--min-samples=1", "--wide"]));
     sample(&viewer, &mock, "a").await;
     assert!(page(&viewer).await.contains("1 of 500 sampled"));
     sample(&skipping, &mock, "b").await;
     let shown = page(&viewer).await;
     let (own, other) = shown.split_once("Gates under other").unwrap();
     assert!(
-        own.contains(">open<") && !own.contains("--plan-reuse") && other.contains("1 of 500 sampled"),
+        own.contains(">open<")
+            && !own.contains("--plan-reuse")
+            && other.contains("1 of 500 sampled"),
         "{shown}"
     );
 }
@@ -72,7 +80,8 @@ async fn around_an_agent_it_prints_its_address_and_sums_up_the_errors() {
     let mut command = local(dir.path(), &mock, &["--", "sh", "-c", call]);
     command.env_remove("PROXIUM_JSON");
     let said =
-        String::from_utf8(tokio::process::Command::from(command).output().await.unwrap().stderr).unwrap();
+        String::from_utf8(tokio::process::Command::from(command).output().await.unwrap().stderr)
+            .unwrap();
     assert!(
         said.contains("its page is at http://127.0.0.1:")
             && said.contains("1 call failed. The last said: Overloaded"),
@@ -84,7 +93,10 @@ async fn around_an_agent_it_prints_its_address_and_sums_up_the_errors() {
 async fn stats_and_the_status_line_say_what_was_spent_and_how_long_the_cache_lasts() {
     let (dir, mock) = (scratch(), Mock::new().await);
     let state = dir.path().join("state");
-    assert!(succeed(stats(&state).env_remove("PROXIUM_JSON")).starts_with("No calls yet") && !state.exists());
+    assert!(
+        succeed(stats(&state).env_remove("PROXIUM_JSON")).starts_with("No calls yet")
+            && !state.exists()
+    );
     let router = Process::start(&mut local(&state, &mock, &["--plan-reuse=off"]));
     for session in ["a", "b"] {
         mock.will(Move {
@@ -105,7 +117,11 @@ async fn stats_and_the_status_line_say_what_was_spent_and_how_long_the_cache_las
         std::fs::write(&input, json!({"session_id": session}).to_string()).unwrap();
         succeed(stats(&state).arg("--status-line").stdin(std::fs::File::open(input).unwrap()))
     };
-    assert!(line("a").starts_with("Proxium: $1.00 spent · $0 saved net · cache warm for "), "{}", line("a"));
+    assert!(
+        line("a").starts_with("Proxium: $1.00 spent · $0 saved net · cache warm for "),
+        "{}",
+        line("a")
+    );
     assert!(line("b").ends_with("1 failed\n") && line("c").contains("no calls"));
 }
 

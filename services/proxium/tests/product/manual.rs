@@ -28,7 +28,8 @@ pub(crate) fn help_of_each_command() -> BTreeMap<String, String> {
     while let Some(command) = unread.pop() {
         let words: Vec<&str> = command.split(' ').skip(1).collect();
         let help = succeed(proxium(&words).arg("--help").env_clear());
-        let listed = help.split("\n\n").find(|part| part.starts_with("Commands:")).unwrap_or_default();
+        let listed =
+            help.split("\n\n").find(|part| part.starts_with("Commands:")).unwrap_or_default();
         let inner = found(r"(?m)^  ([a-z-]+)", listed).into_iter().filter(|name| name != "help");
         unread.extend(inner.map(|name| format!("{command} {name}")));
         all.insert(command, help);
@@ -52,8 +53,10 @@ fn the_configuration_page_has_every_flag_and_variable_and_no_other() {
 #[tokio::test]
 async fn the_operations_page_has_every_operation() {
     let deployment = Deployment::shared();
-    let openapi = client().get(deployment.process.get("url") + "/api/v1/openapi.json").send().await.unwrap();
-    let real = found(r#""/api/v1/(\w+)""#, &openapi.json::<Value>().await.unwrap()["paths"].to_string());
+    let openapi =
+        client().get(deployment.process.get("url") + "/api/v1/openapi.json").send().await.unwrap();
+    let real =
+        found(r#""/api/v1/(\w+)""#, &openapi.json::<Value>().await.unwrap()["paths"].to_string());
     let documented = found(r"`(\w+)`", &page("docs/mcp-and-rest.md"));
     assert!(
         real.len() > 20 && real.is_subset(&documented),
@@ -79,7 +82,8 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
             } else {
                 Path::new(ROOT).join(&name).with_file_name(file)
             };
-            let anchors = || found(r"(?m)^#+ (.+)", &page(&path).to_lowercase().replace([',', '`'], ""));
+            let anchors =
+                || found(r"(?m)^#+ (.+)", &page(&path).to_lowercase().replace([',', '`'], ""));
             assert!(
                 path.exists()
                     && (anchor.is_empty()

@@ -20,7 +20,11 @@ async fn filters_and_the_project_survive_every_link_back_and_signing_in() {
     }
     let member = app.member("admin").await;
     let browser = Browser::start().await;
-    browser.driver.goto(format!("{}/requests?project=second&outcome=failed", app.url)).await.unwrap();
+    browser
+        .driver
+        .goto(format!("{}/requests?project=second&outcome=failed", app.url))
+        .await
+        .unwrap();
     browser.fill(&[("email", &member.email), ("password", PASSWORD)]).await;
     browser.submit().await;
     browser.sees("[aria-label=Outcome] [aria-current=true]", "Failed").await;
@@ -44,13 +48,16 @@ async fn filters_and_the_project_survive_every_link_back_and_signing_in() {
     browser.submit().await;
     browser.sees("#list h2", "0 from 2020-01-01 to 2020-01-02").await;
     assert!(
-        address(&browser).await.contains("outcome=failed") && address(&browser).await.contains("source=one")
+        address(&browser).await.contains("outcome=failed")
+            && address(&browser).await.contains("source=one")
     );
 }
 
 async fn join(app: &App, email: &str, password: &str) -> String {
     let invitation = app.op("invite_member", json!({"email": email, "role": "admin"})).await;
-    Session::signed_out(&app.url).post(invitation["link"].as_str().unwrap(), &[("password", password)]).await;
+    Session::signed_out(&app.url)
+        .post(invitation["link"].as_str().unwrap(), &[("password", password)])
+        .await;
     invitation["id"].as_str().unwrap().to_owned()
 }
 
@@ -98,7 +105,9 @@ async fn correct_sign_ins_lock_nobody_out_and_a_reset_lifts_a_lockout() {
     assert_eq!(sign_in(PASSWORD).await, 429);
 
     let link = app.op("create_reset_link", json!({"id": id})).await["link"].take();
-    Session::signed_out(&app.url).post(link.as_str().unwrap(), &[("password", "a brand new password")]).await;
+    Session::signed_out(&app.url)
+        .post(link.as_str().unwrap(), &[("password", "a brand new password")])
+        .await;
     assert_eq!(sign_in("a brand new password").await, 303);
     assert_eq!(
         sign_in("the password of another").await,
@@ -118,7 +127,10 @@ async fn a_sign_in_never_leads_to_another_site() {
         "/%09/elsewhere.example",
     ] {
         let page = Session::signed_out(&app.url)
-            .post(&format!("/sign-in?next={next}"), &[("email", &member.email), ("password", PASSWORD)])
+            .post(
+                &format!("/sign-in?next={next}"),
+                &[("email", &member.email), ("password", PASSWORD)],
+            )
             .await;
         assert_eq!(page.headers["location"], "/");
     }
@@ -154,7 +166,8 @@ async fn pages_say_what_is_so_of_tokens_invitations_and_the_last_owner() {
     let app = App::new().await;
     let mut viewer = app.member("viewer").await;
     assert!(viewer.session.get("/keys").await.text.contains(">read</td>"));
-    let invited = app.op("invite_member", json!({"email": "late@example.com", "role": "viewer"})).await;
+    let invited =
+        app.op("invite_member", json!({"email": "late@example.com", "role": "viewer"})).await;
     let expire = format!(
         "UPDATE links SET expires_at = now() WHERE member_id = '{}'",
         invited["id"].as_str().unwrap()
@@ -189,8 +202,9 @@ async fn no_page_scrolls_sideways_on_a_phone_and_a_long_name_has_a_tooltip() {
     assert_eq!(name.attr("title").await.unwrap(), Some(long));
 
     browser.emulate_phone().await;
-    let pages =
-        browser.run("return [...document.querySelectorAll('.side nav a')].map((link) => link.href)").await;
+    let pages = browser
+        .run("return [...document.querySelectorAll('.side nav a')].map((link) => link.href)")
+        .await;
     let conversation = json!(format!("/conversation?id={}", conversation.as_str().unwrap()));
     let wrong_plural =
         regex::Regex::new(r"(^|[^\d,.])1 (more )?(calls|samples|requests|answers|skips)").unwrap();

@@ -43,8 +43,9 @@ async fn survive(take_away: impl AsyncFnOnce(&mut Database, &dyn Fn() -> tokio::
 /// Both at once, since each is mostly waiting.
 #[test]
 fn with_postgres_stopped_or_frozen_for_30_seconds_calls_go_on_and_are_counted_once_afterwards() {
-    let runtime =
-        || tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let runtime = || {
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap()
+    };
     std::thread::scope(|scope| {
         scope.spawn(|| {
             runtime().block_on(survive(async |database, wait| {
@@ -67,7 +68,12 @@ async fn past_its_buffer_a_pod_drops_records_and_says_how_many() {
     fleet.settle(&app).await;
     fleet.database.stop();
     assert_eq!(
-        app.client.get(format!("{}/readyz", fleet.pods[0].get("url"))).send().await.unwrap().status(),
+        app.client
+            .get(format!("{}/readyz", fleet.pods[0].get("url")))
+            .send()
+            .await
+            .unwrap()
+            .status(),
         200
     );
 

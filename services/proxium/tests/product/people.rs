@@ -44,11 +44,15 @@ async fn a_role_in_one_project_sees_no_other_and_cannot_widen_itself() {
     app.op("create_project", json!({"name": "second"})).await;
     app.op("set_budget", json!({"scope": "project", "project": "default", "monthly_usd": 5})).await;
     let mut admin = app.member("admin").await;
-    let key = app.op("create_key", json!({"name": "k", "project": "default", "person": admin.email})).await;
-    app.op("set_member_role", json!({"id": admin.id, "role": "admin", "projects": ["Second"]})).await;
+    let key = app
+        .op("create_key", json!({"name": "k", "project": "default", "person": admin.email}))
+        .await;
+    app.op("set_member_role", json!({"id": admin.id, "role": "admin", "projects": ["Second"]}))
+        .await;
     assert_eq!(status_with(&app, &key).await, 401);
 
-    let call = async |name: &str, arguments: Value| app.try_op_as(&admin.token, name, arguments).await;
+    let call =
+        async |name: &str, arguments: Value| app.try_op_as(&admin.token, name, arguments).await;
     assert_has!(call("read_overview", json!({})).await.1["projects"], [{"project": "second"}]);
     assert_has!(call("read_spend", json!({})).await.1["total"], {"requests": 0});
     assert_has!(call("list_budgets", json!({})).await.1, {"budgets": []});
@@ -74,15 +78,19 @@ async fn a_role_in_one_project_cannot_reach_what_others_spend_or_are_called() {
     let app = App::new().await;
     app.op("create_project", json!({"name": "second"})).await;
     let (admin, other) = (app.member("admin").await, app.member("viewer").await);
-    app.op("set_member_role", json!({"id": admin.id, "role": "admin", "projects": ["second"]})).await;
-    app.op("set_member_role", json!({"id": other.id, "role": "viewer", "projects": ["default"]})).await;
-    let call = async |name: &str, arguments: Value| app.try_op_as(&admin.token, name, arguments).await;
+    app.op("set_member_role", json!({"id": admin.id, "role": "admin", "projects": ["second"]}))
+        .await;
+    app.op("set_member_role", json!({"id": other.id, "role": "viewer", "projects": ["default"]}))
+        .await;
+    let call =
+        async |name: &str, arguments: Value| app.try_op_as(&admin.token, name, arguments).await;
     assert_has!(call("list_members", json!({})).await.1["members"][2], {"projects": []});
     assert_eq!(call("create_key", json!({"name": "k", "person": other.email})).await.0, 400);
 
     let free = json!({"model": "m", "input": 0, "output": 0, "cache_read": 0, "cache_write": 0});
     assert_eq!(call("set_price", free.clone()).await.0, 200);
-    app.op("set_budget", json!({"scope": "organisation", "monthly_usd": 5, "project": "default"})).await;
+    app.op("set_budget", json!({"scope": "organisation", "monthly_usd": 5, "project": "default"}))
+        .await;
     assert_eq!(call("set_price", free).await.0, 403);
 
     app.op("delete_project", json!({"project": "second", "confirm": "second"})).await;
@@ -113,7 +121,10 @@ async fn a_deleted_project_leaves_no_row_and_a_renamed_one_keeps_its_keys() {
         assert_eq!(
             psql(
                 &url,
-                &format!("SELECT count(*) FROM {table} WHERE project_id = '{}'", id.as_str().unwrap())
+                &format!(
+                    "SELECT count(*) FROM {table} WHERE project_id = '{}'",
+                    id.as_str().unwrap()
+                )
             ),
             "0",
             "{table}"

@@ -32,9 +32,13 @@ impl Pooler {
             let owner = succeed(Command::new("stat").args(["--format=%U", &folder]));
             command.args(["--user", owner.trim()]);
         }
-        command.arg(file).env("PATH", std::env::var("PATH").unwrap() + ":/usr/sbin").stderr(Stdio::null());
-        let child =
-            command.spawn().unwrap_or_else(|error| panic!("pgbouncer: {error}; `make test` installs it"));
+        command
+            .arg(file)
+            .env("PATH", std::env::var("PATH").unwrap() + ":/usr/sbin")
+            .stderr(Stdio::null());
+        let child = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("pgbouncer: {error}; `make test` installs it"));
         eventually("PgBouncer listens", async || TcpStream::connect(address).is_ok()).await;
         Self { url: format!("postgresql://proxium@{address}/postgres"), child, _dir: dir }
     }
@@ -53,11 +57,15 @@ async fn in_session_mode_one_pod_finds_the_plan_that_another_stored() {
     let app = fleet.app().await;
     app.set(json!({"mode": "shadow"})).await;
     let pooler = Pooler::before(&fleet.database, "session").await;
-    let start =
-        |()| Process::start(fleet.database.command(&["gateway"]).env("PROXIUM_DATABASE_URL", &pooler.url));
+    let start = |()| {
+        Process::start(
+            fleet.database.command(&["gateway"]).env("PROXIUM_DATABASE_URL", &pooler.url),
+        )
+    };
     let pods = [(); 2].map(start);
     let mut agent = app.agent(Api::Chat);
-    for (pod, answer) in pods.iter().zip([grep().planning(json!([reading("a.rs")])), read("a.rs")]) {
+    for (pod, answer) in pods.iter().zip([grep().planning(json!([reading("a.rs")])), read("a.rs")])
+    {
         agent.url = pod.get("url");
         app.step(&mut agent, answer).await;
         agent.give(&["a.rs"]);

@@ -35,8 +35,10 @@ async fn measure(extra: usize) -> (App, Value) {
         if proof["verdict"] != "unclear" {
             return (app, proof);
         }
-        let fewest =
-            ["holdout", "treated"].map(|arm| proof[arm]["conversations"].as_u64().unwrap()).into_iter().min();
+        let fewest = ["holdout", "treated"]
+            .map(|arm| proof[arm]["conversations"].as_u64().unwrap())
+            .into_iter()
+            .min();
         assert_eq!(proof["saving"].is_null(), fewest < Some(100));
     }
     panic!("no verdict");
@@ -47,10 +49,16 @@ async fn a_model_that_plans_well_is_measured_as_saving() {
     let (app, proof) = measure(0).await;
     assert!(proof["verdict"] == "saves" && proof["saving"]["low"].as_f64() > Some(0.0), "{proof}");
     let spend = app.op("read_spend", json!({})).await["total"]["spend_usd"].as_f64().unwrap();
-    let in_arms: f64 = ["holdout", "treated"].iter().map(|arm| proof[arm]["usd"].as_f64().unwrap()).sum();
-    assert!((spend - in_arms).abs() < 1e-6, "every priced call is in one arm: {spend} and {in_arms}");
+    let in_arms: f64 =
+        ["holdout", "treated"].iter().map(|arm| proof[arm]["usd"].as_f64().unwrap()).sum();
+    assert!(
+        (spend - in_arms).abs() < 1e-6,
+        "every priced call is in one arm: {spend} and {in_arms}"
+    );
     let page = app.owner_session().await.get("/proof").await.text;
-    assert!(page.contains("Proxium saves about") && page.contains("Where the truth very likely is"));
+    assert!(
+        page.contains("Proxium saves about") && page.contains("Where the truth very likely is")
+    );
 }
 
 #[tokio::test]
@@ -64,9 +72,10 @@ async fn a_model_that_takes_extra_steps_is_measured_as_losing_although_its_ledge
 fn in_session(app: &App, pod: &Process, session: usize) -> Agent {
     let mut agent = app.agent(Api::Chat);
     agent.url = pod.get("url");
-    agent
-        .headers
-        .push((["x-claude-code-session-id", "session-id", "x-session-id"][session % 3], session.to_string()));
+    agent.headers.push((
+        ["x-claude-code-session-id", "session-id", "x-session-id"][session % 3],
+        session.to_string(),
+    ));
     agent
 }
 
@@ -96,7 +105,11 @@ async fn no_session_changes_its_arm_with_the_share_a_restart_or_an_outage() {
     app.report_of(50).await;
 
     fleet.database.stop();
-    assert_eq!(treated(&app, &fleet.pods[2], 10..14).await, arms[10..14], "a pod that has never seen them");
+    assert_eq!(
+        treated(&app, &fleet.pods[2], 10..14).await,
+        arms[10..14],
+        "a pod that has never seen them"
+    );
     fleet.database.start();
     app.report_of(54).await;
 

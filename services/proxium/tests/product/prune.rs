@@ -31,7 +31,9 @@ async fn a_marked_output_becomes_a_placeholder_and_stays_one_on_every_pod_and_af
         agent.url.clone_from(&app.url);
         assert_eq!(app.go_on(&mut agent).await[0], PLACEHOLDER);
         app.mock.assert_grew(2);
-        assert!(!agent.body().to_string().contains("PRUNE") && !app.mock.last().contains("proxium_"));
+        assert!(
+            !agent.body().to_string().contains("PRUNE") && !app.mock.last().contains("proxium_")
+        );
     }
 }
 
@@ -39,8 +41,10 @@ async fn a_marked_output_becomes_a_placeholder_and_stays_one_on_every_pod_and_af
 async fn parts_images_reminders_and_cache_marks_stay() {
     let app = App::pruning().await;
     let mut agent = app.with_big_output(Api::Messages).await;
-    let (image, mark) =
-        (json!({"type": "image", "source": {"data": "AAAA"}}), json!({"type": "ephemeral", "ttl": "1h"}));
+    let (image, mark) = (
+        json!({"type": "image", "source": {"data": "AAAA"}}),
+        json!({"type": "ephemeral", "ttl": "1h"}),
+    );
     let reminder = "<system-reminder>\nUse tabs.\n</system-reminder>";
     let result = &mut agent.history[2]["content"][0];
     result["content"] = json!([{"type": "text", "text": listing("big", 99)}, image, {"type": "text", "text": format!("end\n{reminder}")}]);
@@ -63,7 +67,10 @@ async fn side_calls_get_the_old_edits_and_no_new_ones_and_held_state_gets_none()
         app.step(&mut agent, read("new.log")).await;
         agent.give(&[&listing("new", 100)]);
         agent.post(path).json(&agent.body()).send().await.unwrap().text().await.unwrap();
-        assert_eq!((app.mock.last().results()[0].as_str(), app.mock.last().listed().len()), (PLACEHOLDER, 1));
+        assert_eq!(
+            (app.mock.last().results()[0].as_str(), app.mock.last().listed().len()),
+            (PLACEHOLDER, 1)
+        );
     }
     let mut agent = app.with_big_output(Api::Responses).await;
     agent.extra.insert("previous_response_id".into(), json!("resp_1"));

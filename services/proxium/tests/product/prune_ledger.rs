@@ -16,7 +16,8 @@ async fn the_overview_adds_prunings_net_to_plan_reuses() {
     app.set(json!({"mode": "shadow"})).await;
     app.go_on(&mut app.pruned(Api::Chat).await).await;
     let total = app.op("read_overview", json!({})).await["total"].take();
-    let parts = [usd(&app.report().await["net_all_in"]["usd"]), usd(&app.ledger().await["net_all_in_usd"])];
+    let parts =
+        [usd(&app.report().await["net_all_in"]["usd"]), usd(&app.ledger().await["net_all_in_usd"])];
     assert!(
         parts.iter().all(|part| *part != 0.0)
             && (usd(&total["net_all_in_usd"]) - parts[0] - parts[1]).abs() < 1e-9

@@ -73,8 +73,12 @@ fn opencode() -> String {
         json!({"info": {"id": format!("m{at}"), "role": "assistant", "modelID": MODEL, "tokens": tokens},
                "parts": [{"type": "tool", "tool": tool, "state": {"input": input, "output": output}}, {"type": "step-finish", "tokens": tokens}]})
     });
-    let task = json!({"info": {"role": "user"}, "parts": [{"type": "text", "text": "Fix src/a.rs"}]});
-    format!("{:#}", json!({"info": {}, "messages": std::iter::once(task).chain(answers).collect::<Value>()}))
+    let task =
+        json!({"info": {"role": "user"}, "parts": [{"type": "text", "text": "Fix src/a.rs"}]});
+    format!(
+        "{:#}",
+        json!({"info": {}, "messages": std::iter::once(task).chain(answers).collect::<Value>()})
+    )
 }
 
 fn codex() -> String {
@@ -84,7 +88,8 @@ fn codex() -> String {
         item(json!({"type": "message", "role": "user", "content": [{"text": "Fix a.rs"}]})),
     ];
     for (at, command) in ["make", "cat a.rs", "make"].into_iter().enumerate() {
-        let last = json!({"input_tokens": 100_000, "cached_input_tokens": 90_000, "output_tokens": 100});
+        let last =
+            json!({"input_tokens": 100_000, "cached_input_tokens": 90_000, "output_tokens": 100});
         let count = json!({"type": "event_msg", "payload": {"type": "token_count", "info": {"last_token_usage": last, "total_token_usage": {"input_tokens": at + 1}}}});
         let call = json!({"type": "function_call", "name": "exec_command", "call_id": format!("c{at}"), "arguments": json!({"cmd": command}).to_string()});
         records.extend([
@@ -103,10 +108,9 @@ pub(crate) fn replay(path: &Path) -> Value {
 
 pub(crate) fn replay_of(files: &[&[u8]]) -> Value {
     let dir = scratch();
-    files
-        .iter()
-        .enumerate()
-        .for_each(|(at, bytes)| std::fs::write(dir.path().join(format!("{at}.jsonl")), bytes).unwrap());
+    files.iter().enumerate().for_each(|(at, bytes)| {
+        std::fs::write(dir.path().join(format!("{at}.jsonl")), bytes).unwrap()
+    });
     replay(dir.path())
 }
 
@@ -122,7 +126,10 @@ fn the_ceilings_equal_a_case_worked_out_on_paper() {
     // Wide plans skip steps 1 to 3, and not the read of a file that nothing had named.
     assert!((12_000.0..15_300.0).contains(&saved("plan_reuse_wide")), "{report}");
     // 1,000 tokens, gone for three calls, do not pay for the inventory and the rewrite.
-    assert!(saved("pruning") < 0.0 && report["agents"][0]["advice"][1] == "Leave pruning off.", "{report}");
+    assert!(
+        saved("pruning") < 0.0 && report["agents"][0]["advice"][1] == "Leave pruning off.",
+        "{report}"
+    );
     assert!(report["note"].as_str().unwrap().contains("ceiling"));
 }
 
@@ -136,7 +143,8 @@ fn every_format_and_every_way_of_saving_it_gives_the_same_result() {
         "\u{feff}{}{{\"type\":\"assistant\",\"mess",
         clean.replace('\n', "\r\n\r\n{\"type\":\"new\"}\nnot json\n")
     );
-    let utf16: Vec<u8> = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let (split, earlier) = (claude(6, true), claude(3, true));
     let copies: [&[&[u8]]; 7] = [
         &[clean.as_bytes()],
@@ -150,7 +158,11 @@ fn every_format_and_every_way_of_saving_it_gives_the_same_result() {
     for (at, files) in copies.into_iter().enumerate() {
         let report = replay_of(files);
         assert_eq!(report["damaged_lines"] != 0, files == [untidy.as_bytes()], "copy {at}");
-        assert_eq!(merged(report, json!({"damaged_lines": 0, "damaged_files": []})), expected, "copy {at}");
+        assert_eq!(
+            merged(report, json!({"damaged_lines": 0, "damaged_files": []})),
+            expected,
+            "copy {at}"
+        );
     }
     assert_has!(replay_of(&[opencode().as_bytes()]), {"steps": 6, "usd": expected["usd"], "spent_on": expected["spent_on"], "agents": [{"agent": "opencode"}]});
 }
@@ -168,7 +180,8 @@ fn codex_gains_only_from_wide_plans_and_its_repeated_counts_are_one_step() {
 
 #[test]
 fn other_files_and_unknown_models_are_named() {
-    let report = replay_of(&[b"", b"{\"a\": 1}", &[0xff; 5000], recorded("<b>new-model").as_bytes()]);
+    let report =
+        replay_of(&[b"", b"{\"a\": 1}", &[0xff; 5000], recorded("<b>new-model").as_bytes()]);
     assert_has!(report, {"runs": 1, "usd": null, "unpriced_models": ["<b>new-model"]});
     assert!(
         report["skipped_files"].as_array().unwrap().len() == 3
@@ -181,7 +194,12 @@ fn other_files_and_unknown_models_are_named() {
 fn with_no_path_it_finds_the_users_own_and_every_output_says_ceiling() {
     let home = scratch();
     let run = |flags: &[&str]| {
-        proxium(&["replay"]).args(flags).env("HOME", home.path()).env_remove("PROXIUM_JSON").output().unwrap()
+        proxium(&["replay"])
+            .args(flags)
+            .env("HOME", home.path())
+            .env_remove("PROXIUM_JSON")
+            .output()
+            .unwrap()
     };
     assert!(String::from_utf8(run(&[]).stderr).unwrap().contains("found no transcripts"));
     let own = home.path().join(".claude/projects/p/a.jsonl");

@@ -17,15 +17,25 @@ fn made_up() -> String {
     let steps = (0..30).map(|step| {
         let calls = match step % 5 {
             0 => {
-                vec![call("Bash", json!({"command": "make"}), format!("see src/f{step}.rs, src/g{step}.rs"))]
+                vec![call(
+                    "Bash",
+                    json!({"command": "make"}),
+                    format!("see src/f{step}.rs, src/g{step}.rs"),
+                )]
             }
             1 => vec![call("Edit", json!({"file_path": "a"}), "Edited.".into())],
-            2 => vec![call("Read", json!({"file_path": format!("src/f{}.rs", step - 2)}), listing("f", 90))],
+            2 => vec![call(
+                "Read",
+                json!({"file_path": format!("src/f{}.rs", step - 2)}),
+                listing("f", 90),
+            )],
             3 => vec![
                 call("Bash", json!({"command": "git diff"}), listing("d", 30)),
                 call("Read", json!({"file_path": format!("src/g{}.rs", step - 3)}), "g".into()),
             ],
-            _ => vec![call("Read", json!({"file_path": format!("new{step}.rs")}), listing("n", 50))],
+            _ => {
+                vec![call("Read", json!({"file_path": format!("new{step}.rs")}), listing("n", 50))]
+            }
         };
         json!({"text": "", "calls": calls, "usage": {}})
     });
@@ -47,7 +57,8 @@ fn lenient(mode: &str) -> Value {
 }
 
 fn calls_of(run: &Run, step: usize) -> Vec<Call> {
-    let object = |args: &Value| if args.is_object() { args.clone() } else { json!({"input": args}) };
+    let object =
+        |args: &Value| if args.is_object() { args.clone() } else { json!({"input": args}) };
     run.steps[step].calls.iter().map(|call| Call::new(&call.tool, object(&call.args))).collect()
 }
 
@@ -89,7 +100,8 @@ async fn drive(app: &App, api: Api, stream: bool, run: &Run, skips: &[bool]) -> 
             .map(|n| format!("unused{n}"))
             .collect::<Vec<_>>(),
     );
-    agent.tools = tools.into_iter().map(|tool| (tool, json!({"type": "object", "properties": {}}))).collect();
+    agent.tools =
+        tools.into_iter().map(|tool| (tool, json!({"type": "object", "properties": {}}))).collect();
     let mut answers = Vec::new();
     for (at, step) in run.steps.iter().enumerate() {
         *next.lock().unwrap() = answer(run, at, skips);
@@ -159,8 +171,10 @@ async fn the_estimate_is_within_two_points_of_driving_the_runs_with_the_gates_op
     ] {
         app.set(json!({"mode": if reach.is_some() { "skip" } else { "off" }})).await;
         app.set_pruning(json!({"mode": pruning})).await;
-        let (driven, estimated) =
-            (1.0 - drive_all(&app, reach).await.1 / whole, estimate["ceiling"][name].as_f64().unwrap());
+        let (driven, estimated) = (
+            1.0 - drive_all(&app, reach).await.1 / whole,
+            estimate["ceiling"][name].as_f64().unwrap(),
+        );
         println!("{name}: driven {driven:.4}, estimated {estimated:.4}");
         assert!(
             (driven - estimated).abs() < 0.02 && driven > 0.0,
@@ -179,7 +193,8 @@ async fn every_run_goes_through_in_each_format_with_every_saver_on() {
         app.set_caching(json!({"mode": "on"})).await;
         let (mut calls, mut skips) = (0, 0);
         for (at, run) in runs.iter().enumerate() {
-            let answers = drive(&app, api, at % 2 == 0, run, &skippable_steps(run)(Reach::Wide)).await;
+            let answers =
+                drive(&app, api, at % 2 == 0, run, &skippable_steps(run)(Reach::Wide)).await;
             assert!(answers.iter().all(|heard| !heard.raw.contains("proxium_next")));
             calls += answers.len();
             skips += answers.iter().filter(|heard| heard.was_skipped()).count();

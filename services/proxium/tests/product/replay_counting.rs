@@ -54,9 +54,11 @@ fn a_transcript_counts_the_same_after_other_tools_have_saved_it() {
 #[test]
 fn a_line_that_is_passed_over_is_reported() {
     let run = |id: &str| {
-        json!({"id": id, "model": "claude-opus-4-5", "steps": [{"usage": {"input": 100_000}}]}).to_string()
+        json!({"id": id, "model": "claude-opus-4-5", "steps": [{"usage": {"input": 100_000}}]})
+            .to_string()
     };
-    let report = replay_of(&[format!("{}\n{}\n", run("a"), run("b").replace("}]", "},]")).as_bytes()]);
+    let report =
+        replay_of(&[format!("{}\n{}\n", run("a"), run("b").replace("}]", "},]")).as_bytes()]);
     assert_has!(report, {"runs": 1, "damaged_lines": 1});
     assert!(report["damaged_files"][0].as_str().unwrap().ends_with("0.jsonl"));
 }
@@ -65,8 +67,10 @@ fn a_line_that_is_passed_over_is_reported() {
 fn one_priced_call_among_many_does_not_become_the_analysis() {
     let unpriced = crate::replay::recorded("new-model");
     let one = json!({"id": "one", "agent": "claude-code", "model": "claude-opus-4-5", "steps": [{"usage": {"input": 100}}]});
-    let [alone, mixed] =
-        [replay_of(&[unpriced.as_bytes()]), replay_of(&[unpriced.as_bytes(), lines([one]).as_bytes()])];
+    let [alone, mixed] = [
+        replay_of(&[unpriced.as_bytes()]),
+        replay_of(&[unpriced.as_bytes(), lines([one]).as_bytes()]),
+    ];
     assert_has!(mixed, {"steps": 7, "unpriced_steps": 6, "usd": 0.0005});
     assert_eq!(mixed["agents"][0]["advice"], alone["agents"][0]["advice"]);
 }
@@ -88,17 +92,21 @@ fn the_dollar_rows_add_up_when_output_was_not_logged() {
 #[test]
 fn a_history_is_repriced_as_another_model_or_by_a_price_file_however_that_was_saved() {
     let dir = scratch();
-    let [runs, prices] =
-        ["runs.jsonl", "prices.json"].map(|name| dir.path().join(name).to_str().unwrap().to_owned());
+    let [runs, prices] = ["runs.jsonl", "prices.json"]
+        .map(|name| dir.path().join(name).to_str().unwrap().to_owned());
     std::fs::write(&runs, lines(turns(0..3, |minute| minute.to_string(), "mine"))).unwrap();
     let usd = |flags: &[&str]| {
         serde_json::from_str::<Value>(&succeed(proxium(&["replay", &runs]).args(flags))).unwrap()["usd"]
             .take()
     };
     assert_eq!(usd(&["--price-as", "claude-opus-5-6"]), 1.2);
-    assert!(complaint(&mut proxium(&["replay", &runs, "--price-as", "nothing"])).contains("nothing"));
+    assert!(
+        complaint(&mut proxium(&["replay", &runs, "--price-as", "nothing"])).contains("nothing")
+    );
     let text = "\u{feff}{\r\n\"MINE\": {\"input\": \"10\", \"cache_read\": 1.0, \"cache_write\": 1, \"output\": 1}}\r\n";
-    for saved in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+    for saved in
+        [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()]
+    {
         std::fs::write(&prices, saved).unwrap();
         assert_eq!(usd(&["--prices", &prices]), 3.0);
     }

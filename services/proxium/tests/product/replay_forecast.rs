@@ -69,7 +69,8 @@ fn each_agents_transcript_has_times_and_one_without_has_no_forecast() {
     for transcript in [lines(claude), lines(codex), lines([json!({"messages": opencode})])] {
         let report = replay_of(&[transcript.as_bytes()]);
         assert!(
-            report["misses"]["expired"]["count"] == 1 && report["forecast"]["keep_warm"].is_number(),
+            report["misses"]["expired"]["count"] == 1
+                && report["forecast"]["keep_warm"].is_number(),
             "{report}"
         );
     }

@@ -18,7 +18,10 @@ fn history() -> tempfile::TempDir {
     let dir = scratch();
     let first = answer(1, "2026-03-01T10:00:00Z", "/<b>a", "claude-opus-4-5");
     for (name, text) in [
-        ("a", lines([first.clone(), answer(2, "2026-03-02T23:30:00Z", "/<b>a", "claude-haiku-4-5")])),
+        (
+            "a",
+            lines([first.clone(), answer(2, "2026-03-02T23:30:00Z", "/<b>a", "claude-haiku-4-5")]),
+        ),
         ("copy", lines([first])),
         (
             "b",
@@ -35,7 +38,8 @@ fn history() -> tempfile::TempDir {
 }
 
 fn report(path: &Path, flags: &[&str], zone: &str) -> Value {
-    serde_json::from_str(&succeed(proxium(&["replay"]).args(flags).arg(path).env("TZ", zone))).unwrap()
+    serde_json::from_str(&succeed(proxium(&["replay"]).args(flags).arg(path).env("TZ", zone)))
+        .unwrap()
 }
 
 #[test]
@@ -62,26 +66,38 @@ fn dates_are_inclusive_and_in_the_machines_time_zone() {
         assert!(complaint(&mut proxium(&["replay", "--since", day])).contains("like 2026-01-31"));
     }
     assert!(
-        complaint(proxium(&["replay", "--since", "2026-03-02", "--until", "2026-03-01"]).arg(dir.path()))
-            .contains("after --until")
+        complaint(
+            proxium(&["replay", "--since", "2026-03-02", "--until", "2026-03-01"]).arg(dir.path())
+        )
+        .contains("after --until")
     );
 }
 
 #[test]
 fn it_ends_with_a_command_and_its_page_is_written_again_under_any_name() {
     let (dir, out) = (history(), scratch());
-    let text = succeed(proxium(&["replay"]).arg(dir.path().join("undated")).env_remove("PROXIUM_JSON"));
-    assert!(text.contains("1 run, ") && text.contains("The ceiling for plans and pruning is $"), "{text}");
+    let text =
+        succeed(proxium(&["replay"]).arg(dir.path().join("undated")).env_remove("PROXIUM_JSON"));
+    assert!(
+        text.contains("1 run, ") && text.contains("The ceiling for plans and pruning is $"),
+        "{text}"
+    );
     assert!(text.contains("wide plans, which also cover shell reads"), "{text}");
     assert!(text.ends_with("\n  proxium local --auto --wide -- claude\n"), "{text}");
 
     let file = out.path().join("report");
     for _ in 0..2 {
-        assert!(!succeed(proxium(&["replay", "--html"]).arg(&file).arg(dir.path())).contains("<html"));
+        assert!(
+            !succeed(proxium(&["replay", "--html"]).arg(&file).arg(dir.path())).contains("<html")
+        );
     }
     let page = std::fs::read_to_string(file).unwrap();
-    for words in ["What your agents spent", "Saving, ceiling", "Spend by project, over time", "session of /b"]
-    {
+    for words in [
+        "What your agents spent",
+        "Saving, ceiling",
+        "Spend by project, over time",
+        "session of /b",
+    ] {
         assert!(page.contains(words) && !page.contains("/<b>a"), "{words}");
     }
 }
@@ -106,7 +122,8 @@ fn misses_come_with_their_cause_and_its_remedy() {
     let dir = scratch();
     let call = |id: usize, time: &str| {
         let mut call = answer(id, time, "/a", "claude-opus-4-5");
-        call["message"]["usage"] = json!({"cache_creation_input_tokens": 50_000 + id, "output_tokens": 1});
+        call["message"]["usage"] =
+            json!({"cache_creation_input_tokens": 50_000 + id, "output_tokens": 1});
         call
     };
     std::fs::write(
@@ -129,7 +146,8 @@ fn opencodes_store_is_read_unchanged_and_a_locked_or_cut_one_is_named() {
     let folder = home.path().join(".local/share/opencode");
     std::fs::create_dir_all(&folder).unwrap();
     let file = folder.join("opencode.db");
-    let message = json!({"role": "assistant", "modelID": "claude-opus-4-5", "tokens": {"input": 1_000_000}});
+    let message =
+        json!({"role": "assistant", "modelID": "claude-opus-4-5", "tokens": {"input": 1_000_000}});
     let tables = format!(
         "PRAGMA journal_mode = WAL;
          CREATE TABLE session AS SELECT 's' AS id, '/a' AS directory, NULL AS parent_id, 1 AS time_created;
@@ -139,17 +157,25 @@ fn opencodes_store_is_read_unchanged_and_a_locked_or_cut_one_is_named() {
     rusqlite::Connection::open(&file).unwrap().execute_batch(&tables).unwrap();
     let before = std::fs::read(&file).unwrap();
     let replay = || -> Value {
-        serde_json::from_str(&succeed(proxium(&["replay", "--by=project"]).env("HOME", home.path()))).unwrap()
+        serde_json::from_str(&succeed(
+            proxium(&["replay", "--by=project"]).env("HOME", home.path()),
+        ))
+        .unwrap()
     };
     assert_has!(replay(), {"rows": [{"key": "/a", "usd": 5}], "agents": [{"agent": "opencode"}], "damaged_lines": 1});
     assert!(std::fs::read(&file).unwrap() == before && folder.read_dir().unwrap().count() == 1);
 
     let agent = rusqlite::Connection::open(&file).unwrap();
-    agent.execute_batch("PRAGMA locking_mode = EXCLUSIVE; UPDATE session SET time_created = 2").unwrap();
+    agent
+        .execute_batch("PRAGMA locking_mode = EXCLUSIVE; UPDATE session SET time_created = 2")
+        .unwrap();
     assert!(replay()["skipped"][0]["reason"].as_str().unwrap().contains("locked"));
     drop(agent);
     std::fs::write(&file, &before[..5000]).unwrap();
     assert!(
-        replay()["skipped"][0]["reason"].as_str().unwrap().contains("cannot be read as opencode's store")
+        replay()["skipped"][0]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("cannot be read as opencode's store")
     );
 }

@@ -112,7 +112,11 @@ async fn streamed_usage_is_cumulative_and_each_kind_of_token_has_its_price() {
         "cache_creation": {"ephemeral_5m_input_tokens": 100, "ephemeral_1h_input_tokens": 200},
     });
     let end = json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"input_tokens": null, "cache_creation_input_tokens": 300, "output_tokens": 15}});
-    app.step(&mut app.agent(Api::Messages), Raw::events([started(start), format!("data: {end}\n\n")])).await;
+    app.step(
+        &mut app.agent(Api::Messages),
+        Raw::events([started(start), format!("data: {end}\n\n")]),
+    )
+    .await;
     // 4 × 10 + 2,455 × 1 + 100 × 12.5 + 200 × 20 + 15 × 50
     assert_has!(app.last_request().await, {"input_tokens": 304, "cached_input_tokens": 2455, "output_tokens": 15, "usd": 0.008495});
 }
@@ -129,7 +133,10 @@ async fn an_agent_that_hangs_up_cancels_the_provider_and_is_booked_with_the_usag
     response.chunk().await.unwrap();
     assert_eq!(app.mock.provider.open_answers(), 1);
     drop(response);
-    eventually("the provider's answer is cancelled", async || app.mock.provider.open_answers() == 0).await;
+    eventually("the provider's answer is cancelled", async || {
+        app.mock.provider.open_answers() == 0
+    })
+    .await;
     eventually("it is booked", async || !app.last_request().await.is_null()).await;
     assert_has!(app.last_request().await, {"status": 499, "input_tokens": 77, "output_tokens": 1});
 }

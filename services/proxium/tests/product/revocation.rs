@@ -30,14 +30,16 @@ async fn a_project_that_cannot_be_read_fails_alone_loudly_and_closed() {
     let set_profile = |profile: &str| {
         let own = format!("(SELECT id FROM projects WHERE org_id = '{}')", broken.organisation);
         let change = json!({"profile": profile});
-        fleet
-            .database
-            .sql(&format!("UPDATE providers SET config = config || '{change}' WHERE project_id = {own}"));
+        fleet.database.sql(&format!(
+            "UPDATE providers SET config = config || '{change}' WHERE project_id = {own}"
+        ));
     };
     set_profile("of_a_later_release");
     eventually("its calls are refused", async || status_at(pod, &broken).await == 503).await;
     assert!(pod.readiness().await.1.contains("projects that cannot be read: 1"));
-    assert!(pod.metric("unreadable_projects").await == 1.0 && pod.log().contains("of_a_later_release"));
+    assert!(
+        pod.metric("unreadable_projects").await == 1.0 && pod.log().contains("of_a_later_release")
+    );
 
     let new_pod = Process::start(&mut fleet.database.command(&["gateway"]));
     assert_eq!((status_at(&new_pod, &broken).await, status_at(&new_pod, &other).await), (503, 200));
@@ -52,14 +54,17 @@ async fn a_project_that_cannot_be_read_fails_alone_loudly_and_closed() {
 /// Returns another URL of the database. Raising `generation` leaves its connections so far open and silent.
 fn behind_a_failover(database: &Database, generation: Arc<AtomicUsize>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("postgresql://proxium@{}/postgres?sslmode=disable", listener.local_addr().unwrap());
+    let url =
+        format!("postgresql://proxium@{}/postgres?sslmode=disable", listener.local_addr().unwrap());
     let socket = format!("{}/.s.PGSQL.5432", database.socket_folder());
     let carry = move |mut from: Box<dyn Read + Send>, mut to: Box<dyn Write + Send>| {
         let (generation, own) = (generation.clone(), generation.load(Ordering::SeqCst));
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
             while let Ok(length @ 1..) = from.read(&mut buffer) {
-                if generation.load(Ordering::SeqCst) == own && to.write_all(&buffer[..length]).is_err() {
+                if generation.load(Ordering::SeqCst) == own
+                    && to.write_all(&buffer[..length]).is_err()
+                {
                     break;
                 }
             }

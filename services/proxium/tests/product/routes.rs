@@ -22,7 +22,8 @@ async fn routed(app: &App) -> Mock {
 fn asking_for_smart(app: &App, api: Api) -> Agent {
     let mut agent = app.agent(api);
     agent.model = "smart".into();
-    agent.headers = vec![("x-proxium-key", app.key.clone()), ("authorization", "Bearer own".into())];
+    agent.headers =
+        vec![("x-proxium-key", app.key.clone()), ("authorization", "Bearer own".into())];
     agent
 }
 
@@ -50,7 +51,10 @@ async fn a_route_falls_back_on_a_429_a_5xx_or_a_broken_connection_without_the_ag
 async fn a_route_does_not_fall_back_on_a_400_after_the_first_byte_or_into_another_format() {
     let app = App::new().await;
     let backup = routed(&app).await;
-    assert_eq!(app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(400, "no")).await.status, 400);
+    assert_eq!(
+        app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(400, "no")).await.status,
+        400
+    );
     assert!(
         app.step(
             &mut asking_for_smart(&app, Api::Chat),
@@ -92,9 +96,12 @@ async fn a_conversation_stays_with_the_target_that_holds_its_cache() {
 async fn a_fallbacks_refusal_does_not_hide_an_error_that_the_agent_would_retry() {
     let app = App::new().await;
     let backup = routed(&app).await;
-    for (first, second, expected) in [(503, 400, 503), (529, 401, 529), (429, 404, 429), (529, 500, 500)] {
+    for (first, second, expected) in
+        [(503, 400, 503), (529, 401, 529), (429, 404, 429), (529, 500, 500)]
+    {
         backup.will(Raw::error(second, "The encrypted content could not be verified."));
-        let heard = app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(first, "away")).await;
+        let heard =
+            app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(first, "away")).await;
         assert_eq!(heard.status, expected);
         let provider = if expected == first { "mock" } else { "backup" };
         assert_has!(app.last_request().await, {"provider": provider, "status": expected});
@@ -102,7 +109,9 @@ async fn a_fallbacks_refusal_does_not_hide_an_error_that_the_agent_would_retry()
     let keyless = json!({"passthrough": true, "api_key": "", "profile": "openai"});
     app.add_provider("backup", &backup.provider, keyless).await;
     assert_eq!(
-        app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(529, "overloaded")).await.status,
+        app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(529, "overloaded"))
+            .await
+            .status,
         529
     );
 }

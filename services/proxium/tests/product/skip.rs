@@ -30,7 +30,9 @@ async fn a_skip_is_a_whole_reply_in_the_requests_format_and_calls_no_model() {
 
         agent.give(&["text"]);
         assert_eq!(agent.ask().await.unwrap().text, "Done.");
-        assert!(app.mock.last().contains(&heard.calls[0].id) && !app.mock.last().contains("fc_Pxm"));
+        assert!(
+            app.mock.last().contains(&heard.calls[0].id) && !app.mock.last().contains("fc_Pxm")
+        );
         app.mock.assert_grew(2);
     }
     assert_has!(app.report().await, {"skips": 6, "decided_skips": 6, "regrets": 0});
@@ -45,8 +47,10 @@ async fn a_fold_keeps_a_whole_chain_its_images_and_what_the_user_added() {
         assert!(agent.ask().await.unwrap().was_skipped());
         agent.give(&["a.rs again"]);
     }
-    let (image, words) =
-        (json!({"type": "image", "source": {"data": "AAAA"}}), json!({"type": "text", "text": "Also this."}));
+    let (image, words) = (
+        json!({"type": "image", "source": {"data": "AAAA"}}),
+        json!({"type": "text", "text": "Also this."}),
+    );
     let last = &mut agent.history.last_mut().unwrap()["content"];
     last[0]["content"] = json!([image]);
     last.as_array_mut().unwrap().push(words.clone());
@@ -64,7 +68,10 @@ async fn a_skips_id_in_place_of_its_history_is_refused_so_that_the_client_sends_
     agent.give(&["text"]);
     let (calls, result) = (app.mock.calls(), agent.history.last().unwrap().clone());
     for (extra, code) in [
-        (json!({"previous_response_id": skip["id"], "input": [result]}), "previous_response_not_found"),
+        (
+            json!({"previous_response_id": skip["id"], "input": [result]}),
+            "previous_response_not_found",
+        ),
         (
             json!({"input": [{"type": "item_reference", "id": skip["output"][0]["id"]}, result]}),
             "item_not_found",
@@ -99,14 +106,15 @@ async fn an_answer_that_was_stopped_early_gives_no_plan() {
             format!("call_{}x", uuid::Uuid::new_v4().simple()),
             grep().planning(json!([reading("a.rs")])).args,
         );
-        let function =
-            json!({"type": "function_call", "call_id": id, "name": "grep", "arguments": args.to_string()});
+        let function = json!({"type": "function_call", "call_id": id, "name": "grep", "arguments": args.to_string()});
         let message = json!({"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": function}]});
         let answer = match api {
             Api::Messages => {
                 json!({"type": "message", "content": [{"type": "tool_use", "id": id, "name": "grep", "input": args}], "stop_reason": reason})
             }
-            Api::Chat => json!({"choices": [{"index": 0, "message": message, "finish_reason": reason}]}),
+            Api::Chat => {
+                json!({"choices": [{"index": 0, "message": message, "finish_reason": reason}]})
+            }
             Api::Responses => json!({"output": [function], "status": reason}),
         };
         let mut agent = app.agent(api);

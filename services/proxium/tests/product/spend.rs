@@ -30,7 +30,9 @@ async fn every_grouping_adds_up_to_the_overview() {
     let groups = ["project", "app", "model", "key", "person", "day"];
     for group_by in groups.iter().map(|group| json!([group])).chain([json!(groups), json!([])]) {
         let spend = app.op("read_spend", json!({"group_by": group_by})).await;
-        for field in ["requests", "spend_usd", "net_all_in_usd", "unpriced_requests", "estimated_requests"] {
+        for field in
+            ["requests", "spend_usd", "net_all_in_usd", "unpriced_requests", "estimated_requests"]
+        {
             assert_eq!(spend["total"][field], overview[field], "{field}");
             assert!(
                 (sum(&spend["rows"], field) - overview[field].as_f64().unwrap()).abs() < 1e-9,
@@ -38,7 +40,9 @@ async fn every_grouping_adds_up_to_the_overview() {
             );
         }
     }
-    let spend = app.op("read_spend", json!({"group_by": ["key", "model", "person"], "format": "csv"})).await;
+    let spend = app
+        .op("read_spend", json!({"group_by": ["key", "model", "person"], "format": "csv"}))
+        .await;
     assert_has!(spend["rows"], [
         {"key": "first key", "model": "simulated", "person": null, "requests": 5},
         {"key": "=ci", "model": "simulated", "requests": 1},
@@ -57,11 +61,15 @@ async fn last_month_is_one_click_and_its_export_has_dates_and_the_pages_total() 
     let app = with_traffic().await;
     let total = app.op("read_spend", json!({})).await["total"]["spend_usd"].as_f64().unwrap();
     let database = app.deployment().process.get("database_url");
-    let last_day = psql(&database, "SELECT date_trunc('month', now() AT TIME ZONE 'UTC')::date - 1");
-    let own = format!("project_id IN (SELECT id FROM projects WHERE org_id = '{}')", app.organisation);
+    let last_day =
+        psql(&database, "SELECT date_trunc('month', now() AT TIME ZONE 'UTC')::date - 1");
+    let own =
+        format!("project_id IN (SELECT id FROM projects WHERE org_id = '{}')", app.organisation);
     psql(
         &database,
-        &format!("UPDATE spend SET bucket = '{last_day} 00:00Z' WHERE grain_seconds = 86400 AND {own}"),
+        &format!(
+            "UPDATE spend SET bucket = '{last_day} 00:00Z' WHERE grain_seconds = 86400 AND {own}"
+        ),
     );
 
     let browser = Browser::signed_in(&app).await;

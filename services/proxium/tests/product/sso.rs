@@ -30,7 +30,9 @@ impl Issuer {
             let own = format!("http://{}", seen.headers["host"].to_str().unwrap());
             let answer = match seen.uri.path() {
                 "/keys" => keys.clone(),
-                "/user" => json!({"sub": "thin", "email": "thin@example.com", "email_verified": true}),
+                "/user" => {
+                    json!({"sub": "thin", "email": "thin@example.com", "email_verified": true})
+                }
                 "/token" => json!({"id_token": *token.lock().unwrap()}),
                 _ => {
                     json!({"issuer": own, "authorization_endpoint": own, "token_endpoint": format!("{own}/token"), "jwks_uri": format!("{own}/keys"),
@@ -60,7 +62,8 @@ impl Issuer {
     ) -> (Session, String) {
         let mut session = Session::signed_out(&app.url);
         let page = session.get(&format!("/sso/{}", app.organisation)).await;
-        let address = url::Url::parse(&page.headers["refresh"].to_str().unwrap()["0; url=".len()..]).unwrap();
+        let address =
+            url::Url::parse(&page.headers["refresh"].to_str().unwrap()["0; url=".len()..]).unwrap();
         let asked: HashMap<_, _> = address.query_pairs().collect();
         let valid = json!({
             "iss": root_of(&self.server), "aud": "proxium", "nonce": asked["nonce"], "exp": 4_000_000_000_u64,
@@ -101,31 +104,42 @@ async fn a_token_with_any_fault_signs_nobody_in() {
     ] {
         assert_eq!(issuer.sign_in(&app, fault.clone()).await, 403, "{fault}");
     }
-    for signer in
-        [(Algorithm::RS256, &new_key()), (Algorithm::HS256, &EncodingKey::from_secret(&[7; 32]).unwrap())]
-    {
+    for signer in [
+        (Algorithm::RS256, &new_key()),
+        (Algorithm::HS256, &EncodingKey::from_secret(&[7; 32]).unwrap()),
+    ] {
         assert_eq!(come_back(&app, issuer.begin(&app, json!({}), signer).await).await, 403);
     }
     let (session, state) = issuer.begin(&app, json!({}), (Algorithm::RS256, &issuer.key)).await;
     assert_eq!(come_back(&app, (session, "other".to_owned())).await, 403);
-    assert_eq!(come_back(&app, (Session::signed_out(&app.url), state)).await, 403, "another browser");
+    assert_eq!(
+        come_back(&app, (Session::signed_out(&app.url), state)).await,
+        403,
+        "another browser"
+    );
     assert_has!(members(&app).await, [{"role": "owner"}]);
 
     assert_eq!(issuer.sign_in(&app, json!({})).await, 303);
     assert_has!(members(&app).await, [{"role": "owner"}, {"email": "dev@example.com", "role": "viewer", "has_sso": true}]);
-    assert_eq!(issuer.sign_in(&app, json!({"sub": "2"})).await, 403, "someone else with the same address");
+    assert_eq!(
+        issuer.sign_in(&app, json!({"sub": "2"})).await,
+        403,
+        "someone else with the same address"
+    );
 }
 
 #[tokio::test]
 async fn one_organisations_issuer_never_opens_another() {
     let (own, other) = (App::new().await, App::new().await);
-    let (issuer, _others) = (Issuer::of(&own, json!({})).await, Issuer::of(&other, json!({})).await);
+    let (issuer, _others) =
+        (Issuer::of(&own, json!({})).await, Issuer::of(&other, json!({})).await);
     let victim = other.member("owner").await;
     let (mut session, state) =
         issuer.begin(&own, json!({"email": victim.email}), (Algorithm::RS256, &issuer.key)).await;
     assert_eq!(come_back(&other, (session.clone(), state.clone())).await, 403);
 
-    let page = session.get(&format!("/sso/{}/callback?code=c&state={state}", own.organisation)).await;
+    let page =
+        session.get(&format!("/sso/{}/callback?code=c&state={state}", own.organisation)).await;
     let cookies = page
         .headers
         .get_all("set-cookie")
@@ -133,18 +147,26 @@ async fn one_organisations_issuer_never_opens_another() {
         .map(|cookie| cookie.to_str().unwrap().split(';').next().unwrap());
     session.cookie = cookies.collect::<Vec<_>>().join("; ");
     assert!(session.is_signed_in().await);
-    assert_ne!(session.get(&format!("/members?organisation={}", other.organisation)).await.status, 200);
+    assert_ne!(
+        session.get(&format!("/members?organisation={}", other.organisation)).await.status,
+        200
+    );
 }
 
 #[tokio::test]
 async fn roles_follow_groups_at_each_sign_in() {
     let app = App::new().await;
-    let issuer = Issuer::of(&app, json!({"group_roles": {"all": "viewer", "platform": "admin"}})).await;
+    let issuer =
+        Issuer::of(&app, json!({"group_roles": {"all": "viewer", "platform": "admin"}})).await;
     for (groups, role) in [(json!(["all", "platform"]), "admin"), (json!([]), "viewer")] {
         assert_eq!(issuer.sign_in(&app, json!({"groups": groups})).await, 303);
         let member = members(&app).await[1].take();
         assert_eq!(member["role"], role);
-        app.op("set_member_role", json!({"id": member["id"], "role": role, "projects": ["default"]})).await;
+        app.op(
+            "set_member_role",
+            json!({"id": member["id"], "role": role, "projects": ["default"]}),
+        )
+        .await;
     }
 }
 
@@ -161,7 +183,10 @@ async fn whoever_took_the_invitation_of_an_address_does_not_become_an_owner_with
     let app = App::new().await;
     let mut invited = app.member("viewer").await;
     let issuer = Issuer::of(&app, json!({"group_roles": {"heads": "owner"}})).await;
-    assert_eq!(issuer.sign_in(&app, json!({"email": invited.email, "groups": ["heads"]})).await, 303);
+    assert_eq!(
+        issuer.sign_in(&app, json!({"email": invited.email, "groups": ["heads"]})).await,
+        303
+    );
     assert_has!(members(&app).await[1], {"role": "owner", "has_password": false});
     assert!(!invited.session.is_signed_in().await);
     assert_eq!(app.try_op_as(&invited.token, "list_keys", json!({})).await.0, 401);
@@ -175,7 +200,8 @@ async fn once_it_is_required_passwords_stop_and_an_owner_still_gets_in() {
     assert!(!member.session.is_signed_in().await);
     let link = app.op("create_reset_link", json!({"id": member.id})).await["link"].take();
     for path in ["/sign-in", link.as_str().unwrap()] {
-        let page = member.session.post(path, &[("email", &member.email), ("password", PASSWORD)]).await;
+        let page =
+            member.session.post(path, &[("email", &member.email), ("password", PASSWORD)]).await;
         assert!(
             page.headers["location"].to_str().unwrap().starts_with("/sso/")
                 && !member.session.is_signed_in().await

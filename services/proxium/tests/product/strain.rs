@@ -35,8 +35,17 @@ async fn bad_providers_and_bad_agents_leave_no_task_connection_or_memory_behind(
     };
     let round = async || {
         drop(begin(Raw { end: End::Hang, ..Raw::events([held.clone()]) }).await);
-        assert!(begin(Raw { end: End::Cut, ..Raw::events([held.clone()]) }).await.bytes().await.is_err());
-        assert_eq!(begin(Raw::events([vec![0xff; 500_000]])).await.bytes().await.unwrap().len(), 500_000);
+        assert!(
+            begin(Raw { end: End::Cut, ..Raw::events([held.clone()]) })
+                .await
+                .bytes()
+                .await
+                .is_err()
+        );
+        assert_eq!(
+            begin(Raw::events([vec![0xff; 500_000]])).await.bytes().await.unwrap().len(),
+            500_000
+        );
     };
     let quiet = async || {
         eventually("nothing is open", async || {
@@ -57,7 +66,9 @@ async fn bad_providers_and_bad_agents_leave_no_task_connection_or_memory_behind(
     assert!(app.mock.provider.open_answers() > 0 && pod.resident_mb() < memory + 25);
     drop(unread);
     // A provider that hangs while its agent waits.
-    assert!(begin(Raw { end: End::Hang, ..Raw::events([": hello\n\n"]) }).await.bytes().await.is_err());
+    assert!(
+        begin(Raw { end: End::Hang, ..Raw::events([": hello\n\n"]) }).await.bytes().await.is_err()
+    );
 
     quiet().await;
     // Pools may keep a few idle connections, where a leak would leave one for each round.
@@ -83,7 +94,8 @@ async fn one_tenants_flood_and_huge_bodies_do_not_starve_another() {
     }
     let mut uploads = Vec::new();
     for _ in 0..32 {
-        let mut socket = tokio::net::TcpStream::connect(agent.url.replace("http://", "")).await.unwrap();
+        let mut socket =
+            tokio::net::TcpStream::connect(agent.url.replace("http://", "")).await.unwrap();
         let head = format!(
             "POST /v1/messages HTTP/1.1\r\nhost: pod\r\nx-api-key: {}\r\ncontent-length: 33554432\r\n\r\n{{",
             greedy.key
@@ -121,14 +133,21 @@ async fn a_pod_holds_more_streams_than_its_soft_limit_on_files_allows() {
         .arg(gateway.get_program())
         .args(gateway.get_args());
     let pod = Process::start(
-        limited.env_clear().envs(gateway.get_envs().filter_map(|(name, value)| Some((name, value?)))),
+        limited
+            .env_clear()
+            .envs(gateway.get_envs().filter_map(|(name, value)| Some((name, value?)))),
     );
     let mut open = Vec::new();
     for _ in 0..50 {
         app.mock.will(Raw { end: End::Hang, ..Raw::events([": wait\n\n"]) });
         let request = client().post(pod.get("url") + Api::Chat.path()).bearer_auth(&app.key);
         open.push(
-            request.json(&app.agent(Api::Chat).body()).timeout(Duration::from_secs(60)).send().await.unwrap(),
+            request
+                .json(&app.agent(Api::Chat).body())
+                .timeout(Duration::from_secs(60))
+                .send()
+                .await
+                .unwrap(),
         );
     }
     assert!(open.iter().all(|response| response.status() == 200) && open_files(&pod) > 100);

@@ -19,20 +19,28 @@ async fn a_call_shows_in_a_trace_the_metrics_and_the_log_with_no_prompt_result_o
     let mut agent = fleet.agent(&app, Api::Messages);
     agent.say("private-prompt");
     // The ids spell words, so that they can be found in the protobuf.
-    agent.headers.push(("traceparent", "00-7468652d63616c6c6572732d74726163-6974732d7370616e-01".into()));
-    let id = app.step(&mut agent, grep().planning(json!([reading("private-path")]))).await.headers["x-proxium-request-id"].clone();
+    agent
+        .headers
+        .push(("traceparent", "00-7468652d63616c6c6572732d74726163-6974732d7370616e-01".into()));
+    let id = app.step(&mut agent, grep().planning(json!([reading("private-path")]))).await.headers
+        ["x-proxium-request-id"]
+        .clone();
     agent.give(&["private-result"]);
     app.step(&mut agent, Raw::error(500, "private-error")).await;
 
     let pod = &mut fleet.pods[0];
     for outcome in ["answered", "failed"] {
         assert_eq!(
-            pod.metric(&format!("requests_total{{endpoint=\"/messages\",outcome=\"{outcome}\"}}")).await,
+            pod.metric(&format!("requests_total{{endpoint=\"/messages\",outcome=\"{outcome}\"}}"))
+                .await,
             1.0
         );
     }
     assert!(pod.metric("tokens_total{kind=\"output\"}").await > 0.0);
-    assert_eq!(app.client.get(format!("{}/metrics", pod.get("url"))).send().await.unwrap().status(), 404);
+    assert_eq!(
+        app.client.get(format!("{}/metrics", pod.get("url"))).send().await.unwrap().status(),
+        404
+    );
     let metrics = pod.metrics().await;
     pod.signal(Signal::SIGTERM);
     eventually("it has stopped", async || pod.exited().is_some()).await;
@@ -40,7 +48,8 @@ async fn a_call_shows_in_a_trace_the_metrics_and_the_log_with_no_prompt_result_o
     let received = collector.seen();
     assert!(received.iter().all(|export| export.uri.path() == "/v1/traces"
         && export.headers["content-type"] == "application/x-protobuf"));
-    let traces: String = received.iter().map(|export| String::from_utf8_lossy(&export.raw)).collect();
+    let traces: String =
+        received.iter().map(|export| String::from_utf8_lossy(&export.raw)).collect();
     for expected in [
         "the-callers-trac",
         "its-span",
@@ -54,7 +63,8 @@ async fn a_call_shows_in_a_trace_the_metrics_and_the_log_with_no_prompt_result_o
     ] {
         assert!(traces.contains(expected), "{expected}");
     }
-    let lines: Vec<Value> = pod.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines: Vec<Value> =
+        pod.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(lines.iter().any(|line| line["id"] == id.to_str().unwrap() && line["status"] == 200));
     let everything = [traces, metrics, pod.log()].concat();
     assert!(!everything.contains("private-") && !everything.contains(&app.key));

@@ -23,8 +23,11 @@ async fn with_everything_off_both_directions_are_byte_for_byte() {
                 headers: [answer.headers.clone(), vec![("retry-after", "7".into())]].concat(),
                 ..answer
             });
-            let heard =
-                Heard::read(api, app.agent(api).post(api.path()).body(ODD_BODY).send().await.unwrap()).await;
+            let heard = Heard::read(
+                api,
+                app.agent(api).post(api.path()).body(ODD_BODY).send().await.unwrap(),
+            )
+            .await;
             assert_eq!(
                 (heard.status, heard.raw.as_str(), heard.headers["retry-after"].as_bytes()),
                 (status, stream, &b"7"[..])
@@ -70,13 +73,18 @@ async fn a_compressed_request_is_as_if_it_were_plain() {
     for (encoding, compress) in [("gzip", &gzip as &dyn Fn(&[u8]) -> Vec<u8>), ("zstd", &zstd)] {
         let agent = app.agent(Api::Responses);
         let send = |body: &[u8]| {
-            agent.post("/v1/responses").header("content-encoding", encoding).body(compress(body)).send()
+            agent
+                .post("/v1/responses")
+                .header("content-encoding", encoding)
+                .body(compress(body))
+                .send()
         };
         agent.send().await.unwrap();
         let plain = app.mock.last();
         assert_eq!(send(agent.body().to_string().as_bytes()).await.unwrap().status(), 200);
         assert!(
-            app.mock.last().raw == plain.raw && !app.mock.last().headers.contains_key("content-encoding")
+            app.mock.last().raw == plain.raw
+                && !app.mock.last().headers.contains_key("content-encoding")
         );
         assert_eq!(send(&vec![b' '; 32 * 1024 * 1024 + 1]).await.unwrap().status(), 413);
     }

@@ -42,7 +42,13 @@ async fn settings_gates_plans_in_flight_and_the_report_outlive_a_restart_and_a_k
         "the server that was taken over is stopped"
     );
     std::fs::remove_dir(
-        url::Url::parse(&process.get("database_url")).unwrap().query_pairs().next().unwrap().1.as_ref(),
+        url::Url::parse(&process.get("database_url"))
+            .unwrap()
+            .query_pairs()
+            .next()
+            .unwrap()
+            .1
+            .as_ref(),
     )
     .unwrap();
 }
@@ -70,19 +76,24 @@ async fn the_private_postgres_has_no_tcp_and_keeps_fsync_for_root_and_for_an_ord
             .gid(nobody.gid.as_raw());
         // As under /root.
         std::fs::create_dir(dir.path().join("closed")).unwrap();
-        std::fs::set_permissions(dir.path().join("closed"), PermissionsExt::from_mode(0o700)).unwrap();
+        std::fs::set_permissions(dir.path().join("closed"), PermissionsExt::from_mode(0o700))
+            .unwrap();
         commands.extend([ordinary, up(&dir.path().join("closed/data"))]);
     }
     for mut command in commands {
         let process = Process::start(&mut command);
-        let settings =
-            "SELECT current_setting('listen_addresses'), current_setting('fsync'), count(*) FROM projects";
+        let settings = "SELECT current_setting('listen_addresses'), current_setting('fsync'), count(*) FROM projects";
         assert_eq!(psql(&process.get("database_url"), settings), "|on|1");
         let sockets = psql(&process.get("database_url"), "SHOW unix_socket_directories");
         assert_eq!(std::fs::metadata(sockets.trim_matches('"')).unwrap().mode() & 0o777, 0o700);
         for path in ["healthz", "readyz"] {
             assert_eq!(
-                client().get(format!("{}/{path}", process.get("url"))).send().await.unwrap().status(),
+                client()
+                    .get(format!("{}/{path}", process.get("url")))
+                    .send()
+                    .await
+                    .unwrap()
+                    .status(),
                 200
             );
         }
@@ -98,7 +109,8 @@ async fn what_keeps_a_command_from_starting_is_named() {
     assert!(complaint(&mut up(deployment.dir.path())).contains("another `proxium up` is using"));
     let taken = deployment.process.get("url").replace("http://", "");
     assert!(
-        complaint(&mut deployment.command(&["gateway", "--listen", &taken])).contains("cannot listen on")
+        complaint(&mut deployment.command(&["gateway", "--listen", &taken]))
+            .contains("cannot listen on")
     );
     assert!(
         complaint(deployment.command(&["gateway"]).env_remove("PROXIUM_SECRET"))
@@ -111,7 +123,9 @@ async fn what_keeps_a_command_from_starting_is_named() {
 
     let dir = scratch();
     std::fs::write(dir.path().join("credentials.json"), "{damaged").unwrap();
-    let said = complaint(up(dir.path()).env("PROXIUM_DATABASE_URL", deployment.process.get("database_url")));
+    let said = complaint(
+        up(dir.path()).env("PROXIUM_DATABASE_URL", deployment.process.get("database_url")),
+    );
     assert!(said.contains("credentials.json, and left it as it is"), "{said}");
 }
 
@@ -120,13 +134,16 @@ async fn up_starts_its_postgres_again_and_stores_the_calls_made_meanwhile() {
     let app = App::within(Deployment::new().into()).await;
     let deployment = app.deployment();
     let lock_file =
-        std::fs::read_to_string(deployment.dir.path().join("postgres/data/postmaster.pid")).unwrap();
+        std::fs::read_to_string(deployment.dir.path().join("postgres/data/postmaster.pid"))
+            .unwrap();
     let postmaster = nix::unistd::Pid::from_raw(lock_file.lines().next().unwrap().parse().unwrap());
     nix::sys::signal::kill(postmaster, Signal::SIGQUIT).unwrap();
     assert_eq!(app.agent(Api::Chat).send().await.unwrap().status, 200);
     app.report_of(1).await;
-    eventually("it is ready", async || deployment.process.readiness().await == (200, "ready\n".to_owned()))
-        .await;
+    eventually("it is ready", async || {
+        deployment.process.readiness().await == (200, "ready\n".to_owned())
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -13,7 +13,8 @@ async fn kept_plans_go_back_to_the_provider_on_every_pod_and_the_report_labels_t
         app.set(json!({"mode": "shadow", "keep_plans": true})).await;
         let mut agent = app.planned(api).await;
         for _ in 0..14 {
-            app.step(&mut agent, Call::new("grep", json!({})).planning(json!([reading("z.rs")]))).await;
+            app.step(&mut agent, Call::new("grep", json!({})).planning(json!([reading("z.rs")])))
+                .await;
             agent.give(&["none"]);
         }
         assert_has!(app.report().await, {"pairs": [{"swayed": true, "samples": 1}]});
@@ -22,7 +23,8 @@ async fn kept_plans_go_back_to_the_provider_on_every_pod_and_the_report_labels_t
         assert!(!agent.ask().await.unwrap().raw.contains("proxium_next"));
         let seen = app.mock.last();
         assert!(
-            seen.body.to_string().matches("z.rs").count() == 28 && !seen.contains("not shown in the history")
+            seen.body.to_string().matches("z.rs").count() == 28
+                && !seen.contains("not shown in the history")
         );
         app.mock.assert_grew(16);
     }

@@ -10,13 +10,15 @@ use crate::support::*;
 /// Records 100 steps whose plans have a fourth entry, with a path of this length, that is never eligible.
 async fn record(app: &App, fourth_path: usize, misses: usize) -> Agent {
     app.set(json!({"mode": "shadow"})).await;
-    let never = |length: usize| merged(reading("never"), json!({"args": {"path": "x".repeat(length)}}));
+    let never =
+        |length: usize| merged(reading("never"), json!({"args": {"path": "x".repeat(length)}}));
     let plan = json!([reading("a.rs"), never(400), never(400), never(fourth_path)]);
     let mut agent = app.agent(Api::Chat);
     for step in 0..=100 {
         app.step(
             &mut agent,
-            read(if (1..=misses).contains(&step) { "other.rs" } else { "a.rs" }).planning(plan.clone()),
+            read(if (1..=misses).contains(&step) { "other.rs" } else { "a.rs" })
+                .planning(plan.clone()),
         )
         .await;
         agent.give(&["a.rs"]);
@@ -36,10 +38,16 @@ async fn rescoring_promotes_a_winner_once_and_refuses_nine_percent_or_98_percent
     let [broken, winner, small_cut, imprecise] = [(); 4].map(|()| App::within(deployment.clone()));
     let (broken, winner, small_cut, imprecise) =
         (broken.await, winner.await, small_cut.await, imprecise.await);
-    let (mut running, ..) =
-        tokio::join!(record(&winner, 400, 1), record(&small_cut, 20, 0), record(&imprecise, 400, 2));
+    let (mut running, ..) = tokio::join!(
+        record(&winner, 400, 1),
+        record(&small_cut, 20, 0),
+        record(&imprecise, 400, 2)
+    );
     let url = deployment.process.get("database_url");
-    psql(&url, &format!("UPDATE projects SET instruction = '7' WHERE org_id = '{}'", broken.organisation));
+    psql(
+        &url,
+        &format!("UPDATE projects SET instruction = '7' WHERE org_id = '{}'", broken.organisation),
+    );
 
     std::thread::scope(|scope| {
         for _ in 0..2 {
@@ -101,7 +109,10 @@ async fn a_missed_run_is_made_up_once_however_many_workers_there_are() {
     let idle = "SELECT bool_and(last_run_at > now() - interval '1 hour') AND NOT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory') FROM jobs";
     eventually("the run is made up", async || fleet.database.sql(idle) == "t").await;
     for worker in &workers {
-        assert_eq!(client().get(format!("{}/readyz", worker.get("url"))).send().await.unwrap().status(), 200);
+        assert_eq!(
+            client().get(format!("{}/readyz", worker.get("url"))).send().await.unwrap().status(),
+            200
+        );
     }
     let logs: String = workers.iter().map(Process::log).collect();
     assert_eq!(
@@ -120,7 +131,13 @@ async fn retention_deletes_what_is_past_its_time_and_the_report_stays() {
     let before = app.report().await;
     let sql = |sql: &str| psql(&deployment.process.get("database_url"), sql);
     let retain = |days: &str| {
-        succeed(&mut deployment.command(&["worker", "--once", "retention", "--request-retention-days", days]))
+        succeed(&mut deployment.command(&[
+            "worker",
+            "--once",
+            "retention",
+            "--request-retention-days",
+            days,
+        ]))
     };
     let counts = || {
         sql(

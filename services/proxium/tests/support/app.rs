@@ -7,7 +7,9 @@ use std::sync::{Arc, LazyLock, Mutex};
 use proxium_simulator::{Agent, Api, Call, Heard, Move, Provider, Script, Seen};
 use serde_json::{Value, json};
 
-use super::{Deployment, FakeInternet, Process, assert_grew, grep, merged, read, reading, with_usual_tools};
+use super::{
+    Deployment, FakeInternet, Process, assert_grew, grep, merged, read, reading, with_usual_tools,
+};
 
 pub(crate) fn client() -> reqwest::Client {
     // Plain HTTP only, so no certificates need loading.
@@ -123,7 +125,9 @@ impl App {
     /// Another pod, for which every host is a scripted provider.
     pub(crate) fn pod_behind(&self, internet: &FakeInternet) -> Process {
         Process::start(
-            self.deployment().command(&["gateway", "--allow-private-upstreams"]).envs(internet.variables()),
+            self.deployment()
+                .command(&["gateway", "--allow-private-upstreams"])
+                .envs(internet.variables()),
         )
     }
 
@@ -135,11 +139,21 @@ impl App {
     /// Takes one sample of `read|contains`, in a conversation of its own.
     pub(crate) async fn sample(&self, matches: bool) {
         let mut agent = self.planned(Api::Chat).await;
-        assert!(!self.step(&mut agent, read(if matches { "a.rs" } else { "other.rs" })).await.was_skipped());
+        assert!(
+            !self
+                .step(&mut agent, read(if matches { "a.rs" } else { "other.rs" }))
+                .await
+                .was_skipped()
+        );
         self.report().await;
     }
 
-    pub(crate) async fn try_op_as(&self, token: &str, name: &str, arguments: Value) -> (u16, Value) {
+    pub(crate) async fn try_op_as(
+        &self,
+        token: &str,
+        name: &str,
+        arguments: Value,
+    ) -> (u16, Value) {
         let response = self
             .client
             .post(format!("{}/api/v1/{name}", self.url))

@@ -97,7 +97,9 @@ impl Browser {
     pub(crate) async fn sees(&self, css: &str, words: &str) -> String {
         let mut shown = String::new();
         eventually(&format!("{css} shows {words}"), async || {
-            shown = async { self.driver.find(By::Css(css)).await?.text().await }.await.unwrap_or_default();
+            shown = async { self.driver.find(By::Css(css)).await?.text().await }
+                .await
+                .unwrap_or_default();
             shown.contains(words)
         })
         .await;
@@ -108,7 +110,8 @@ impl Browser {
     pub(crate) async fn answer(&self, yes: bool) -> String {
         eventually("the page asks", async || self.driver.get_alert_text().await.is_ok()).await;
         let question = self.driver.get_alert_text().await.unwrap();
-        if yes { self.driver.accept_alert().await } else { self.driver.dismiss_alert().await }.unwrap();
+        if yes { self.driver.accept_alert().await } else { self.driver.dismiss_alert().await }
+            .unwrap();
         question
     }
 
@@ -123,7 +126,8 @@ impl Browser {
     }
 
     pub(crate) async fn open(&self, form: &str) {
-        self.click(&format!("//button[@popovertarget='{form}' and not(@popovertargetaction)]")).await;
+        self.click(&format!("//button[@popovertarget='{form}' and not(@popovertargetaction)]"))
+            .await;
     }
 
     /// What the open form shows in each field. For checkboxes, the values of those that are ticked.
@@ -151,11 +155,14 @@ impl Browser {
                 let kind = field.prop("type").await.unwrap().unwrap();
                 if kind == "checkbox" {
                     let value = field.value().await.unwrap().unwrap();
-                    if field.is_selected().await.unwrap() != wanted.split(',').any(|item| item == value) {
+                    if field.is_selected().await.unwrap()
+                        != wanted.split(',').any(|item| item == value)
+                    {
                         field.click().await.unwrap();
                     }
                 } else if kind == "select-one" {
-                    let option = format!("option[@value='{wanted}' or (not(@value) and .='{wanted}')]");
+                    let option =
+                        format!("option[@value='{wanted}' or (not(@value) and .='{wanted}')]");
                     field.find(By::XPath(option)).await.unwrap().click().await.unwrap();
                 } else if wanted.len() > MAX_TYPED_CHARS {
                     field.clear().await.unwrap();
@@ -225,7 +232,8 @@ fn start_driver(temporary: &std::path::Path) -> Option<(Child, String)> {
         .stdout(Stdio::piped())
         .process_group(0)
         .spawn();
-    let mut server = server.unwrap_or_else(|error| panic!("chromedriver: {error}; `make test` installs it"));
+    let mut server =
+        server.unwrap_or_else(|error| panic!("chromedriver: {error}; `make test` installs it"));
     let mut lines = BufReader::new(server.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
     let Some(started) = lines.find(|line| line.contains("successfully")) else {
         server.wait().unwrap();

@@ -47,7 +47,8 @@ impl Deployment {
             let open = || Store::open(&database_url, Secret::new(SECRET, None).unwrap());
             let store = self.store.get_or_try_init(open).await.unwrap();
             let founded = found_organisation(store, "Test").await.unwrap();
-            let login_url = sign_in_link(store, founded.organisation, &url.parse().unwrap()).await.unwrap();
+            let login_url =
+                sign_in_link(store, founded.organisation, &url.parse().unwrap()).await.unwrap();
             json!({
                 "url": url,
                 "organisation": founded.organisation,

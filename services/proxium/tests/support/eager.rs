@@ -59,12 +59,16 @@ impl EagerClient {
     }
 
     pub(crate) async fn with(planner: &Provider, servers: &str) -> Self {
-        Self::start(&(planner_at(&planner.base_url(), "chat") + servers), "sk-planner", "eager").await
+        Self::start(&(planner_at(&planner.base_url(), "chat") + servers), "sk-planner", "eager")
+            .await
     }
 
     pub(crate) async fn call(&self, goal: &str) -> CallToolResult {
         let arguments = json!({"goal": goal}).as_object().unwrap().clone();
-        self.session.call_tool(CallToolRequestParams::new("plan").with_arguments(arguments)).await.unwrap()
+        self.session
+            .call_tool(CallToolRequestParams::new("plan").with_arguments(arguments))
+            .await
+            .unwrap()
     }
 
     pub(crate) async fn plan(&self, goal: &str) -> Value {

@@ -96,7 +96,9 @@ impl Fleet {
         let database = Database::new();
         let control = Process::start(&mut database.command(&["control"]));
         Self {
-            pods: (0..pods).map(|_| Process::start(database.command(&["gateway"]).args(flags))).collect(),
+            pods: (0..pods)
+                .map(|_| Process::start(database.command(&["gateway"]).args(flags)))
+                .collect(),
             control,
             database,
         }
@@ -123,7 +125,10 @@ impl Fleet {
                     .post(format!("{}/v1/messages/count_tokens", pod.get("url")))
                     .bearer_auth(key.as_str().unwrap())
             };
-            eventually("the pod knows the key", async || probe().send().await.unwrap().status() != 401).await;
+            eventually("the pod knows the key", async || {
+                probe().send().await.unwrap().status() != 401
+            })
+            .await;
         }
     }
 
@@ -137,7 +142,8 @@ impl Fleet {
 impl App {
     /// The report, once it has counted this many requests.
     pub(crate) async fn report_of(&self, requests: usize) -> Value {
-        let counted = async || self.try_op("read_plan_reuse", json!({})).await.1["requests"].as_u64();
+        let counted =
+            async || self.try_op("read_plan_reuse", json!({})).await.1["requests"].as_u64();
         eventually("every call is booked", async || counted().await >= Some(requests as u64)).await;
         let report = self.report().await;
         assert_eq!(report["requests"], requests);

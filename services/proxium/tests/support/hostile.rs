@@ -39,7 +39,12 @@ impl Hostile {
             0 => {
                 let args = json!({"path": "a".repeat(random.random_range(1..30_000)), "list": Vec::from_iter(0..4000)});
                 let plan = json!([merged(reading("a.rs"), json!({"args": args}))]);
-                Self { kind: "schema", schema: schema(random), first_answer: planning(plan), ..plain }
+                Self {
+                    kind: "schema",
+                    schema: schema(random),
+                    first_answer: planning(plan),
+                    ..plain
+                }
             }
             1 => {
                 let line = *["a", "ab\n", "\n", "1\ta.rs:1:x\n", "é"].choose(random).unwrap();
@@ -47,10 +52,18 @@ impl Hostile {
                 let result = line.repeat(bytes / (line.len() + 1));
                 Self { kind: "guard", result, first_answer: planning(guarded(random)), ..plain }
             }
-            2 => Self { kind: "plan", cap_mb: 64, first_answer: plans(random, shrink).into(), ..plain },
-            _ => {
-                Self { kind: "stream", cap_mb: 64, first_answer: stream(random, api, shrink).into(), ..plain }
-            }
+            2 => Self {
+                kind: "plan",
+                cap_mb: 64,
+                first_answer: plans(random, shrink).into(),
+                ..plain
+            },
+            _ => Self {
+                kind: "stream",
+                cap_mb: 64,
+                first_answer: stream(random, api, shrink).into(),
+                ..plain
+            },
         }
     }
 
@@ -99,23 +112,29 @@ fn schema(random: &mut StdRng) -> Value {
 
 fn guarded(random: &mut StdRng) -> Value {
     let count = *[1, 40, 6000].choose(random).unwrap();
-    let strings: Vec<String> = (0..count).map(|n| format!("{}{n}", "a".repeat(6000 / count + 1))).collect();
+    let strings: Vec<String> =
+        (0..count).map(|n| format!("{}{n}", "a".repeat(6000 / count + 1))).collect();
     let guard = match random.random_range(0..3) {
         0 => json!({"not_contains": strings}),
         1 => json!({"not_contains": strings, "max_lines": 1_000_000_000}),
         _ => json!({"min_lines": 1}),
     };
-    let args = if random.random() { json!({"path": {"$from": "path"}}) } else { json!({"path": "a.rs"}) };
+    let args =
+        if random.random() { json!({"path": {"$from": "path"}}) } else { json!({"path": "a.rs"}) };
     json!([{"tool": "read", "args": args, "guard": guard}])
 }
 
 fn plans(random: &mut StdRng, shrink: usize) -> Move {
     let calls = *[1, 16, 300].choose(random).unwrap();
     let bytes = *[MB / 20, 7 * MB, 18 * MB].choose(random).unwrap() / shrink / calls / 16;
-    let padding = if random.random() { json!("x".repeat(bytes)) } else { json!(vec![0; bytes / 2]) };
+    let padding =
+        if random.random() { json!("x".repeat(bytes)) } else { json!(vec![0; bytes / 2]) };
     let entry = |n: usize| {
         let after = n.checked_sub(1).map_or("root".to_owned(), |before| before.to_string());
-        merged(reading("a.rs"), json!({"label": n.to_string(), "after": after, "args": {"path": padding}}))
+        merged(
+            reading("a.rs"),
+            json!({"label": n.to_string(), "after": after, "args": {"path": padding}}),
+        )
     };
     let call: Call = grep().planning((0..16).map(entry).collect());
     Move::calls(vec![call; calls])
@@ -123,8 +142,9 @@ fn plans(random: &mut StdRng, shrink: usize) -> Move {
 
 fn stream(random: &mut StdRng, api: Api, shrink: usize) -> Raw {
     let event = |data: Value| format!("data: {data}\n\n");
-    let chat =
-        |delta: Value| event(json!({"id": "a", "model": "m", "choices": [{"index": 0, "delta": delta}]}));
+    let chat = |delta: Value| {
+        event(json!({"id": "a", "model": "m", "choices": [{"index": 0, "delta": delta}]}))
+    };
     let call = |function: Value| chat(json!({"tool_calls": [{"index": 0, "function": function}]}));
     let arguments = *["", "{}"].choose(random).unwrap();
     let piece = *["x", "[", "\"", "PRUNE: a\n", "\\"].choose(random).unwrap();
@@ -136,8 +156,9 @@ fn stream(random: &mut StdRng, api: Api, shrink: usize) -> Raw {
             chat(json!({"content": piece})),
         ),
         Api::Messages => {
-            let delta =
-                |delta: Value| event(json!({"type": "content_block_delta", "index": 0, "delta": delta}));
+            let delta = |delta: Value| {
+                event(json!({"type": "content_block_delta", "index": 0, "delta": delta}))
+            };
             let block = json!({"type": "tool_use", "id": "a", "name": "read", "input": {}});
             (
                 event(json!({"type": "content_block_start", "index": 0, "content_block": block})),
@@ -146,8 +167,7 @@ fn stream(random: &mut StdRng, api: Api, shrink: usize) -> Raw {
             )
         }
         Api::Responses => {
-            let item =
-                json!({"type": "function_call", "call_id": "a", "name": "read", "arguments": arguments});
+            let item = json!({"type": "function_call", "call_id": "a", "name": "read", "arguments": arguments});
             (
                 event(json!({"type": "response.output_item.added", "item": item})),
                 event(json!({"type": "response.function_call_arguments.delta", "delta": piece})),

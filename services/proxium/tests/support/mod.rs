@@ -38,6 +38,9 @@ pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool)
         let waited = began.elapsed();
         assert!(waited < Duration::from_secs(120), "never happened: {what}");
         // Asking is work too, so a long wait asks less often.
-        tokio::time::sleep((waited / 10).clamp(Duration::from_millis(25), Duration::from_millis(250))).await;
+        tokio::time::sleep(
+            (waited / 10).clamp(Duration::from_millis(25), Duration::from_millis(250)),
+        )
+        .await;
     }
 }

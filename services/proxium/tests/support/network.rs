@@ -11,7 +11,8 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 
-const HOSTS: [&str; 5] = ["localhost", "api.anthropic.com", "api.openai.com", "chatgpt.com", "relay.example"];
+const HOSTS: [&str; 5] =
+    ["localhost", "api.anthropic.com", "api.openai.com", "chatgpt.com", "relay.example"];
 
 pub(crate) fn port_of(provider: &Provider) -> u16 {
     url::Url::parse(&provider.base_url()).unwrap().port().unwrap()
@@ -32,7 +33,11 @@ impl FakeInternet {
 
     pub(crate) fn variables(&self) -> [(&str, &str); 3] {
         let certificate = self.certificate.path().to_str().unwrap();
-        [("HTTPS_PROXY", &self.proxy), ("SSL_CERT_FILE", certificate), ("NODE_EXTRA_CA_CERTS", certificate)]
+        [
+            ("HTTPS_PROXY", &self.proxy),
+            ("SSL_CERT_FILE", certificate),
+            ("NODE_EXTRA_CA_CERTS", certificate),
+        ]
     }
 }
 
@@ -62,7 +67,10 @@ pub(crate) fn tls_acceptor(protocol: &[u8]) -> (TlsAcceptor, NamedTempFile) {
     authority.distinguished_name.push(DnType::CommonName, "Proxium's tests");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
     let key = KeyPair::generate().unwrap();
-    let own = CertificateParams::new(HOSTS.map(str::to_owned)).unwrap().signed_by(&key, &authority).unwrap();
+    let own = CertificateParams::new(HOSTS.map(str::to_owned))
+        .unwrap()
+        .signed_by(&key, &authority)
+        .unwrap();
     let certificate = NamedTempFile::new().unwrap();
     std::fs::write(&certificate, authority.pem()).unwrap();
     let mut config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
@@ -80,8 +88,11 @@ pub(crate) async fn tls_offering(protocol: &[u8], behind: u16) -> (u16, NamedTem
     let serve = move |socket| {
         let accepting = acceptor.accept(socket);
         async move {
-            copy_bidirectional(&mut accepting.await?, &mut TcpStream::connect(("127.0.0.1", behind)).await?)
-                .await
+            copy_bidirectional(
+                &mut accepting.await?,
+                &mut TcpStream::connect(("127.0.0.1", behind)).await?,
+            )
+            .await
         }
     };
     (listen(serve).await, certificate)
@@ -94,7 +105,8 @@ pub(crate) async fn proxy_to(behind: u16) -> (String, Arc<Mutex<Vec<String>>>) {
     let serve = move |mut socket: TcpStream| {
         let seen = seen.clone();
         async move {
-            let (mut head, mut onward) = (String::new(), TcpStream::connect(("127.0.0.1", behind)).await?);
+            let (mut head, mut onward) =
+                (String::new(), TcpStream::connect(("127.0.0.1", behind)).await?);
             while !head.ends_with("\r\n\r\n") {
                 head.push(socket.read_u8().await?.into());
             }

@@ -15,14 +15,21 @@ pub(crate) fn scratch_with_cluster() -> TempDir {
     static ARCHIVE: LazyLock<Vec<u8>> = LazyLock::new(|| {
         let original = scratch();
         drop(Cluster::start(original.path()).unwrap());
-        let packed =
-            Command::new("tar").args(["-cf", "-", "postgres"]).current_dir(&original).output().unwrap();
+        let packed = Command::new("tar")
+            .args(["-cf", "-", "postgres"])
+            .current_dir(&original)
+            .output()
+            .unwrap();
         assert!(packed.status.success());
         packed.stdout
     });
     let copy = scratch();
-    let mut unpacking =
-        Command::new("tar").args(["-xpf", "-"]).current_dir(&copy).stdin(Stdio::piped()).spawn().unwrap();
+    let mut unpacking = Command::new("tar")
+        .args(["-xpf", "-"])
+        .current_dir(&copy)
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
     unpacking.stdin.take().unwrap().write_all(&ARCHIVE).unwrap();
     assert!(unpacking.wait().unwrap().success());
     copy
@@ -37,7 +44,14 @@ pub(crate) fn postgres_program(name: &str) -> Command {
 }
 
 pub(crate) fn psql(database_url: &str, sql: &str) -> String {
-    succeed(postgres_program("psql").args([database_url, "-qAtX", "-v", "ON_ERROR_STOP=1", "-c", sql]))
-        .trim()
-        .to_owned()
+    succeed(postgres_program("psql").args([
+        database_url,
+        "-qAtX",
+        "-v",
+        "ON_ERROR_STOP=1",
+        "-c",
+        sql,
+    ]))
+    .trim()
+    .to_owned()
 }

@@ -52,12 +52,13 @@ pub(crate) struct Process {
 impl Process {
     pub(crate) fn start(command: &mut Command) -> Self {
         let log = NamedTempFile::new().unwrap();
-        let mut child = command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
+        let mut child =
+            command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let mut process = Self { child, ready: Value::Null, log };
-        process.ready =
-            serde_json::from_str(&line).unwrap_or_else(|_| panic!("it did not start: {}", process.log()));
+        process.ready = serde_json::from_str(&line)
+            .unwrap_or_else(|_| panic!("it did not start: {}", process.log()));
         process
     }
 

@@ -80,7 +80,10 @@ impl App {
         let invitation = self.op("invite_member", json!({"email": email, "role": role})).await;
         let mut session = Session::signed_out(&self.url);
         assert_eq!(
-            session.post(invitation["link"].as_str().unwrap(), &[("password", PASSWORD)]).await.status,
+            session
+                .post(invitation["link"].as_str().unwrap(), &[("password", PASSWORD)])
+                .await
+                .status,
             303
         );
         let token = session.create("create_token", &[("name", "own")]).await;

@@ -37,15 +37,21 @@ impl Reader {
             return;
         }
         let owner = record.get("parent_tool_use_id").or(record.get("agentId")).escaped();
-        let thread =
-            self.threads.entry(format!("{owner}{}", record.get("isSidechain").is_true())).or_default();
+        let thread = self
+            .threads
+            .entry(format!("{owner}{}", record.get("isSidechain").is_true()))
+            .or_default();
         thread.gathering.run.is_subagent = !owner.is_empty() || record.get("isSidechain").is_true();
-        thread.gathering.place(record.get("cwd"), record.get("sessionId").or(record.get("session_id")));
+        thread
+            .gathering
+            .place(record.get("cwd"), record.get("sessionId").or(record.get("session_id")));
         if kind.is("assistant") {
             return thread.answer(record);
         }
         thread.asked_at = seconds(record.get("timestamp"));
-        for block in message.get("content").items().filter(|block| block.get("type").is("tool_result")) {
+        for block in
+            message.get("content").items().filter(|block| block.get("type").is("tool_result"))
+        {
             thread.gathering.result(block.get("tool_use_id"), block.get("content"));
         }
         let words = text_of(message.get("content"));
@@ -54,12 +60,14 @@ impl Reader {
     }
 
     pub(super) fn runs(self) -> impl Iterator<Item = Run> {
-        self.threads.into_values().map(|Thread { gathering: Gathering { mut run, .. }, answers, .. }| {
-            for (step, (id, stamp)) in run.steps.iter_mut().zip(answers) {
-                step.identity = Identity::of(step, &id, &stamp);
-            }
-            Run { agent: "claude-code".to_owned(), ..run }
-        })
+        self.threads.into_values().map(
+            |Thread { gathering: Gathering { mut run, .. }, answers, .. }| {
+                for (step, (id, stamp)) in run.steps.iter_mut().zip(answers) {
+                    step.identity = Identity::of(step, &id, &stamp);
+                }
+                Run { agent: "claude-code".to_owned(), ..run }
+            },
+        )
     }
 }
 
@@ -91,7 +99,8 @@ impl Thread {
         if metered.usage.output >= step.usage().output {
             step.metered = metered;
         }
-        for block in message.get("content").items().filter(|block| block.get("type").is("tool_use")) {
+        for block in message.get("content").items().filter(|block| block.get("type").is("tool_use"))
+        {
             self.gathering.call(at, block.get("id"), call(block.get("name"), block.get("input")));
         }
     }

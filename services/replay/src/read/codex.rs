@@ -28,7 +28,8 @@ impl Reader {
         if payload.get("turn_id").is_string() {
             payload.get("turn_id").escaped().clone_into(&mut self.turn_id);
         }
-        self.terms.read_service_tier(payload.get("thread_settings").or(payload).get("service_tier"));
+        self.terms
+            .read_service_tier(payload.get("thread_settings").or(payload).get("service_tier"));
         if payload.get("role").is("user") || payload.get("type").escaped().ends_with("_output") {
             self.asked_at = seconds(record.get("timestamp"));
         }

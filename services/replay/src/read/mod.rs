@@ -82,7 +82,8 @@ impl Gathering {
 
     fn result(&mut self, id: Json<'_>, content: Json<'_>) {
         let place = self.calls.get(id.escaped());
-        if let Some(call) = place.and_then(|(step, call)| self.run.steps.get_mut(*step)?.calls.get_mut(*call))
+        if let Some(call) =
+            place.and_then(|(step, call)| self.run.steps.get_mut(*step)?.calls.get_mut(*call))
         {
             call.result += &text_of(content);
         }
@@ -117,6 +118,7 @@ fn tokens(count: Json<'_>) -> u64 {
 
 /// A number of seconds, or a time in RFC 3339.
 fn seconds(time: Json<'_>) -> Option<f64> {
-    let written = || Some(time.escaped().parse::<DateTime<Utc>>().ok()?.timestamp_millis() as f64 / 1000.0);
+    let written =
+        || Some(time.escaped().parse::<DateTime<Utc>>().ok()?.timestamp_millis() as f64 / 1000.0);
     time.number().or_else(written)
 }

@@ -23,7 +23,10 @@ pub(super) fn run(export: Json<'_>) -> Run {
             step.at = created.number().map(|ms| ms / 1000.0);
             let stamp = step.at.map(|at| at.to_string()).unwrap_or_default();
             step.identity = Identity::of(step, info.get("id").escaped(), &stamp);
-            gathering.run.steps.extend(Some(std::mem::take(step)).filter(|step| step.usage().context() > 0));
+            gathering
+                .run
+                .steps
+                .extend(Some(std::mem::take(step)).filter(|step| step.usage().context() > 0));
         };
         let mut has_steps = false;
         for part in message.get("parts").items() {

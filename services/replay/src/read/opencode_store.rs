@@ -50,8 +50,9 @@ pub(crate) fn read_store(path: &Path, mut each: impl FnMut(Run)) -> Result<usize
 fn open(path: &Path) -> Result<Connection, Unreadable> {
     let mut address = Url::from_file_path(path).map_err(|()| Unreadable::NoTranscript)?;
     // With no log beside the store, nobody is writing to it, and a plain reader would leave a new log behind.
-    let is_in_use =
-        ["-wal", "-journal"].iter().any(|log| Path::new(&format!("{}{log}", path.display())).exists());
+    let is_in_use = ["-wal", "-journal"]
+        .iter()
+        .any(|log| Path::new(&format!("{}{log}", path.display())).exists());
     address.set_query((!is_in_use).then_some("immutable=1"));
     let store = Connection::open_with_flags(
         address.as_str(),

@@ -14,13 +14,17 @@ const MAX_FOREIGN_LINES: usize = 100;
 
 /// Returns how many lines, or values of an indented file, were no JSON object.
 pub(super) fn each(file: impl Read, mut take: impl FnMut(Json<'_>)) -> Result<usize, Unreadable> {
-    let decoded =
-        DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(decompressed(file)?);
+    let decoded = DecodeReaderBytesBuilder::new()
+        .strip_bom(true)
+        .utf8_passthru(true)
+        .build(decompressed(file)?);
     let mut text = BufReader::with_capacity(1 << 16, decoded);
     let mut record = Vec::new();
     let mut damaged = 0;
     let mut has_read_any = false;
-    while (has_read_any || damaged < MAX_FOREIGN_LINES) && next_line(&mut text, &mut record, !has_read_any)? {
+    while (has_read_any || damaged < MAX_FOREIGN_LINES)
+        && next_line(&mut text, &mut record, !has_read_any)?
+    {
         damaged += values(record.trim_ascii(), &mut |object| {
             has_read_any = true;
             take(object);
@@ -39,7 +43,11 @@ fn decompressed<'a>(file: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
 }
 
 /// A line; or, if the file opens an indented document, all of it.
-fn next_line(text: &mut impl BufRead, record: &mut Vec<u8>, is_first: bool) -> Result<bool, Unreadable> {
+fn next_line(
+    text: &mut impl BufRead,
+    record: &mut Vec<u8>,
+    is_first: bool,
+) -> Result<bool, Unreadable> {
     record.clear();
     let mut text = text.take(MAX_RECORD_BYTES as u64 + 1);
     let mut read = text.read_until(b'\n', record);
@@ -62,7 +70,8 @@ fn values(text: &[u8], take: &mut dyn FnMut(Json<'_>)) -> usize {
     let mut damaged = 0;
     for value in serde_json::Deserializer::from_slice(text).into_iter::<&RawValue>() {
         let Ok(value) = value else { return damaged + 1 };
-        let items: Vec<&RawValue> = serde_json::from_str(value.get()).unwrap_or_else(|_| vec![value]);
+        let items: Vec<&RawValue> =
+            serde_json::from_str(value.get()).unwrap_or_else(|_| vec![value]);
         damaged += items.iter().filter(|item| !object(item.get().as_bytes(), take)).count();
     }
     damaged
@@ -70,5 +79,9 @@ fn values(text: &[u8], take: &mut dyn FnMut(Json<'_>)) -> usize {
 
 /// Returns whether it is one.
 fn object(text: &[u8], take: &mut dyn FnMut(Json<'_>)) -> bool {
-    Doc::from_bytes(text).ok().filter(|doc| doc.root().is_object()).map(|doc| take(doc.root())).is_some()
+    Doc::from_bytes(text)
+        .ok()
+        .filter(|doc| doc.root().is_object())
+        .map(|doc| take(doc.root()))
+        .is_some()
 }

@@ -39,7 +39,8 @@ impl Heard {
 
     pub fn parse(api: Api, body: &[u8]) -> Self {
         let raw = String::from_utf8_lossy(body).into_owned();
-        let data = raw.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok());
+        let data =
+            raw.lines().filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok());
         let events: Vec<Value> =
             serde_json::from_str(&raw).map_or_else(|_| data.collect(), |whole| vec![whole]);
         let items = match api {
@@ -60,11 +61,14 @@ impl Heard {
     }
 
     fn take(&mut self, part: &Value) {
-        let parsed =
-            |arguments: &Value| serde_json::from_str(text(arguments)).unwrap_or_else(|_| arguments.clone());
+        let parsed = |arguments: &Value| {
+            serde_json::from_str(text(arguments)).unwrap_or_else(|_| arguments.clone())
+        };
         let (id, name, args) = match text(&part["type"]) {
             "tool_use" => (&part["id"], &part["name"], part["input"].clone()),
-            "function" => (&part["id"], &part["function"]["name"], parsed(&part["function"]["arguments"])),
+            "function" => {
+                (&part["id"], &part["function"]["name"], parsed(&part["function"]["arguments"]))
+            }
             "function_call" => (&part["call_id"], &part["name"], parsed(&part["arguments"])),
             "custom_tool_call" => (&part["call_id"], &part["name"], part["input"].clone()),
             _ => return self.text += text(&part["text"]),
@@ -116,8 +120,10 @@ fn messages(events: &[Value]) -> Vec<Value> {
 fn chat(events: &[Value]) -> Value {
     let mut message = json!({"role": "assistant", "content": null});
     let mut calls = Vec::new();
-    for choice in
-        events.iter().flat_map(|event| items(&event["choices"])).filter(|choice| choice["index"] == 0)
+    for choice in events
+        .iter()
+        .flat_map(|event| items(&event["choices"]))
+        .filter(|choice| choice["index"] == 0)
     {
         if choice["message"].is_object() {
             return choice["message"].clone();
@@ -137,9 +143,9 @@ fn chat(events: &[Value]) -> Value {
             {
                 calls[index][key] = value.clone();
             }
-            ["name", "arguments"]
-                .into_iter()
-                .for_each(|key| append(&mut calls[index]["function"][key], &delta["function"][key]));
+            ["name", "arguments"].into_iter().for_each(|key| {
+                append(&mut calls[index]["function"][key], &delta["function"][key])
+            });
         }
     }
     if !calls.is_empty() {

@@ -64,16 +64,23 @@ impl Agent {
     pub fn give(&mut self, results: &[&str]) {
         let pairs = std::mem::take(&mut self.awaiting).into_iter().zip(results);
         let given = pairs.map(|(call, result)| match self.api {
-            Api::Messages => json!({"type": "tool_result", "tool_use_id": call.id, "content": result}),
+            Api::Messages => {
+                json!({"type": "tool_result", "tool_use_id": call.id, "content": result})
+            }
             Api::Chat => json!({"role": "tool", "tool_call_id": call.id, "content": result}),
             Api::Responses => {
-                let kind =
-                    if call.name == "exec" { "custom_tool_call_output" } else { "function_call_output" };
+                let kind = if call.name == "exec" {
+                    "custom_tool_call_output"
+                } else {
+                    "function_call_output"
+                };
                 json!({"type": kind, "call_id": call.id, "output": result})
             }
         });
         match self.api {
-            Api::Messages => self.history.push(json!({"role": "user", "content": given.collect::<Value>()})),
+            Api::Messages => {
+                self.history.push(json!({"role": "user", "content": given.collect::<Value>()}))
+            }
             Api::Chat | Api::Responses => self.history.extend(given),
         }
     }
@@ -81,12 +88,15 @@ impl Agent {
     pub fn body(&self) -> Value {
         let tools = self.tools.iter().map(|(name, schema)| match self.api {
             Api::Messages => json!({"name": name, "input_schema": schema}),
-            Api::Chat => json!({"type": "function", "function": {"name": name, "parameters": schema}}),
+            Api::Chat => {
+                json!({"type": "function", "function": {"name": name, "parameters": schema}})
+            }
             Api::Responses => {
                 json!({"type": "function", "name": name, "strict": false, "parameters": schema})
             }
         });
-        let mut body = json!({"model": self.model, "stream": self.stream, "tools": tools.collect::<Value>()});
+        let mut body =
+            json!({"model": self.model, "stream": self.stream, "tools": tools.collect::<Value>()});
         match self.api {
             Api::Messages => {
                 body["max_tokens"] = json!(4096);
@@ -116,8 +126,10 @@ impl Agent {
 
     /// A POST to `path` with this agent's headers, and no body yet.
     pub fn post(&self, path: &str) -> reqwest::RequestBuilder {
-        let request =
-            self.client.post(format!("{}{path}", self.url)).header("content-type", "application/json");
+        let request = self
+            .client
+            .post(format!("{}{path}", self.url))
+            .header("content-type", "application/json");
         self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value))
     }
 

@@ -145,7 +145,9 @@ struct Shared {
 
 impl Provider {
     /// Keeps every request, for [`seen`](Self::seen).
-    pub async fn recording(script: impl Fn(&Seen) -> Script + Send + Sync + 'static) -> io::Result<Self> {
+    pub async fn recording(
+        script: impl Fn(&Seen) -> Script + Send + Sync + 'static,
+    ) -> io::Result<Self> {
         Self::start(Box::new(script), Model::recording()).await
     }
 
@@ -154,11 +156,16 @@ impl Provider {
         Self::recording(|_| Raw { status: 200, ..Raw::default() }.into()).await
     }
 
-    pub async fn forgetful(script: impl Fn(&Seen) -> Script + Send + Sync + 'static) -> io::Result<Self> {
+    pub async fn forgetful(
+        script: impl Fn(&Seen) -> Script + Send + Sync + 'static,
+    ) -> io::Result<Self> {
         Self::start(Box::new(script), Model::default()).await
     }
 
-    async fn start(script: Box<dyn Fn(&Seen) -> Script + Send + Sync>, model: Model) -> io::Result<Self> {
+    async fn start(
+        script: Box<dyn Fn(&Seen) -> Script + Send + Sync>,
+        model: Model,
+    ) -> io::Result<Self> {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
         let address = listener.local_addr()?;
         let shared = Arc::new(Shared { script, model, open_answers: AtomicUsize::new(0) });

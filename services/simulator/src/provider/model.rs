@@ -29,8 +29,12 @@ impl Model {
 
     /// Answers at once, whatever pauses the script has.
     pub fn call(&self, api: Api, body: Bytes, script: impl FnOnce(&Seen) -> Script) -> Raw {
-        let seen =
-            self.receive(Seen::new(Method::POST, Uri::from_static(api.path()), HeaderMap::new(), body));
+        let seen = self.receive(Seen::new(
+            Method::POST,
+            Uri::from_static(api.path()),
+            HeaderMap::new(),
+            body,
+        ));
         self.render(&seen, self.own_answer(&seen).unwrap_or_else(|| script(&seen)))
     }
 
@@ -68,7 +72,8 @@ impl Model {
             Script::Raw(raw) => return raw,
             Script::Move(answer) => answer,
         };
-        let bill = answer.bill.unwrap_or(Bill { output: answer.output_tokens(), ..self.cache.bill(seen) });
+        let bill =
+            answer.bill.unwrap_or(Bill { output: answer.output_tokens(), ..self.cache.bill(seen) });
         self.billed.lock().add(bill);
         let pace = answer.pace;
         let mut raw = render::answer(seen, answer, bill);

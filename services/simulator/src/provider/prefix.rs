@@ -45,9 +45,13 @@ pub(super) struct Prefix {
 
 impl Prefix {
     pub(super) fn of(api: Api, body: &Value) -> Self {
-        let mut prefix = Self { has_cache_mark: body["cache_control"].is_object(), ..Self::default() };
+        let mut prefix =
+            Self { has_cache_mark: body["cache_control"].is_object(), ..Self::default() };
         prefix.push("tools", &body["tools"]);
-        prefix.push_content("system", &body[if api == Api::Messages { "system" } else { "instructions" }]);
+        prefix.push_content(
+            "system",
+            &body[if api == Api::Messages { "system" } else { "instructions" }],
+        );
         prefix.head = prefix.marks.len();
         for item in items(&body[if api == Api::Responses { "input" } else { "messages" }]) {
             match api {
@@ -75,8 +79,10 @@ impl Prefix {
         block.sort_all_objects();
         let spelled = format!("{role}{block}");
         let (hash, tokens) = self.marks.last().copied().unwrap_or_default();
-        self.marks
-            .push((xxh3_64_with_seed(spelled.as_bytes(), hash), tokens + spelled.len().div_ceil(4) as u64));
+        self.marks.push((
+            xxh3_64_with_seed(spelled.as_bytes(), hash),
+            tokens + spelled.len().div_ceil(4) as u64,
+        ));
         if block["type"] == "thinking" {
             self.has_broken_signature |= !text(&block["signature"]).starts_with(&self.signature());
         } else {
@@ -143,9 +149,9 @@ impl Cache {
         if cached.used_at.len() > MAX_CACHED {
             cached.used_at.clear();
         }
-        cached
-            .used_at
-            .extend([head, hit, prefix.marks.last()].into_iter().flatten().map(|(hash, _)| (*hash, now)));
+        cached.used_at.extend(
+            [head, hit, prefix.marks.last()].into_iter().flatten().map(|(hash, _)| (*hash, now)),
+        );
         Bill { cache_read, cache_write: prefix.tokens() - cache_read, ..Bill::default() }
     }
 }

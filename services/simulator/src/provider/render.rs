@@ -31,7 +31,11 @@ pub(super) fn answer(seen: &Seen, mut answer: Move, bill: Bill) -> Raw {
 }
 
 fn fresh(prefix: &str) -> String {
-    format!("{prefix}s{:016x}{:08x}", RandomState::new().hash_one(0), RandomState::new().hash_one(1) as u32)
+    format!(
+        "{prefix}s{:016x}{:08x}",
+        RandomState::new().hash_one(0),
+        RandomState::new().hash_one(1) as u32
+    )
 }
 
 fn pieces(text: &str) -> Vec<String> {
@@ -45,10 +49,9 @@ fn with(mut object: Value, changes: Value) -> Value {
 
 fn messages(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Vec<Value>) {
     let said = (!answer.text.is_empty()).then(|| json!({"type": "text", "text": answer.text}));
-    let calls = answer
-        .calls
-        .iter()
-        .map(|call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.args}));
+    let calls = answer.calls.iter().map(
+        |call| json!({"type": "tool_use", "id": call.id, "name": call.name, "input": call.args}),
+    );
     let mut prefix = seen.prefix.clone();
     let mut content = Vec::<Value>::new();
     for block in said.into_iter().chain(calls) {
@@ -86,7 +89,12 @@ fn messages(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Ve
                 "thinking",
                 text(&block["thinking"]).to_owned(),
             ),
-            _ => (json!({"input": {}}), "input_json_delta", "partial_json", block["input"].to_string()),
+            _ => (
+                json!({"input": {}}),
+                "input_json_delta",
+                "partial_json",
+                block["input"].to_string(),
+            ),
         };
         let deltas = pieces(&all).into_iter().map(|piece| json!({"type": kind, key: piece}));
         let signature = block
@@ -94,9 +102,9 @@ fn messages(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Ve
             .map(|signature| json!({"type": "signature_delta", "signature": signature}));
         events.push(json!({"type": "content_block_start", "index": index, "content_block": with(block.clone(), emptied)}));
         events.extend(
-            deltas
-                .chain(signature)
-                .map(|delta| json!({"type": "content_block_delta", "index": index, "delta": delta})),
+            deltas.chain(signature).map(
+                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta}),
+            ),
         );
         events.push(json!({"type": "content_block_stop", "index": index}));
     }
@@ -104,15 +112,17 @@ fn messages(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Ve
     if seen.body["safeguards"].is_array() {
         delta["safeguard_results"] = verdicts(answer);
     }
-    events.push(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": bill.output}}));
+    events.push(
+        json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": bill.output}}),
+    );
     events.push(json!({"type": "message_stop"}));
     (whole, events)
 }
 
 fn verdicts(answer: &Move) -> Value {
-    let verdict =
-        json!({"type": "evaluated", "outcome": if answer.flagged { "flagged" } else { "not_flagged" }});
-    let tool_uses: Value = answer.calls.iter().map(|call| (call.id.clone(), verdict.clone())).collect();
+    let verdict = json!({"type": "evaluated", "outcome": if answer.flagged { "flagged" } else { "not_flagged" }});
+    let tool_uses: Value =
+        answer.calls.iter().map(|call| (call.id.clone(), verdict.clone())).collect();
     json!([{"type": "dangerous_tool_use", "status": {"type": "available", "tool_uses": tool_uses}}])
 }
 
@@ -126,8 +136,7 @@ fn openai_usage(bill: Bill, input: &str, output: &str) -> Value {
 }
 
 fn chat(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Vec<Value>) {
-    let envelope =
-        json!({"id": fresh("chatcmpl-"), "object": "chat.completion.chunk", "created": 1, "model": model});
+    let envelope = json!({"id": fresh("chatcmpl-"), "object": "chat.completion.chunk", "created": 1, "model": model});
     let usage = openai_usage(bill, "prompt_tokens", "completion_tokens");
     let finish = if answer.calls.is_empty() { "stop" } else { "tool_calls" };
     let mut message =
@@ -140,15 +149,18 @@ fn chat(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Vec<Va
         calls.push(spelled(&call.args.to_string()));
         deltas.push(json!({"tool_calls": [with(spelled(""), json!({"index": index}))]}));
         let rest = pieces(&call.args.to_string()).into_iter();
-        deltas.extend(
-            rest.map(|piece| json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})),
-        );
+        deltas.extend(rest.map(
+            |piece| json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}),
+        ));
     }
     if !calls.is_empty() {
         message["tool_calls"] = calls.into();
     }
     let chunk = |delta: Value, finish: Option<&str>| {
-        with(envelope.clone(), json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}))
+        with(
+            envelope.clone(),
+            json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}),
+        )
     };
     let mut events: Vec<Value> = deltas.into_iter().map(|delta| chunk(delta, None)).collect();
     events.push(chunk(json!({}), Some(finish)));
@@ -156,7 +168,10 @@ fn chat(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Vec<Va
         events.push(with(envelope.clone(), json!({"choices": [], "usage": usage})));
     }
     let choice = json!({"index": 0, "message": message, "finish_reason": finish});
-    (with(envelope, json!({"object": "chat.completion", "choices": [choice], "usage": usage})), events)
+    (
+        with(envelope, json!({"object": "chat.completion", "choices": [choice], "usage": usage})),
+        events,
+    )
 }
 
 fn responses(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Vec<Value>) {
@@ -164,8 +179,12 @@ fn responses(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, V
     let said = json!({"type": "message", "id": fresh("msg_"), "role": "assistant", "status": "completed", "content": [part]});
     let calls = answer.calls.iter().map(|call| {
         let kind = match &call.args {
-            Value::String(input) => json!({"type": "custom_tool_call", "id": fresh("ctc_"), "input": input}),
-            args => json!({"type": "function_call", "id": fresh("fc_"), "arguments": args.to_string()}),
+            Value::String(input) => {
+                json!({"type": "custom_tool_call", "id": fresh("ctc_"), "input": input})
+            }
+            args => {
+                json!({"type": "function_call", "id": fresh("fc_"), "arguments": args.to_string()})
+            }
         };
         with(kind, json!({"call_id": call.id, "name": call.name, "status": "completed"}))
     });
@@ -179,8 +198,10 @@ fn responses(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, V
 
     let mut events = Vec::new();
     let mut send = |name: &str, fields: Value| {
-        events
-            .push(with(json!({"type": format!("response.{name}"), "sequence_number": events.len()}), fields))
+        events.push(with(
+            json!({"type": format!("response.{name}"), "sequence_number": events.len()}),
+            fields,
+        ))
     };
     send(
         "created",
@@ -189,9 +210,12 @@ fn responses(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, V
     for (index, item) in output.iter().enumerate() {
         let (emptied, name, key, all) = match text(&item["type"]) {
             "message" => (json!({"content": []}), "output_text", "text", answer.text.as_str()),
-            "function_call" => {
-                (json!({"arguments": ""}), "function_call_arguments", "arguments", text(&item["arguments"]))
-            }
+            "function_call" => (
+                json!({"arguments": ""}),
+                "function_call_arguments",
+                "arguments",
+                text(&item["arguments"]),
+            ),
             _ => (json!({"input": ""}), "custom_tool_call_input", "input", text(&item["input"])),
         };
         let place = json!({"item_id": item["id"], "output_index": index, "content_index": 0});
@@ -199,9 +223,9 @@ fn responses(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, V
             "output_item.added",
             json!({"output_index": index, "item": with(item.clone(), with(emptied, json!({"status": "in_progress"})))}),
         );
-        pieces(all)
-            .into_iter()
-            .for_each(|piece| send(&format!("{name}.delta"), with(place.clone(), json!({"delta": piece}))));
+        pieces(all).into_iter().for_each(|piece| {
+            send(&format!("{name}.delta"), with(place.clone(), json!({"delta": piece})))
+        });
         send(&format!("{name}.done"), with(place, json!({key: all})));
         send("output_item.done", json!({"output_index": index, "item": item}));
     }

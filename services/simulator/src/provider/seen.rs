@@ -27,13 +27,25 @@ impl Seen {
         let is_asked = |api: &Api| uri.path().contains(api.path().trim_start_matches("/v1"));
         // Vertex has Messages under its own names.
         let is_vertex = uri.path().contains("/publishers/anthropic/");
-        let api =
-            Api::ALL.into_iter().find(is_asked).unwrap_or(if is_vertex { Api::Messages } else { Api::Chat });
+        let api = Api::ALL.into_iter().find(is_asked).unwrap_or(if is_vertex {
+            Api::Messages
+        } else {
+            Api::Chat
+        });
         if headers.get("content-encoding").is_some_and(|encoding| encoding == "zstd") {
             raw = zstd::decode_all(&*raw).unwrap_or_default().into();
         }
         let body = serde_json::from_slice(&raw).unwrap_or_default();
-        Self { api, method, uri, headers, prefix: Prefix::of(api, &body), raw, body, arrived: Instant::now() }
+        Self {
+            api,
+            method,
+            uri,
+            headers,
+            prefix: Prefix::of(api, &body),
+            raw,
+            body,
+            arrived: Instant::now(),
+        }
     }
 
     pub fn history(&self) -> &[Value] {
@@ -72,7 +84,10 @@ impl Seen {
     pub fn listed(&self) -> Vec<String> {
         let history = Value::from(self.history()).to_string();
         let lines = history.split("\\n- ").filter_map(|line| line.split_once(" · "));
-        lines.map(|(id, _)| id.to_owned()).filter(|id| id.chars().all(char::is_alphanumeric)).collect()
+        lines
+            .map(|(id, _)| id.to_owned())
+            .filter(|id| id.chars().all(char::is_alphanumeric))
+            .collect()
     }
 
     /// Whether this request starts with all of `earlier`, cache marks aside.
@@ -97,7 +112,9 @@ impl Seen {
     fn answers_to_calls(&self) -> impl Iterator<Item = (&Value, &Value)> {
         self.blocks().filter_map(|block| match text(&block["type"]) {
             "tool_result" => Some((&block["tool_use_id"], &block["content"])),
-            "function_call_output" | "custom_tool_call_output" => Some((&block["call_id"], &block["output"])),
+            "function_call_output" | "custom_tool_call_output" => {
+                Some((&block["call_id"], &block["output"]))
+            }
             _ => (block["role"] == "tool").then(|| (&block["tool_call_id"], &block["content"])),
         })
     }
@@ -123,7 +140,9 @@ impl Seen {
         } else if called != answered && self.body["previous_response_id"].is_null() {
             Some("every tool call needs exactly one result")
         } else if self.api == Api::Messages
-            && self.blocks().any(|block| block["type"] == "text" && text(&block["text"]).trim().is_empty())
+            && self
+                .blocks()
+                .any(|block| block["type"] == "text" && text(&block["text"]).trim().is_empty())
         {
             Some("text content blocks must contain non-whitespace text")
         } else if self.api == Api::Messages && self.is_ping() && self.needs_output() {

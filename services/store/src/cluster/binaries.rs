@@ -7,9 +7,11 @@ const OLDEST_VERSION: u32 = 15;
 
 /// The folder with the programs of this major version, or of the newest one.
 pub(super) fn find(version: Option<u32>) -> Option<PathBuf> {
-    let on_path =
-        which::which("initdb").ok().and_then(|initdb| Some(initdb.canonicalize().ok()?.parent()?.to_owned()));
-    let configured = output_of(Path::new("pg_config"), "--bindir").map(|folder| PathBuf::from(folder.trim()));
+    let on_path = which::which("initdb")
+        .ok()
+        .and_then(|initdb| Some(initdb.canonicalize().ok()?.parent()?.to_owned()));
+    let configured =
+        output_of(Path::new("pg_config"), "--bindir").map(|folder| PathBuf::from(folder.trim()));
     // Where Debian, the RPMs and Homebrew put each version.
     let roots = [
         ("/usr/lib/postgresql", ""),
@@ -27,8 +29,8 @@ pub(super) fn find(version: Option<u32>) -> Option<PathBuf> {
         .chain(configured)
         .chain(on_path)
         .filter_map(|folder| Some((major_version(&folder)?, folder)));
-    let usable =
-        found.filter(|(major, _)| version.map_or(*major >= OLDEST_VERSION, |wanted| wanted == *major));
+    let usable = found
+        .filter(|(major, _)| version.map_or(*major >= OLDEST_VERSION, |wanted| wanted == *major));
     usable.max_by_key(|(major, _)| *major).map(|(_, folder)| folder)
 }
 

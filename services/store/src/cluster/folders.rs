@@ -34,9 +34,14 @@ impl Folders {
         make_private(&home, user.as_ref())?;
         let mut sockets = home.clone();
         // libpq reads a comma as a list of hosts.
-        if home.as_os_str().len() > MAX_SOCKET_FOLDER_BYTES || home.to_string_lossy().contains([',', '"']) {
-            sockets =
-                format!("/tmp/proxium-{}", hex::encode(&crate::digest(&home.to_string_lossy())[..8])).into();
+        if home.as_os_str().len() > MAX_SOCKET_FOLDER_BYTES
+            || home.to_string_lossy().contains([',', '"'])
+        {
+            sockets = format!(
+                "/tmp/proxium-{}",
+                hex::encode(&crate::digest(&home.to_string_lossy())[..8])
+            )
+            .into();
             make_private(&sockets, user.as_ref())?;
         }
         Ok(Self { home, sockets, user })

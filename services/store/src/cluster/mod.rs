@@ -17,7 +17,9 @@ const CHECK_EVERY: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("Postgres 15 or newer is not installed. Install it with `{0}`, or give --database-url.")]
+    #[error(
+        "Postgres 15 or newer is not installed. Install it with `{0}`, or give --database-url."
+    )]
     NotInstalled(&'static str),
     #[error("{} holds a Postgres {version} cluster, but that version's programs are not installed", .folder.display())]
     VersionMissing { folder: PathBuf, version: u32 },
@@ -46,8 +48,9 @@ impl Cluster {
     pub fn start(data_dir: &Path) -> Result<Self, Error> {
         let folders = Folders::prepare(data_dir)?;
         let data = folders.data();
-        let version =
-            std::fs::read_to_string(data.join("PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
+        let version = std::fs::read_to_string(data.join("PG_VERSION"))
+            .ok()
+            .and_then(|text| text.trim().parse().ok());
         let binaries = binaries::find(version).ok_or_else(|| match version {
             Some(version) => Error::VersionMissing { folder: data.clone(), version },
             None => Error::NotInstalled(binaries::install_command()),
@@ -68,7 +71,9 @@ impl Cluster {
             tokio::time::sleep(CHECK_EVERY).await;
             if !self.is_running() {
                 match tokio::task::block_in_place(|| self.launch()) {
-                    Ok(()) => tracing::warn!("the private Postgres had stopped, and was started again"),
+                    Ok(()) => {
+                        tracing::warn!("the private Postgres had stopped, and was started again")
+                    }
                     Err(error) => {
                         tracing::error!(%error, "the private Postgres has stopped, and does not start")
                     }
@@ -104,7 +109,13 @@ impl Cluster {
         drop(std::fs::remove_dir_all(&unfinished));
         self.run("initdb", |command| {
             command
-                .args(["--username=proxium", "--auth=trust", "--encoding=UTF8", "--locale=C", "--pgdata"])
+                .args([
+                    "--username=proxium",
+                    "--auth=trust",
+                    "--encoding=UTF8",
+                    "--locale=C",
+                    "--pgdata",
+                ])
                 .arg(&unfinished);
         })?;
         std::fs::rename(&unfinished, self.folders.data()).map_err(at(&unfinished))
@@ -121,12 +132,17 @@ impl Cluster {
         started.map_err(|error| {
             let log = std::fs::read_to_string(&log).unwrap_or_default();
             let last_lines: Vec<&str> = log.lines().rev().take(5).collect();
-            let output = last_lines.into_iter().rfold(error.to_string(), |text, line| text + "\n" + line);
+            let output =
+                last_lines.into_iter().rfold(error.to_string(), |text, line| text + "\n" + line);
             Error::Failed { program: "postgres", output }
         })
     }
 
-    fn run(&self, program: &'static str, arguments: impl FnOnce(&mut Command)) -> Result<(), Error> {
+    fn run(
+        &self,
+        program: &'static str,
+        arguments: impl FnOnce(&mut Command),
+    ) -> Result<(), Error> {
         let path = self.binaries.join(program);
         let mut command = Command::new(&path);
         command
@@ -144,7 +160,10 @@ impl Cluster {
         if output.status.success() {
             return Ok(());
         }
-        Err(Error::Failed { program, output: String::from_utf8_lossy(&output.stderr).trim().to_owned() })
+        Err(Error::Failed {
+            program,
+            output: String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        })
     }
 }
 

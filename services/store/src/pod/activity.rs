@@ -6,7 +6,11 @@ use uuid::Uuid;
 use crate::{ProjectId, Result, Store};
 
 impl Store {
-    pub(super) async fn activity(&self, project: ProjectId, conversation: u128) -> Result<Activity> {
+    pub(super) async fn activity(
+        &self,
+        project: ProjectId,
+        conversation: u128,
+    ) -> Result<Activity> {
         let noted = sqlx::query_as!(
             Activity,
             "SELECT moved_ms, visited_ms, pinged_ms FROM conversation_activity WHERE (project_id, conversation) = ($1, $2)",

@@ -33,7 +33,10 @@ impl Alerts {
                 let text = format!(
                     "regrets have closed the gate of {pair} for {app}. It skips nothing until it has earned that again."
                 );
-                self.0.insert((project.0, format!("gate {} {pair}", request.id)), ("gate_closed", text));
+                self.0.insert(
+                    (project.0, format!("gate {} {pair}", request.id)),
+                    ("gate_closed", text),
+                );
             }
         }
         let now = request.started_at;

@@ -10,8 +10,10 @@ use crate::{MAX_APPS, Result, Store};
 impl Store {
     /// Adds the apps that are new, as far as there is room. Returns the others.
     pub(super) async fn admit_apps(&self, records: &[&Record]) -> Result<BTreeSet<(Uuid, String)>> {
-        let apps: BTreeSet<(Uuid, &str)> =
-            records.iter().map(|record| (record.project.0, record.request.source.as_str())).collect();
+        let apps: BTreeSet<(Uuid, &str)> = records
+            .iter()
+            .map(|record| (record.project.0, record.request.source.as_str()))
+            .collect();
         let (projects, names): (Vec<Uuid>, Vec<&str>) = apps.into_iter().collect();
         let unknown = sqlx::query!(
             r#"SELECT project AS "project!", app AS "app!" FROM unnest($1::uuid[], $2::text[]) AS given (project, app)
@@ -26,7 +28,8 @@ impl Store {
         for of_project in unknown.chunk_by(|a, b| a.project == b.project) {
             let names: Vec<&str> = of_project.iter().map(|row| row.app.as_str()).collect();
             let project = of_project[0].project;
-            refused.extend(self.admit(project, &names).await?.into_iter().map(|name| (project, name)));
+            refused
+                .extend(self.admit(project, &names).await?.into_iter().map(|name| (project, name)));
         }
         Ok(refused)
     }

@@ -66,7 +66,10 @@ impl From<Error> for Failure {
 
 #[async_trait]
 impl Backend for PodBackend {
-    async fn project_configs(&self, only: Option<&[ProjectId]>) -> Result<Vec<LoadedProject>, Failure> {
+    async fn project_configs(
+        &self,
+        only: Option<&[ProjectId]>,
+    ) -> Result<Vec<LoadedProject>, Failure> {
         Ok(self.pools().configs.project_configs(only).await?)
     }
 

@@ -45,7 +45,8 @@ impl Listener {
         // The answer comes after every notification that is already on its way.
         let upgrade = self.upgrade().await?;
         let heard = first.into_iter().chain(std::iter::from_fn(|| self.0.next_buffered()));
-        let changed = heard.filter_map(|heard| heard.payload().parse().ok()).map(ProjectId).collect();
+        let changed =
+            heard.filter_map(|heard| heard.payload().parse().ok()).map(ProjectId).collect();
         Ok(News { changed, upgrade })
     }
 

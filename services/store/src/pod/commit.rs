@@ -20,9 +20,14 @@ type Apps = BTreeMap<(Uuid, String), AppState>;
 
 impl Store {
     /// Returns the projects that pods must now load again, and tells the other pods of them.
-    pub(super) async fn commit(&self, records: &[&Record], recorder: &Recorder) -> Result<Vec<ProjectId>> {
+    pub(super) async fn commit(
+        &self,
+        records: &[&Record],
+        recorder: &Recorder,
+    ) -> Result<Vec<ProjectId>> {
         let refused = self.admit_apps(records).await?;
-        let mut records: Vec<Cow<'_, Record>> = records.iter().copied().map(Cow::Borrowed).collect();
+        let mut records: Vec<Cow<'_, Record>> =
+            records.iter().copied().map(Cow::Borrowed).collect();
         for record in &mut records {
             if refused.contains(&(record.project.0, record.request.source.clone())) {
                 OVERFLOW_APP.clone_into(&mut record.to_mut().request.source);
@@ -49,9 +54,9 @@ impl Store {
             alerts.add(record, &posted, state);
             sums.add(record, posted);
         }
-        let differing = after
-            .iter()
-            .filter(|(app, state)| before.get(app).is_none_or(|before| !before.decides_like(state)));
+        let differing = after.iter().filter(|(app, state)| {
+            before.get(app).is_none_or(|before| !before.decides_like(state))
+        });
         let mut changed: BTreeSet<Uuid> = differing.map(|((project, _), _)| *project).collect();
         after.retain(|app, state| before.get(app) != Some(state));
 
@@ -88,9 +93,15 @@ async fn lock_apps(connection: &mut PgConnection, records: &[&Record]) -> Result
 }
 
 /// Returns the claims that no earlier attempt has made.
-async fn claim(connection: &mut PgConnection, records: &[&Record]) -> Result<HashSet<(Uuid, Uuid)>> {
+async fn claim(
+    connection: &mut PgConnection,
+    records: &[&Record],
+) -> Result<HashSet<(Uuid, Uuid)>> {
     let claims = records.iter().flat_map(|record| {
-        record.facts.claims().map(|(key, skipped)| (record.project.0, Uuid::from_u128(key.0), skipped))
+        record
+            .facts
+            .claims()
+            .map(|(key, skipped)| (record.project.0, Uuid::from_u128(key.0), skipped))
     });
     let (projects, keys, skipped): (Vec<_>, Vec<_>, Vec<_>) = claims.collect();
     if keys.is_empty() {

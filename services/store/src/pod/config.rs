@@ -65,7 +65,8 @@ impl Store {
             let id = ProjectId(project.id);
             let month_left = Duration::try_from_secs_f64(project.month_left).unwrap_or_default();
             let rows = serde_json::from_str(&project.rows).map_err(|cause| {
-                let key_hashes = project.key_hashes.into_iter().filter_map(|hash| hash.try_into().ok());
+                let key_hashes =
+                    project.key_hashes.into_iter().filter_map(|hash| hash.try_into().ok());
                 UnreadableProject { id, key_hashes: key_hashes.collect(), cause }
             })?;
             Ok(self.project_config(id, month_left, rows))
@@ -74,10 +75,11 @@ impl Store {
     }
 
     fn project_config(&self, id: ProjectId, month_left: Duration, rows: Rows) -> ProjectConfig {
-        let providers = rows.providers.unwrap_or_default().into_iter().map(|(name, config, sealed)| {
-            let key = sealed.and_then(|sealed| self.provider_key(id, &name, &sealed));
-            (name, config, key)
-        });
+        let providers =
+            rows.providers.unwrap_or_default().into_iter().map(|(name, config, sealed)| {
+                let key = sealed.and_then(|sealed| self.provider_key(id, &name, &sealed));
+                (name, config, key)
+            });
         ProjectConfig {
             id,
             month_left,
@@ -92,7 +94,12 @@ impl Store {
         }
     }
 
-    fn provider_key(&self, project: ProjectId, provider: &str, sealed_hex: &str) -> Option<SecretString> {
+    fn provider_key(
+        &self,
+        project: ProjectId,
+        provider: &str,
+        sealed_hex: &str,
+    ) -> Option<SecretString> {
         let plain = self.secret.open(project, &hex::decode(sealed_hex).ok()?);
         if plain.is_none() {
             tracing::error!(project = %project.0, ?provider, "a provider's key was encrypted under another PROXIUM_SECRET");

@@ -60,13 +60,16 @@ impl Store {
         let mut opened_bytes = 0;
         for row in rows.fetch_all(&self.pool).await? {
             let key = Key(row.key.as_u128());
-            let Some(json) = self.opened(project, row.entry).filter(|_| opened_bytes < MAX_RECALLED_BYTES)
+            let Some(json) =
+                self.opened(project, row.entry).filter(|_| opened_bytes < MAX_RECALLED_BYTES)
             else {
                 continue;
             };
             opened_bytes += json.len();
             let Ok(entry) = serde_json::from_slice::<Entry>(&json) else { continue };
-            recall.entries.insert(key, Arc::new(if row.ambiguous { entry.without_plans() } else { entry }));
+            recall
+                .entries
+                .insert(key, Arc::new(if row.ambiguous { entry.without_plans() } else { entry }));
             recall.followed_by_skip.extend(row.skipped.map(|skipped| (key, skipped)));
         }
         Ok(recall)
@@ -108,11 +111,15 @@ impl Store {
                 .await
                 .map(drop);
         }
-        let written = write_rows(connection, self.sealed(rows(records, Entry::encode_apart))).await?;
+        let written =
+            write_rows(connection, self.sealed(rows(records, Entry::encode_apart))).await?;
         // A base is missing if it was dropped in an outage, or was made before the upgrade was complete.
         let mut unwritten = records.to_vec();
         unwritten.retain(|record| {
-            record.entry.as_ref().is_some_and(|(key, _)| !written.contains(&(record.project.0, uuid(*key))))
+            record
+                .entry
+                .as_ref()
+                .is_some_and(|(key, _)| !written.contains(&(record.project.0, uuid(*key))))
         });
         let whole = rows(&unwritten, |entry| (entry.encode_apart().0, entry.whole_state_row()));
         write_rows(connection, self.sealed(whole)).await.map(drop)
@@ -145,13 +152,17 @@ fn compress(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// Returns those that were written.
-async fn write_rows(connection: &mut PgConnection, rows: BTreeMap<Place, NewRow>) -> Result<HashSet<Place>> {
+async fn write_rows(
+    connection: &mut PgConnection,
+    rows: BTreeMap<Place, NewRow>,
+) -> Result<HashSet<Place>> {
     if rows.is_empty() {
         return Ok(HashSet::new());
     }
     let (projects, keys): (Vec<_>, Vec<_>) = rows.keys().copied().collect();
-    let columns =
-        rows.into_values().map(|row| (row.bytes, row.plans_digest, row.ambiguous, row.base, row.needs));
+    let columns = rows
+        .into_values()
+        .map(|row| (row.bytes, row.plans_digest, row.ambiguous, row.base, row.needs));
     let (entries, digests, ambiguous, bases, needs): (Vec<_>, Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
         columns.collect();
     // With EXISTS, Postgres may read all keys into a hash table.
@@ -173,7 +184,12 @@ async fn write_rows(connection: &mut PgConnection, rows: BTreeMap<Place, NewRow>
         &bases as _,
         &needs as _,
     );
-    Ok(written.fetch_all(connection).await?.into_iter().map(|row| (row.project_id, row.key)).collect())
+    Ok(written
+        .fetch_all(connection)
+        .await?
+        .into_iter()
+        .map(|row| (row.project_id, row.key))
+        .collect())
 }
 
 /// One statement cannot write a key twice, so a later entry takes the place of an earlier one.
@@ -192,8 +208,9 @@ fn rows(
         }
         let place = (record.project.0, uuid(*key));
         let plans_digest = entry.plans_digest();
-        let ambiguous =
-            rows.get(&place).is_some_and(|earlier| earlier.ambiguous || earlier.plans_digest != plans_digest);
+        let ambiguous = rows
+            .get(&place)
+            .is_some_and(|earlier| earlier.ambiguous || earlier.plans_digest != plans_digest);
         rows.insert(place, NewRow { bytes, plans_digest, ambiguous, base: None, needs });
     }
     rows

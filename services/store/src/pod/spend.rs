@@ -9,7 +9,10 @@ use crate::Result;
 use crate::window::GRAINS;
 
 /// Each call comes with the counts that it added to its app, so the two always agree.
-pub(super) async fn write(connection: &mut PgConnection, calls: &[(&Record, Counts)]) -> Result<()> {
+pub(super) async fn write(
+    connection: &mut PgConnection,
+    calls: &[(&Record, Counts)],
+) -> Result<()> {
     let requests = &column(calls, |(record, _)| &record.request);
     sqlx::query!(
         "WITH call AS (

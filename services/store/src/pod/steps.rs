@@ -36,8 +36,12 @@ impl Recorder {
         records: &[&Record],
     ) -> Result<()> {
         let steps = records.iter().filter_map(|record| {
-            let (key, step) =
-                record.facts.plan.recorded.as_ref().filter(|_| self.takes_one_of(record.project.0))?;
+            let (key, step) = record
+                .facts
+                .plan
+                .recorded
+                .as_ref()
+                .filter(|_| self.takes_one_of(record.project.0))?;
             let sealed = secret.seal(record.project, &serde_json::to_vec(step).ok()?);
             Some((record.project.0, Uuid::from_u128(key.0), record.request.source.clone(), sealed))
         });
@@ -61,7 +65,8 @@ impl Recorder {
 
 pub(super) async fn note_regrets(connection: &mut PgConnection, records: &[&Record]) -> Result<()> {
     for record in records {
-        for verdict in record.facts.plan.verdicts.iter().filter(|verdict| verdict.regret.is_some()) {
+        for verdict in record.facts.plan.verdicts.iter().filter(|verdict| verdict.regret.is_some())
+        {
             let key = Uuid::from_u128(verdict.after.0);
             sqlx::query!(
                 "UPDATE recorded_steps SET regretted = true WHERE project_id = $1 AND key = $2",
@@ -82,7 +87,8 @@ mod tests {
     #[test]
     fn a_busy_project_is_sampled_and_takes_nothing_from_another() {
         let recorder = Recorder::default();
-        let taken = (0..10 * MAX_STEPS).filter(|_| recorder.takes_one_of(Uuid::nil())).count() as i64;
+        let taken =
+            (0..10 * MAX_STEPS).filter(|_| recorder.takes_one_of(Uuid::nil())).count() as i64;
         assert!((MAX_STEPS..MAX_STEPS + 10).contains(&taken) && recorder.takes_one_of(Uuid::max()));
     }
 }

@@ -47,7 +47,9 @@ impl<'a> Sums<'a> {
         let mut rows: BTreeMap<(Uuid, i32, DateTime<Utc>, &Series), Counts> = BTreeMap::new();
         for ((project, minute, series), counts) in &self.minutes {
             for grain in GRAINS {
-                rows.entry((*project, grain, bucket(*minute, grain), series)).or_default().merge(counts);
+                rows.entry((*project, grain, bucket(*minute, grain), series))
+                    .or_default()
+                    .merge(counts);
             }
         }
         let rows = rows.into_iter().map(|((project, grain, start, series), counts)| {

@@ -37,10 +37,15 @@ pub struct Alert {
 impl Tenant {
     /// The webhook is missing if it was encrypted under a retired secret.
     pub async fn alert_settings(&mut self) -> Result<Option<(AlertSettings, Option<Webhook>)>> {
-        let row = sqlx::query!("SELECT host, thresholds, sealed FROM webhooks WHERE org_id = $1", self.org.0);
+        let row = sqlx::query!(
+            "SELECT host, thresholds, sealed FROM webhooks WHERE org_id = $1",
+            self.org.0
+        );
         Ok(row.fetch_optional(&mut *self.tx).await?.map(|row| {
-            let webhook =
-                self.secret.open(self.org, &row.sealed).and_then(|json| serde_json::from_slice(&json).ok());
+            let webhook = self
+                .secret
+                .open(self.org, &row.sealed)
+                .and_then(|json| serde_json::from_slice(&json).ok());
             (AlertSettings { host: row.host, thresholds: row.thresholds }, webhook)
         }))
     }
@@ -61,7 +66,9 @@ impl Tenant {
 
     /// Its alerts go too.
     pub async fn delete_alerts(&mut self) -> Result<()> {
-        sqlx::query!("DELETE FROM webhooks WHERE org_id = $1", self.org.0).execute(&mut *self.tx).await?;
+        sqlx::query!("DELETE FROM webhooks WHERE org_id = $1", self.org.0)
+            .execute(&mut *self.tx)
+            .await?;
         Ok(())
     }
 

@@ -89,7 +89,8 @@ impl Tenant {
 
     /// The table has no trigger for this, since every call changes it.
     async fn announce_every_project(&mut self) -> Result<()> {
-        let projects: Vec<Uuid> = self.projects().await?.iter().map(|project| project.id.0).collect();
+        let projects: Vec<Uuid> =
+            self.projects().await?.iter().map(|project| project.id.0).collect();
         announce(&mut self.tx, &projects).await
     }
 }

@@ -37,7 +37,11 @@ fn select(project: &Project) -> QueryBuilder<Postgres> {
 }
 
 impl Tenant {
-    pub async fn conversation(&mut self, project: &Project, id: Uuid) -> Result<Option<ConversationTotals>> {
+    pub async fn conversation(
+        &mut self,
+        project: &Project,
+        id: Uuid,
+    ) -> Result<Option<ConversationTotals>> {
         Ok(select(project)
             .push(" AND id = ")
             .push_bind(id)

@@ -156,7 +156,12 @@ impl Tenant {
     }
 
     /// Also ends the member's sessions, and their links.
-    pub async fn set_password(&mut self, member: Uuid, email: &str, password_hash: &str) -> Result<()> {
+    pub async fn set_password(
+        &mut self,
+        member: Uuid,
+        email: &str,
+        password_hash: &str,
+    ) -> Result<()> {
         sqlx::query!(
             "WITH sessions AS (DELETE FROM tokens WHERE org_id = $1 AND member_id = $2 AND kind = 'session'),
                   links AS (DELETE FROM links WHERE org_id = $1 AND member_id = $2)
@@ -212,8 +217,11 @@ impl Tenant {
 
     /// Returns whether this call was the one that used the link up.
     pub async fn use_link(&mut self, link: &str) -> Result<bool> {
-        let deleted =
-            sqlx::query!("DELETE FROM links WHERE org_id = $1 AND hash = $2", self.org.0, &digest(link)[..]);
+        let deleted = sqlx::query!(
+            "DELETE FROM links WHERE org_id = $1 AND hash = $2",
+            self.org.0,
+            &digest(link)[..]
+        );
         Ok(deleted.execute(&mut *self.tx).await?.rows_affected() == 1)
     }
 }

@@ -56,12 +56,19 @@ impl Tenant {
             project.id.0,
             source,
         );
-        Ok(rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| (row.name, row.gates.0)).collect())
+        Ok(rows
+            .fetch_all(&mut *self.tx)
+            .await?
+            .into_iter()
+            .map(|row| (row.name, row.gates.0))
+            .collect())
     }
 
     pub async fn app_names(&mut self, project: &Project) -> Result<Vec<String>> {
-        let names =
-            sqlx::query_scalar!("SELECT name FROM apps WHERE project_id = $1 ORDER BY name", project.id.0);
+        let names = sqlx::query_scalar!(
+            "SELECT name FROM apps WHERE project_id = $1 ORDER BY name",
+            project.id.0
+        );
         Ok(names.fetch_all(&mut *self.tx).await?)
     }
 
@@ -94,7 +101,11 @@ impl Tenant {
         Ok(count)
     }
 
-    pub async fn count_recorded_steps(&mut self, project: &Project, source: Option<&str>) -> Result<i64> {
+    pub async fn count_recorded_steps(
+        &mut self,
+        project: &Project,
+        source: Option<&str>,
+    ) -> Result<i64> {
         let count = sqlx::query_scalar!(
             r#"SELECT count(*) AS "count!" FROM recorded_steps WHERE project_id = $1 AND ($2::text IS NULL OR source = $2)"#,
             project.id.0,

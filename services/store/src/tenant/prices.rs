@@ -13,7 +13,12 @@ impl Tenant {
             r#"SELECT model, price AS "price: Json<Price>" FROM prices WHERE project_id = $1"#,
             project.id.0
         );
-        Ok(rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| (row.model, row.price.0)).collect())
+        Ok(rows
+            .fetch_all(&mut *self.tx)
+            .await?
+            .into_iter()
+            .map(|row| (row.model, row.price.0))
+            .collect())
     }
 
     /// With `everywhere`, it is set in all of the organisation's projects.
@@ -54,9 +59,13 @@ impl Tenant {
     }
 
     pub async fn delete_price(&mut self, project: &Project, model: &str) -> Result<()> {
-        sqlx::query!("DELETE FROM prices WHERE project_id = $1 AND model = $2", project.id.0, model)
-            .execute(&mut *self.tx)
-            .await?;
+        sqlx::query!(
+            "DELETE FROM prices WHERE project_id = $1 AND model = $2",
+            project.id.0,
+            model
+        )
+        .execute(&mut *self.tx)
+        .await?;
         Ok(())
     }
 }

@@ -52,7 +52,9 @@ impl Tenant {
 
     /// With all its data.
     pub async fn delete_project(&mut self, project: &Project) -> Result<()> {
-        sqlx::query!("DELETE FROM projects WHERE id = $1", project.id.0).execute(&mut *self.tx).await?;
+        sqlx::query!("DELETE FROM projects WHERE id = $1", project.id.0)
+            .execute(&mut *self.tx)
+            .await?;
         Ok(())
     }
 

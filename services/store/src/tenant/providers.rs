@@ -74,9 +74,13 @@ impl Tenant {
     }
 
     pub async fn delete_provider(&mut self, project: &Project, name: &str) -> Result<()> {
-        sqlx::query!("DELETE FROM providers WHERE project_id = $1 AND name = $2", project.id.0, name)
-            .execute(&mut *self.tx)
-            .await?;
+        sqlx::query!(
+            "DELETE FROM providers WHERE project_id = $1 AND name = $2",
+            project.id.0,
+            name
+        )
+        .execute(&mut *self.tx)
+        .await?;
         Ok(())
     }
 }

@@ -24,7 +24,10 @@ impl Tenant {
         );
         let marks = rows.fetch_all(&mut *self.tx).await?.into_iter().flat_map(|row| {
             let marks = MarkLine::newest_first(row.marks.0).into_iter();
-            marks.map(move |mark| MarkLine { conversation: Some(row.conversation.to_string()), ..mark })
+            marks.map(move |mark| MarkLine {
+                conversation: Some(row.conversation.to_string()),
+                ..mark
+            })
         });
         Ok(marks.collect())
     }

@@ -78,7 +78,9 @@ pub enum Sort {
     Cost,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum RequestOutcome {
@@ -143,7 +145,8 @@ impl RequestFilter<'_> {
 
 /// The lowest id that a request made at this time can have.
 pub(crate) fn first_id_at(time: DateTime<Utc>) -> Uuid {
-    Builder::from_unix_timestamp_millis(time.timestamp_millis().max(0).unsigned_abs(), &[0; 10]).into_uuid()
+    Builder::from_unix_timestamp_millis(time.timestamp_millis().max(0).unsigned_abs(), &[0; 10])
+        .into_uuid()
 }
 
 fn select(project: &Project, filter: &RequestFilter<'_>) -> QueryBuilder<Postgres> {
@@ -190,8 +193,10 @@ impl Tenant {
         offset: i64,
         limit: i64,
     ) -> Result<Vec<LoggedRequest>> {
-        let mut query =
-            select(project, &RequestFilter { conversation: Some(conversation), ..RequestFilter::default() });
+        let mut query = select(
+            project,
+            &RequestFilter { conversation: Some(conversation), ..RequestFilter::default() },
+        );
         query.push(" ORDER BY id OFFSET ").push_bind(offset).push(" LIMIT ").push_bind(limit);
         self.fetch_requests(project, query).await
     }
@@ -215,9 +220,11 @@ impl Tenant {
         mut query: QueryBuilder<Postgres>,
     ) -> Result<Vec<LoggedRequest>> {
         // A prepared statement would settle on one plan for every period.
-        let rows: Vec<Row> = query.build_query_as().persistent(false).fetch_all(&mut *self.tx).await?;
+        let rows: Vec<Row> =
+            query.build_query_as().persistent(false).fetch_all(&mut *self.tx).await?;
         let requests = rows.into_iter().map(|row| {
-            let opened = row.sealed_details.and_then(|sealed| self.secret.open(project.id, &sealed));
+            let opened =
+                row.sealed_details.and_then(|sealed| self.secret.open(project.id, &sealed));
             let json = opened.or(row.trace.map(String::into_bytes)).unwrap_or_default();
             let mut details: Details = serde_json::from_slice(&json).unwrap_or_default();
             LoggedRequest { error: details.error.take(), details, ..row.request }

@@ -12,10 +12,20 @@ impl Tenant {
             r#"SELECT name, targets AS "targets: Json<Vec<Target>>" FROM routes WHERE project_id = $1"#,
             project.id.0
         );
-        Ok(rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| (row.name, row.targets.0)).collect())
+        Ok(rows
+            .fetch_all(&mut *self.tx)
+            .await?
+            .into_iter()
+            .map(|row| (row.name, row.targets.0))
+            .collect())
     }
 
-    pub async fn set_route(&mut self, project: &Project, name: &str, targets: &[Target]) -> Result<()> {
+    pub async fn set_route(
+        &mut self,
+        project: &Project,
+        name: &str,
+        targets: &[Target],
+    ) -> Result<()> {
         sqlx::query!(
             "INSERT INTO routes VALUES ($1, $2, $3) ON CONFLICT (project_id, name) DO UPDATE SET targets = excluded.targets",
             project.id.0,

@@ -9,22 +9,29 @@ use crate::{Project, Result, Tenant};
 
 impl Tenant {
     /// By app, or `*`.
-    pub async fn settings<S: SaverSettings>(&mut self, project: &Project) -> Result<BTreeMap<String, S>> {
+    pub async fn settings<S: SaverSettings>(
+        &mut self,
+        project: &Project,
+    ) -> Result<BTreeMap<String, S>> {
         let rows = sqlx::query!(
             "SELECT source, settings FROM app_settings WHERE project_id = $1 AND saver = $2",
             project.id.0,
             S::SAVER,
         );
         let decoded = rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| {
-            let settings =
-                serde_json::from_value(row.settings).map_err(|error| sqlx::Error::Decode(error.into()))?;
+            let settings = serde_json::from_value(row.settings)
+                .map_err(|error| sqlx::Error::Decode(error.into()))?;
             Ok((row.source, settings))
         });
         decoded.collect()
     }
 
     /// Every saver's rows; or only those that bear on `source`.
-    pub async fn all_settings(&mut self, project: &Project, source: Option<&str>) -> Result<ProjectSettings> {
+    pub async fn all_settings(
+        &mut self,
+        project: &Project,
+        source: Option<&str>,
+    ) -> Result<ProjectSettings> {
         let settings = sqlx::query_scalar!(
             r#"SELECT json_object_agg(saver, by_app) AS "settings: Json<ProjectSettings>" FROM (
                    SELECT saver, json_object_agg(source, settings) AS by_app FROM app_settings

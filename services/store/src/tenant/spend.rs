@@ -10,7 +10,9 @@ use uuid::Uuid;
 
 use crate::{Period, Project, Result, Tenant};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Group {
@@ -77,8 +79,10 @@ impl Tenant {
             (groups.contains(&Group::Person), "CASE WHEN key_id <> nil THEN person END AS person"),
             (groups.contains(&Group::Day) || groups.contains(&Group::Time), "bucket"),
         ];
-        let columns: Vec<&str> =
-            columns.into_iter().filter_map(|(is_wanted, column)| is_wanted.then_some(column)).collect();
+        let columns: Vec<&str> = columns
+            .into_iter()
+            .filter_map(|(is_wanted, column)| is_wanted.then_some(column))
+            .collect();
         let cover = period.cover();
         let mut query = QueryBuilder::<Postgres>::new("SELECT ");
         for column in &columns {

@@ -7,16 +7,18 @@ use oxc_span::GetSpan;
 use super::{Body, Walker, is_in};
 use crate::analysis::{Admission, Class, Decision, Site};
 
-const CHANGING_METHODS: &str = "add clear delete fill pop push reverse set shift sort splice unshift";
+const CHANGING_METHODS: &str =
+    "add clear delete fill pop push reverse set shift sort splice unshift";
 /// These keep or hand on their arguments without looking at them.
 const CARRYING_METHODS: &str = "push unshift set log resolve";
 
 impl Walker<'_> {
     fn tool_call(&mut self, call: &CallExpression<'_>, tool: &str) {
-        let class = self.giving(Class::Pure, |walker| walker.visit_arguments(&call.arguments)).class;
+        let class =
+            self.giving(Class::Pure, |walker| walker.visit_arguments(&call.arguments)).class;
         let flags = self.registry.get(tool).filter(|_| !self.is_open(call.span));
-        let admission =
-            flags.map_or(Admission::UNANALYSED, |flags| Admission::of(*flags, class, self.pass.control));
+        let admission = flags
+            .map_or(Admission::UNANALYSED, |flags| Admission::of(*flags, class, self.pass.control));
         self.pass.rewrite.site(call.callee.span(), self.pass.sites.len());
         let bytes = call.span.start as usize..call.span.end as usize;
         self.pass.sites.push(Site { tool: tool.to_owned(), bytes, admission });
@@ -54,7 +56,10 @@ impl Walker<'_> {
             }
         });
         if let Some(helper) = helper {
-            self.fed.insert(helper, arguments.class.max(self.fed.get(&helper).copied().unwrap_or_default()));
+            self.fed.insert(
+                helper,
+                arguments.class.max(self.fed.get(&helper).copied().unwrap_or_default()),
+            );
         }
         if let Some(member) = member.filter(|_| is_in(CHANGING_METHODS, method)) {
             self.change_within(member.object(), arguments.class);
@@ -72,7 +77,9 @@ impl Walker<'_> {
             Expression::ConditionalExpression(it) => {
                 let class = self.needed(&it.test);
                 self.under(class, |walker| {
-                    [&it.consequent, &it.alternate].into_iter().for_each(|arm| walker.visit_expression(arm))
+                    [&it.consequent, &it.alternate]
+                        .into_iter()
+                        .for_each(|arm| walker.visit_expression(arm))
                 });
             }
             Expression::LogicalExpression(it) => {

@@ -43,7 +43,10 @@ pub(super) fn walk(
             return None;
         }
     }
-    Some(Analysis { sites: walker.pass.sites, scout: walker.pass.rewrite.apply(program.source_text)? })
+    Some(Analysis {
+        sites: walker.pass.sites,
+        scout: walker.pass.rewrite.apply(program.source_text)?,
+    })
 }
 
 /// What is true of a piece of code, or of whatever a name stands for.
@@ -110,7 +113,8 @@ impl<'w> Walker<'w> {
     fn measure(&mut self, code: impl FnOnce(&mut Self)) -> Facts {
         let outer = std::mem::take(&mut self.pass.facts);
         self.pass.depth += 1;
-        self.pass.gave_up |= self.pass.depth > MAX_DEPTH || self.pass.listed_writes > MAX_LISTED_WRITES;
+        self.pass.gave_up |=
+            self.pass.depth > MAX_DEPTH || self.pass.listed_writes > MAX_LISTED_WRITES;
         if !self.pass.gave_up {
             code(self);
         }
@@ -275,7 +279,8 @@ impl<'a> Visit<'a> for Walker<'_> {
     }
 
     fn visit_simple_assignment_target(&mut self, target: &SimpleAssignmentTarget<'a>) {
-        let class = self.measure(|walker| default::walk_simple_assignment_target(walker, target)).class;
+        let class =
+            self.measure(|walker| default::walk_simple_assignment_target(walker, target)).class;
         match (target, target.as_member_expression()) {
             (SimpleAssignmentTarget::AssignmentTargetIdentifier(name), _) => {
                 self.change(name, self.pass.given)
@@ -297,9 +302,12 @@ impl<'a> Visit<'a> for Walker<'_> {
         let facts = match self.symbol(name) {
             Some(symbol) => self.known.get(&symbol).cloned().unwrap_or_default(),
             None if is_in(PURE_GLOBALS, &name.name) => Facts::default(),
-            None if name.name == "tools" => {
-                Facts { class: Class::Tainted, last_call: Some(0), is_barrier: true, ..Facts::default() }
-            }
+            None if name.name == "tools" => Facts {
+                class: Class::Tainted,
+                last_call: Some(0),
+                is_barrier: true,
+                ..Facts::default()
+            },
             None => Facts { class: Class::Tainted, ..Facts::default() },
         };
         self.pass.listed_writes += facts.writes.len();

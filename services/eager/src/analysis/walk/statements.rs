@@ -75,7 +75,9 @@ impl Walker<'_> {
             // A label must stay next to its loop.
             Statement::LabeledStatement(it) => self.unguarded(&it.body),
             Statement::BreakStatement(it) if it.label.is_none() => self.pass.facts.breaks = control,
-            Statement::ContinueStatement(it) if it.label.is_none() => self.pass.facts.continues = control,
+            Statement::ContinueStatement(it) if it.label.is_none() => {
+                self.pass.facts.continues = control
+            }
             Statement::BreakStatement(_)
             | Statement::ContinueStatement(_)
             | Statement::ReturnStatement(_)
@@ -85,7 +87,9 @@ impl Walker<'_> {
             }
             Statement::FunctionDeclaration(it) => {
                 match it.id.as_ref().and_then(|name| name.symbol_id.get()) {
-                    Some(symbol) => self.define(symbol, |walker| default::walk_statement(walker, statement)),
+                    Some(symbol) => {
+                        self.define(symbol, |walker| default::walk_statement(walker, statement))
+                    }
                     None => default::walk_statement(self, statement),
                 }
             }
@@ -98,7 +102,9 @@ impl Walker<'_> {
         let skip = self.skip(facts, if facts.jumps().is_some() { Then::Leave } else { Then::GoOn });
         let span = statement.span();
         match statement {
-            Statement::VariableDeclaration(declaration) => self.pass.rewrite.declaration(declaration, &skip),
+            Statement::VariableDeclaration(declaration) => {
+                self.pass.rewrite.declaration(declaration, &skip)
+            }
             Statement::FunctionDeclaration(_) | Statement::ClassDeclaration(_) => {}
             _ => {
                 // Only a block's end is known for sure before the next statement begins.

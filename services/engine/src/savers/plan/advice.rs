@@ -2,7 +2,9 @@
 
 use strum::VariantArray;
 
-use super::{Bank, MAX_CHAIN, Metric, Mode, PairReport, Settings, Uninstructed, Withheld, net_all_in};
+use super::{
+    Bank, MAX_CHAIN, Metric, Mode, PairReport, Settings, Uninstructed, Withheld, net_all_in,
+};
 use crate::ledger::{self, Activity, CAPPED, Controls, Counts, Status, counted, duration};
 use crate::units::Money;
 
@@ -42,7 +44,10 @@ impl AppFigures<'_> {
             let skipped = format!("It has skipped {}", counted(skips, "call"));
             return match net_all_in(self.total) + self.total.money(Metric::AssumedNet) > Money(0) {
                 true => Status::new(Activity::Saving, skipped + "."),
-                false => Status::new(Activity::Learning, skipped + ", which has not yet paid for the plans."),
+                false => Status::new(
+                    Activity::Learning,
+                    skipped + ", which has not yet paid for the plans.",
+                ),
             };
         }
         if self.settings.mode == Mode::Off && asked == 0 {
@@ -51,7 +56,9 @@ impl AppFigures<'_> {
         let is_any_asked = self.banks.iter().any(|bank| bank.instructed);
         let obstacle = self
             .on_tools()
-            .or_else(|| self.banks.iter().filter(|_| !is_any_asked).find_map(|bank| self.on_fill_gate(bank)))
+            .or_else(|| {
+                self.banks.iter().filter(|_| !is_any_asked).find_map(|bank| self.on_fill_gate(bank))
+            })
             .or_else(|| self.on_uninstructed(Uninstructed::Refused).filter(|_| asked == 0))
             .or_else(|| self.on_uninstructed(Uninstructed::Bound).filter(|_| asked == 0))
             .or_else(|| {
@@ -99,7 +106,10 @@ impl AppFigures<'_> {
             let remedy = match self.settings.wide || self.is_on_autopilot {
                 true => format!("It has no known shell either, so {off}."),
                 false => {
-                    format!("If it has a shell, as Codex does, {}; otherwise {off}.", self.turn_on_wide())
+                    format!(
+                        "If it has a shell, as Codex does, {}; otherwise {off}.",
+                        self.turn_on_wide()
+                    )
                 }
             };
             return Some(format!(
@@ -107,7 +117,8 @@ impl AppFigures<'_> {
             ));
         }
         let without_tools = self.total.get_kind(Metric::Uninstructed, Uninstructed::NoTool);
-        let answered = self.total.get(ledger::Metric::Requests) - self.total.get(ledger::Metric::Errors);
+        let answered =
+            self.total.get(ledger::Metric::Requests) - self.total.get(ledger::Metric::Errors);
         (without_tools > 0 && without_tools >= answered).then(|| {
             format!("{app} offers no tool that can carry a plan, so nothing can skip. If that will not change, {off}.")
         })
@@ -134,7 +145,11 @@ impl AppFigures<'_> {
         };
         let calls = self.total.get_kind(Metric::Uninstructed, reason);
         (calls > 0).then(|| {
-            format!("{} of {} could not be asked for a plan: {why}.", counted(calls, "call"), self.app)
+            format!(
+                "{} of {} could not be asked for a plan: {why}.",
+                counted(calls, "call"),
+                self.app
+            )
         })
     }
 
@@ -149,7 +164,9 @@ impl AppFigures<'_> {
             Withheld::ProviderState => {
                 "the client leaves its history with the provider (provider_state). Have it send the whole history"
             }
-            Withheld::ToolChoice => "the client's tool_choice forbids them. Have it allow its read tools",
+            Withheld::ToolChoice => {
+                "the client's tool_choice forbids them. Have it allow its read tools"
+            }
             Withheld::ManyChoices => {
                 "the client asks for several choices (many_choices). Have it ask for one"
             }
@@ -160,8 +177,9 @@ impl AppFigures<'_> {
                 "more than {MAX_CHAIN} skips in a row would lose the prompt cache (chain_limit). There is nothing to change"
             ),
         };
-        (reads > 0)
-            .then(|| format!("{} of {} could not skip: {why}.", counted(reads, "planned read"), self.app))
+        (reads > 0).then(|| {
+            format!("{} of {} could not skip: {why}.", counted(reads, "planned read"), self.app)
+        })
     }
 
     fn on_gates(&self) -> Option<String> {
@@ -170,11 +188,12 @@ impl AppFigures<'_> {
             self.pairs.iter().filter(|pair| pair.can_skip()).map(|pair| &*pair.pair.0).collect();
         if !ready.is_empty() {
             let remedy = self.controls.choose("Set it to skip", "Add --plan-reuse skip");
-            return (self.settings.mode == Mode::Shadow)
-                .then(|| format!("{app} is ready to skip {}. {remedy} to start saving.", ready.join(", ")));
+            return (self.settings.mode == Mode::Shadow).then(|| {
+                format!("{app} is ready to skip {}. {remedy} to start saving.", ready.join(", "))
+            });
         }
-        let is_asked =
-            self.total.get(Metric::InstructedAnswers) > 0 && self.banks.iter().any(|bank| bank.instructed);
+        let is_asked = self.total.get(Metric::InstructedAnswers) > 0
+            && self.banks.iter().any(|bank| bank.instructed);
         if !is_asked || self.offers_no_read() {
             return None;
         }
@@ -217,7 +236,9 @@ impl AppFigures<'_> {
                 "{app}'s model has written no usable plan in {answers}, so nothing skips. If that stays so, {off}."
             )
         } else if self.pairs.is_empty() {
-            format!("No plan of {app} has passed its guard yet, so nothing skips. If that stays so, {off}.")
+            format!(
+                "No plan of {app} has passed its guard yet, so nothing skips. If that stays so, {off}."
+            )
         } else if self.settings.wide {
             format!(
                 "{app}'s model has planned only calls that are not proven reads, so nothing skips. If that stays so, {off}."

@@ -49,7 +49,9 @@ impl AppGates {
         for (pair, counts) in by_pair {
             total.merge(&counts);
             if self.pairs.contains_key(pair) {
-                sums.entry((Scope::Pair, pair.0.clone())).or_insert_with(Counts::default).merge(&counts);
+                sums.entry((Scope::Pair, pair.0.clone()))
+                    .or_insert_with(Counts::default)
+                    .merge(&counts);
             }
         }
         if let Some(counts) = self.fill(asked_for, facts) {
@@ -106,7 +108,9 @@ impl AppGates {
         }
         if asked_for == facts.model {
             self.served_by.remove(asked_for);
-        } else if let Some(model) = capped(&mut self.served_by, &asked_for.to_owned(), MAX_MODELS_PER_APP) {
+        } else if let Some(model) =
+            capped(&mut self.served_by, &asked_for.to_owned(), MAX_MODELS_PER_APP)
+        {
             model.clone_from(&facts.model);
         }
         let instructed = facts.counts.get(Metric::InstructedAnswers);
@@ -136,7 +140,9 @@ impl AppGates {
         let closed = |gates: &Self| {
             gates.fills.iter().map(|(model, gate)| (model.clone(), gate.closed)).collect::<Vec<_>>()
         };
-        open(self) == open(other) && closed(self) == closed(other) && self.served_by == other.served_by
+        open(self) == open(other)
+            && closed(self) == closed(other)
+            && self.served_by == other.served_by
     }
 
     /// The model expected to answer when this name is asked for.

@@ -81,8 +81,10 @@ pub(crate) fn read_plans(written: &[Option<&str>], wide: bool) -> Vec<Vec<Entry>
     if written.iter().flatten().map(|json| json.len()).sum::<usize>() > MAX_PLAN_BYTES {
         return none();
     }
-    let plans: Vec<Vec<Entry>> =
-        written.iter().map(|json| json.map(|json| read_plan(json, wide)).unwrap_or_default()).collect();
+    let plans: Vec<Vec<Entry>> = written
+        .iter()
+        .map(|json| json.map(|json| read_plan(json, wide)).unwrap_or_default())
+        .collect();
     let calls: usize = plans.iter().flatten().map(Entry::planned_calls).sum();
     if calls > MAX_PLANNED_CALLS { none() } else { plans }
 }
@@ -101,7 +103,11 @@ fn read_plan(json: &str, wide: bool) -> Vec<Entry> {
     for (position, written) in (0..).zip(written.into_iter().take(MAX_ENTRIES).map(unquoted)) {
         let parent = match &written["after"] {
             after if after.is_null() || after == "root" || after == "" => Some(None),
-            after => labels.iter().rfind(|(label, _)| label == after).and_then(|(_, place)| *place).map(Some),
+            after => labels
+                .iter()
+                .rfind(|(label, _)| label == after)
+                .and_then(|(_, place)| *place)
+                .map(Some),
         };
         let entry = parent.zip(read_entry(&written, position, wide));
         labels.push((written["label"].clone(), entry.as_ref().map(|_| read.len())));
@@ -139,9 +145,13 @@ fn read_entry(written: &Value, position: u8, wide: bool) -> Option<Entry> {
 fn read_call(written: &Value) -> Option<Planned> {
     let tool = written["tool"].as_str().filter(|tool| !tool.is_empty())?;
     let args = unquoted(written["args"].clone());
-    let script = [&args, &args["input"], &args["code"], &args["script"]].into_iter().find_map(Value::as_str);
+    let script =
+        [&args, &args["input"], &args["code"], &args["script"]].into_iter().find_map(Value::as_str);
     if let Some(script) = script.filter(|_| tool.trim_start_matches("functions.") == SCRIPT_TOOL) {
-        return Some(Planned { tool: SCRIPT_TOOL.to_owned(), args: without_plan_lines(script).0.into() });
+        return Some(Planned {
+            tool: SCRIPT_TOOL.to_owned(),
+            args: without_plan_lines(script).0.into(),
+        });
     }
     let mut args = if args.is_null() { Map::new() } else { args.as_object()?.clone() };
     args.retain(|name, _| name != PLAN_ARGUMENT && name != MARK_ARGUMENT);

@@ -45,7 +45,8 @@ impl PairGate {
         self.samples += 1;
         self.matches += u64::from(matched);
         self.lone_matches += u64::from(matched && alone);
-        self.open |= self.samples >= u64::from(settings.min_samples.get()) && self.is_precise(settings);
+        self.open |=
+            self.samples >= u64::from(settings.min_samples.get()) && self.is_precise(settings);
         self.is_near = self.could_open_soon(settings);
     }
 
@@ -53,8 +54,11 @@ impl PairGate {
     pub(super) fn could_open_soon(&self, settings: &Settings) -> bool {
         /// More samples than come while a batch is booked and the pods hear of it.
         const SOON: u64 = 200;
-        let at_best = Self { samples: self.samples + SOON, matches: self.matches + SOON, ..Self::default() };
-        !self.open && at_best.samples >= u64::from(settings.min_samples.get()) && at_best.is_precise(settings)
+        let at_best =
+            Self { samples: self.samples + SOON, matches: self.matches + SOON, ..Self::default() };
+        !self.open
+            && at_best.samples >= u64::from(settings.min_samples.get())
+            && at_best.is_precise(settings)
     }
 
     pub(crate) fn judge(&mut self, regret: bool, settings: &Settings) {
@@ -67,7 +71,9 @@ impl PairGate {
         self.regrets.retain(|at| at + window > self.decided);
         if regret {
             self.regrets.push(self.decided);
-            if self.regrets.len() as u64 * BasisPoints::WHOLE > u64::from(settings.max_regret_bp.0) * window {
+            if self.regrets.len() as u64 * BasisPoints::WHOLE
+                > u64::from(settings.max_regret_bp.0) * window
+            {
                 *self = Self::closed(Closing::Regrets);
             }
         }

@@ -53,8 +53,10 @@ impl Guard {
             let number = || operand.as_i64().or_else(|| operand.as_str()?.parse().ok());
             let operand = match kind {
                 GuardKind::Contains | GuardKind::NotContains => {
-                    let listed = operand.as_array().map_or(std::slice::from_ref(operand), Vec::as_slice);
-                    let mut strings: Vec<&str> = listed.iter().map(Value::as_str).collect::<Option<_>>()?;
+                    let listed =
+                        operand.as_array().map_or(std::slice::from_ref(operand), Vec::as_slice);
+                    let mut strings: Vec<&str> =
+                        listed.iter().map(Value::as_str).collect::<Option<_>>()?;
                     // Every text has the empty string, so it is no condition.
                     strings.retain(|string| !string.is_empty());
                     if strings.is_empty() {
@@ -64,7 +66,9 @@ impl Guard {
                 }
                 GuardKind::FileExists => Value::from(operand.as_str()?),
                 GuardKind::ExitCode => Value::from(number()?),
-                GuardKind::MaxLines | GuardKind::MinLines => Value::from(u64::try_from(number()?).ok()?),
+                GuardKind::MaxLines | GuardKind::MinLines => {
+                    Value::from(u64::try_from(number()?).ok()?)
+                }
             };
             parts.insert(kind, operand);
         }
@@ -97,11 +101,15 @@ impl Guard {
                 GuardKind::NotContains => {
                     !output.partial && !strings().any(|string| output.text.contains(string))
                 }
-                GuardKind::ExitCode => output.exit_code.is_some() && output.exit_code == operand.as_i64(),
+                GuardKind::ExitCode => {
+                    output.exit_code.is_some() && output.exit_code == operand.as_i64()
+                }
                 GuardKind::MaxLines => {
                     !output.partial && operand.as_u64().is_some_and(|most| output.lines() <= most)
                 }
-                GuardKind::MinLines => operand.as_u64().is_some_and(|least| output.lines() >= least),
+                GuardKind::MinLines => {
+                    operand.as_u64().is_some_and(|least| output.lines() >= least)
+                }
                 GuardKind::FileExists => operand.as_str().is_some_and(file_exists),
             }
         };

@@ -29,7 +29,8 @@ pub(super) fn choose(
     let settings = policy.settings.plan;
     let asked_for = label(&request.model);
     let fill_gate = policy.app.gates.fills.get(policy.app.gates.model_behind(&asked_for));
-    let is_wanted = settings.mode != Mode::Off && fill_gate.is_none_or(|gate| gate.instructs(&settings));
+    let is_wanted =
+        settings.mode != Mode::Off && fill_gate.is_none_or(|gate| gate.instructs(&settings));
     // What a new conversation would get.
     let present = is_wanted.then(|| Injection {
         instruction: policy.instruction.clone(),
@@ -48,7 +49,8 @@ pub(super) fn choose(
         present.as_ref()
     };
     let can_carry = |injection: &&Injection| {
-        (injection.wide && request.takes_scripts) || request.tools.iter().any(|tool| tool.can_carry_plan())
+        (injection.wide && request.takes_scripts)
+            || request.tools.iter().any(|tool| tool.can_carry_plan())
     };
     let chosen = chosen.filter(can_carry).cloned();
     let reason = present.as_ref().filter(|_| chosen.is_none()).and_then(|present| {

@@ -90,12 +90,15 @@ impl<'a> Matcher<'a> {
 
     /// The place of this call in the answer.
     pub(crate) fn find(&self, expected: &Expected) -> Result<usize, Miss> {
-        let is_it =
-            |call: &AnswerCall| call.tool == expected.tool && self.has_arguments(call, expected).is_some();
+        let is_it = |call: &AnswerCall| {
+            call.tool == expected.tool && self.has_arguments(call, expected).is_some()
+        };
         match self.calls.iter().position(is_it) {
             Some(place) => Ok(place),
             None if self.calls.is_empty() => Err(Miss::NoCall),
-            None if self.calls.iter().any(|call| call.tool == expected.tool) => Err(Miss::OtherArguments),
+            None if self.calls.iter().any(|call| call.tool == expected.tool) => {
+                Err(Miss::OtherArguments)
+            }
             None => Err(Miss::OtherTool),
         }
     }
@@ -120,7 +123,8 @@ impl<'a> Matcher<'a> {
             commands_in_script(script).map(Value::Array)
         };
         a.trim() == b.trim()
-            || commands(a).is_some_and(|a| commands(b).is_some_and(|b| self.same(&a, &b, &Value::Null)))
+            || commands(a)
+                .is_some_and(|a| commands(b).is_some_and(|b| self.same(&a, &b, &Value::Null)))
     }
 
     /// Equal as JSON values, with key order, nulls and the schema's defaults aside.
@@ -137,9 +141,12 @@ impl<'a> Matcher<'a> {
                 })
             }
             (Value::Array(a), Value::Array(b)) => {
-                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.same(a, b, &schema["items"]))
+                a.len() == b.len()
+                    && a.iter().zip(b).all(|(a, b)| self.same(a, b, &schema["items"]))
             }
-            (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
+            (Value::Number(a), Value::Number(b)) if a.is_f64() || b.is_f64() => {
+                a.as_f64() == b.as_f64()
+            }
             _ => a == b,
         }
     }
@@ -170,7 +177,11 @@ mod tests {
             &json!({"list": [{"n": 1}], "limit": 20.0, "path": "a", "all": false, "offset": null}),
             &schema
         ));
-        assert!(!same(&planned, &json!({"path": "a", "limit": 20, "list": [{}], "all": true}), &schema));
+        assert!(!same(
+            &planned,
+            &json!({"path": "a", "limit": 20, "list": [{}], "all": true}),
+            &schema
+        ));
         assert!(!same(&planned, &json!({"path": "a", "limit": "20", "list": [{}]}), &schema));
         assert!(!same(&planned, &json!({"path": "a", "list": [{}]}), &schema));
     }

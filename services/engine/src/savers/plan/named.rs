@@ -11,7 +11,8 @@ const ABSOLUTE_ARGUMENTS: [&str; 2] = ["file_path", "filePath"];
 /// What is filled in is stored with the plan.
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_FILLED: usize = 8;
-const MARKS_OF_PROSE: [char; 13] = ['(', ')', '{', '}', '<', '>', '"', '\'', '`', '=', ';', ',', '*'];
+const MARKS_OF_PROSE: [char; 13] =
+    ['(', ')', '{', '}', '<', '>', '"', '\'', '`', '=', ';', ',', '*'];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Named<'a> {
@@ -40,7 +41,8 @@ impl<'a> Named<'a> {
 
     /// `None` if the result names none, or several, of something that the arguments ask for.
     pub(super) fn fill(&self, args: &Value, folder: Option<&Path>) -> Option<Value> {
-        if args.as_object()?.values().filter(|value| value.get(FROM).is_some()).count() > MAX_FILLED {
+        if args.as_object()?.values().filter(|value| value.get(FROM).is_some()).count() > MAX_FILLED
+        {
             return None;
         }
         let members = args.as_object()?.iter().map(|(name, value)| {
@@ -99,7 +101,9 @@ fn is_path(text: &str, has_line: bool) -> bool {
 
 fn has_extension(text: &str) -> bool {
     text.rsplit_once('.').is_some_and(|(_, end)| {
-        end.len() <= 10 && end.starts_with(char::is_alphabetic) && end.chars().all(char::is_alphanumeric)
+        end.len() <= 10
+            && end.starts_with(char::is_alphabetic)
+            && end.chars().all(char::is_alphanumeric)
     })
 }
 
@@ -110,8 +114,10 @@ mod tests {
     use super::*;
 
     fn filled(text: &str) -> Option<Value> {
-        Named::in_text(text)
-            .fill(&json!({"path": {"$from": "path"}, "offset": {"$from": "line", "plus": -20}}), None)
+        Named::in_text(text).fill(
+            &json!({"path": {"$from": "path"}, "offset": {"$from": "line", "plus": -20}}),
+            None,
+        )
     }
 
     #[test]
@@ -129,15 +135,17 @@ mod tests {
 
     #[test]
     fn none_or_several_fill_nothing() {
-        for text in ["", "No files found", "a.rs", "a.rs:1:x\nb.rs:1:x", "a.rs:1:x\na.rs:2:x", "see a.rs"] {
+        for text in
+            ["", "No files found", "a.rs", "a.rs:1:x\nb.rs:1:x", "a.rs:1:x\na.rs:2:x", "see a.rs"]
+        {
             assert_eq!(filled(text), None, "{text}");
         }
     }
 
     #[test]
     fn a_tool_that_wants_an_absolute_path_gets_one() {
-        let args =
-            Named::in_text("./a.rs").fill(&json!({"file_path": {"$from": "path"}}), Some(Path::new("/repo")));
+        let args = Named::in_text("./a.rs")
+            .fill(&json!({"file_path": {"$from": "path"}}), Some(Path::new("/repo")));
         assert_eq!(args, Some(json!({"file_path": "/repo/a.rs"})));
     }
 }

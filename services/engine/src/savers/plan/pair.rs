@@ -13,7 +13,9 @@ pub(super) const MIXED_GROUP: &str = "group:mixed";
 pub(super) const PROVEN: &str = ":read";
 
 /// Such as `read|contains` or `Grep|contains+max_lines`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(transparent)]
 #[schemars(inline)]
 pub struct Pair(pub String);

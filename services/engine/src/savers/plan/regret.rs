@@ -23,17 +23,22 @@ static DISOWNING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let call = r"(?:tool call|call|read|search|grep|lookup|step)";
     let subject = format!(r"(?:that|(?:that|(?:the|my|that) (?:last|previous)) {call})");
     let fault = r"(?:(?:was not|wasn't) (?:needed|necessary|intended|what i (?:wanted|meant|intended))|was (?:unnecessary|unneeded|unintended|a mistake))";
-    let wrong = format!(r"(?:that|(?:the|my|that) (?:last|previous)) {call} was (?:wrong|incorrect)");
+    let wrong =
+        format!(r"(?:that|(?:the|my|that) (?:last|previous)) {call} was (?:wrong|incorrect)");
     let denial = format!(
         r"i (?:did not|didn't) (?:(?:mean|intend) to (?:read|call|run|open|search)|(?:ask for|request|make|need) that {call})"
     );
-    Regex::new(&format!(r"(?-u:\b)(?:{subject} {fault}|{wrong}|{denial}|i (?:read|opened) the wrong file)"))
-        .ok()
+    Regex::new(&format!(
+        r"(?-u:\b)(?:{subject} {fault}|{wrong}|{denial}|i (?:read|opened) the wrong file)"
+    ))
+    .ok()
 });
 
 /// Whether an answer's text disowns the call before it.
 pub(crate) fn disowns(text: &str) -> bool {
-    DISOWNING.as_ref().is_some_and(|phrases| phrases.is_match(&text.to_lowercase().replace('’', "'")))
+    DISOWNING
+        .as_ref()
+        .is_some_and(|phrases| phrases.is_match(&text.to_lowercase().replace('’', "'")))
 }
 
 /// These statuses are about the account or the provider's load, so the retry gets to judge.
@@ -55,9 +60,12 @@ mod tests {
         ] {
             assert!(disowns(text), "{text}");
         }
-        for text in
-            ["This import is not needed.", "The test was wrong.", "The last call to lock() was wrong", ""]
-        {
+        for text in [
+            "This import is not needed.",
+            "The test was wrong.",
+            "The last call to lock() was wrong",
+            "",
+        ] {
             assert!(!disowns(text), "{text}");
         }
     }

@@ -190,8 +190,14 @@ impl From<&Counts> for Totals {
                 usd: usd(Metric::SavedMoney),
                 wait_ms: get(Metric::SavedWaitMs),
             },
-            plans_cost: PlansCost { output_tokens: get(Metric::PlanTokens), usd: usd(Metric::PlanMoney) },
-            net: Net { tokens: saved_tokens - get(Metric::PlanTokens), usd: counts.usd(net(counts)) },
+            plans_cost: PlansCost {
+                output_tokens: get(Metric::PlanTokens),
+                usd: usd(Metric::PlanMoney),
+            },
+            net: Net {
+                tokens: saved_tokens - get(Metric::PlanTokens),
+                usd: counts.usd(net(counts)),
+            },
             net_all_in: NetAllIn {
                 usd: counts.usd(net_all_in(counts)),
                 credit_usd: usd(Metric::Credit),
@@ -221,7 +227,8 @@ impl PlanReport {
         for (app, AppState { gates, .. }) in states {
             let AppSettings { plan: settings, autopilot, .. } = project.of_app(app);
             let sum = |scope, name: &str| {
-                sums.get(&Series { app: app.clone(), scope, name: name.to_owned() }).unwrap_or(&none)
+                sums.get(&Series { app: app.clone(), scope, name: name.to_owned() })
+                    .unwrap_or(&none)
             };
             let total = sum(Scope::App, "");
             let first_bank = banks.len();
@@ -260,7 +267,14 @@ impl PlanReport {
                 totals: total.into(),
             });
         }
-        Self { settings: SettingsRow::list(&project.plan), apps, banks, pairs, totals: (&all).into(), advice }
+        Self {
+            settings: SettingsRow::list(&project.plan),
+            apps,
+            banks,
+            pairs,
+            totals: (&all).into(),
+            advice,
+        }
     }
 }
 
@@ -282,7 +296,8 @@ impl PairReport {
         };
         // The rate is that of the window, or of the time since the first sample if that is shorter.
         let sampled = sum.get(Metric::Samples).unsigned_abs().min(gate.samples);
-        let sampling_ms = window_ms.end.abs_diff(gate.since_ms.unwrap_or(window_ms.end).max(window_ms.start));
+        let sampling_ms =
+            window_ms.end.abs_diff(gate.since_ms.unwrap_or(window_ms.end).max(window_ms.start));
         let report = Self {
             min_samples: settings.min_samples.get(),
             closed_by: gate.closed_by,

@@ -61,10 +61,15 @@ impl Scores {
             .iter()
             .filter(|_| instruction.guards.len() > 1)
             .map(|kind| Variant::Withdraw(*kind));
-        let lower =
-            instruction.max_entries.checked_sub(1).filter(|limit| *limit > 0).map(Variant::MaxEntries);
-        let mut variants: Vec<Score> =
-            withdrawals.chain(lower).map(|variant| Score::new(variant, &steps, &in_force)).collect();
+        let lower = instruction
+            .max_entries
+            .checked_sub(1)
+            .filter(|limit| *limit > 0)
+            .map(Variant::MaxEntries);
+        let mut variants: Vec<Score> = withdrawals
+            .chain(lower)
+            .map(|variant| Score::new(variant, &steps, &in_force))
+            .collect();
 
         let winners = variants.iter_mut().filter(|score| score.standing == Standing::Outdone);
         let promoted = winners
@@ -90,14 +95,17 @@ impl Score {
         for (step, theirs) in steps.iter().zip(in_force) {
             let ours = Replay::of(step, Some(variant));
             // A model call that both would skip, or neither, is not the choice's doing.
-            score.tokens += ours.plan_tokens + if theirs.skips && !ours.skips { step.tokens } else { 0 };
+            score.tokens +=
+                ours.plan_tokens + if theirs.skips && !ours.skips { step.tokens } else { 0 };
             score.tokens_in_force +=
                 theirs.plan_tokens + if ours.skips && !theirs.skips { step.tokens } else { 0 };
             score.selections += u64::from(ours.selects);
             score.right += u64::from(ours.right);
         }
-        if BasisPoints::of(score.tokens_in_force.saturating_sub(score.tokens), score.tokens_in_force)
-            < Some(MIN_CUT)
+        if BasisPoints::of(
+            score.tokens_in_force.saturating_sub(score.tokens),
+            score.tokens_in_force,
+        ) < Some(MIN_CUT)
         {
             score.standing = Standing::CutTooSmall;
         } else if score.selections < MIN_SELECTIONS {
@@ -186,9 +194,9 @@ impl Replay {
                 }
             }
         }
-        let selected = eligible
-            .first()
-            .filter(|(entry, _)| eligible.len() == 1 && !entry.guard.is_empty() && !step.interrupted);
+        let selected = eligible.first().filter(|(entry, _)| {
+            eligible.len() == 1 && !entry.guard.is_empty() && !step.interrupted
+        });
         let reads = |call: &Planned| {
             is_read_tool(&call.tool) || (step.wide && proven_read(&call.tool, &call.args).is_some())
         };
@@ -249,7 +257,9 @@ mod tests {
         );
         let mut steps = vec![blocked; 100];
         let next = Scores::new(&Instruction::default(), &steps).promoted.unwrap();
-        assert!(next.version == 2 && next.guards.len() == 5 && !next.text().contains("file_exists"));
+        assert!(
+            next.version == 2 && next.guards.len() == 5 && !next.text().contains("file_exists")
+        );
         assert_eq!(Scores::new(&next, &steps).steps, 0);
         assert_eq!(score(&steps[1..], GuardKind::FileExists).standing, Standing::TooFewSelections);
 
@@ -261,7 +271,10 @@ mod tests {
 
     #[test]
     fn a_variant_pays_for_the_skips_that_it_would_lose() {
-        let lost = score(&[step(json!([reading("a", json!({"contains": "a"}))]), &[])], GuardKind::Contains);
+        let lost = score(
+            &[step(json!([reading("a", json!({"contains": "a"}))]), &[])],
+            GuardKind::Contains,
+        );
         assert_eq!((lost.tokens, lost.tokens_in_force, lost.selections), (10_000, 23, 0));
     }
 
@@ -270,8 +283,11 @@ mod tests {
         let mut child = reading("a", json!({"contains": "a"}));
         child["after"] = json!("b");
         assert_eq!(
-            score(&[step(json!([reading("b", json!({"max_lines": 1})), child]), &[])], GuardKind::MaxLines)
-                .tokens,
+            score(
+                &[step(json!([reading("b", json!({"max_lines": 1})), child]), &[])],
+                GuardKind::MaxLines
+            )
+            .tokens,
             0
         );
 
@@ -279,7 +295,10 @@ mod tests {
         later[0].checks[0].ancestors = vec![vec![GuardKind::MaxLines]];
         let [without_parent, unaffected] =
             [GuardKind::MaxLines, GuardKind::MinLines].map(|kind| score(&later, kind));
-        assert_eq!((without_parent.selections, unaffected.selections, unaffected.tokens), (0, 1, 0));
+        assert_eq!(
+            (without_parent.selections, unaffected.selections, unaffected.tokens),
+            (0, 1, 0)
+        );
     }
 
     #[test]

@@ -55,7 +55,9 @@ impl Check<'_> {
         match schema {
             Value::Bool(accepts) => Some(*accepts),
             // Below an `$id`, references would start from another root.
-            Value::Object(keywords) if depth < MAX_DEPTH && (depth == 0 || !keywords.contains_key("$id")) => {
+            Value::Object(keywords)
+                if depth < MAX_DEPTH && (depth == 0 || !keywords.contains_key("$id")) =>
+            {
                 self.all(keywords, |(keyword, operand)| {
                     self.keyword(keyword, operand, schema, value, depth + 1)
                 })
@@ -85,12 +87,16 @@ impl Check<'_> {
                 Some(self.count(names, |name| has_type(value, name.as_str()?))? > 0)
             }
             "const" => self.equal(operand, value),
-            "enum" => Some(self.count(operand.as_array()?, |allowed| self.equal(allowed, value))? > 0),
+            "enum" => {
+                Some(self.count(operand.as_array()?, |allowed| self.equal(allowed, value))? > 0)
+            }
             "allOf" => self.all(operand.as_array()?, matches),
             "anyOf" => Some(self.count(operand.as_array()?, matches)? > 0),
             "oneOf" => Some(self.count(operand.as_array()?, matches)? == 1),
             "not" => Some(!matches(operand)?),
-            "if" => schema.get(if matches(operand)? { "then" } else { "else" }).map_or(Some(true), matches),
+            "if" => schema
+                .get(if matches(operand)? { "then" } else { "else" })
+                .map_or(Some(true), matches),
             _ => match value {
                 Value::Object(members) => self.object(keyword, operand, schema, members, depth),
                 Value::Array(items) => self.array(keyword, operand, items, depth),
@@ -144,9 +150,11 @@ impl Check<'_> {
             "items" => self.all(items, |item| self.value(operand, item, depth)),
             "minItems" => Some(items.len() as u64 >= operand.as_u64()?),
             "maxItems" => Some(items.len() as u64 <= operand.as_u64()?),
-            "uniqueItems" if operand.as_bool()? => self.all(items.iter().enumerate(), |(place, item)| {
-                self.all(&items[..place], |earlier| Some(!self.equal(earlier, item)?))
-            }),
+            "uniqueItems" if operand.as_bool()? => {
+                self.all(items.iter().enumerate(), |(place, item)| {
+                    self.all(&items[..place], |earlier| Some(!self.equal(earlier, item)?))
+                })
+            }
             _ => Some(true),
         }
     }
@@ -160,8 +168,9 @@ impl Check<'_> {
                 let pattern = operand.as_str()?;
                 self.budget.spend(pattern.len() + MAX_PATTERN_STATES * (text.len() + 8))?;
                 // This engine cannot backtrack, and its `\d` and `\w` are ASCII, as JSON Schema's are.
-                let regex =
-                    RegexBuilder::new(pattern).size_limit(MAX_PATTERN_STATES * BYTES_PER_STATE).build();
+                let regex = RegexBuilder::new(pattern)
+                    .size_limit(MAX_PATTERN_STATES * BYTES_PER_STATE)
+                    .build();
                 Some(regex.ok()?.is_match(text))
             }
             _ => Some(true),
@@ -185,7 +194,11 @@ impl Check<'_> {
         }
     }
 
-    fn all<T>(&self, items: impl IntoIterator<Item = T>, holds: impl Fn(T) -> Option<bool>) -> Option<bool> {
+    fn all<T>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        holds: impl Fn(T) -> Option<bool>,
+    ) -> Option<bool> {
         for item in items {
             self.budget.spend(1)?;
             if !holds(item)? {
@@ -243,7 +256,8 @@ mod tests {
     use super::*;
 
     fn any_value() -> impl Strategy<Value = Value> {
-        let leaves = vec![json!(null), json!(true), json!(0), json!(2), json!(2.5), json!("a"), json!("bé")];
+        let leaves =
+            vec![json!(null), json!(true), json!(0), json!(2), json!(2.5), json!("a"), json!("bé")];
         prop::sample::select(leaves).prop_recursive(2, 6, 3, |inner| {
             prop_oneof![
                 prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
@@ -281,13 +295,11 @@ mod tests {
 
     #[test]
     fn a_schema_that_would_take_exponential_time_fits_nothing() {
-        let wrap =
-            |inner: Value| json!({"allOf": [inner], "unevaluatedProperties": false, "properties": {"p": {}}});
+        let wrap = |inner: Value| json!({"allOf": [inner], "unevaluatedProperties": false, "properties": {"p": {}}});
         assert!(!fit((0..30).fold(json!({}), |inner, _| wrap(inner)), json!({"p": 1})));
 
         let doubling = |levels: usize| {
-            let twice =
-                |level: usize| json!({"allOf": vec![json!({"$ref": format!("#/$defs/{}", level + 1)}); 2]});
+            let twice = |level: usize| json!({"allOf": vec![json!({"$ref": format!("#/$defs/{}", level + 1)}); 2]});
             let definitions: Vec<Value> = (0..levels).map(twice).chain([json!({})]).collect();
             json!({"$ref": "#/$defs/0", "$defs": definitions})
         };
@@ -309,6 +321,9 @@ mod tests {
                 && !fit(all(16, "^a"), json!("b"))
                 && !fit(all(100, "^a"), json!("a"))
         );
-        assert!(fit(all(1, "^a(.b){0,200}$"), json!("a")) && !fit(all(1, "^a(.b){0,5000}$"), json!("a")));
+        assert!(
+            fit(all(1, "^a(.b){0,200}$"), json!("a"))
+                && !fit(all(1, "^a(.b){0,5000}$"), json!("a"))
+        );
     }
 }

@@ -8,7 +8,8 @@ use strum::{Display, VariantArray};
 use super::auto_mode::{self, Resolve};
 use super::pair::{GROUP, MIXED_GROUP, PROVEN};
 use super::{
-    CallPlan, Checked, Entry, Expected, GuardKind, MAX_CHAIN, Named, Pair, is_read_tool, proven_read, schema,
+    CallPlan, Checked, Entry, Expected, GuardKind, MAX_CHAIN, Named, Pair, is_read_tool,
+    proven_read, schema,
 };
 use crate::agents::{Output, only_results_follow, working_folder};
 use crate::budget::Budget;
@@ -67,8 +68,11 @@ pub(crate) fn select(
         let results = turn.results_of(id);
         let size: usize = results.iter().map(|result| result.content.raw().len()).sum();
         let fills = wide && plan.entries.iter().any(|entry| entry.from);
-        let guard_passes: usize = plan.entries.iter().map(|entry| entry.guard.passes_over_result()).sum();
-        budget.spend(size * (PASSES_TO_UNWRAP + guard_passes + if fills { PASSES_TO_FILL } else { 0 }))?;
+        let guard_passes: usize =
+            plan.entries.iter().map(|entry| entry.guard.passes_over_result()).sum();
+        budget.spend(
+            size * (PASSES_TO_UNWRAP + guard_passes + if fills { PASSES_TO_FILL } else { 0 }),
+        )?;
 
         let output = Output::of(&plan.tool, &results, turn);
         let mut entries = plan.entries.clone();
@@ -77,7 +81,8 @@ pub(crate) fn select(
             let named = Named::in_text(&output.text);
             entries.iter_mut().for_each(|entry| entry.fill(&named, folder.as_deref()));
         }
-        let verdicts = entries.iter().map(|entry| entry.guard.check(&output, file_exists)).collect();
+        let verdicts =
+            entries.iter().map(|entry| entry.guard.check(&output, file_exists)).collect();
         Some(Checked::new(plan, entries, verdicts, &output.text))
     };
     let checks: Vec<Checked> = plans.iter().filter_map(check).collect();
@@ -87,14 +92,22 @@ pub(crate) fn select(
     let eligible: Vec<(&Checked, &Entry)> = checks
         .iter()
         .flat_map(|check| {
-            check.entries.iter().zip(&check.verdicts).map(move |(entry, parts)| (check, entry, parts))
+            check
+                .entries
+                .iter()
+                .zip(&check.verdicts)
+                .map(move |(entry, parts)| (check, entry, parts))
         })
-        .filter(|(_, entry, parts)| !entry.lacks_arguments() && parts.values().all(|passed| *passed))
+        .filter(|(_, entry, parts)| {
+            !entry.lacks_arguments() && parts.values().all(|passed| *passed)
+        })
         .map(|(check, entry, _)| (check, entry))
         .collect();
     let all_answered = checks.len() == plans.len() && turn.calls.len() <= turn.results.len();
     let selection = match eligible[..] {
-        [(check, entry)] if all_answered && !entry.guard.is_empty() && only_results_follow(turn) => {
+        [(check, entry)]
+            if all_answered && !entry.guard.is_empty() && only_results_follow(turn) =>
+        {
             callable(request, check, entry, wide)
         }
         _ => None,
@@ -102,22 +115,37 @@ pub(crate) fn select(
     (checks, selection)
 }
 
-fn callable(request: &Request<'_>, check: &Checked, entry: &Entry, wide: bool) -> Option<Selection> {
+fn callable(
+    request: &Request<'_>,
+    check: &Checked,
+    entry: &Entry,
+    wide: bool,
+) -> Option<Selection> {
     let calls = Expected::all_of(request, entry);
     let budget = Budget::of(schema::MAX_STEPS);
-    if !calls.iter().all(|call| call.is_on_offer(request) && schema::fits(&call.schema, &call.args, &budget))
+    if !calls
+        .iter()
+        .all(|call| call.is_on_offer(request) && schema::fits(&call.schema, &call.args, &budget))
     {
         return None;
     }
-    let is_proven = |call: &Expected| wide && proven_read(&call.tool.to_string(), &call.args).is_some();
-    let only_reads = calls.iter().all(|call| is_read_tool(&call.tool.to_string()) || is_proven(call));
+    let is_proven =
+        |call: &Expected| wide && proven_read(&call.tool.to_string(), &call.args).is_some();
+    let only_reads =
+        calls.iter().all(|call| is_read_tool(&call.tool.to_string()) || is_proven(call));
     let tool = match calls[0].tool.to_string() {
         _ if !entry.others.is_empty() => if only_reads { GROUP } else { MIXED_GROUP }.to_owned(),
         shell if only_reads && !is_read_tool(&shell) => shell + PROVEN,
         tool => tool,
     };
     let ancestors = check.ancestors.iter().cloned().chain([entry.guard.kinds()]).collect();
-    Some(Selection { calls, pair: Pair::new(&tool, entry), only_reads, next: entry.next.clone(), ancestors })
+    Some(Selection {
+        calls,
+        pair: Pair::new(&tool, entry),
+        only_reads,
+        next: entry.next.clone(),
+        ancestors,
+    })
 }
 
 /// Why a skip that its gate allows is sampled instead.
@@ -147,7 +175,8 @@ pub(crate) fn withheld(
             .iter()
             .rposition(|turn| turn.results.is_empty() || !only_results_follow(turn))
             .map_or(0, |at| at + 1);
-        start >= first_kept_thinking && turns.get(start).is_some_and(|turn| turn.starts_with_thinking)
+        start >= first_kept_thinking
+            && turns.get(start).is_some_and(|turn| turn.starts_with_thinking)
     };
     let chain: usize = turns
         .iter()
@@ -157,7 +186,8 @@ pub(crate) fn withheld(
         .sum();
     let is_allowed = calls.iter().all(|call| request.tool_choice.allows(&call.tool))
         && (calls.len() == 1 || !request.one_call_only);
-    let needs_verdict = request.safeguards.is_set() && !auto_mode::need_no_verdict(request, calls, resolve);
+    let needs_verdict =
+        request.safeguards.is_set() && !auto_mode::need_no_verdict(request, calls, resolve);
     [
         (!is_allowed, Withheld::ToolChoice),
         (request.many_choices, Withheld::ManyChoices),

@@ -23,8 +23,8 @@ fn while_open(pair: &PairReport, settings: &Settings) -> String {
     if settings.mode != Mode::Skip {
         return "Ready: set the app to skip.".to_owned();
     }
-    let allowed =
-        u64::from(settings.max_regret_bp.0) * u64::from(settings.regret_window.get()) / BasisPoints::WHOLE;
+    let allowed = u64::from(settings.max_regret_bp.0) * u64::from(settings.regret_window.get())
+        / BasisPoints::WHOLE;
     format!(
         "Skipping, with {} in its last {}. {} would close it.",
         counted(pair.recent_regrets, "regret"),

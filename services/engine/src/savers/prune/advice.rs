@@ -4,7 +4,12 @@ use super::{Metric, Mode, PruneTotals};
 use crate::ledger::{Activity, CAPPED, Controls, Counts, Status, counted};
 use crate::savers::AppSettings;
 
-pub(super) fn advise(app: &str, settings: AppSettings, counts: &Counts, controls: Controls) -> Vec<String> {
+pub(super) fn advise(
+    app: &str,
+    settings: AppSettings,
+    counts: &Counts,
+    controls: Controls,
+) -> Vec<String> {
     let totals = PruneTotals::from(counts);
     if settings.prune.mode == Mode::Off || totals.calls == 0 {
         return Vec::new();
@@ -18,7 +23,12 @@ pub(super) fn advise(app: &str, settings: AppSettings, counts: &Counts, controls
 }
 
 /// It goes by the calls, which may have been made under other settings.
-pub(super) fn status(app: &str, settings: AppSettings, counts: &Counts, controls: Controls) -> Status {
+pub(super) fn status(
+    app: &str,
+    settings: AppSettings,
+    counts: &Counts,
+    controls: Controls,
+) -> Status {
     let totals = PruneTotals::from(counts);
     if totals.balance() > 0.0 {
         let tokens = counted(totals.tokens_not_sent, "token");
@@ -31,14 +41,26 @@ pub(super) fn status(app: &str, settings: AppSettings, counts: &Counts, controls
         return Status::new(Activity::Unable, obstacle);
     }
     let loss = on_loss(app, settings, &totals, controls);
-    Status::new(Activity::Learning, loss.unwrap_or_else(|| on_small_outputs(app, settings, controls)))
+    Status::new(
+        Activity::Learning,
+        loss.unwrap_or_else(|| on_small_outputs(app, settings, controls)),
+    )
 }
 
 fn turn_off(settings: AppSettings, controls: Controls) -> &'static str {
-    if settings.autopilot.is_on() { CAPPED } else { controls.choose("turn pruning off", "leave out --prune") }
+    if settings.autopilot.is_on() {
+        CAPPED
+    } else {
+        controls.choose("turn pruning off", "leave out --prune")
+    }
 }
 
-fn on_loss(app: &str, settings: AppSettings, totals: &PruneTotals, controls: Controls) -> Option<String> {
+fn on_loss(
+    app: &str,
+    settings: AppSettings,
+    totals: &PruneTotals,
+    controls: Controls,
+) -> Option<String> {
     let why = match totals.marks_cost {
         0 => "Its model has marked nothing",
         _ => "It pays on long, exploratory runs, and not on short, targeted ones",

@@ -48,7 +48,8 @@ impl Delta {
             match delta.idle.last_mut() {
                 Some(run) if is_unchanged && is_in_idle_run => run.end = place + 1,
                 _ if is_unchanged => delta.idle.push(place..place + 1),
-                _ if before.is_some_and(|before| benefited(before.clone(), read_rate) == *output) => {}
+                _ if before
+                    .is_some_and(|before| benefited(before.clone(), read_rate) == *output) => {}
                 _ => delta.changed.push((place, output.clone())),
             }
             is_in_idle_run = is_unchanged;

@@ -64,8 +64,9 @@ impl Pass {
         let settings = policy.settings.prune;
         let on = settings.mode == Mode::On;
         let is_held_back = on && is_bound && !settings.drop_thinking;
-        let may_change =
-            policy.endpoint == Endpoint::Answer && !request.provider_holds_state && !request.many_choices;
+        let may_change = policy.endpoint == Endpoint::Answer
+            && !request.provider_holds_state
+            && !request.many_choices;
         let is_frozen = on && !may_change;
         let mut pass = Self {
             listed_before: state.outputs.len(),
@@ -92,7 +93,9 @@ impl Pass {
             pass.list_unseen(incoming);
         } else if may_change && is_held_back {
             let marks = pass.state.outputs.iter_mut().filter_map(|output| output.mark.as_mut());
-            marks.filter(|mark| mark.stage != Stage::Applied).for_each(|mark| mark.stage = Stage::Dropped);
+            marks
+                .filter(|mark| mark.stage != Stage::Applied)
+                .for_each(|mark| mark.stage = Stage::Dropped);
         }
         pass
     }
@@ -106,7 +109,8 @@ impl Pass {
         if self.state.outputs.is_empty() {
             return;
         }
-        let mut found: HashMap<u64, (usize, usize)> = HashMap::with_capacity(request.history.turns.len());
+        let mut found: HashMap<u64, (usize, usize)> =
+            HashMap::with_capacity(request.history.turns.len());
         for (at, turn) in request.history.turns.iter().enumerate() {
             for (place, result) in turn.results.iter().enumerate() {
                 found.entry(keyer.of_result(result, at)).or_insert((at, place));
@@ -146,12 +150,17 @@ impl Pass {
             let own = without_reminders(&lines.join("\n")).lines().count();
             let matches = |line: &str| keep.iter().any(|string| line.contains(string));
             mark.kept = (0..lines.len()).filter(|at| *at >= own || matches(&lines[*at])).collect();
-            let left =
-                texts::placeholder(listed.lines, &command_of(output.call()), mark.filters).chars().count()
-                    + mark.kept.iter().map(|at| lines[*at].chars().count() + 1).sum::<usize>();
-            mark.removed_tokens = estimate_tokens(listed.chars).saturating_sub(estimate_tokens(left));
+            let left = texts::placeholder(listed.lines, &command_of(output.call()), mark.filters)
+                .chars()
+                .count()
+                + mark.kept.iter().map(|at| lines[*at].chars().count() + 1).sum::<usize>();
+            mark.removed_tokens =
+                estimate_tokens(listed.chars).saturating_sub(estimate_tokens(left));
             let found_nothing = mark.filters && mark.kept.first().is_none_or(|first| *first >= own);
-            if found_nothing || mark.removed_tokens == 0 || kept_lines + mark.kept.len() > MAX_KEPT_LINES {
+            if found_nothing
+                || mark.removed_tokens == 0
+                || kept_lines + mark.kept.len() > MAX_KEPT_LINES
+            {
                 mark.stage = Stage::Dropped;
                 mark.kept = Vec::new();
             } else {
@@ -174,12 +183,14 @@ impl Pass {
             return;
         }
         let (checkpoints, end) = self.checkpoints(request);
-        let opening = estimate_tokens(request.history.opening.iter().map(|text| text.escaped().len()).sum());
+        let opening =
+            estimate_tokens(request.history.opening.iter().map(|text| text.escaped().len()).sum());
         let timing = |(_, turn, listed, mark): &(usize, usize, &Listed, &Marked)| {
             let surviving = surviving_tokens(&checkpoints[..=*turn], end.blocks);
             Waiting {
                 removed_tokens: mark.removed_tokens,
-                following_tokens: surviving.map_or(opening + end.tokens, |tokens| end.tokens - tokens),
+                following_tokens: surviving
+                    .map_or(opening + end.tokens, |tokens| end.tokens - tokens),
                 fresh: listed.turn == self.state.turns && surviving.is_some(),
             }
         };
@@ -197,7 +208,8 @@ impl Pass {
             self.state.outputs[at].mark.iter_mut().for_each(|mark| mark.stage = Stage::Applied);
         }
         if incoming.is_bound {
-            let later = request.history.turns[edited_turn + 1..].iter().flat_map(|turn| &turn.thinking);
+            let later =
+                request.history.turns[edited_turn + 1..].iter().flat_map(|turn| &turn.thinking);
             self.state.dropped_thinking.extend(later.map(|block| Key::of_thinking(block).short()));
             self.state.dropped_thinking.sort_unstable();
             self.state.dropped_thinking.dedup();
@@ -242,7 +254,8 @@ impl Pass {
         let last_turn = turns.len() - 1;
         let first_unseen = request.history.first_unseen();
         let after = keyer.of_result(last, last_turn);
-        let unseen = (first_unseen..turns.len()).flat_map(|at| turns[at].outputs().map(move |n| (at, n)));
+        let unseen =
+            (first_unseen..turns.len()).flat_map(|at| turns[at].outputs().map(move |n| (at, n)));
         for (turn, result) in unseen.take(MAX_LISTED) {
             let output = turns[turn].output(result);
             let key = keyer.of_result(&turns[turn].results[result], turn);
@@ -254,13 +267,21 @@ impl Pass {
                 continue;
             }
             let command = Key::of([command_of(output.call()).as_bytes()]).short();
-            let again =
-                self.state.outputs.iter().any(|old| old.command == command && old.applied().is_some());
+            let again = self
+                .state
+                .outputs
+                .iter()
+                .any(|old| old.command == command && old.applied().is_some());
             self.only_refetched |= again && turn == first_unseen && turns[turn].calls.len() == 1;
             if self.state.outputs.is_empty() {
                 self.state.explained_argument = self.state.argument;
             }
-            self.positions.push(Some(Position { turn, result, inventory: Some(last_turn), intact: true }));
+            self.positions.push(Some(Position {
+                turn,
+                result,
+                inventory: Some(last_turn),
+                intact: true,
+            }));
             // A pod holds many copies of the list, and doubling would leave each half empty.
             self.state.outputs.reserve_exact(1);
             self.state.outputs.push(Listed {
@@ -307,11 +328,17 @@ impl Pass {
         self.added_before = 0;
         self.added_now = 0;
         for (first, turn, lines) in inventories {
-            let legend =
-                if first == 0 { texts::legend(self.state.explained_argument) } else { String::new() };
+            let legend = if first == 0 {
+                texts::legend(self.state.explained_argument)
+            } else {
+                String::new()
+            };
             let text = texts::inventory(&legend, &lines);
-            *(if first < self.listed_before { &mut self.added_before } else { &mut self.added_now }) +=
-                estimate_tokens(text.chars().count()) + MESSAGE_TOKENS;
+            *(if first < self.listed_before {
+                &mut self.added_before
+            } else {
+                &mut self.added_now
+            }) += estimate_tokens(text.chars().count()) + MESSAGE_TOKENS;
             rewrite.add_note(turn, &text, inside_result);
         }
     }

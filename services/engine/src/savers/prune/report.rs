@@ -76,7 +76,8 @@ impl Trace {
 impl State {
     /// Of the call that has just left this state, and these counts.
     pub(crate) fn trace(&self, counts: &Counts) -> Trace {
-        let is_new = |listed: &&Listed| listed.mark.as_ref().is_some_and(|mark| mark.turn == self.turns);
+        let is_new =
+            |listed: &&Listed| listed.mark.as_ref().is_some_and(|mark| mark.turn == self.turns);
         let marked = self.outputs.iter().filter(is_new);
         Trace {
             marked: marked
@@ -189,7 +190,11 @@ impl PruneReport {
     pub(crate) const MAX_MARKS: usize = 500;
 
     /// `sums` has an entry for each app to show.
-    pub fn new(project: &ProjectSettings, sums: &BTreeMap<String, Counts>, controls: Controls) -> Self {
+    pub fn new(
+        project: &ProjectSettings,
+        sums: &BTreeMap<String, Counts>,
+        controls: Controls,
+    ) -> Self {
         let mut all = Counts::default();
         sums.values().for_each(|counts| all.merge(counts));
         let app = |(source, counts): (&String, &Counts)| PruneApp {

@@ -21,8 +21,8 @@ impl Pass {
                 counts.add(metric, amount.0);
             }
             let amounts = self.amounts(answered, &price.unwrap_or(Price::CAUTIOUS));
-            let signed =
-                amounts.map(|(metric, amount)| if metric == Metric::Saved { amount.0 } else { -amount.0 });
+            let signed = amounts
+                .map(|(metric, amount)| if metric == Metric::Saved { amount.0 } else { -amount.0 });
             let net = if price.is_some() { Metric::Money } else { Metric::AssumedNet };
             counts.add(net, signed.into_iter().fold(0, i64::saturating_add));
             let present = self
@@ -39,7 +39,8 @@ impl Pass {
                 mark.count_benefit(relative.cache_read);
             }
         }
-        self.state.turns = self.state.turns.saturating_add((self.on || !self.state.is_unused()).into());
+        self.state.turns =
+            self.state.turns.saturating_add((self.on || !self.state.is_unused()).into());
         self.state.last_inventory_tokens = self.added_now;
         if self.on && answer.ending == Ending::Complete {
             answer.marks.iter().take(MAX_LISTED).for_each(|mark| self.state.take(mark.clone()));
@@ -57,26 +58,29 @@ impl Pass {
             if place.is_some_and(|place| place.intact) {
                 let gone = listed.applied().map_or(0, |mark| mark.removed_tokens);
                 let copy = if listed.again { estimate_tokens(listed.chars) } else { 0 };
-                refetched =
-                    refetched + if at < self.listed_before { usage.prefix(copy) } else { usage.suffix(copy) };
+                refetched = refetched
+                    + if at < self.listed_before { usage.prefix(copy) } else { usage.suffix(copy) };
                 removed += gone;
             }
         }
         let last_usage = cache.last_call.as_ref().map(|call| call.usage).unwrap_or_default();
         if self.only_refetched {
-            refetched = refetched + Usage { output: last_usage.output, ..reads(last_usage.context()) };
+            refetched =
+                refetched + Usage { output: last_usage.output, ..reads(last_usage.context()) };
         }
         // An inventory after the agent's cache mark is plain input first, and is written by the next call.
         let late = self.state.last_inventory_tokens.min(last_usage.input).min(self.added_before);
         let written = Usage { input: 0, cache_read: 0, ..usage }.suffix(late);
-        let inventories =
-            usage.prefix(self.added_before - written.context()) + written + usage.suffix(self.added_now);
+        let inventories = usage.prefix(self.added_before - written.context())
+            + written
+            + usage.suffix(self.added_now);
         [
             (Metric::Saved, price.cost(reads(removed))),
             (Metric::Inventory, price.cost(inventories)),
             (
                 Metric::Marks,
-                price.cost(Usage { output: estimate_tokens(answer.mark_chars), ..Usage::default() }),
+                price
+                    .cost(Usage { output: estimate_tokens(answer.mark_chars), ..Usage::default() }),
             ),
             (Metric::Rewrite, cache.rewrite_cost(Editor::Pruning, usage, price)),
             (Metric::Refetch, price.cost(refetched)),

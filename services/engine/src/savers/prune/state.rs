@@ -135,8 +135,12 @@ impl State {
         {
             let filters = !keep.is_empty();
             keep.dedup();
-            output.mark =
-                Some(Marked { turn: self.turns, filters, stage: Stage::Written(keep), ..Marked::default() });
+            output.mark = Some(Marked {
+                turn: self.turns,
+                filters,
+                stage: Stage::Written(keep),
+                ..Marked::default()
+            });
         }
     }
 }

@@ -33,7 +33,8 @@ mod tests {
 
     #[test]
     fn old_marks_wait_until_together_they_pay() {
-        let old = |following_tokens| Waiting { removed_tokens: 1150, following_tokens, fresh: false };
+        let old =
+            |following_tokens| Waiting { removed_tokens: 1150, following_tokens, fresh: false };
         let first = |marks: &[Waiting], warm| first_that_pays(marks, &Price::relative(None), warm);
         // Ten reads of 1,150 tokens pay for rewriting 1,000.
         assert_eq!(first(&[old(2150)], true), Some(0));

@@ -8,13 +8,20 @@ use crate::ledger::{Activity, Controls, Counts, Status, counted};
 use crate::savers::AppSettings;
 use crate::units::Money;
 
-pub(super) fn advise(app: &str, settings: AppSettings, counts: &Counts, controls: Controls) -> Vec<String> {
+pub(super) fn advise(
+    app: &str,
+    settings: AppSettings,
+    counts: &Counts,
+    controls: Controls,
+) -> Vec<String> {
     let settings = settings.warm;
     let mut advice = Vec::new();
     let weight = |cause: &&Cause| {
         (counts.get_kind(Metric::MissMoney, cause), counts.get_kind(Metric::MissedTokens, cause))
     };
-    if let Some(cause) = Cause::VARIANTS.iter().max_by_key(weight).filter(|cause| weight(cause).1 > 0) {
+    if let Some(cause) =
+        Cause::VARIANTS.iter().max_by_key(weight).filter(|cause| weight(cause).1 > 0)
+    {
         let calls = counted(counts.get_kind(Metric::Misses, cause), "call");
         advice.push(format!(
             "The dearest cause of cache misses for {app} is {cause}, in {calls}. {}",
@@ -35,7 +42,9 @@ pub(super) fn advise(app: &str, settings: AppSettings, counts: &Counts, controls
     if net_all_in(counts) < Money(0) {
         let remedy = match settings.pings {
             Some(_) => "Let it learn the number of pings.",
-            None => "A pause is credited only once it has ended, and pings stop by themselves if too few do.",
+            None => {
+                "A pause is credited only once it has ended, and pings stop by themselves if too few do."
+            }
         };
         advice.push(format!("Cache keeping has cost {app} more than it has saved. {remedy}"));
     }
@@ -43,7 +52,12 @@ pub(super) fn advise(app: &str, settings: AppSettings, counts: &Counts, controls
 }
 
 /// It goes by the calls, which may have been made under other settings.
-pub(super) fn status(app: &str, settings: AppSettings, counts: &Counts, controls: Controls) -> Status {
+pub(super) fn status(
+    app: &str,
+    settings: AppSettings,
+    counts: &Counts,
+    controls: Controls,
+) -> Status {
     let pings = counts.get(Metric::Pings);
     let sent = format!(
         "It has sent {}, and kept the cache through {}",
@@ -51,8 +65,10 @@ pub(super) fn status(app: &str, settings: AppSettings, counts: &Counts, controls
         counted(counts.get(Metric::Kept), "pause")
     );
     if net_all_in(counts) > Money(0) {
-        let marked =
-            format!("It has marked {} for the cache", counted(counts.get(Metric::MarkedCalls), "call"));
+        let marked = format!(
+            "It has marked {} for the cache",
+            counted(counts.get(Metric::MarkedCalls), "call")
+        );
         return Status::new(Activity::Saving, if pings > 0 { sent } else { marked } + ".");
     }
     if pings > 0 {
@@ -69,8 +85,9 @@ fn obstacles(app: &str, counts: &Counts, controls: Controls) -> impl Iterator<It
     Withheld::VARIANTS.iter().filter_map(move |reason| {
         let pauses = counts.get_kind(Metric::Withheld, reason);
         let calls = counted(pauses, "call");
-        (pauses > 0)
-            .then(|| format!("No ping could follow {calls} of {app}, because {}", why(*reason, controls)))
+        (pauses > 0).then(|| {
+            format!("No ping could follow {calls} of {app}, because {}", why(*reason, controls))
+        })
     })
 }
 
@@ -131,7 +148,8 @@ impl super::Misses {
     /// What to do about the dearest cause.
     pub fn remedy(&self) -> Option<String> {
         let (dearest, ..) = self.ranked().into_iter().next()?;
-        let cause = Cause::VARIANTS.iter().find(|cause| cause.to_string().replace('_', " ") == dearest)?;
+        let cause =
+            Cause::VARIANTS.iter().find(|cause| cause.to_string().replace('_', " ") == dearest)?;
         Some(format!("The dearest cause of cache misses is {cause}. {}", remedy(*cause)))
     }
 }

@@ -57,5 +57,6 @@ pub fn count_ping(counts: &mut Counts, cost: Money, has_worked: bool) {
 }
 
 pub fn net_all_in(counts: &Counts) -> Money {
-    counts.money(Metric::KeptMoney) - counts.money(Metric::PingMoney) + counts.money(Metric::MarkMoney)
+    counts.money(Metric::KeptMoney) - counts.money(Metric::PingMoney)
+        + counts.money(Metric::MarkMoney)
 }

@@ -46,7 +46,10 @@ impl Learned {
     pub fn pings_for(&self, pause: &Pause) -> u8 {
         let history = self.histories.iter().find(|history| history.is_for(pause));
         let late = (1..=MAX_PINGS).map(|pings| {
-            let seen = history.and_then(|history| history.late.get(pings - 1)).copied().unwrap_or_default();
+            let seen = history
+                .and_then(|history| history.late.get(pings - 1))
+                .copied()
+                .unwrap_or_default();
             let prior = PRIOR_LATE / pings as f64;
             Late { pauses: seen.pauses + prior, saved: seen.saved + prior }
         });
@@ -92,13 +95,16 @@ impl Learned {
             if needed > 0 {
                 history.late.resize(history.late.len().max(needed), Late::default());
                 history.late[needed - 1].pauses += 1.0;
-                history.late[needed - 1].saved += (saved_tokens as f64 / pause.tokens.max(1) as f64).min(1.0);
+                history.late[needed - 1].saved +=
+                    (saved_tokens as f64 / pause.tokens.max(1) as f64).min(1.0);
             }
         });
     }
 
     fn change(&mut self, pause: &Pause, change: impl FnOnce(&mut History)) {
-        let Some(history) = self.histories.iter_mut().find(|history| history.is_for(pause)) else { return };
+        let Some(history) = self.histories.iter_mut().find(|history| history.is_for(pause)) else {
+            return;
+        };
         change(history);
         if history.evidence() >= 1.1 * history.evidence_at_revision + 2.0 {
             if history.evidence() > MAX_EVIDENCE {

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::posting::{Outlasted, RecentCall};
-use super::{Facts, Kind, LATEST_PERCENT, Learned, Metric, Mode, Pause, Settings, Withheld, count_miss};
+use super::{
+    Facts, Kind, LATEST_PERCENT, Learned, Metric, Mode, Pause, Settings, Withheld, count_miss,
+};
 use crate::cache::{Cause, LastCall, Miss, PromptCache};
 use crate::keys::Key;
 use crate::ledger::{Counts, Price};
@@ -48,7 +50,10 @@ impl State {
     }
 
     pub(crate) fn may_have_been_pinged(&self, last_call: &LastCall, now_ms: i64) -> bool {
-        self.is_held && self.pause.is_some_and(|pause| now_ms - last_call.started_ms() >= pause.interval_ms())
+        self.is_held
+            && self
+                .pause
+                .is_some_and(|pause| now_ms - last_call.started_ms() >= pause.interval_ms())
     }
 }
 
@@ -113,8 +118,9 @@ impl Pass {
             (Withheld::Resting, circumstances.is_resting),
         ];
         let continues = request.has_tools() && !request.history.turns.is_empty();
-        let lacks_marks =
-            marks == CacheMarks::Absent && policy.profile == Profile::Anthropic && !before.refuses_marks;
+        let lacks_marks = marks == CacheMarks::Absent
+            && policy.profile == Profile::Anthropic
+            && !before.refuses_marks;
         Self {
             adds_mark: settings.mode == Mode::On
                 && policy.endpoint == Endpoint::Answer
@@ -175,7 +181,8 @@ impl Pass {
             return Settled { state, ..Settled::default() };
         }
         if self.adds_mark {
-            let unmarked = Usage { input: usage.context(), output: usage.output, ..Usage::default() };
+            let unmarked =
+                Usage { input: usage.context(), output: usage.output, ..Usage::default() };
             counts.add(Metric::MarkedCalls, 1);
             let rates = price.unwrap_or(Price::CAUTIOUS);
             let net = if price.is_some() { Metric::MarkMoney } else { Metric::AssumedNet };
@@ -216,14 +223,18 @@ impl Pass {
             was_pinged: cache.activity.pinged_ms > cache.visited_ms()
                 && !has_lapsed(cache.activity.pinged_ms),
             read: usage.cache_read.min(pause.tokens).saturating_sub(self.before.lasting_tokens),
-            missed: Miss::of(pause.tokens, usage, None, Cause::Expired).map_or(0, |miss| miss.tokens),
-            shareable: cache.prefix.preamble_chars as u64 / MIN_CHARS_PER_TOKEN + last_call.injected_tokens,
+            missed: Miss::of(pause.tokens, usage, None, Cause::Expired)
+                .map_or(0, |miss| miss.tokens),
+            shareable: cache.prefix.preamble_chars as u64 / MIN_CHARS_PER_TOKEN
+                + last_call.injected_tokens,
             is_credited_to_marks: self.adds_mark,
         })
     }
 
     fn end_pause(&self, cache: &PromptCache, facts: &mut Facts, counts: &mut Counts) {
-        let Some((pause, last_call)) = self.before.pause.zip(cache.last_call.as_ref()) else { return };
+        let Some((pause, last_call)) = self.before.pause.zip(cache.last_call.as_ref()) else {
+            return;
+        };
         let length_ms = cache.now_ms - last_call.started_ms();
         facts.ended = Some((pause, length_ms));
         if !self.before.is_held {
@@ -241,13 +252,17 @@ impl Pass {
     ) {
         let format = answered.cache.format;
         let has_tool_call = !answered.answer.calls.is_empty();
-        let kind =
-            if self.has_tools { Kind::of(self.is_subagent, has_tool_call) } else { Kind::WithoutTools };
+        let kind = if self.has_tools {
+            Kind::of(self.is_subagent, has_tool_call)
+        } else {
+            Kind::WithoutTools
+        };
         let price = call.price.unwrap_or(Price::relative(None));
         let pause = Pause::after(kind, format, call.usage, call.cache_lifetime_ms, &price);
         let Some(mut pause) = pause.filter(|_| call.expects_cache(format)) else { return };
         let withheld = self.withheld.or(call.price.is_none().then_some(Withheld::NoPrice));
-        let ended_in_time = call.duration_ms.cast_signed() < pause.lifetime_ms * LATEST_PERCENT / 100;
+        let ended_in_time =
+            call.duration_ms.cast_signed() < pause.lifetime_ms * LATEST_PERCENT / 100;
         if withheld.is_none() && ended_in_time {
             pause.pings = self.settings.pings.unwrap_or_else(|| self.learned.pings_for(&pause));
         }

@@ -52,13 +52,21 @@ pub struct Pause {
 
 impl Pause {
     /// With no pings yet. `None` if the context is too small to matter.
-    pub fn after(kind: Kind, format: Format, usage: Usage, lifetime_ms: i64, price: &Price) -> Option<Self> {
+    pub fn after(
+        kind: Kind,
+        format: Format,
+        usage: Usage,
+        lifetime_ms: i64,
+        price: &Price,
+    ) -> Option<Self> {
         let tokens = left_in_cache(format, usage);
-        let ping = Usage { cache_read: tokens, input: usage.context() - tokens, ..Usage::default() };
+        let ping =
+            Usage { cache_read: tokens, input: usage.context() - tokens, ..Usage::default() };
         // On Messages a miss is written again, for the shorter lifetime unless the call shows only the longer.
         let is_for_minutes =
             format == Format::Messages && (usage.cache_write > 0 || usage.cache_write_1h == 0);
-        let example = if is_for_minutes { Usage { cache_write: 1, ..Usage::default() } } else { usage };
+        let example =
+            if is_for_minutes { Usage { cache_write: 1, ..Usage::default() } } else { usage };
         let expiry_cost = price.cost_of_missing(billed_input(tokens, 0, 0, example), tokens);
         (tokens >= MIN_TOKENS).then_some(Self {
             kind,
@@ -76,7 +84,11 @@ impl Pause {
 
     /// The pings that keep the cache for this long.
     pub(super) fn pings_needed(&self, length_ms: i64) -> i64 {
-        if length_ms < self.lifetime_ms { 0 } else { (length_ms - self.lifetime_ms) / self.interval_ms() + 1 }
+        if length_ms < self.lifetime_ms {
+            0
+        } else {
+            (length_ms - self.lifetime_ms) / self.interval_ms() + 1
+        }
     }
 
     /// A forecast charges every ping at once, so a conversation that never returns has paid for them.
@@ -86,8 +98,8 @@ impl Pause {
 
     /// The pings that were not needed after all, and the miss of `expired_tokens` if they would have prevented it.
     pub fn forecast_at_end(&self, length_ms: i64, expired_tokens: u64) -> Money {
-        let unsent =
-            u64::from(self.pings).saturating_sub((length_ms.max(0) / self.interval_ms()).unsigned_abs());
+        let unsent = u64::from(self.pings)
+            .saturating_sub((length_ms.max(0) / self.interval_ms()).unsigned_abs());
         let is_covered = self.pings_needed(length_ms) <= self.pings.into();
         self.ping_cost.share(unsent, 1)
             + self.expiry_cost.share(if is_covered { expired_tokens } else { 0 }, self.tokens)

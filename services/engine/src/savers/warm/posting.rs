@@ -99,11 +99,15 @@ impl AppState {
         };
         let shared = if self.recent.iter().any(keeps_it_warm) { outlasted.shareable } else { 0 };
         if !outlasted.was_pinged {
-            self.note_unpinged(pause.lifetime_ms, outlasted.missed, pause.tokens.saturating_sub(shared));
+            self.note_unpinged(
+                pause.lifetime_ms,
+                outlasted.missed,
+                pause.tokens.saturating_sub(shared),
+            );
             return outlasted.missed;
         }
-        let kept =
-            (outlasted.read.saturating_sub(shared) as f64 * self.missed_share(pause.lifetime_ms)) as u64;
+        let kept = (outlasted.read.saturating_sub(shared) as f64
+            * self.missed_share(pause.lifetime_ms)) as u64;
         counts.add(Metric::Kept, kept > 0);
         if !outlasted.is_credited_to_marks {
             counts.add(Metric::KeptMoney, pause.expiry_cost.share(kept, pause.tokens).0);
@@ -112,8 +116,10 @@ impl AppState {
     }
 
     fn missed_share(&self, lifetime_ms: i64) -> f64 {
-        let seen =
-            self.unpinged.iter().find(|seen| seen.lifetime_ms == lifetime_ms && seen.pauses >= MIN_UNPINGED);
+        let seen = self
+            .unpinged
+            .iter()
+            .find(|seen| seen.lifetime_ms == lifetime_ms && seen.pauses >= MIN_UNPINGED);
         seen.map_or(1.0, |seen| seen.missed / seen.pauses)
     }
 
@@ -131,8 +137,9 @@ impl AppState {
 
     fn remember(&mut self, call: RecentCall) {
         let alike = self.recent.extract_if(.., |other| other.start == call.start);
-        let other =
-            alike.filter(|other| other.conversation != call.conversation).max_by_key(|other| other.at_ms);
+        let other = alike
+            .filter(|other| other.conversation != call.conversation)
+            .max_by_key(|other| other.at_ms);
         self.recent.splice(0..0, [call].into_iter().chain(other));
         self.recent.truncate(MAX_RECENT_CALLS);
     }

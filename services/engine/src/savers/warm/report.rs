@@ -126,7 +126,8 @@ impl From<&Counts> for CachingTotals {
             marks: Credit { count: counts.get(Metric::MarkedCalls), usd: usd(Metric::MarkMoney) },
             net_all_in_usd: counts.usd(net_all_in(counts)),
             forecast_usd: usd(Metric::Forecast),
-            unrecorded_requests: counts.get(ledger::Metric::Requests) - counts.get(ledger::Metric::Itemised),
+            unrecorded_requests: counts.get(ledger::Metric::Requests)
+                - counts.get(ledger::Metric::Itemised),
             coverage: counts.into(),
         }
     }
@@ -134,7 +135,11 @@ impl From<&Counts> for CachingTotals {
 
 impl CachingReport {
     /// `sums` has an entry for each app to show.
-    pub fn new(project: &ProjectSettings, sums: &BTreeMap<String, Counts>, controls: Controls) -> Self {
+    pub fn new(
+        project: &ProjectSettings,
+        sums: &BTreeMap<String, Counts>,
+        controls: Controls,
+    ) -> Self {
         let mut all = Counts::default();
         sums.values().for_each(|counts| all.merge(counts));
         let app = |(source, counts): (&String, &Counts)| CachingApp {

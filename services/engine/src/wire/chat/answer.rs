@@ -8,7 +8,11 @@ use crate::wire::splice::Splice;
 
 pub(in crate::wire) fn read_answer(completion: Json<'_>, cutter: &mut Cutter, splice: &mut Splice) {
     for choice in completion.get("choices").items() {
-        choice.get("message").get("content").text_parts().for_each(|text| cutter.strip(text, splice));
+        choice
+            .get("message")
+            .get("content")
+            .text_parts()
+            .for_each(|text| cutter.strip(text, splice));
         for call in choice.get("message").get("tool_calls").items() {
             let function = call.get("function").or(call.get("custom"));
             let tool = ToolName::new(Json::default(), function.get("name"));
@@ -30,10 +34,15 @@ pub(super) fn index_of(choice: Json<'_>) -> u64 {
 pub(super) fn read_progress(completion: Json<'_>, part: &str, cutter: &mut Cutter) {
     cutter.identify(completion);
     let answer = &mut cutter.answer;
-    let first = completion.get("choices").items().find(|choice| index_of(*choice) == 0).unwrap_or_default();
+    let first =
+        completion.get("choices").items().find(|choice| index_of(*choice) == 0).unwrap_or_default();
     first.get(part).get("content").text_parts().for_each(|text| answer.push_text(text.escaped()));
-    answer.thinking_bytes +=
-        first.get(part).get("reasoning_content").or(first.get(part).get("reasoning")).escaped().len();
+    answer.thinking_bytes += first
+        .get(part)
+        .get("reasoning_content")
+        .or(first.get(part).get("reasoning"))
+        .escaped()
+        .len();
     // Kimi reports usage inside the choice.
     answer.metered.read_openai(completion.get("usage").or(first.get("usage")));
     answer.metered.read_service_tier(completion.get("service_tier"));

@@ -79,7 +79,11 @@ impl HeldCall {
     pub(super) fn send_late(&mut self, delta: Json<'_>, out: &mut String) {
         let had_id = !self.id.is_empty();
         self.take(delta);
-        let id = if had_id || self.id.is_empty() { String::new() } else { format!(r#","id":"{}""#, self.id) };
+        let id = if had_id || self.id.is_empty() {
+            String::new()
+        } else {
+            format!(r#","id":"{}""#, self.id)
+        };
         if !(id.is_empty() && self.extras.is_empty() && self.function_extras.is_empty()) {
             self.write(&id, r#""arguments":"""#, out);
         }
@@ -97,16 +101,20 @@ impl HeldCall {
     fn write(&mut self, head: &str, function: &str, out: &mut String) {
         let extras = std::mem::take(&mut self.extras);
         let function_extras = std::mem::take(&mut self.function_extras);
-        let call =
-            format!(r#"{{"index":{}{head},"function":{{{function}{function_extras}}}{extras}}}"#, self.index);
+        let call = format!(
+            r#"{{"index":{}{head},"function":{{{function}{function_extras}}}{extras}}}"#,
+            self.index
+        );
         out.push_str(&chunk(&self.envelope, self.choice, &format!(r#""tool_calls":[{call}]"#)));
     }
 }
 
 /// The members that every chunk repeats, each followed by a comma. Only short ones count.
 pub(super) fn envelope(chunk: Json<'_>) -> String {
-    let shared =
-        chunk.children().take(32).filter(|member| !member.has_key("choices") && !member.has_key("usage"));
+    let shared = chunk
+        .children()
+        .take(32)
+        .filter(|member| !member.has_key("choices") && !member.has_key("usage"));
     shared
         .filter(|member| member.member_span().len() <= 256)
         .take(16)
@@ -116,8 +124,9 @@ pub(super) fn envelope(chunk: Json<'_>) -> String {
 
 /// An event whose delta has these members.
 pub(super) fn chunk(envelope: &str, choice: u64, delta: &str) -> String {
-    let data =
-        format!(r#"{{{envelope}"choices":[{{"index":{choice},"delta":{{{delta}}},"finish_reason":null}}]}}"#);
+    let data = format!(
+        r#"{{{envelope}"choices":[{{"index":{choice},"delta":{{{delta}}},"finish_reason":null}}]}}"#
+    );
     // A line break in JSON is only white space, but it would end the event's data.
     sse::unnamed(data.replace('\n', " "))
 }

@@ -35,8 +35,10 @@ pub(in crate::wire) fn reply(request: &Request<'_>, answer: &SyntheticAnswer<'_>
     }
     (0..answer.calls.len()).for_each(|index| message["tool_calls"][index]["index"] = json!(index));
     let chunk = |choices: Value| envelope("chat.completion.chunk", choices);
-    let mut stream = sse::unnamed(chunk(json!([{"index": 0, "delta": message, "finish_reason": null}])));
-    stream += &sse::unnamed(chunk(json!([{"index": 0, "delta": {}, "finish_reason": "tool_calls"}])));
+    let mut stream =
+        sse::unnamed(chunk(json!([{"index": 0, "delta": message, "finish_reason": null}])));
+    stream +=
+        &sse::unnamed(chunk(json!([{"index": 0, "delta": {}, "finish_reason": "tool_calls"}])));
     if wants_usage(request) {
         stream += &sse::unnamed(with_usage(chunk(json!([]))));
     }

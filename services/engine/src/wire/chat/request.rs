@@ -9,8 +9,11 @@ use crate::wire::splice::Splice;
 
 pub(in crate::wire) fn read(request: &mut Request<'_>) {
     let root = request.root;
-    let functions =
-        root.get("tools").items().map(|tool| tool.get("function")).filter(|function| function.is_object());
+    let functions = root
+        .get("tools")
+        .items()
+        .map(|tool| tool.get("function"))
+        .filter(|function| function.is_object());
     request.add_tools(functions.map(|definition| Tool {
         name: ToolName::new(Json::default(), definition.get("name")),
         definition,
@@ -62,8 +65,10 @@ pub(in crate::wire) fn instruct(root: Json<'_>, instruction: &str, splice: &mut 
     if let Some(system) = first_system_message(messages) {
         append_paragraph(system, "text", instruction, splice);
     } else if let Some(first) = messages.items().next() {
-        splice
-            .insert(first.span().start, format!(r#"{{"role":"system","content":{}}},"#, quote(instruction)));
+        splice.insert(
+            first.span().start,
+            format!(r#"{{"role":"system","content":{}}},"#, quote(instruction)),
+        );
     }
 }
 

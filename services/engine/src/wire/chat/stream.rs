@@ -18,7 +18,13 @@ pub(in crate::wire) struct Stream {
 }
 
 impl Filter for Stream {
-    fn event(&mut self, event: Event<'_>, chunk: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow {
+    fn event(
+        &mut self,
+        event: Event<'_>,
+        chunk: Json<'_>,
+        cutter: &mut Cutter,
+        out: &mut String,
+    ) -> Flow {
         if !chunk.exists() && event.data().trim() == "[DONE]" {
             self.end_text(cutter, out);
             self.send(None, true, cutter, out);
@@ -32,7 +38,9 @@ impl Filter for Stream {
         let choices = chunk.get("choices");
         // Each delta is looked for among all calls so far.
         let deltas = |choice: Json<'_>| 1 + choice.get("delta").get("tool_calls").items().count();
-        if choices.values() > MAX_CALLS && choices.items().map(deltas).sum::<usize>() > 2 * MAX_CALLS {
+        if choices.values() > MAX_CALLS
+            && choices.items().map(deltas).sum::<usize>() > 2 * MAX_CALLS
+        {
             cutter.has_oversized_call = true;
             return Flow::More;
         }
@@ -67,7 +75,9 @@ impl Filter for Stream {
                 splice.remove_key(delta, "tool_calls");
             }
             // Some servers repeat the whole message in their last chunk.
-            for function in choice.get("message").get("tool_calls").items().map(|call| call.get("function")) {
+            for function in
+                choice.get("message").get("tool_calls").items().map(|call| call.get("function"))
+            {
                 cutter.cut_value(
                     &ToolName::new(Json::default(), function.get("name")),
                     function.get("arguments"),
@@ -77,7 +87,13 @@ impl Filter for Stream {
             cutter.strip(choice.get("message").get("content"), &mut splice);
             let finished = choice.get("finish_reason").is_filled();
             if index == 0 && cutter.echo.marks {
-                self.strip(chunk, (delta.get("content"), finished), cutter, &mut splice, &mut calls);
+                self.strip(
+                    chunk,
+                    (delta.get("content"), finished),
+                    cutter,
+                    &mut splice,
+                    &mut calls,
+                );
             }
             self.send(Some(index), finished, cutter, &mut calls);
             finishing |= finished;
@@ -131,7 +147,9 @@ impl Stream {
 
     fn end_text(&self, cutter: &mut Cutter, out: &mut String) {
         out.extend(
-            cutter.end_text().map(|rest| held::chunk(&self.envelope, 0, &format!(r#""content":"{rest}""#))),
+            cutter
+                .end_text()
+                .map(|rest| held::chunk(&self.envelope, 0, &format!(r#""content":"{rest}""#))),
         );
     }
 
@@ -139,26 +157,29 @@ impl Stream {
         let given = delta.get("index").count();
         let id = delta.get("id").escaped();
         let names_a_tool = delta.get("function").get("name").is_filled();
-        let at_index =
-            |call: &HeldCall| call.choice == choice && (given.is_none() || call.given_index == given);
+        let at_index = |call: &HeldCall| {
+            call.choice == choice && (given.is_none() || call.given_index == given)
+        };
         let continues = |call: &HeldCall| match (id, call.id.as_str()) {
             // With no id to go by, a name after a finished call begins the next one.
             ("", _) | (_, "") => {
-                !(names_a_tool && call.is_complete() && delta.get("function").get("arguments").is_filled())
+                !(names_a_tool
+                    && call.is_complete()
+                    && delta.get("function").get("arguments").is_filled())
             }
             (id, known) => id == known,
         };
         let is_full = self.calls.len() > MAX_CALLS;
-        let known = self
-            .calls
-            .iter()
-            .rposition(|call| at_index(call) && (id.is_empty() || call.id.is_empty() || call.id == id));
+        let known = self.calls.iter().rposition(|call| {
+            at_index(call) && (id.is_empty() || call.id.is_empty() || call.id == id)
+        });
         match known.map(|at| &mut self.calls[at]).filter(|call| continues(call)) {
             Some(call) if call.sent => call.send_late(delta, out),
             Some(call) => call.take(delta),
             None if is_full => {}
             None => {
-                let used = self.calls.iter().filter(|call| call.choice == choice).map(|call| call.index);
+                let used =
+                    self.calls.iter().filter(|call| call.choice == choice).map(|call| call.index);
                 let free = used.max().map_or(0, |last| last.saturating_add(1));
                 let mut call = HeldCall::new(chunk, choice, given, given.unwrap_or(0).max(free));
                 call.take(delta);
@@ -169,7 +190,9 @@ impl Stream {
 
     /// Sends the calls of one choice, or of all, in order: the complete ones, or all once it is `finished`.
     fn send(&mut self, choice: Option<u64>, finished: bool, cutter: &mut Cutter, out: &mut String) {
-        for call in self.calls.iter_mut().filter(|call| choice.is_none_or(|choice| call.choice == choice)) {
+        for call in
+            self.calls.iter_mut().filter(|call| choice.is_none_or(|choice| call.choice == choice))
+        {
             match call.sent {
                 true if finished => call.send_trailing(out),
                 true => {}
@@ -183,10 +206,14 @@ impl Stream {
 /// Whether a chunk holds anything besides its calls.
 fn says_more(chunk: Json<'_>) -> bool {
     let others = |object: Json<'_>, known: &[&str]| {
-        object.children().any(|member| member.is_filled() && !known.iter().any(|key| member.has_key(key)))
+        object
+            .children()
+            .any(|member| member.is_filled() && !known.iter().any(|key| member.has_key(key)))
     };
     let in_choice = |choice: Json<'_>| {
         others(choice, &["index", "delta"]) || others(choice.get("delta"), &["tool_calls"])
     };
-    chunk.get("usage").is_set() || chunk.get("error").is_set() || chunk.get("choices").items().any(in_choice)
+    chunk.get("usage").is_set()
+        || chunk.get("error").is_set()
+        || chunk.get("choices").items().any(in_choice)
 }

@@ -40,7 +40,8 @@ pub(super) fn read_block(block: Json<'_>, answer: &mut Answer) {
         "thinking" | "redacted_thinking" | "signature_delta" => {
             answer.signed_calls = answer.calls.len();
             if answer.signature.is_empty() {
-                answer.signature = block.get("signature").or(block.get("data")).escaped().to_owned();
+                answer.signature =
+                    block.get("signature").or(block.get("data")).escaped().to_owned();
             }
         }
         _ => {}

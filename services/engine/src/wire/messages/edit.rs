@@ -19,7 +19,11 @@ pub(in crate::wire) fn instruct(root: Json<'_>, instruction: &str, splice: &mut 
     }
 }
 
-pub(in crate::wire) fn hide_synthetic_id(root: Json<'_>, last_real_id: Option<&str>, splice: &mut Splice) {
+pub(in crate::wire) fn hide_synthetic_id(
+    root: Json<'_>,
+    last_real_id: Option<&str>,
+    splice: &mut Splice,
+) {
     let previous = root.get("diagnostics").get("previous_message_id");
     if is_synthetic(previous.escaped()) {
         splice.replace(previous, last_real_id.map_or_else(|| "null".to_owned(), quote));
@@ -33,7 +37,8 @@ pub(in crate::wire) fn keep_what_folding_would_lose(
     splice: &mut Splice,
 ) {
     let results = || turns.iter().flat_map(|turn| &turn.results);
-    let mark = results().map(|result| result.holder.get("cache_control")).rfind(|mark| mark.is_set());
+    let mark =
+        results().map(|result| result.holder.get("cache_control")).rfind(|mark| mark.is_set());
     if let Some(mark) = mark.filter(|_| !host.holder.get("cache_control").is_set()) {
         splice.set(host.holder, "cache_control", mark.raw());
     }

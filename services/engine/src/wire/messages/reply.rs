@@ -27,7 +27,8 @@ pub(in crate::wire) fn reply(request: &Request<'_>, answer: &SyntheticAnswer<'_>
         )
         .to_string();
     }
-    let mut events = vec![json!({"type": "message_start", "message": message(json!([]), Value::Null)})];
+    let mut events =
+        vec![json!({"type": "message_start", "message": message(json!([]), Value::Null)})];
     for (index, call) in answer.calls.iter().enumerate() {
         let input = json!({"type": "input_json_delta", "partial_json": call.arguments.to_string()});
         events.extend([
@@ -40,5 +41,8 @@ pub(in crate::wire) fn reply(request: &Request<'_>, answer: &SyntheticAnswer<'_>
         json!({"type": "message_delta", "delta": {"stop_reason": "tool_use", "stop_sequence": null}, "usage": usage}),
         json!({"type": "message_stop"}),
     ]);
-    events.iter().map(|event| sse::named(event["type"].as_str().unwrap_or_default(), event)).collect()
+    events
+        .iter()
+        .map(|event| sse::named(event["type"].as_str().unwrap_or_default(), event))
+        .collect()
 }

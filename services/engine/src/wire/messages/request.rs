@@ -26,8 +26,10 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
             match block.get("type").escaped() {
                 "tool_result" => {
                     let content = block.get("content");
-                    let references =
-                        content.items().map(|part| part.get("tool_name")).filter(|name| name.exists());
+                    let references = content
+                        .items()
+                        .map(|part| part.get("tool_name"))
+                        .filter(|name| name.exists());
                     loaded.extend(references.map(|name| (name.escaped(), true)));
                     let call_id = block.get("tool_use_id");
                     let is_error = Some(block.get("is_error").is_true());

@@ -30,7 +30,13 @@ struct HeldCall {
 }
 
 impl Filter for Stream {
-    fn event(&mut self, event: Event<'_>, data: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow {
+    fn event(
+        &mut self,
+        event: Event<'_>,
+        data: Json<'_>,
+        cutter: &mut Cutter,
+        out: &mut String,
+    ) -> Flow {
         let kind = data.get("type").escaped();
         let index = data.get("index").count();
         let mut flow = Flow::More;
@@ -146,13 +152,20 @@ impl Stream {
 
     fn end_text(&self, cutter: &mut Cutter, out: &mut String) {
         if let Some(rest) = cutter.end_text() {
-            let (index, delta) = (self.text_index, format!(r#"{{"type":"text_delta","text":"{rest}"}}"#));
-            let data = format!(r#"{{"type":"content_block_delta","index":{index},"delta":{delta}}}"#);
+            let (index, delta) =
+                (self.text_index, format!(r#"{{"type":"text_delta","text":"{rest}"}}"#));
+            let data =
+                format!(r#"{{"type":"content_block_delta","index":{index},"delta":{delta}}}"#);
             out.push_str(&sse::named("content_block_delta", data));
         }
     }
 
-    fn release_while(&mut self, ready: impl Fn(&HeldCall) -> bool, cutter: &mut Cutter, out: &mut String) {
+    fn release_while(
+        &mut self,
+        ready: impl Fn(&HeldCall) -> bool,
+        cutter: &mut Cutter,
+        out: &mut String,
+    ) {
         while let Some(call) = self.held.pop_front_if(|call| ready(call)) {
             call.release(cutter, out);
         }
@@ -187,12 +200,14 @@ impl HeldCall {
             cut = cutter.cut(&tool, &text);
         }
         if let Some(delta) = &self.delta {
-            let whole =
-                if self.arguments.is_empty() { "\"\"".to_owned() } else { self.arguments.quoted(&cut) };
-            out.push_str(
-                &Event(delta)
-                    .edited(|data, splice| splice.replace(data.get("delta").get("partial_json"), whole)),
-            );
+            let whole = if self.arguments.is_empty() {
+                "\"\"".to_owned()
+            } else {
+                self.arguments.quoted(&cut)
+            };
+            out.push_str(&Event(delta).edited(|data, splice| {
+                splice.replace(data.get("delta").get("partial_json"), whole)
+            }));
         }
         out.push_str(&self.rest);
         cutter.record(block.get("id").escaped(), tool, cut);

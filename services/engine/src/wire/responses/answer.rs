@@ -27,7 +27,10 @@ pub(in crate::wire) fn read_answer(response: Json<'_>, cutter: &mut Cutter, spli
     if response.get("output").is_filled() {
         answer.metered.web_searches = 0;
         answer.metered.file_searches = 0;
-        response.get("output").items().for_each(|item| count_server_tool(item, &mut answer.metered));
+        response
+            .get("output")
+            .items()
+            .for_each(|item| count_server_tool(item, &mut answer.metered));
     }
     match status {
         _ if response.get("error").is_set() => openai::fail(answer, response.get("error")),
@@ -51,7 +54,11 @@ pub(super) fn tool_of(item: Json<'_>) -> ToolName {
 
 /// Other custom tools take free text, which carries no plan.
 pub(super) fn arguments_of<'a>(holder: Json<'a>, tool: &ToolName) -> Json<'a> {
-    holder.get("arguments").or(if tool.takes_a_script() { holder.get("input") } else { Json::default() })
+    holder.get("arguments").or(if tool.takes_a_script() {
+        holder.get("input")
+    } else {
+        Json::default()
+    })
 }
 
 pub(super) fn read_text(item: Json<'_>, cutter: &mut Cutter) {

@@ -21,8 +21,11 @@ pub(in crate::wire) fn reply(request: &Request<'_>, answer: &SyntheticAnswer<'_>
         "output_tokens_details": {"reasoning_tokens": 0},
         "total_tokens": answer.context_tokens + answer.output_tokens(),
     });
-    let completed =
-        response("completed", answer.calls.iter().map(|call| item(call, "completed")).collect(), usage);
+    let completed = response(
+        "completed",
+        answer.calls.iter().map(|call| item(call, "completed")).collect(),
+        usage,
+    );
     if !request.stream {
         return completed.to_string();
     }
@@ -62,7 +65,11 @@ pub(in crate::wire) fn reply(request: &Request<'_>, answer: &SyntheticAnswer<'_>
 
 /// The item's type, and its member for the arguments.
 fn spelling(call: &SyntheticCall<'_>) -> (&'static str, &'static str) {
-    if call.arguments.is_string() { ("custom_tool_call", "input") } else { ("function_call", "arguments") }
+    if call.arguments.is_string() {
+        ("custom_tool_call", "input")
+    } else {
+        ("function_call", "arguments")
+    }
 }
 
 fn item(call: &SyntheticCall<'_>, status: &str) -> Value {

@@ -48,10 +48,17 @@ fn read_item<'a>(request: &mut Request<'a>, item: Json<'a>) {
                 is_error: None,
             });
         }
-        (kind, _) if kind == "reasoning" || kind.ends_with("_call") || kind.ends_with("_output") => {
+        (kind, _)
+            if kind == "reasoning" || kind.ends_with("_call") || kind.ends_with("_output") =>
+        {
             let turn = history.answer(item);
             if kind == "reasoning" {
-                turn.thinking.extend(Thinking::relayed(item, Json::default(), item, &request.model));
+                turn.thinking.extend(Thinking::relayed(
+                    item,
+                    Json::default(),
+                    item,
+                    &request.model,
+                ));
             } else if call_id.is_string() {
                 turn.calls.push(Call {
                     id: call_id,
@@ -69,7 +76,8 @@ fn has_script_tool(list: Json<'_>) -> bool {
         .items()
         .filter(|entry| entry.get("name").is("functions"))
         .flat_map(|entry| entry.get("tools").items());
-    own.chain(list.items()).any(|tool| tool.get("type").is("custom") && tool.get("name").is(SCRIPT_TOOL))
+    own.chain(list.items())
+        .any(|tool| tool.get("type").is("custom") && tool.get("name").is(SCRIPT_TOOL))
 }
 
 /// The function tools of a list, those inside namespaces too.
@@ -80,17 +88,19 @@ pub(super) fn functions(list: Json<'_>) -> impl Iterator<Item = Tool<'_>> {
         let inner = entry.get("tools").items().filter(move |_| namespace.escaped().len() <= 256);
         inner.map(move |tool| (namespace, tool)).chain([(Json::default(), entry)])
     });
-    entries.filter(|(_, definition)| definition.get("type").is("function")).map(|(namespace, definition)| {
-        Tool {
-            name: ToolName::new(namespace, definition.get("name")),
-            definition,
-            schema: definition.get("parameters"),
-            // With `strict` left out, the server makes the schema strict if it can.
-            strict: definition.get("strict").raw() != "false",
-            reserved: RESERVED_NAMESPACES.contains(&namespace.escaped()),
-            loaded: !definition.get("defer_loading").is_true(),
-        }
-    })
+    entries.filter(|(_, definition)| definition.get("type").is("function")).map(
+        |(namespace, definition)| {
+            Tool {
+                name: ToolName::new(namespace, definition.get("name")),
+                definition,
+                schema: definition.get("parameters"),
+                // With `strict` left out, the server makes the schema strict if it can.
+                strict: definition.get("strict").raw() != "false",
+                reserved: RESERVED_NAMESPACES.contains(&namespace.escaped()),
+                loaded: !definition.get("defer_loading").is_true(),
+            }
+        },
+    )
 }
 
 /// Returns whether the instruction is now part of the history. `in_history` says that it already was,
@@ -116,8 +126,12 @@ pub(in crate::wire) fn instruct(
 }
 
 pub(in crate::wire) fn hide_synthetic_ids(request: &Request<'_>, splice: &mut Splice) {
-    for item in
-        request.history.turns.iter().filter(|turn| turn.skipped_call().is_some()).flat_map(|turn| &turn.items)
+    for item in request
+        .history
+        .turns
+        .iter()
+        .filter(|turn| turn.skipped_call().is_some())
+        .flat_map(|turn| &turn.items)
     {
         if is_synthetic(item.get("call_id").escaped()) {
             splice.remove_key(*item, "id");

@@ -35,11 +35,18 @@ struct HeldCall {
 }
 
 impl Filter for Stream {
-    fn event(&mut self, event: Event<'_>, data: Json<'_>, cutter: &mut Cutter, out: &mut String) -> Flow {
+    fn event(
+        &mut self,
+        event: Event<'_>,
+        data: Json<'_>,
+        cutter: &mut Cutter,
+        out: &mut String,
+    ) -> Flow {
         let kind = data.get("type").escaped();
         let item = data.get("item");
         let of_item = kind.starts_with("response.output_item.");
-        let is_script = of_item && item.get("type").is("custom_tool_call") && tool_of(item).takes_a_script();
+        let is_script =
+            of_item && item.get("type").is("custom_tool_call") && tool_of(item).takes_a_script();
         let of_script = kind.starts_with("response.custom_tool_call_input.")
             && self.held.iter().any(|call| {
                 call.tool.takes_a_script()
@@ -61,7 +68,10 @@ impl Filter for Stream {
         }
 
         let mut splice = Splice::default();
-        let last = matches!(kind, "response.completed" | "response.incomplete" | "response.failed" | "error");
+        let last = matches!(
+            kind,
+            "response.completed" | "response.incomplete" | "response.failed" | "error"
+        );
         if kind == "response.output_text.delta" {
             if cutter.strip_piece(data.get("delta"), &mut splice) {
                 event.0.clone_into(&mut self.text_delta);
@@ -80,7 +90,9 @@ impl Filter for Stream {
             "response.content_part.done" if data.get("part").get("type").is("output_text") => {
                 cutter.strip(data.get("part").get("text"), &mut splice);
             }
-            "response.completed" | "response.incomplete" => self.release_while(|_| true, cutter, out),
+            "response.completed" | "response.incomplete" => {
+                self.release_while(|_| true, cutter, out)
+            }
             _ if last => self.abandon(cutter, out),
             _ => {}
         }
@@ -141,7 +153,9 @@ impl Stream {
         // Servers leave out the item's id, its index or both, and some change the id in every event.
         let open = || self.held.iter().enumerate().rev().filter(|(_, call)| !call.done);
         let known = (open().find(|(_, call)| !item_id.is_empty() && call.item_id == item_id))
-            .or_else(|| open().find(|(_, call)| output_index.is_none() || call.output_index == output_index))
+            .or_else(|| {
+                open().find(|(_, call)| output_index.is_none() || call.output_index == output_index)
+            })
             .filter(|_| kind != "response.output_item.added");
         let at = known.map_or(self.held.len(), |(at, _)| at);
         if at == self.held.len() {
@@ -170,7 +184,12 @@ impl Stream {
         }
     }
 
-    fn release_while(&mut self, ready: impl Fn(&HeldCall) -> bool, cutter: &mut Cutter, out: &mut String) {
+    fn release_while(
+        &mut self,
+        ready: impl Fn(&HeldCall) -> bool,
+        cutter: &mut Cutter,
+        out: &mut String,
+    ) {
         while let Some(call) = self.held.pop_front_if(|call| ready(call)) {
             for event in &call.events {
                 out.push_str(&Event(event).edited(|data, splice| {
@@ -197,13 +216,20 @@ impl HeldCall {
         match data.get("type").escaped() {
             "response.function_call_arguments.delta" | "response.custom_tool_call_input.delta" => {
                 let text = self.arguments.text();
-                splice.replace(data.get("delta"), self.arguments.quoted(&cutter.cut(&self.tool, &text)));
+                splice.replace(
+                    data.get("delta"),
+                    self.arguments.quoted(&cutter.cut(&self.tool, &text)),
+                );
             }
             // Its arguments, if it had any, were the first piece of what the delta now carries.
-            "response.output_item.added" if self.has_delta && arguments_of(item, &self.tool).is_filled() => {
+            "response.output_item.added"
+                if self.has_delta && arguments_of(item, &self.tool).is_filled() =>
+            {
                 splice.replace(arguments_of(item, &self.tool), "\"\"");
             }
-            kind if item.exists() => read_item(item, kind == "response.output_item.done", cutter, splice),
+            kind if item.exists() => {
+                read_item(item, kind == "response.output_item.done", cutter, splice)
+            }
             _ => drop(cutter.cut_value(&self.tool, arguments_of(data, &self.tool), splice)),
         }
     }

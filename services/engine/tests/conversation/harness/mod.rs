@@ -72,8 +72,11 @@ pub(crate) struct App {
 impl App {
     pub(crate) fn new() -> Self {
         let behaviour: Behaviour = Box::new(|_| Move::says("Done.").into());
-        let mock =
-            Mock { provider: Model::recording(), queue: RefCell::default(), behaviour: behaviour.into() };
+        let mock = Mock {
+            provider: Model::recording(),
+            queue: RefCell::default(),
+            behaviour: behaviour.into(),
+        };
         Self { mock: mock.into(), pod: Rc::default(), tasks: Rc::default() }
     }
 
@@ -98,7 +101,8 @@ impl App {
     pub(crate) fn set_price(&self) {
         let [input, cache_read, cache_write, cache_write_1h, output] =
             [10.0, 1.0, 12.5, 20.0, 50.0].map(Money::from_usd);
-        self.pod.borrow_mut().price = Some(Price { input, cache_read, cache_write, cache_write_1h, output });
+        self.pod.borrow_mut().price =
+            Some(Price { input, cache_read, cache_write, cache_write_1h, output });
     }
 
     pub(crate) fn reset_gates(&self) {
@@ -138,7 +142,9 @@ impl App {
     /// Pruning's report.
     pub(crate) fn ledger(&self) -> Value {
         json!(
-            self.reports().pruning.with_marks(self.pod.borrow().marks.values().flatten().cloned().collect())
+            self.reports()
+                .pruning
+                .with_marks(self.pod.borrow().marks.values().flatten().cloned().collect())
         )
     }
 

@@ -61,8 +61,9 @@ impl Pod {
         let request = Request::read(format_of(api), &doc).unwrap();
         let (lookup, mut recall) = self.recall(&request);
         let pinged = recall.may_have_been_pinged(&lookup, self.now_ms);
-        recall.activity =
-            pinged.and_then(|conversation| self.activity.get(&conversation).copied()).unwrap_or_default();
+        recall.activity = pinged
+            .and_then(|conversation| self.activity.get(&conversation).copied())
+            .unwrap_or_default();
         self.calls += 1;
         let policy = Policy {
             settings: self.settings,
@@ -89,7 +90,8 @@ impl Pod {
         }
         if let Some(visit) = exchange.visit() {
             self.activity.entry(visit.conversation).or_default().visited_ms = self.now_ms;
-            self.held.retain(|conversation, _| !visit.moves_on || *conversation != visit.conversation);
+            self.held
+                .retain(|conversation, _| !visit.moves_on || *conversation != visit.conversation);
         }
         let (sent, raw) = loop {
             let sent = Bytes::from(exchange.upstream_body(&request, &body).concat());
@@ -101,8 +103,12 @@ impl Pod {
         let (out, outcome) = self.relay(&exchange, &raw);
         let status = if let Ending::Failed(status) = outcome.answer.ending { status } else { 200 };
         let settlement = exchange.settle(&outcome);
-        let held =
-            settlement.pings.map(|schedule| Held { api, body: sent, schedule, renewed_ms: self.now_ms });
+        let held = settlement.pings.map(|schedule| Held {
+            api,
+            body: sent,
+            schedule,
+            renewed_ms: self.now_ms,
+        });
         self.held.extend(held.map(|held| (settlement.conversation, held)));
         self.book(&request.model, settlement, status);
         heard(api, raw.status, &out)
@@ -114,10 +120,17 @@ impl Pod {
             if held.schedule.pings == 0 || self.now_ms < due_ms {
                 continue;
             }
-            let raw =
-                mock.answer(held.api, ping_body(format_of(held.api), &held.body, 0).unwrap().concat().into());
-            let (reply, mut metered) = (Doc::from_bytes(&raw.chunks[0].1).unwrap(), Metered::default());
-            let read = if held.api == Api::Messages { Metered::read_messages } else { Metered::read_openai };
+            let raw = mock.answer(
+                held.api,
+                ping_body(format_of(held.api), &held.body, 0).unwrap().concat().into(),
+            );
+            let (reply, mut metered) =
+                (Doc::from_bytes(&raw.chunks[0].1).unwrap(), Metered::default());
+            let read = if held.api == Api::Messages {
+                Metered::read_messages
+            } else {
+                Metered::read_openai
+            };
             read(&mut metered, reply.root().get("usage"));
             assert!(warm::ping_worked(metered.usage), "{raw:?}");
             let cost = self.price.unwrap().cost(metered.usage);
@@ -135,7 +148,8 @@ impl Pod {
 
     fn recall(&self, request: &Request<'_>) -> (Lookup, Recall) {
         let mut lookup = Lookup::new(request, APP);
-        let mut recall = Recall { followed_by_skip: self.followed_by_skip.clone(), ..Recall::default() };
+        let mut recall =
+            Recall { followed_by_skip: self.followed_by_skip.clone(), ..Recall::default() };
         if self.is_journal_away {
             recall.unreadable = !lookup.recent.is_empty();
             return (lookup, recall);
@@ -148,8 +162,9 @@ impl Pod {
             self.read(&lookup, &mut recall);
         }
         if let Some((place, entry)) = recall.newest(&lookup) {
-            let keys =
-                std::iter::successors(entry.missing_state(), |key| StateRow::base_in(&self.journal[key]));
+            let keys = std::iter::successors(entry.missing_state(), |key| {
+                StateRow::base_in(&self.journal[key])
+            });
             let chain: Vec<Vec<u8>> = keys.map(|key| self.journal[&key].clone()).collect();
             recall.entries.insert(lookup.recent[place], entry.with_state(&chain).into());
         }
@@ -158,7 +173,8 @@ impl Pod {
 
     fn read(&self, lookup: &Lookup, recall: &mut Recall) {
         for key in lookup.recent.iter().chain(&lookup.restored) {
-            let stored = self.journal.get(key).map(|bytes| serde_json::from_slice::<Entry>(bytes).unwrap());
+            let stored =
+                self.journal.get(key).map(|bytes| serde_json::from_slice::<Entry>(bytes).unwrap());
             recall.entries.extend(stored.map(|entry| (*key, entry.into())));
         }
     }
@@ -187,13 +203,19 @@ impl Pod {
     fn book(&mut self, asked_for: &str, settlement: Settlement, status: u16) {
         if let Some((key, entry)) = &settlement.entry {
             let (bytes, state) = entry.encode_apart();
-            self.journal.extend(state.map(|row| (row.key, row.bytes)).into_iter().chain([(*key, bytes)]));
+            self.journal
+                .extend(state.map(|row| (row.key, row.bytes)).into_iter().chain([(*key, bytes)]));
             self.marks.insert(settlement.conversation, entry.marks(APP));
         }
         let mut facts = settlement.facts;
         facts.counts.add_request(status);
-        for ((scope, name), counts) in self.state.post(asked_for, &facts, |key| self.claims.insert(key)) {
-            self.sums.entry(Series { app: APP.to_owned(), scope, name }).or_default().merge(&counts);
+        for ((scope, name), counts) in
+            self.state.post(asked_for, &facts, |key| self.claims.insert(key))
+        {
+            self.sums
+                .entry(Series { app: APP.to_owned(), scope, name })
+                .or_default()
+                .merge(&counts);
         }
         self.last_facts = facts;
         self.last_trace = settlement.trace;

@@ -13,9 +13,12 @@ use crate::support::*;
 /// Each form as `TEMPLATE: OPERATION`, numbered from the second of that name. A plain form has `form` there.
 fn forms_in_templates() -> BTreeSet<String> {
     let templates = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/templates");
-    let form = Regex::new(r#"ui::(?:editor|action|switch|follow)\(.*?"([a-z]+_[a-z_]+)"|<(form)"#).unwrap();
+    let form = Regex::new(r#"ui::(?:editor|action|switch|follow)\(.*?"([a-z]+_[a-z_]+)"|<(form)"#)
+        .unwrap();
     let mut forms = BTreeSet::new();
-    for file in [templates.join("parts"), templates].iter().flat_map(|folder| folder.read_dir().unwrap()) {
+    for file in
+        [templates.join("parts"), templates].iter().flat_map(|folder| folder.read_dir().unwrap())
+    {
         let path = file.unwrap().path();
         let template = path.file_stem().unwrap().to_str().unwrap();
         // The first has the macros, and the second is no page of the console.
@@ -54,7 +57,8 @@ impl Tour {
 
     /// Opens a dialog, sets every field that it has, and saves it.
     async fn fill(&self, form: &str, id: &str, values: Value) {
-        let hidden_methods = "return [...document.querySelectorAll('form [name]')].map((field) => field.name)
+        let hidden_methods =
+            "return [...document.querySelectorAll('form [name]')].map((field) => field.name)
             .filter((name) => typeof document.createElement('form')[name] === 'function')";
         assert_eq!(
             self.browser.run(hidden_methods).await,
@@ -62,7 +66,9 @@ impl Tour {
             "such a name breaks the page's refresh"
         );
         self.browser.open(id).await;
-        self.browser.run("document.querySelector(':popover-open details')?.setAttribute('open', '')").await;
+        self.browser
+            .run("document.querySelector(':popover-open details')?.setAttribute('open', '')")
+            .await;
         self.browser.enter(&values).await;
         assert_eq!(self.browser.values().await, values, "{form}");
         self.browser.save().await;
@@ -106,13 +112,19 @@ impl Tour {
             "aws_session_token": "", "service_account": ""});
         let typed = json!({"base_url": "https://one.example/v1", "formats": "chat,responses", "api_key": "sk-one",
             "models": "a*, b*", "position": "2", "cache_lifetime_seconds": "600", "profile": "kimi", "passthrough": "true"});
-        let typed = merged(no_cloud.clone(), merged(typed, json!({"model_map": "a = one\nb = two"})));
-        self.fill("providers: set_provider", "new-provider", merged(typed.clone(), json!({"name": "extra"})))
-            .await;
+        let typed =
+            merged(no_cloud.clone(), merged(typed, json!({"model_map": "a = one\nb = two"})));
+        self.fill(
+            "providers: set_provider",
+            "new-provider",
+            merged(typed.clone(), json!({"name": "extra"})),
+        )
+        .await;
         assert_has!(self.stored("list_providers").await["providers"][1], {"name": "extra", "has_api_key": true,
             "base_url": "https://one.example/v1", "formats": ["chat", "responses"], "models": ["a*", "b*"],
             "profile": "kimi", "passthrough": true, "cache_lifetime_seconds": 600, "model_map": {"a": "one", "b": "two"}});
-        self.reopens_with("provider-extra", merged(typed, json!({"api_key": "", "clear": ""}))).await;
+        self.reopens_with("provider-extra", merged(typed, json!({"api_key": "", "clear": ""})))
+            .await;
 
         let edited = json!({"base_url": "https://two.example/v1", "formats": "messages", "api_key": "sk-two",
             "clear": "", "models": "", "position": "1", "profile": "generic", "passthrough": "", "cache_lifetime_seconds": ""});
@@ -141,15 +153,25 @@ impl Tour {
 
     async fn routes_and_prices(&self) {
         self.browser.visit("/providers").await;
-        self.fill("providers: set_route", "new-route", json!({"name": "fast", "targets": "mock/a\nmock/b"}))
-            .await;
+        self.fill(
+            "providers: set_route",
+            "new-route",
+            json!({"name": "fast", "targets": "mock/a\nmock/b"}),
+        )
+        .await;
         self.reopens_with("route-fast", json!({"targets": "mock/a\nmock/b"})).await;
         self.fill("providers: set_route 2", "route-fast", json!({"targets": "mock/c"})).await;
 
         let typed = json!({"input": "1", "output": "5", "cache_read": "0.1", "cache_write": "1.25", "cache_write_1h": "3", "everywhere": ""});
-        self.fill("providers: set_price", "new-price", merged(typed.clone(), json!({"model": "own"}))).await;
+        self.fill(
+            "providers: set_price",
+            "new-price",
+            merged(typed.clone(), json!({"model": "own"})),
+        )
+        .await;
         self.reopens_with("price-own", typed.clone()).await;
-        self.fill("providers: set_price 2", "price-own", merged(typed, json!({"output": "6"}))).await;
+        self.fill("providers: set_price 2", "price-own", merged(typed, json!({"output": "6"})))
+            .await;
         assert_has!(self.stored("list_providers").await, {
             "routes": [{"name": "fast", "targets": [{"provider": "mock", "model": "c"}]}],
             "prices": [{"model": "own", "input": 1, "output": 6, "cache_read": 0.1, "cache_write": 1.25, "cache_write_1h": 3}],
@@ -182,8 +204,7 @@ impl Tour {
         assert_has!(key, {"source": "builds", "requests_per_minute": null, "monthly_budget_usd": 3, "person": null, "models": [], "hard": true});
         assert!(key["revoked_at"].is_string());
 
-        let token =
-            json!({"name": "agent", "only_project": "default", "expires_in_days": "7", "read_only": "true"});
+        let token = json!({"name": "agent", "only_project": "default", "expires_in_days": "7", "read_only": "true"});
         self.fill("new_token: create_token", "new-token", token).await;
         assert_has!(self.stored("list_tokens").await["tokens"][1], {"name": "agent", "only_project": "default", "read_only": true});
         let token = self.newest_secret().await;
@@ -235,7 +256,12 @@ impl Tour {
         self.browser.visit("/caching").await;
         self.act("caching: set_caching", "default", "On", false).await;
         for (typed, stored) in [("4", json!(4)), ("", Value::Null), ("2", json!(2))] {
-            self.fill("caching: set_caching 3", "caching-settings-default", json!({"pings": typed})).await;
+            self.fill(
+                "caching: set_caching 3",
+                "caching-settings-default",
+                json!({"pings": typed}),
+            )
+            .await;
             self.reopens_with("caching-settings-default", json!({"pings": typed})).await;
             assert_has!(self.app.caching().await["settings"], [{"mode": "on", "pings": stored}]);
         }
@@ -246,7 +272,8 @@ impl Tour {
     async fn autopilot_and_holdout(&self) {
         self.browser.visit("/autopilot").await;
         self.act("autopilot: set_autopilot", "default", "On", false).await;
-        self.fill("autopilot: set_autopilot 3", "cap-default", json!({"max_loss_percent": ".5"})).await;
+        self.fill("autopilot: set_autopilot 3", "cap-default", json!({"max_loss_percent": ".5"}))
+            .await;
         self.reopens_with("cap-default", json!({"max_loss_percent": "0.5"})).await;
         assert_has!(self.stored("read_autopilot").await["settings"], [{"source": "default", "mode": "on", "max_loss_bp": 50}]);
         self.act("autopilot: set_autopilot 2", "default", "Follow *", true).await;
@@ -275,11 +302,15 @@ impl Tour {
     }
 
     async fn filters_and_projects(&self) {
-        for (page, field, value) in
-            [("requests", "model", "simulated"), ("spend", "by", "key"), ("audit", "operation", "set_route")]
-        {
+        for (page, field, value) in [
+            ("requests", "model", "simulated"),
+            ("spend", "by", "key"),
+            ("audit", "operation", "set_route"),
+        ] {
             self.browser.visit(&format!("/{page}")).await;
-            self.browser.click(&format!("//select[@name='{field}']/option[@value='{value}']")).await;
+            self.browser
+                .click(&format!("//select[@name='{field}']/option[@value='{value}']"))
+                .await;
             let is_filtered = async || {
                 self.browser
                     .driver
@@ -290,7 +321,9 @@ impl Tour {
                     .contains(&format!("{field}={value}"))
             };
             eventually("the page is filtered", is_filtered).await;
-            self.browser.sees(&format!("select[name={field}] :checked"), &value[value.len() - 3..]).await;
+            self.browser
+                .sees(&format!("select[name={field}] :checked"), &value[value.len() - 3..])
+                .await;
             self.note(&format!("{page}: form"));
         }
         self.browser.visit("/").await;
@@ -306,7 +339,8 @@ impl Tour {
             json!({"scope": "project", "person": "", "monthly_usd": "$1,500", "hard": "true"}),
         )
         .await;
-        self.reopens_with("budget-project-default", json!({"monthly_usd": "1500", "hard": "true"})).await;
+        self.reopens_with("budget-project-default", json!({"monthly_usd": "1500", "hard": "true"}))
+            .await;
         self.fill(
             "budgets: set_budget 2",
             "budget-project-default",

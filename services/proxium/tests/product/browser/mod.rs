@@ -19,7 +19,12 @@ async fn the_next_request_follows_the_switch() {
     {
         let switch = format!("//*[@aria-label='Plan reuse for {source}']/button[@value='{mode}']");
         browser.click(&switch).await;
-        browser.driver.query(By::XPath(format!("{switch}[@aria-pressed='true']"))).first().await.unwrap();
+        browser
+            .driver
+            .query(By::XPath(format!("{switch}[@aria-pressed='true']")))
+            .first()
+            .await
+            .unwrap();
         app.agent(Api::Chat).send().await.unwrap();
         assert_eq!(app.mock.last().is_instructed(), instructed, "{source} {mode}");
     }
@@ -39,7 +44,12 @@ async fn a_refused_form_keeps_what_was_typed_and_marks_the_wrong_field() {
     browser.fill(&[("min_samples", "42"), ("max_regret_percent", "200")]).await;
     browser.submit().await;
     browser.sees("form:popover-open", "Max regret must be a percentage from 0 to 100").await;
-    browser.driver.query(By::Css("[name=max_regret_percent][aria-invalid=true]")).first().await.unwrap();
+    browser
+        .driver
+        .query(By::Css("[name=max_regret_percent][aria-invalid=true]"))
+        .first()
+        .await
+        .unwrap();
     assert_eq!(browser.field("min_samples").await.value().await.unwrap().unwrap(), "42");
     assert_has!(app.report().await, {"settings": []});
     // The browser notes the refusal's status, which also shows that its log is being read.
@@ -68,7 +78,9 @@ async fn a_new_user_gets_from_sign_up_to_a_first_saving() {
 
     browser.press("Providers").await;
     browser.press("New provider").await;
-    browser.fill(&[("name", " Local "), ("base_url", &format!("{}/ ", app.mock.provider.base_url()))]).await;
+    browser
+        .fill(&[("name", " Local "), ("base_url", &format!("{}/ ", app.mock.provider.base_url()))])
+        .await;
     browser.click("//form[@id='new-provider']//input[@value='chat']").await;
     browser.submit().await;
     browser.sees("table", "local").await;

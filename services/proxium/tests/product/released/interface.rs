@@ -15,9 +15,11 @@ use crate::support::*;
 fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
     let is_wording = |key: &str, value: &Value| {
         // No validator knows these formats. They only note what `minimum` demands.
-        let is_unsigned = key == "format" && value.as_str().is_some_and(|name| name.starts_with("uint"));
+        let is_unsigned =
+            key == "format" && value.as_str().is_some_and(|name| name.starts_with("uint"));
         is_unsigned
-            || (["description", "summary", "title", "version", "url"].contains(&key) && value.is_string())
+            || (["description", "summary", "title", "version", "url"].contains(&key)
+                && value.is_string())
     };
     let is_input = path.contains("/inputSchema") || path.contains("/requestBody");
     match (then, now) {
@@ -25,7 +27,8 @@ fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
             let listed = |object: &serde_json::Map<_, _>| {
                 object.get("required").and_then(Value::as_array).map_or(0, Vec::len)
             };
-            let demands_more = (is_input && listed(now) > listed(then)).then(|| format!("{path}/required"));
+            let demands_more =
+                (is_input && listed(now) > listed(then)).then(|| format!("{path}/required"));
             let members = then.iter().filter(|(key, value)| !is_wording(key, value));
             let inner = members.flat_map(|(key, value)| {
                 breaks(value, now.get(key).unwrap_or(&json!("gone")), &format!("{path}/{key}"))
@@ -33,8 +36,9 @@ fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
             inner.chain(demands_more).collect()
         }
         (Value::Array(then), Value::Array(now)) => {
-            let lost =
-                then.iter().filter(|item| !now.iter().any(|other| breaks(item, other, path).is_empty()));
+            let lost = then
+                .iter()
+                .filter(|item| !now.iter().any(|other| breaks(item, other, path).is_empty()));
             lost.map(|item| format!("{path}/{item}")).collect()
         }
         _ if then == now => Vec::new(),
@@ -44,9 +48,12 @@ fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
 
 #[test]
 fn a_lost_field_or_a_new_demand_is_a_break_and_an_addition_is_not() {
-    let then = json!({"inputSchema": {"description": "a", "properties": {"mode": {"enum": ["on"]}}}});
+    let then =
+        json!({"inputSchema": {"description": "a", "properties": {"mode": {"enum": ["on"]}}}});
     let changed = |schema: Value| breaks(&then, &json!({"inputSchema": schema}), "");
-    assert!(changed(json!({"properties": {"mode": {"enum": ["off", "on"]}, "more": {}}})).is_empty());
+    assert!(
+        changed(json!({"properties": {"mode": {"enum": ["off", "on"]}, "more": {}}})).is_empty()
+    );
     assert_eq!(
         changed(json!({"properties": {}, "required": ["more"]})),
         ["/inputSchema/properties/mode", "/inputSchema/required"]
@@ -56,11 +63,18 @@ fn a_lost_field_or_a_new_demand_is_a_break_and_an_addition_is_not() {
 #[tokio::test]
 async fn rest_routes_and_mcp_tools_keep_their_arguments_and_fields() {
     let app = App::new().await;
-    let mut openapi: Value =
-        client().get(format!("{}/api/v1/openapi.json", app.url)).send().await.unwrap().json().await.unwrap();
+    let mut openapi: Value = client()
+        .get(format!("{}/api/v1/openapi.json", app.url))
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap();
     openapi["servers"].take();
     let eager = EagerClient::with(&app.mock.provider, &served(&example_toolbox()).await).await;
-    let mut tools = Mcp::connect(&app.url, &app.token).await.unwrap().0.list_all_tools().await.unwrap();
+    let mut tools =
+        Mcp::connect(&app.url, &app.token).await.unwrap().0.list_all_tools().await.unwrap();
     tools.extend(eager.session.list_all_tools().await.unwrap());
     let tools: BTreeMap<_, _> = tools.iter().map(|tool| (&tool.name, tool)).collect();
     for (name, now) in [("openapi.json", openapi), ("mcp-tools.json", json!(tools))] {
@@ -75,8 +89,10 @@ fn commands_keep_their_flags_and_variables() {
         help.iter().map(|(command, text)| (command, text.lines().collect())).collect();
     for then in snapshots("help.json", &json!(lines)) {
         for (command, lines) in then.as_object().unwrap() {
-            let released = lines.as_array().unwrap().iter().flat_map(|line| flags_in(line.as_str().unwrap()));
-            let lost: Vec<_> = released.filter(|flag| !flags_in(&help[command]).contains(flag)).collect();
+            let released =
+                lines.as_array().unwrap().iter().flat_map(|line| flags_in(line.as_str().unwrap()));
+            let lost: Vec<_> =
+                released.filter(|flag| !flags_in(&help[command]).contains(flag)).collect();
             assert!(lost.is_empty(), "{command} has lost {lost:?}");
         }
     }

@@ -77,16 +77,19 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
     for folder in releases() {
         let (then, database) = (read_json(folder.join("postgres.json")), restored(&folder));
         // Reports go back 30 days and budgets to the first of the month, so the sums are moved up to the present.
-        let days = database.sql("SELECT greatest(current_date - max(bucket)::date - 1, 0) FROM rollups");
+        let days =
+            database.sql("SELECT greatest(current_date - max(bucket)::date - 1, 0) FROM rollups");
         let tables_with = |column: &str| {
             database.sql(&format!("SELECT table_name FROM information_schema.columns WHERE table_schema = 'public' AND column_name = '{column}'"))
         };
         for table in tables_with("bucket").lines() {
-            database.sql(&format!("UPDATE {table} SET bucket = bucket + {days} * interval '24 hours'"));
+            database
+                .sql(&format!("UPDATE {table} SET bucket = bucket + {days} * interval '24 hours'"));
         }
         for table in tables_with("month").lines() {
-            database
-                .sql(&format!("UPDATE {table} SET month = date_trunc('month', now() AT TIME ZONE 'UTC')"));
+            database.sql(&format!(
+                "UPDATE {table} SET month = date_trunc('month', now() AT TIME ZONE 'UTC')"
+            ));
         }
         database.sql("UPDATE prune_marks SET called_at = now()");
 
@@ -95,8 +98,14 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         let mut session = Session::signed_out(&url);
         session
             .get(
-                succeed(&mut database.command(&["org", "sign-in", organisation, "--public-url", &url]))
-                    .trim(),
+                succeed(&mut database.command(&[
+                    "org",
+                    "sign-in",
+                    organisation,
+                    "--public-url",
+                    &url,
+                ]))
+                .trim(),
             )
             .await;
         let token = session.create("create_token", &[("name", "new")]).await;
@@ -111,8 +120,11 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         if folder.ends_with("0.1.0") {
             let unknown = json!({"model": "not recorded", "key": "not recorded", "person": "not recorded", "estimated_requests": null});
             assert_has!(
-                app.op("read_spend", json!({"window": "30d", "group_by": ["model", "key", "person"]})).await
-                    ["rows"],
+                app.op(
+                    "read_spend",
+                    json!({"window": "30d", "group_by": ["model", "key", "person"]})
+                )
+                .await["rows"],
                 [unknown]
             );
             assert_has!(overview, {"estimated_requests": null, "unpriced_tokens": null});
@@ -135,11 +147,22 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
 /// Takes a sample or gets a skip, and returns which, with the figures from before.
 async fn use_router(state: &Path) -> (bool, Value) {
     let mock = Mock::new().await;
-    let mut command =
-        proxium(&["local", "--plan-reuse=skip", "--min-samples=1", "--upstream", &mock.provider.base_url()]);
+    let mut command = proxium(&[
+        "local",
+        "--plan-reuse=skip",
+        "--min-samples=1",
+        "--upstream",
+        &mock.provider.base_url(),
+    ]);
     let router = Process::start(command.arg("--state-dir").arg(state));
-    let figures =
-        client().get(router.get("url") + "/_plan/stats").send().await.unwrap().json().await.unwrap();
+    let figures = client()
+        .get(router.get("url") + "/_plan/stats")
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap();
     let mut agent = Agent::new(&client(), Api::Chat, &router.get("url"), "sk-own", "Go.");
     agent.offer("read", &["path"]);
     mock.will(read("first").planning(json!([reading("a.rs")])));
@@ -163,10 +186,13 @@ async fn a_released_state_file_keeps_its_figures_and_its_gates() {
         std::fs::copy(folder.join("state.sqlite"), state.path().join("state.sqlite")).unwrap();
         let stats = succeed(proxium(&["stats", "--state-dir"]).arg(state.path()));
         assert_has!(serde_json::from_str::<Value>(&stats).unwrap(), {"requests": 2});
-        let [copy, original] =
-            [state.path(), &folder].map(|folder| std::fs::read(folder.join("state.sqlite")).unwrap());
+        let [copy, original] = [state.path(), &folder]
+            .map(|folder| std::fs::read(folder.join("state.sqlite")).unwrap());
         assert!(copy == original, "`stats` only reads");
         let (was_skipped, figures) = use_router(state.path()).await;
-        assert!(was_skipped && holds(&figures, &read_json(folder.join("state.json"))), "{figures:#}");
+        assert!(
+            was_skipped && holds(&figures, &read_json(folder.join("state.json"))),
+            "{figures:#}"
+        );
     }
 }

@@ -16,10 +16,14 @@ fn no_new_column_can_refuse_a_released_pods_row() {
         let before = database.sql(required);
         succeed(&mut database.command(&["migrate"]));
         let after = database.sql(required);
-        let is_of_a_released_table =
-            |column: &&str| before.lines().any(|old| old.split('.').next() == column.split('.').next());
-        let added: Vec<&str> =
-            after.lines().filter(is_of_a_released_table).filter(|column| !before.contains(column)).collect();
+        let is_of_a_released_table = |column: &&str| {
+            before.lines().any(|old| old.split('.').next() == column.split('.').next())
+        };
+        let added: Vec<&str> = after
+            .lines()
+            .filter(is_of_a_released_table)
+            .filter(|column| !before.contains(column))
+            .collect();
         assert_eq!(added, [""; 0]);
     }
 }
@@ -28,7 +32,11 @@ fn no_new_column_can_refuse_a_released_pods_row() {
 async fn entries_are_whole_until_the_upgrade_is_complete_and_conversations_outlive_that() {
     let database = restored(&releases()[0]);
     let start = |role| Process::start(&mut database.command(&[role]));
-    let fleet = Fleet { pods: vec![start("gateway"), start("gateway")], control: start("control"), database };
+    let fleet = Fleet {
+        pods: vec![start("gateway"), start("gateway")],
+        control: start("control"),
+        database,
+    };
     let app = fleet.app().await;
     app.set_pruning(json!({"mode": "on"})).await;
     fleet.settle(&app).await;

@@ -18,7 +18,11 @@ use crate::wire::{Json, Request};
 pub(crate) type Resolve<'a> = &'a dyn Fn(&Path) -> Option<PathBuf>;
 
 /// Whether Claude Code runs all of these calls with no verdict.
-pub(super) fn need_no_verdict(request: &Request<'_>, calls: &[Expected], resolve: Resolve<'_>) -> bool {
+pub(super) fn need_no_verdict(
+    request: &Request<'_>,
+    calls: &[Expected],
+    resolve: Resolve<'_>,
+) -> bool {
     let Some(context) = classifier_context(request.safeguards) else { return false };
     let Some(workspace) = Workspace::of(request, context) else { return false };
     calls.iter().all(|call| {
@@ -32,9 +36,11 @@ pub(super) fn need_no_verdict(request: &Request<'_>, calls: &[Expected], resolve
             "Glob" => is_inside("path") && is_inside("pattern"),
             "Bash" => {
                 let line = call.args["command"].as_str().unwrap_or_default();
-                let stays_inside = |word: &str| workspace.has(word) && !workspace.hides(word, resolve);
+                let stays_inside =
+                    |word: &str| workspace.has(word) && !workspace.hides(word, resolve);
                 !wants_shell_checked(context)
-                    && shell::operands(line).is_some_and(|words| words.iter().all(|word| stays_inside(word)))
+                    && shell::operands(line)
+                        .is_some_and(|words| words.iter().all(|word| stays_inside(word)))
             }
             _ => false,
         }
@@ -56,8 +62,13 @@ fn wants_shell_checked(context: Json<'_>) -> bool {
     let mode = context.get("permission_mode");
     context.get("classify_all_shell").is_true()
         || context.get("restricted").is_true()
-        || context.get("trusted_directories").get("block_reads_outside_working_directories").is_true()
-        || ["soft_deny", "hard_deny", "environment"].iter().any(|list| own_rules.get(list).is_filled())
+        || context
+            .get("trusted_directories")
+            .get("block_reads_outside_working_directories")
+            .is_true()
+        || ["soft_deny", "hard_deny", "environment"]
+            .iter()
+            .any(|list| own_rules.get(list).is_filled())
         || (mode.is_set() && !mode.is("auto"))
 }
 
@@ -74,8 +85,9 @@ impl Workspace {
         let stated = path(context.get("trusted_directories").get("primary").get("path"));
         let root = stated.or_else(|| working_folder(request))?;
         let current = path(context.get("live_cwd")).unwrap_or_else(|| root.clone());
-        let is_usable =
-            root.is_absolute() && current.starts_with(&root) && current.as_os_str().len() <= MAX_FOLDER_BYTES;
+        let is_usable = root.is_absolute()
+            && current.starts_with(&root)
+            && current.as_os_str().len() <= MAX_FOLDER_BYTES;
         is_usable.then_some(Self { root, current })
     }
 

@@ -41,12 +41,17 @@ impl Judging {
             _ if was_repaired => Some(Regret::ProviderError),
             Ending::Failed(status) if !is_auth_or_overload(status) => Some(Regret::ProviderError),
             Ending::Failed(_) | Ending::Broken => return Vec::new(),
-            Ending::Complete | Ending::Truncated => disowns(&answer.text).then_some(Regret::Disowned),
+            Ending::Complete | Ending::Truncated => {
+                disowns(&answer.text).then_some(Regret::Disowned)
+            }
         };
         let verdicts = self.skips.iter().enumerate().map(|(place, skip)| {
             let is_last = place + 1 == self.skips.len();
-            let repeated =
-                skip.calls.iter().any(|call| matcher.find(call).is_ok()).then_some(Regret::Repeated);
+            let repeated = skip
+                .calls
+                .iter()
+                .any(|call| matcher.find(call).is_ok())
+                .then_some(Regret::Repeated);
             Verdict { regret: on_the_last.filter(|_| is_last).or(repeated), ..skip.verdict.clone() }
         });
         verdicts.collect()

@@ -52,12 +52,16 @@ impl Pass {
         // With no journal, the injection is most likely the one that the conversation had. A request that drops
         // its tools has lost its cache without any help.
         if injection != before.injection && !incoming.is_state_unknown && request.has_tools() {
-            cache.set_rewrite(Editor::PlanReuse, cache.reusable.lost_to_preamble_edit(cache.warm_tokens()));
+            cache.set_rewrite(
+                Editor::PlanReuse,
+                cache.reusable.lost_to_preamble_edit(cache.warm_tokens()),
+            );
         }
         let judging = Judging::begin(request, &before.unjudged_skips);
         let mode_on = settings.mode != Mode::Off && request.has_tools();
         Self {
-            next_step: last_answer.and_then(|last| NextStep::select(&last, incoming, &before, &judging)),
+            next_step: last_answer
+                .and_then(|last| NextStep::select(&last, incoming, &before, &judging)),
             state: State { injection, mode_on, unjudged_skips: Vec::new(), ..before.clone() },
             before,
             settings,
@@ -70,7 +74,11 @@ impl Pass {
     }
 
     /// Injects, and returns the instruction. `plain_string` is for servers that take no free-form argument.
-    pub(crate) fn edit(&mut self, rewrite: &mut Rewrite<'_, '_>, plain_string: bool) -> Option<String> {
+    pub(crate) fn edit(
+        &mut self,
+        rewrite: &mut Rewrite<'_, '_>,
+        plain_string: bool,
+    ) -> Option<String> {
         let instruction = self.state.injection.as_ref()?.text();
         rewrite.inject(&instruction, plain_string, &mut self.state.instruction_in_history);
         Some(instruction)

@@ -57,15 +57,21 @@ impl NextStep {
         }
         let turn = request.history.turns.last()?;
         let folder = LazyCell::new(|| working_folder(request));
-        let file_exists = |path: &str| policy.files.is_some_and(|files| files.has(folder.as_deref(), path));
+        let file_exists =
+            |path: &str| policy.files.is_some_and(|files| files.has(folder.as_deref(), path));
         let (checks, selection) = select(request, turn, last.plans, settings.wide, &file_exists);
 
         let read = selection.as_ref().filter(|selection| selection.only_reads);
         let resolve = |path: &Path| (policy.files?.resolve)(path);
         let obstacle = read.and_then(|read| {
-            withheld(request, &read.calls, incoming.first_kept_thinking.unwrap_or(usize::MAX), &resolve)
-                // A real call must judge the skip before, or the regret would fall on this one.
-                .or(judging.lost_safeguards.then_some(Withheld::Safeguards))
+            withheld(
+                request,
+                &read.calls,
+                incoming.first_kept_thinking.unwrap_or(usize::MAX),
+                &resolve,
+            )
+            // A real call must judge the skip before, or the regret would fall on this one.
+            .or(judging.lost_safeguards.then_some(Withheld::Safeguards))
         });
         let gate = read.and_then(|read| policy.app.gates.pairs.get(&read.pair));
         let is_open = gate.is_some_and(|gate| gate.open);
@@ -75,11 +81,16 @@ impl NextStep {
         Some(Self {
             after: last.key,
             claim: last.claim,
-            planned: checks.iter().map(|check| check.entries.iter().map(calls_of).collect()).collect(),
+            planned: checks
+                .iter()
+                .map(|check| check.entries.iter().map(calls_of).collect())
+                .collect(),
             recording: RecordedStep {
                 version: before.injection.as_ref().map(|injection| injection.instruction.version),
                 wide: settings.wide,
-                interrupted: !checks.is_empty() && selection.is_none() && !only_results_follow(turn),
+                interrupted: !checks.is_empty()
+                    && selection.is_none()
+                    && !only_results_follow(turn),
                 ..RecordedStep::default()
             },
             checks,
@@ -98,8 +109,9 @@ impl NextStep {
         next_tools: Vec<String>,
         usage: Usage,
     ) -> Option<(Key, RecordedStep)> {
-        let taken =
-            |entries: &Vec<Vec<Expected>>| entries.iter().map(|calls| calls.iter().all(&came_next)).collect();
+        let taken = |entries: &Vec<Vec<Expected>>| {
+            entries.iter().map(|calls| calls.iter().all(&came_next)).collect()
+        };
         let step = || RecordedStep {
             checks: self.checks.clone(),
             taken: self.planned.iter().map(taken).collect(),

@@ -5,8 +5,8 @@ use crate::cache::Editor;
 use crate::ledger::{Counts, Price};
 use crate::savers::Answered;
 use crate::savers::plan::{
-    CallPlan, Checked, Decision, Entry, Facts, Matcher, Metric, Miss, Mode, State, Step, Trace, TracedCall,
-    TracedStep, TracedVerdict, Uninstructed, read_plans,
+    CallPlan, Checked, Decision, Entry, Facts, Matcher, Metric, Miss, Mode, State, Step, Trace,
+    TracedCall, TracedStep, TracedVerdict, Uninstructed, read_plans,
 };
 use crate::units::estimate_tokens;
 use crate::wire::{Answer, Ending, PLAN_ARGUMENT, Usage, label};
@@ -25,14 +25,22 @@ pub(crate) struct Settled {
 }
 
 impl Pass {
-    pub(crate) fn settle(self, answered: &Answered<'_>, was_repaired: bool, counts: &mut Counts) -> Settled {
+    pub(crate) fn settle(
+        self,
+        answered: &Answered<'_>,
+        was_repaired: bool,
+        counts: &mut Counts,
+    ) -> Settled {
         let answer = answered.answer;
         self.count_costs(answered, counts);
         let written = self.written_plans(answer);
-        let tools: Vec<String> = answer.calls.iter().map(|call| label(&call.tool.to_string())).collect();
+        let tools: Vec<String> =
+            answer.calls.iter().map(|call| label(&call.tool.to_string())).collect();
         let matcher = Matcher::new(&answer.calls);
-        let mut facts =
-            Facts { verdicts: self.judging.verdicts(answer, &matcher, was_repaired), ..self.blank_facts() };
+        let mut facts = Facts {
+            verdicts: self.judging.verdicts(answer, &matcher, was_repaired),
+            ..self.blank_facts()
+        };
         let mut matched = None;
         if answer.ending.is_answer() {
             matched = self.sample(answer, &matcher, &mut facts);
@@ -70,9 +78,11 @@ impl Pass {
         counts.add(Metric::PlanTokens, plans.output);
 
         // What the injection has grown by since the last call is a plan that was put back, among the new input.
-        let before = cache.last_call.as_ref().map(|call| call.injected_tokens).filter(|tokens| *tokens > 0);
+        let before =
+            cache.last_call.as_ref().map(|call| call.injected_tokens).filter(|tokens| *tokens > 0);
         let grown = self.injected_tokens.saturating_sub(before.unwrap_or(u64::MAX));
-        let injected = answer.usage().prefix(self.injected_tokens - grown) + answer.usage().suffix(grown);
+        let injected =
+            answer.usage().prefix(self.injected_tokens - grown) + answer.usage().suffix(grown);
         counts.add(Metric::InjectedTokens, injected.context());
         // A plan's own cost is that of its value. The model also had to write the argument's name.
         let plans_written = answer.calls.iter().filter(|call| call.plan.is_some()).count();
@@ -143,7 +153,12 @@ impl Pass {
     }
 
     /// After a match the chain goes on, unless the call brings its own plan.
-    fn plans(&self, answer: &Answer, written: Vec<Vec<Entry>>, matched: Option<usize>) -> Vec<CallPlan> {
+    fn plans(
+        &self,
+        answer: &Answer,
+        written: Vec<Vec<Entry>>,
+        matched: Option<usize>,
+    ) -> Vec<CallPlan> {
         let plans = answer.calls.iter().zip(written).enumerate().map(|(place, (call, entries))| {
             if entries.is_empty() {
                 let selection = self.next_step.as_ref()?.selection.as_ref();
@@ -161,7 +176,8 @@ impl Pass {
         else {
             return;
         };
-        let Some(selection) = self.next_step.as_ref().and_then(|step| step.selection.as_ref()) else {
+        let Some(selection) = self.next_step.as_ref().and_then(|step| step.selection.as_ref())
+        else {
             return;
         };
         for (traced, call) in trace.calls.iter_mut().zip(&answer.calls) {
@@ -172,11 +188,20 @@ impl Pass {
     }
 
     /// `calls` are the answer's tools, each with its plan.
-    pub(super) fn trace(&self, facts: &Facts, calls: impl Iterator<Item = (String, Vec<Entry>)>) -> Trace {
+    pub(super) fn trace(
+        &self,
+        facts: &Facts,
+        calls: impl Iterator<Item = (String, Vec<Entry>)>,
+    ) -> Trace {
         let without_result = |check: &Checked| Checked { result: String::new(), ..check.clone() };
         let verdicts = facts.verdicts.iter();
         Trace {
-            checks: self.next_step.iter().flat_map(|step| &step.checks).map(without_result).collect(),
+            checks: self
+                .next_step
+                .iter()
+                .flat_map(|step| &step.checks)
+                .map(without_result)
+                .collect(),
             step: facts
                 .step
                 .as_ref()
@@ -185,7 +210,9 @@ impl Pass {
                 .map(|verdict| TracedVerdict { pair: verdict.pair.clone(), regret: verdict.regret })
                 .collect(),
             repairs: Vec::new(),
-            calls: calls.map(|(tool, plan)| TracedCall { tool, plan, arguments: String::new() }).collect(),
+            calls: calls
+                .map(|(tool, plan)| TracedCall { tool, plan, arguments: String::new() })
+                .collect(),
         }
     }
 }

@@ -37,14 +37,19 @@ impl Pass {
             )
         });
         // With a provider that reports no usage, the request's size is all that there is to go by.
-        let reported =
-            if last_call.usage.context() == 0 { estimate_tokens(request.text().len()) } else { context };
+        let reported = if last_call.usage.context() == 0 {
+            estimate_tokens(request.text().len())
+        } else {
+            context
+        };
         let answer = SyntheticAnswer { calls: calls.collect(), context_tokens: reported, now_ms };
 
         // The provider sees nothing of this request, so its view is still the last real call's.
         let mut state = self.before.clone();
-        let made =
-            answer.calls.iter().map(|call| (call.call_id.clone(), call.tool.clone(), call.arguments.clone()));
+        let made = answer
+            .calls
+            .iter()
+            .map(|call| (call.call_id.clone(), call.tool.clone(), call.arguments.clone()));
         let avoided = avoided_usage(request.format, last_call, context, answer.output_tokens());
         state.unjudged_skips.push(UnjudgedSkip {
             after: step.claim,
@@ -57,7 +62,10 @@ impl Pass {
         });
         let tools: Vec<String> = answer.calls.iter().map(|call| call.tool.to_string()).collect();
         let is_made = |expected: &Expected| {
-            selection.calls.iter().any(|made| expected.tool == made.tool && expected.args == made.args)
+            selection
+                .calls
+                .iter()
+                .any(|made| expected.tool == made.tool && expected.args == made.args)
         };
         let facts = Facts {
             step: Some(Step {
@@ -86,7 +94,8 @@ impl Pass {
     /// An estimate of the context that a model would have read now.
     fn context_tokens(&self, request: &Request<'_>, last_call: &LastCall) -> Option<u64> {
         let after_last_call = last_call.usage.context() + last_call.usage.output;
-        let before = self.before.unjudged_skips.last().map_or(after_last_call, |skip| skip.context_tokens);
+        let before =
+            self.before.unjudged_skips.last().map_or(after_last_call, |skip| skip.context_tokens);
         Some(before + estimate_tokens(request.history.turns.last()?.followed_by_chars()))
     }
 }

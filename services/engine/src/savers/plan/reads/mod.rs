@@ -14,13 +14,18 @@ use crate::wire::SCRIPT_TOOL;
 
 /// `tool` includes its namespace, so another server's `read` is not one.
 pub fn is_read_tool(tool: &str) -> bool {
-    let of_codeindex = ["mcp__codeindex__", "codeindex_"].iter().find_map(|prefix| tool.strip_prefix(prefix));
+    let of_codeindex =
+        ["mcp__codeindex__", "codeindex_"].iter().find_map(|prefix| tool.strip_prefix(prefix));
     match of_codeindex {
         Some("status" | "search" | "analyze" | "plan_change") => true,
         Some(name) => {
-            !name.contains("__") && ["find_", "get_", "read_"].iter().any(|verb| name.starts_with(verb))
+            !name.contains("__")
+                && ["find_", "get_", "read_"].iter().any(|verb| name.starts_with(verb))
         }
-        None => matches!(tool, "read" | "grep" | "glob" | "ls" | "list" | "Read" | "Grep" | "Glob" | "LS"),
+        None => matches!(
+            tool,
+            "read" | "grep" | "glob" | "ls" | "list" | "Read" | "Grep" | "Glob" | "LS"
+        ),
     }
 }
 
@@ -28,13 +33,14 @@ pub fn is_read_tool(tool: &str) -> bool {
 pub fn proven_read(tool: &str, args: &Value) -> Option<Vec<Vec<String>>> {
     if tool == SCRIPT_TOOL {
         let calls = commands_in_script(args.as_str()?)?;
-        let each: Option<Vec<_>> = calls.iter().map(|args| proven_read("exec_command", args)).collect();
+        let each: Option<Vec<_>> =
+            calls.iter().map(|args| proven_read("exec_command", args)).collect();
         return Some(each?.concat());
     }
     let line = shell_argument(tool)?;
     let is_harmless = |(name, value): (&String, &Value)| match name.as_str() {
-        "description" | "timeout" | "timeout_ms" | "workdir" | "yield_time_ms" | "max_output_tokens"
-        | "login" => true,
+        "description" | "timeout" | "timeout_ms" | "workdir" | "yield_time_ms"
+        | "max_output_tokens" | "login" => true,
         "sandbox_permissions" if value == "use_default" => true,
         // The others leave the sandbox, run in the background, or choose the shell.
         other => other == line || value.is_null() || value == false,
@@ -51,7 +57,8 @@ mod tests {
     #[test]
     fn reads_are_known_by_namespace_and_name() {
         for tool in
-            "read grep glob ls list Read Grep Glob LS mcp__codeindex__search codeindex_find_refs".split(' ')
+            "read grep glob ls list Read Grep Glob LS mcp__codeindex__search codeindex_find_refs"
+                .split(' ')
         {
             assert!(is_read_tool(tool), "{tool}");
         }
@@ -63,8 +70,11 @@ mod tests {
     #[test]
     fn a_shell_call_must_stay_in_its_sandbox_and_in_the_foreground() {
         assert!(
-            proven_read("Bash", &json!({"command": "ls", "description": "List", "run_in_background": false}))
-                .is_some()
+            proven_read(
+                "Bash",
+                &json!({"command": "ls", "description": "List", "run_in_background": false})
+            )
+            .is_some()
         );
         for (tool, args) in [
             ("Bash", json!({"command": "ls", "dangerouslyDisableSandbox": true})),

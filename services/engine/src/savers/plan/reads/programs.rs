@@ -23,7 +23,12 @@ const PROGRAMS: [Flags; 25] = [
     ("grep", GREP_SHORT, GREP_VALUED, GREP_LONG),
     ("head", "qv", "cn", "lines bytes"),
     ("jq", "cejMnrsS", "", "arg raw-output compact-output"),
-    ("ls", "aAcCdFghiklLnoprRsStuU", "", "all almost-all color human-readable recursive reverse sort"),
+    (
+        "ls",
+        "aAcCdFghiklLnoprRsStuU",
+        "",
+        "all almost-all color human-readable recursive reverse sort",
+    ),
     ("nl", "", "bnsvw", ""),
     ("pwd", "LP", "", ""),
     ("realpath", "ems", "", "relative-to"),
@@ -82,10 +87,13 @@ pub(super) fn only_reads(words: &[String]) -> bool {
         ["echo", ..] => true,
         ["git", ref rest @ ..] => git_only_reads(rest),
         ["sed", "-n", script, ref files @ ..] => {
-            SED_PRINTS.as_ref().is_some_and(|prints| prints.is_match(script)) && !files.iter().any(is_flag)
+            SED_PRINTS.as_ref().is_some_and(|prints| prints.is_match(script))
+                && !files.iter().any(is_flag)
         }
         ["find", ref rest @ ..] => rest.iter().all(|word| {
-            !is_flag(word) || is_listed(FIND, word) || word[1..].starts_with(|c: char| c.is_ascii_digit())
+            !is_flag(word)
+                || is_listed(FIND, word)
+                || word[1..].starts_with(|c: char| c.is_ascii_digit())
         }),
         // Its second operand is where it writes.
         ["uniq", ref rest @ ..] => rest.iter().all(|word| is_listed("-c -d -i -u", word)),
@@ -110,7 +118,9 @@ pub(super) fn only_reads(words: &[String]) -> bool {
                 rest.iter().copied().filter(|word| !is_listed("-L -I -P", word)).collect();
             PROGRAMS.iter().any(|flags| flags.0 == "tree" && allows(flags, &others))
         }
-        [program, ref rest @ ..] => PROGRAMS.iter().any(|flags| flags.0 == program && allows(flags, rest)),
+        [program, ref rest @ ..] => {
+            PROGRAMS.iter().any(|flags| flags.0 == program && allows(flags, rest))
+        }
         [] => false,
     }
 }
@@ -119,7 +129,9 @@ pub(super) fn only_reads(words: &[String]) -> bool {
 fn is_no_file(word: &str) -> bool {
     let mut parts = word.split('/').filter(|part| !["", ".", ".."].contains(part));
     let from_root = word.starts_with('/') || word.starts_with("../");
-    from_root && word != "/dev/null" && parts.next().is_some_and(|first| ["dev", "proc"].contains(&first))
+    from_root
+        && word != "/dev/null"
+        && parts.next().is_some_and(|first| ["dev", "proc"].contains(&first))
 }
 
 fn git_only_reads(mut words: &[&str]) -> bool {
@@ -145,7 +157,9 @@ fn git_only_reads(mut words: &[&str]) -> bool {
 
 fn allows((_, short, valued, long): &Flags, words: &[&str]) -> bool {
     words.iter().all(|word| match (word.strip_prefix("--"), word.strip_prefix('-')) {
-        (Some(name), _) => name.is_empty() || is_listed(long, name.split('=').next().unwrap_or_default()),
+        (Some(name), _) => {
+            name.is_empty() || is_listed(long, name.split('=').next().unwrap_or_default())
+        }
         (_, Some(cluster)) => cluster
             .chars()
             .take_while(|flag| !valued.contains(*flag))

@@ -20,13 +20,17 @@ pub fn commands_in_script(script: &str) -> Option<Vec<Value>> {
     if script.len() > MAX_SCRIPT_BYTES {
         return None;
     }
-    stacker::maybe_grow((script.len() + 16) * STACK_PER_BYTE, (script.len() + 32) * STACK_PER_BYTE, || {
-        let allocator = Allocator::default();
-        let parsed = Parser::new(&allocator, script, SourceType::mjs()).parse();
-        let mut proof = Proof::default();
-        parsed.program.body.iter().try_for_each(|statement| proof.statement(statement))?;
-        (parsed.diagnostics.is_empty() && !proof.commands.is_empty()).then_some(proof.commands)
-    })
+    stacker::maybe_grow(
+        (script.len() + 16) * STACK_PER_BYTE,
+        (script.len() + 32) * STACK_PER_BYTE,
+        || {
+            let allocator = Allocator::default();
+            let parsed = Parser::new(&allocator, script, SourceType::mjs()).parse();
+            let mut proof = Proof::default();
+            parsed.program.body.iter().try_for_each(|statement| proof.statement(statement))?;
+            (parsed.diagnostics.is_empty() && !proof.commands.is_empty()).then_some(proof.commands)
+        },
+    )
 }
 
 /// Each method gives `None` for what it does not know to be harmless.
@@ -42,7 +46,9 @@ impl Proof {
             Statement::EmptyStatement(_) => Some(()),
             Statement::ExpressionStatement(statement) => self.expression(&statement.expression),
             Statement::VariableDeclaration(declaration) => self.declaration(declaration),
-            Statement::BlockStatement(block) => block.body.iter().try_for_each(|inner| self.statement(inner)),
+            Statement::BlockStatement(block) => {
+                block.body.iter().try_for_each(|inner| self.statement(inner))
+            }
             Statement::ForOfStatement(each) => {
                 let ForStatementLeft::VariableDeclaration(item) = &each.left else { return None };
                 self.expression(&each.right)?;
@@ -68,7 +74,8 @@ impl Proof {
 
     fn name(&mut self, pattern: &BindingPattern<'_>) -> Option<()> {
         let BindingPattern::BindingIdentifier(identifier) = pattern else { return None };
-        (!GLOBALS.contains(&identifier.name.as_str())).then(|| self.names.push(identifier.name.to_string()))
+        (!GLOBALS.contains(&identifier.name.as_str()))
+            .then(|| self.names.push(identifier.name.to_string()))
     }
 
     fn expression(&mut self, expression: &Expression<'_>) -> Option<()> {
@@ -105,7 +112,8 @@ impl Proof {
             self.commands.push(literal_object(argument.as_expression()?)?);
             return Some(());
         }
-        let is_known = call.callee.is_specific_id("text") || is("Promise", "all") || is("JSON", "stringify");
+        let is_known =
+            call.callee.is_specific_id("text") || is("Promise", "all") || is("JSON", "stringify");
         is_known.then(|| self.expression(argument.as_expression()?))?
     }
 }

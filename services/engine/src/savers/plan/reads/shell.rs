@@ -40,8 +40,11 @@ pub fn proven_commands(line: &str) -> Option<Vec<Vec<String>>> {
         in_command &= !gap.contains('\n');
         match node.kind() {
             _ if !gap.trim().is_empty() => return None,
-            "command" if !in_command => commands.push(words(node, line).filter(|words| only_reads(words))?),
-            "file_redirect" if in_command && DISCARDS.contains(&text.replacen("> ", ">", 1).as_str()) => {}
+            "command" if !in_command => {
+                commands.push(words(node, line).filter(|words| only_reads(words))?)
+            }
+            "file_redirect"
+                if in_command && DISCARDS.contains(&text.replacen("> ", ">", 1).as_str()) => {}
             "|" | "&&" | "||" | ";" if in_command => {}
             _ => return None,
         }
@@ -54,7 +57,10 @@ pub fn proven_commands(line: &str) -> Option<Vec<Vec<String>>> {
 fn words(command: Node<'_>, line: &str) -> Option<Vec<String>> {
     let text = line.get(command.byte_range())?;
     let is_word = |node: Node<'_>| {
-        matches!(node.kind(), "command_name" | "word" | "number" | "string" | "raw_string" | "concatenation")
+        matches!(
+            node.kind(),
+            "command_name" | "word" | "number" | "string" | "raw_string" | "concatenation"
+        )
     };
     let is_plain = command.children(&mut command.walk()).all(is_word) && stands_for_itself(text);
     shlex::split(text).filter(|_| is_plain)
@@ -73,16 +79,20 @@ fn stands_for_itself(command: &str) -> bool {
             (Some('\''), _) => {}
             (_, '\\') if letters.next().is_none_or(|next| next == '\n') => return false,
             (_, '`') => return false,
-            (Some(_), '$') if !matches!(letters.peek(), Some('"' | '|' | ')' | ' ')) => return false,
+            (Some(_), '$') if !matches!(letters.peek(), Some('"' | '|' | ')' | ' ')) => {
+                return false;
+            }
             (Some(_), _) => {}
             (None, '\'' | '"') => quote = Some(letter),
             (
                 None,
-                '$' | '*' | '?' | '[' | ']' | '{' | '}' | '(' | ')' | '<' | '>' | '&' | '|' | ';' | '\n'
-                | '#',
+                '$' | '*' | '?' | '[' | ']' | '{' | '}' | '(' | ')' | '<' | '>' | '&' | '|' | ';'
+                | '\n' | '#',
             ) => return false,
             (None, '~') if starts_word || matches!(before, '=' | ':') => return false,
-            (None, '=' | '!' | '^') if starts_word && letters.peek().is_some_and(|next| *next != ' ') => {
+            (None, '=' | '!' | '^')
+                if starts_word && letters.peek().is_some_and(|next| *next != ' ') =>
+            {
                 return false;
             }
             (None, _) => {}
