@@ -54,7 +54,7 @@ impl From<&RequestLog> for Call {
     }
 }
 
-/// Of a conversation, or of all those of a session.
+/// Of one session's calls in a conversation, or of all its calls.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Sums {
     pub(crate) counts: Counts,
@@ -86,10 +86,36 @@ pub(crate) fn add(
         params![day, request.source, request.model, text(&of_day)],
     )?;
 
-    let id = request.conversation.into_bytes();
+    add_to_session(tx, request, counts, cache_seconds)
+}
+
+/// A forked session goes on with its original's conversation, so a row's id is the conversation's
+/// followed by the session's. A call that names no session goes to the conversation's latest row.
+fn add_to_session(
+    tx: &Connection,
+    request: &RequestLog,
+    counts: &Counts,
+    cache_seconds: Option<u32>,
+) -> Result<()> {
+    let conversation = request.conversation.as_bytes().as_slice();
+    // No text has this byte, so every id of the conversation sorts before this one.
+    let end = [conversation, [0xff_u8].as_slice()].concat();
+    let latest = tx.query_row(
+        "SELECT id, sums FROM conversations WHERE id >= ?1 AND id < ?2 ORDER BY called_ms DESC LIMIT 1",
+        params![conversation, end],
+        |row| Ok((row.get::<_, Vec<u8>>(0)?, json::<Sums>(row, 1)?)),
+    );
+    let (latest_id, latest) =
+        latest.optional()?.unwrap_or_else(|| (conversation.to_vec(), Sums::default()));
+    let id = match &request.session {
+        Some(session) => [conversation, session.as_bytes()].concat(),
+        None => latest_id,
+    };
     let stored =
-        tx.query_row("SELECT sums FROM conversations WHERE id = ?1", [id], |row| json(row, 0));
+        tx.query_row("SELECT sums FROM conversations WHERE id = ?1", [&id], |row| json(row, 0));
     let mut sums: Sums = stored.optional()?.unwrap_or_default();
+    // The cache is the conversation's, whichever session renewed it.
+    sums.cache_ms = latest.cache_ms;
     sums.counts.merge(counts);
     let called_ms = request.started_at.timestamp_millis();
     let format = if request.endpoint == "/messages" { Format::Messages } else { Format::Responses };
