@@ -78,17 +78,19 @@ impl fmt::Display for Stats {
             for Row { key, sums } in rows {
                 let (calls, failed) = (sums.requests.grouped(), sums.errors.grouped());
                 let (spend, net) = (sums.spend_usd.dollars(), sums.net_all_in_usd.signed());
+                let partial = sums.spend_usd.partial(sums.coverage.unpriced_requests);
                 writeln!(
                     f,
-                    "  {:<32}{calls:>9}{failed:>9}{spend:>12}{net:>12}",
+                    "  {:<32}{calls:>9}{failed:>9}{spend:>12}{net:>12}{partial}",
                     key.replace(char::is_control, "")
                 )?;
             }
             writeln!(f)?;
         }
+        let partial = total.spend_usd.partial(total.coverage.unpriced_requests);
         write!(
             f,
-            "In all: {}, {} failed. Spend {}. Saved net, all in: {}.{}",
+            "In all: {}, {} failed. Spend {}{partial}. Saved net, all in: {}{partial}.{}",
             total.requests.of("call"),
             total.errors.grouped(),
             total.spend_usd.or_tokens(total.coverage.unpriced_tokens),
@@ -105,11 +107,12 @@ pub fn status_line(state_dir: &Path, session: &str) -> Result<String, Error> {
     if totals.requests == 0 {
         return Ok("Proxium: no calls in this session".to_owned());
     }
+    let partial = totals.spend_usd.partial(totals.coverage.unpriced_requests);
     let mut parts = vec![format!(
-        "Proxium: {} spent",
+        "Proxium: {} spent{partial}",
         totals.spend_usd.or_tokens(totals.coverage.unpriced_tokens)
     )];
-    parts.extend(totals.net_all_in_usd.map(|net| format!("{} saved net", net.signed())));
+    parts.extend(totals.net_all_in_usd.map(|net| format!("{} saved net{partial}", net.signed())));
     parts.extend(sums.cache_ms.map(|(renewed, lifetime)| {
         match renewed + lifetime - chrono::Utc::now().timestamp_millis() {
             ..=0 => "cache cold".to_owned(),

@@ -1,6 +1,6 @@
 //! What the router says when its agent has ended.
 
-use proxium_engine::ledger::Controls;
+use proxium_engine::ledger::{Controls, Coverage};
 use proxium_engine::plan::PlanReport;
 use proxium_engine::prune::PruneReport;
 use proxium_engine::savers::{ProjectSettings, Reports, SaverStatus};
@@ -38,9 +38,10 @@ impl LocalRouter {
         let remedy =
             if totals.coverage.unpriced_requests > 0 { " Give a price with --prices." } else { "" };
         let mut lines = vec![format!(
-            "Proxium: {} {calls}, spend {}.{}{remedy}",
+            "Proxium: {} {calls}, spend {}{}.{}{remedy}",
             totals.requests.grouped(),
             totals.spend.usd.or_tokens(totals.coverage.unpriced_tokens),
+            totals.spend.usd.partial(totals.coverage.unpriced_requests),
             totals.coverage.in_words(),
         )];
         if autopilot.totals.errors > 0 {
@@ -57,8 +58,11 @@ impl LocalRouter {
             ));
         }
         if options.settings.autopilot.is_on() {
-            lines.extend(autopilot.apps.iter().flat_map(|app| &app.savers).map(of_saver));
-            lines.push(format!("Saved net, all in: {}.", autopilot.totals.net_all_in_usd.signed()));
+            for app in &autopilot.apps {
+                lines.extend(app.savers.iter().map(|saver| of_saver(saver, app.totals.coverage)));
+            }
+            let saved = net(autopilot.totals.net_all_in_usd, autopilot.totals.coverage);
+            lines.push(format!("Saved net, all in: {saved}."));
             return lines.join("\n");
         }
         if options.settings.plan.mode != plan::Mode::Off {
@@ -77,9 +81,17 @@ impl LocalRouter {
     }
 }
 
-fn of_saver(SaverStatus { saver, status, net_all_in_usd }: &SaverStatus) -> String {
+/// A net saving, marked if it is partial.
+fn net(usd: Option<f64>, coverage: Coverage) -> String {
+    format!("{}{}", usd.signed(), usd.partial(coverage.unpriced_requests))
+}
+
+fn of_saver(
+    SaverStatus { saver, status, net_all_in_usd }: &SaverStatus,
+    coverage: Coverage,
+) -> String {
     let state = status.state.to_string().to_lowercase();
-    format!("{saver}: {state} ({}). {}", net_all_in_usd.signed(), status.sentence)
+    format!("{saver}: {state} ({}). {}", net(*net_all_in_usd, coverage), status.sentence)
 }
 
 fn of_plan_reuse(PlanReport { totals, .. }: &PlanReport) -> String {
@@ -88,13 +100,13 @@ fn of_plan_reuse(PlanReport { totals, .. }: &PlanReport) -> String {
         totals.skips.grouped(),
         totals.matches.grouped(),
         totals.samples.grouped(),
-        totals.net_all_in.usd.signed(),
+        net(totals.net_all_in.usd, totals.coverage),
     )
 }
 
 fn of_pruning(PruneReport { totals, .. }: &PruneReport) -> String {
     let tokens = totals.net_all_in.grouped();
-    let usd = totals.net_all_in_usd.signed();
+    let usd = net(totals.net_all_in_usd, totals.coverage);
     format!("Pruning: saved net, all in: {tokens} equivalent input tokens ({usd}).")
 }
 
@@ -103,6 +115,6 @@ fn of_caching(CachingReport { totals, .. }: &CachingReport) -> String {
         "Cache keeping: pings {}, pauses kept {}. Saved net, all in: {}.",
         totals.pings.count.grouped(),
         totals.kept.count.grouped(),
-        totals.net_all_in_usd.signed(),
+        net(totals.net_all_in_usd, totals.coverage),
     )
 }

@@ -94,6 +94,15 @@ pub trait Dollars: Copy {
         }
     }
 
+    /// ` (partial: 5 unpriced)`, to follow a total that leaves out so many calls. Empty if the total
+    /// is whole, or if there is none.
+    fn partial(self, unpriced_calls: impl Count) -> String {
+        if self.amount().is_none() || unpriced_calls.value() <= 0 {
+            return String::new();
+        }
+        format!(" (partial: {} unpriced)", unpriced_calls.grouped())
+    }
+
     fn signed(self) -> String {
         format!("{}{}", if self.amount() > Some(0.0) { "+" } else { "" }, self.dollars())
     }

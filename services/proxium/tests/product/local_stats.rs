@@ -29,6 +29,13 @@ fn stats(state: &Path) -> std::process::Command {
     proxium(&["stats", "--state-dir", state.to_str().unwrap()])
 }
 
+fn status_line(state: &Path, session: &str) -> String {
+    let dir = scratch();
+    let input = dir.path().join("input");
+    std::fs::write(&input, json!({"session_id": session}).to_string()).unwrap();
+    succeed(stats(state).arg("--status-line").stdin(std::fs::File::open(input).unwrap()))
+}
+
 async fn sample(router: &Process, mock: &Mock, task: &str) {
     let mut agent = agent(router, task);
     mock.will(grep().planning(json!([reading("a.rs")])));
@@ -112,17 +119,66 @@ async fn stats_and_the_status_line_say_what_was_spent_and_how_long_the_cache_las
     let sums = json!({"requests": 3, "errors": 1, "spend_usd": 2, "net_all_in_usd": 0});
     let shown: Value = serde_json::from_str(&succeed(&mut stats(&state))).unwrap();
     assert_has!(shown, {"requests": 3, "spend_usd": 2, "days": [sums], "apps": [sums], "models": [merged(sums.clone(), json!({"key": "claude-opus-4-5"}))]});
-    let line = |session: &str| {
-        let input = dir.path().join("input");
-        std::fs::write(&input, json!({"session_id": session}).to_string()).unwrap();
-        succeed(stats(&state).arg("--status-line").stdin(std::fs::File::open(input).unwrap()))
-    };
+    let line = |session: &str| status_line(&state, session);
     assert!(
         line("a").starts_with("Proxium: $1.00 spent · $0 saved net · cache warm for "),
         "{}",
         line("a")
     );
     assert!(line("b").ends_with("1 failed\n") && line("c").contains("no calls"));
+}
+
+#[tokio::test]
+async fn the_status_line_gives_a_session_and_its_fork_each_their_own_calls() {
+    let (dir, mock) = (scratch(), Mock::new().await);
+    let router = Process::start(&mut local(dir.path(), &mock, &["--plan-reuse=shadow"]));
+    let mut agent = agent(&router, "original");
+    for turn in 0..5 {
+        if turn == 3 {
+            agent.headers.pop();
+            agent.headers.push(("x-claude-code-session-id", "fork".to_owned()));
+        }
+        let bill = Bill { cache_write: 160_000, ..Bill::default() };
+        mock.will(Move { bill: Some(bill), ..Move::says("Done.") });
+        agent.ask().await.unwrap();
+        agent.say("Go on.");
+        page(&router).await;
+    }
+    for (session, start) in [("original", "Proxium: $3.00 spent"), ("fork", "Proxium: $2.00 spent")]
+    {
+        let line = status_line(dir.path(), session);
+        assert!(line.starts_with(start), "{line}");
+    }
+}
+
+#[tokio::test]
+async fn a_routers_total_that_leaves_out_unpriced_calls_is_marked_where_it_stands() {
+    let (dir, mock) = (scratch(), Mock::new().await);
+    let mut script = String::new();
+    for model in ["new-model"; 5].into_iter().chain(["claude-opus-4-5"]) {
+        let bill = Bill { input: 420, ..Bill::default() };
+        mock.will(Move { bill: Some(bill), ..Move::says("Done.") });
+        let body = json!({"model": model, "max_tokens": 10, "messages": [{"role": "user", "content": "Go."}]});
+        script += r#"curl -s "$ANTHROPIC_BASE_URL/v1/messages" -H 'x-api-key: k' "#;
+        script += &format!("-H 'x-claude-code-session-id: a' --json '{body}'\n");
+    }
+    let mut command = local(dir.path(), &mock, &["--plan-reuse=off", "--", "sh", "-c", &script]);
+    command.env_remove("PROXIUM_JSON");
+    let output = tokio::process::Command::from(command).output().await.unwrap();
+    let summary = String::from_utf8(output.stderr).unwrap();
+    let table = succeed(stats(dir.path()).env_remove("PROXIUM_JSON"));
+    let line = status_line(dir.path(), "a");
+    let router = Process::start(&mut local(dir.path(), &mock, &[]));
+    let shown = page(&router).await;
+    for (output, words) in [
+        (&summary, "6 calls, spend $0.0021 (partial: 5 unpriced)."),
+        (&table, "Spend $0.0021 (partial: 5 unpriced)."),
+        (&table, "$0.0021          $0 (partial: 5 unpriced)\n"),
+        (&line, "$0.0021 spent (partial: 5 unpriced)"),
+        (&shown, "<b>$0.0021<small> (partial: 5 unpriced)</small></b>"),
+    ] {
+        assert!(output.contains(words), "{words}: {output}");
+    }
 }
 
 #[test]
