@@ -56,6 +56,9 @@ pub(crate) struct Command {
     pub(crate) forecast_usd: Option<f64>,
     /// For the plans and the pruning that the autopilot would turn on.
     pub(crate) ceiling_usd: Option<f64>,
+    /// The mark for both figures.
+    #[serde(skip)]
+    partial: String,
 }
 
 impl Command {
@@ -84,6 +87,7 @@ impl Command {
             line: format!("proxium local --auto{flag} -- {program}"),
             forecast_usd: forecast.and_then(in_dollars),
             ceiling_usd: in_dollars(ceiling),
+            partial: figures.partial(),
         })
     }
 
@@ -92,12 +96,16 @@ impl Command {
     }
 
     pub(crate) fn in_words(&self) -> String {
+        let partial = &self.partial;
         let forecast = self.forecast_usd.map(|usd| {
-            format!(" The forecast for keeping the cache is {}, with an API key.", usd.dollars())
+            format!(
+                " The forecast for keeping the cache is {}{partial}, with an API key.",
+                usd.dollars()
+            )
         });
-        let ceiling = self
-            .ceiling_usd
-            .map(|usd| format!(" The ceiling for plans and pruning is {}.", usd.dollars()));
+        let ceiling = self.ceiling_usd.map(|usd| {
+            format!(" The ceiling for plans and pruning is {}{partial}.", usd.dollars())
+        });
         format!(
             "This would save most. It turns on each saver that can act, with a cap on its loss.{}{}",
             forecast.unwrap_or_default(),

@@ -1,63 +1,21 @@
-//! Finds transcripts, and reads and replays them on several threads.
+//! Reads and replays transcripts on several threads.
 
 use std::fs::File;
+use std::io::Read as _;
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
-use crate::read::read_store;
+use crate::read::{read_storage_folder, read_store};
 use crate::replayed::Replayed;
-use crate::{Run, Tally, Unreadable, read_runs};
+use crate::{PassedOver, Run, Tally, Transcript, Unreadable, read_runs};
 
 /// Each holds a file's runs in memory, and one thread adds up for them all.
 const MAX_READERS: usize = 4;
 
-#[derive(Debug)]
-pub struct Transcript {
-    pub path: PathBuf,
-    pub bytes: u64,
-}
-
-/// Every file at or under `paths`, largest first: a resumed copy then comes before the run that it repeats.
-pub fn find(paths: &[PathBuf], tally: &mut Tally) -> Vec<Transcript> {
-    let mut found = Vec::new();
-    for (root, entry) in paths.iter().flat_map(|root| {
-        walkdir::WalkDir::new(root).follow_links(true).into_iter().map(move |entry| (root, entry))
-    }) {
-        match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
-            Ok((about, _)) if about.is_dir() => {}
-            // A pipe is read only if it was asked for by name.
-            Ok((about, entry)) if about.is_file() || entry.depth() == 0 => {
-                found.push(Transcript { bytes: about.len(), path: entry.into_path() })
-            }
-            Ok((_, entry)) => tally.skip(entry.path(), &Unreadable::NoTranscript),
-            Err(error) => tally.skip(error.path().unwrap_or(root), &error),
-        }
-    }
-    found.sort_by(|a, b| b.bytes.cmp(&a.bytes).then_with(|| a.path.cmp(&b.path)));
-    found.dedup_by(|a, b| a.path == b.path);
-    found
-}
-
-/// Where the agents keep their transcripts, as far as those places exist.
-pub fn usual_places(home: &Path) -> Vec<PathBuf> {
-    let folder = |variable: &str, default: &str| {
-        std::env::var_os(variable).map_or_else(|| home.join(default), PathBuf::from)
-    };
-    let codex = folder("CODEX_HOME", ".codex");
-    let places = [
-        folder("CLAUDE_CONFIG_DIR", ".claude").join("projects"),
-        codex.join("sessions"),
-        codex.join("archived_sessions"),
-        folder("XDG_DATA_HOME", ".local/share").join("opencode/opencode.db"),
-    ];
-    places.into_iter().filter(|place| place.exists()).collect()
-}
-
 enum Read {
     Run(Box<(Run, Option<Replayed>)>),
-    /// With the number of damaged lines.
-    End(Result<usize, Unreadable>),
+    End(Result<PassedOver, Unreadable>),
 }
 
 /// The runs are added in the order of `transcripts`, so the result does not depend on the threads.
@@ -90,8 +48,8 @@ pub fn read_all(
                         tally.add_replayed(&run, replayed);
                         continue;
                     }
-                    Read::End(Ok(damaged_lines)) => {
-                        tally.note_damage(&transcript.path, damaged_lines)
+                    Read::End(Ok(passed_over)) => {
+                        tally.note_passed_over(&transcript.path, passed_over)
                     }
                     Read::End(Err(reason)) => tally.skip(&transcript.path, &reason),
                 }
@@ -107,9 +65,21 @@ fn send_runs(path: &Path, replay: impl Fn(&Run) -> Option<Replayed>, sender: &Sy
         let replayed = replay(&run);
         drop(sender.send(Read::Run(Box::new((run, replayed)))));
     };
-    let outcome = match path.extension().is_some_and(|extension| extension == "db") {
-        true => read_store(path, send),
-        false => File::open(path).map_err(Unreadable::from).and_then(|file| read_runs(file, send)),
+    let outcome = if path.is_dir() {
+        read_storage_folder(path, send)
+    } else if is_database(path) {
+        read_store(path, send)
+    } else {
+        File::open(path).map_err(Unreadable::from).and_then(|file| read_runs(file, send))
     };
     drop(sender.send(Read::End(outcome)));
+}
+
+/// By its name, or by SQLite's header.
+fn is_database(path: &Path) -> bool {
+    let mut start = [0; 16];
+    // A pipe can be read only once.
+    let was_read =
+        path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+    path.extension().is_some_and(|end| end == "db") || (was_read && start == *b"SQLite format 3\0")
 }

@@ -8,6 +8,7 @@ mod bill;
 mod caching;
 mod costs;
 mod files;
+mod find;
 mod identity;
 mod oracle;
 mod page;
@@ -22,10 +23,11 @@ mod tally;
 
 pub use crate::oracle::{Reach, skippable_steps};
 pub use crate::pricing::{Pricing, UnpricedModel};
-pub use crate::read::{Unreadable, read_runs};
+pub use crate::read::{PassedOver, Unreadable, read_runs};
 pub use crate::report::{Report, SkippedFile};
 pub use crate::run::{Call, Run, Step};
 pub use crate::tally::Tally;
 
-pub use crate::files::{Transcript, find, read_all, usual_places};
+pub use crate::files::read_all;
+pub use crate::find::{Transcript, find, usual_places};
 pub use crate::tables::{Grouping, Selection};

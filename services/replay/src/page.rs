@@ -9,7 +9,7 @@ use proxium_pages::chart::Chart;
 use proxium_pages::show::{Count, Dollars};
 use strum::VariantArray;
 
-use crate::show::percent;
+use crate::show::{UNKNOWN_RECORDS, percent};
 use crate::{Grouping, Report};
 
 const MAX_BARS: i64 = 90;

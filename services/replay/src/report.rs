@@ -37,6 +37,16 @@ pub struct Report {
     /// Lines that were no JSON, and were passed over.
     pub(crate) damaged_lines: usize,
     pub(crate) damaged_files: Vec<String>,
+    pub(crate) unknown_records: Vec<UnknownRecords>,
+}
+
+/// The records of one type, or the rows of one table, that no reader knows. They may hold calls.
+#[derive(Debug, Serialize)]
+pub(crate) struct UnknownRecords {
+    #[serde(rename = "type")]
+    pub(crate) kind: String,
+    pub(crate) count: usize,
+    pub(crate) first_file: String,
 }
 
 #[derive(Debug, Serialize)]

@@ -17,6 +17,12 @@ pub struct Run {
     /// A subagent's is that of the session that started it.
     pub session: String,
     pub is_subagent: bool,
+    /// One call that the agent made beside a conversation. It does not count as a run.
+    pub(crate) is_side_call: bool,
+    /// Codex's id for this conversation.
+    pub(crate) thread: String,
+    /// The threads whose history this one may repeat.
+    pub(crate) ancestors: Vec<String>,
     /// What the user said before the first answer.
     pub task: String,
     pub steps: Vec<Step>,
@@ -26,6 +32,12 @@ pub struct Run {
 #[derive(Debug, Default)]
 pub struct Step {
     pub(crate) identity: Identity,
+    /// A name that no other call has. Empty if the transcript gives none.
+    pub(crate) id: String,
+    /// Codex's counts after this call, which a copy keeps even if it keeps nothing else.
+    pub(crate) running_counts: String,
+    /// The session that the call's own record names. If empty, it is the run's.
+    pub(crate) session: String,
     /// When the call began, in seconds.
     pub at: Option<f64>,
     pub model: String,

@@ -10,6 +10,12 @@ use crate::report::{Ceiling, Figures, SpentOn};
 use crate::tables::Row;
 use crate::{Grouping, Report};
 
+/// The JSON has them all.
+const SHOWN_UNKNOWN_TYPES: usize = 20;
+
+pub(crate) const UNKNOWN_RECORDS: &str =
+    "Records of unknown types were passed over. Any calls in them are not counted:";
+
 /// Each with its name, its share, and its dollars if it has any.
 type Rows = Vec<(String, f64, String)>;
 
@@ -35,11 +41,17 @@ fn ceilings(ceiling: &Ceiling) -> Vec<(&'static str, f64)> {
 impl Figures {
     pub(crate) fn size(&self) -> String {
         format!(
-            "{}, {}, {} spent",
+            "{}, {}, {} spent{}",
             (self.runs as u64).of("run"),
             (self.steps as u64).of("model call"),
-            self.usd.or_tokens((self.tokens.context() + self.tokens.output).cast_signed())
+            self.usd.or_tokens((self.tokens.context() + self.tokens.output).cast_signed()),
+            self.partial()
         )
+    }
+
+    /// The mark for each of these figures that is in dollars.
+    pub(crate) fn partial(&self) -> String {
+        self.usd.partial(self.unpriced_steps as u64)
     }
 
     /// What the dollars leave out, and what to do about the misses.
@@ -103,11 +115,14 @@ pub(crate) fn percent(share: f64) -> String {
 
 impl Row {
     pub(crate) fn spend(&self) -> String {
-        match (self.usd, self.unpriced_steps) {
-            (None, _) => "no price".to_owned(),
-            (usd, 0) => usd.dollars(),
-            (usd, unpriced) => format!("{} + {} unpriced", usd.dollars(), unpriced.grouped()),
+        if self.usd.is_none() {
+            return "no price".to_owned();
         }
+        self.usd.dollars()
+    }
+
+    pub(crate) fn partial(&self) -> String {
+        self.usd.partial(self.unpriced_steps)
     }
 }
 
@@ -131,9 +146,10 @@ fn write_table(f: &mut fmt::Formatter<'_>, grouping: Grouping, rows: &[Row]) -> 
         let (input, output) = (row.tokens.context().short(), row.tokens.output.short());
         writeln!(
             f,
-            "  {key:<44}{:>9}{input:>9}{output:>9} {:>10}",
+            "  {key:<44}{:>9}{input:>9}{output:>9} {:>10}{}",
             row.steps.grouped(),
-            row.spend()
+            row.spend(),
+            row.partial()
         )?;
     }
     writeln!(f)
@@ -153,7 +169,7 @@ impl fmt::Display for Report {
         for agent in &self.agents {
             writeln!(f, "{}: {}", agent.agent, agent.figures.size())?;
             for (title, rows) in agent.figures.sections() {
-                writeln!(f, "  {title}")?;
+                writeln!(f, "  {title}{}", agent.figures.partial())?;
                 for (name, share, worth) in rows {
                     writeln!(f, "    {name:<32}{:>7}{worth:>11}", percent(share))?;
                 }
@@ -174,6 +190,9 @@ impl fmt::Display for Report {
         }
         if self.damaged_lines > 0 {
             writeln!(f, "{}\n", self.damage())?;
+        }
+        if !self.unknown_records.is_empty() {
+            writeln!(f, "{UNKNOWN_RECORDS}\n  {}\n", self.unknown().join("\n  "))?;
         }
         for file in &self.skipped {
             writeln!(f, "Skipped {}: {}.", file.path.escape_debug(), label(&file.reason))?;
@@ -213,6 +232,20 @@ impl Report {
             self.damaged_lines,
             files.join(", ")
         )
+    }
+
+    /// A line for each type.
+    pub(crate) fn unknown(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for records in self.unknown_records.iter().take(SHOWN_UNKNOWN_TYPES) {
+            let count = (records.count as u64).of("record");
+            let file = records.first_file.escape_debug();
+            lines.push(format!("{}: {count}, first in {file}", records.kind));
+        }
+        if self.unknown_records.len() > SHOWN_UNKNOWN_TYPES {
+            lines.push("and more, which --json lists".to_owned());
+        }
+        lines
     }
 
     pub(crate) fn unpriced(&self) -> String {

@@ -39,7 +39,8 @@ impl Grouping {
             Self::Day => day.map(|day| day.to_string()).unwrap_or_default(),
             Self::Project => run.project.chars().take(300).collect(),
             Self::Model => label(&step.model),
-            Self::Session => label(&run.session),
+            Self::Session if step.session.is_empty() => label(&run.session),
+            Self::Session => label(&step.session),
         };
         if key.is_empty() { UNKNOWN.to_owned() } else { key }
     }

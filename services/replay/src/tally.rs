@@ -13,9 +13,9 @@ use crate::caching::Caching;
 use crate::costs::{Costs, Sums};
 use crate::identity::Counted;
 use crate::replayed::Replayed;
-use crate::report::{Agent, WHY_A_CEILING};
+use crate::report::{Agent, UnknownRecords, WHY_A_CEILING};
 use crate::tables::{Selection, Tables};
-use crate::{Pricing, Report, Run, SkippedFile};
+use crate::{PassedOver, Pricing, Report, Run, SkippedFile};
 
 #[derive(Default)]
 pub struct Tally {
@@ -28,6 +28,8 @@ pub struct Tally {
     unpriced_models: BTreeSet<String>,
     skipped: Vec<SkippedFile>,
     damaged: BTreeMap<String, usize>,
+    /// By their type.
+    unknown: BTreeMap<String, UnknownRecords>,
 }
 
 impl Tally {
@@ -44,11 +46,23 @@ impl Tally {
             .push(SkippedFile { path: path.display().to_string(), reason: reason.to_string() });
     }
 
-    pub fn note_damage(&mut self, path: &Path, lines: usize) {
-        self.damaged.extend((lines > 0).then(|| (path.display().to_string(), lines)));
+    pub(crate) fn note_passed_over(&mut self, path: &Path, passed_over: PassedOver) {
+        let path = path.display().to_string();
+        for (kind, count) in passed_over.unknown {
+            let records = self.unknown.entry(kind.clone()).or_insert_with(|| UnknownRecords {
+                kind,
+                count: 0,
+                first_file: path.clone(),
+            });
+            records.count += count;
+        }
+        if passed_over.damaged_lines > 0 {
+            self.damaged.insert(path, passed_over.damaged_lines);
+        }
     }
 
-    /// Steps that an earlier run had too count once, and a run that starts like another is the same run.
+    /// Steps that an earlier run had too count once, and a run that starts like another is the same run,
+    /// unless it is a subagent that was given its parent's history.
     pub fn add(&mut self, run: &Run) {
         self.add_replayed(run, Replayed::of(run, &self.pricing, self.selection));
     }
@@ -61,10 +75,9 @@ impl Tally {
     }
 
     pub(crate) fn add_replayed(&mut self, run: &Run, replayed: Option<Replayed>) {
-        let mut new_steps: Vec<usize> =
-            (0..run.steps.len()).filter(|at| !self.counted.contains(&run.steps[*at])).collect();
-        let is_new_run = new_steps.first() == Some(&0);
-        new_steps.iter().for_each(|at| self.counted.insert(&run.steps[*at]));
+        let mut new_steps = self.counted.add(run);
+        let is_spawned = run.is_subagent && !run.ancestors.is_empty();
+        let is_new_run = (new_steps.first() == Some(&0) || is_spawned) && !run.is_side_call;
         new_steps.retain(|at| self.selection.has(&run.steps[*at]));
         let Some(replayed) = replayed.filter(|_| !new_steps.is_empty()) else { return };
         let listed = &replayed.listed;
@@ -117,6 +130,7 @@ impl Tally {
             skipped: self.skipped,
             damaged_lines: self.damaged.values().sum(),
             damaged_files: self.damaged.into_keys().collect(),
+            unknown_records: self.unknown.into_values().collect(),
         }
     }
 }

@@ -159,7 +159,7 @@ fn every_format_and_every_way_of_saving_it_gives_the_same_result() {
         let report = replay_of(files);
         assert_eq!(report["damaged_lines"] != 0, files == [untidy.as_bytes()], "copy {at}");
         assert_eq!(
-            merged(report, json!({"damaged_lines": 0, "damaged_files": []})),
+            merged(report, json!({"damaged_lines": 0, "damaged_files": [], "unknown_records": []})),
             expected,
             "copy {at}"
         );

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use proxium_engine::wire::{Json, Metered};
 
-use super::{Gathering, call, seconds, text_of};
+use super::claude_side_calls::SideCalls;
+use super::no_call::CLAUDE_RECORDS;
+use super::{Gathering, PassedOver, call, seconds, text_of};
 use crate::identity::Identity;
 use crate::{Run, Step};
 
@@ -14,6 +16,7 @@ pub(super) struct Reader {
     threads: BTreeMap<String, Thread>,
     /// A resumed session writes records again.
     records: HashSet<String>,
+    side_calls: SideCalls,
 }
 
 #[derive(Default)]
@@ -27,13 +30,25 @@ struct Thread {
 }
 
 impl Reader {
-    pub(super) fn take(&mut self, record: Json<'_>) {
+    pub(super) fn take(&mut self, record: Json<'_>, passed_over: &mut PassedOver) {
         let kind = record.get("type");
+        let is_message = kind.is("assistant") || kind.is("user");
+        if !is_message && !CLAUDE_RECORDS.contains(&kind.escaped()) {
+            passed_over.add_unknown(kind.escaped(), 1);
+        } else if record.get("agentId").is("model-calls") {
+            self.side_calls.take(record);
+        } else if is_message {
+            self.take_message(record);
+        } else if record.get("attachment").get("came").get("usage").is_object() {
+            // A side call's usage is known only in the file of side calls.
+            passed_over.add_unknown("attachment/model_call", 1);
+        }
+    }
+
+    fn take_message(&mut self, record: Json<'_>) {
         let message = record.get("message");
         let uuid = record.get("uuid");
-        if !(kind.is("assistant") || kind.is("user"))
-            || (uuid.is_string() && !self.records.insert(uuid.escaped().to_owned()))
-        {
+        if uuid.is_string() && !self.records.insert(uuid.escaped().to_owned()) {
             return;
         }
         let owner = record.get("parent_tool_use_id").or(record.get("agentId")).escaped();
@@ -42,10 +57,8 @@ impl Reader {
             .entry(format!("{owner}{}", record.get("isSidechain").is_true()))
             .or_default();
         thread.gathering.run.is_subagent = !owner.is_empty() || record.get("isSidechain").is_true();
-        thread
-            .gathering
-            .place(record.get("cwd"), record.get("sessionId").or(record.get("session_id")));
-        if kind.is("assistant") {
+        thread.gathering.place(record.get("cwd"), session_of(record));
+        if record.get("type").is("assistant") {
             return thread.answer(record);
         }
         thread.asked_at = seconds(record.get("timestamp"));
@@ -60,15 +73,20 @@ impl Reader {
     }
 
     pub(super) fn runs(self) -> impl Iterator<Item = Run> {
-        self.threads.into_values().map(
+        let conversations = self.threads.into_values().map(
             |Thread { gathering: Gathering { mut run, .. }, answers, .. }| {
                 for (step, (id, stamp)) in run.steps.iter_mut().zip(answers) {
                     step.identity = Identity::of(step, &id, &stamp);
                 }
                 Run { agent: "claude-code".to_owned(), ..run }
             },
-        )
+        );
+        conversations.chain(self.side_calls.runs)
     }
+}
+
+fn session_of(record: Json<'_>) -> Json<'_> {
+    record.get("sessionId").or(record.get("session_id"))
 }
 
 impl Thread {
@@ -86,6 +104,7 @@ impl Thread {
             let step = Step {
                 model: message.get("model").text().into_owned(),
                 at: self.asked_at.take().or(seconds(stamp)),
+                session: session_of(record).text().into_owned(),
                 ..Step::default()
             };
             self.gathering.run.steps.push(step);

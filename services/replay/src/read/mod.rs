@@ -1,20 +1,30 @@
 //! Transcripts, as the agents leave them on disk.
 
 mod claude;
+mod claude_side_calls;
 mod codex;
+#[rustfmt::skip]
+mod no_call;
 mod opencode;
+mod opencode_folder;
 mod opencode_store;
+mod opening;
+mod passed_over;
 mod recorded;
 mod records;
 
 use std::collections::HashMap;
 use std::io::{self, Read};
+use std::ops::ControlFlow;
 
 use chrono::{DateTime, Utc};
 use proxium_engine::wire::Json;
 use serde_json::Value;
 
+pub(crate) use self::opencode_folder::{is_storage_folder, read_storage_folder};
 pub(crate) use self::opencode_store::read_store;
+pub(crate) use self::opening::Opening;
+pub use self::passed_over::PassedOver;
 use self::records::MAX_RECORD_BYTES;
 use crate::{Call, Run};
 
@@ -28,28 +38,41 @@ pub enum Unreadable {
     Locked,
     #[error("it cannot be read as opencode's store: {0}")]
     Store(rusqlite::Error),
+    #[error("it is a database with none of the tables that opencode is known to keep calls in")]
+    UnknownStore,
     #[error(transparent)]
     Io(#[from] io::Error),
 }
 
-/// Hands over each run as soon as it is whole. Returns how many damaged lines were passed over. A file that is cut
-/// off ends there.
-pub fn read_runs(file: impl Read, mut each: impl FnMut(Run)) -> Result<usize, Unreadable> {
+/// Hands over each run as soon as it is whole. A file that is cut off ends there.
+pub fn read_runs(file: impl Read, mut each: impl FnMut(Run)) -> Result<PassedOver, Unreadable> {
     let mut found = false;
     let mut give = |run: Run| {
-        found |= !run.steps.is_empty();
-        each(run);
+        if !run.steps.is_empty() {
+            found = true;
+            each(run);
+        }
     };
+    let mut passed_over = PassedOver::default();
     let mut claude = claude::Reader::default();
     let mut codex = codex::Reader::default();
-    let damaged_lines = records::each(file, |record| match record {
-        run if run.get("steps").exists() => give(recorded::run(run)),
-        export if export.get("messages").exists() => give(opencode::run(export)),
-        record if record.get("payload").exists() => codex.take(record),
-        record => claude.take(record),
+    let damaged_lines = records::each(file, |record| {
+        if record.get("steps").exists() {
+            give(recorded::run(record));
+        } else if record.get("messages").exists() && !record.get("type").exists() {
+            give(opencode::run(record, &mut passed_over));
+        } else if record.get("payload").exists() {
+            codex.take(record, &mut passed_over);
+        } else {
+            claude.take(record, &mut passed_over);
+        }
+        ControlFlow::Continue(())
     })?;
     claude.runs().chain([codex.run()]).for_each(give);
-    found.then_some(damaged_lines).ok_or(Unreadable::NoTranscript)
+    if !found {
+        return Err(Unreadable::NoTranscript);
+    }
+    Ok(PassedOver { damaged_lines, ..passed_over })
 }
 
 /// A run whose results arrive apart from their calls.

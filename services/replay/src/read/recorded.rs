@@ -17,7 +17,6 @@ pub(super) fn run(run: Json<'_>) -> Run {
             let cache_write_1h = tokens(usage.get("cache_write_1h")).min(written);
             let calls = recorded.get("calls").items();
             let mut step = Step {
-                identity: Identity::default(),
                 at: seconds(recorded.get("at")),
                 model: model.clone(),
                 text: recorded.get("text").text().into_owned(),
@@ -36,6 +35,7 @@ pub(super) fn run(run: Json<'_>) -> Run {
                 }
                 .into(),
                 user: recorded.get("user").text().into_owned(),
+                ..Step::default()
             };
             step.identity = Identity::of(&step, name, "");
             step
@@ -47,6 +47,6 @@ pub(super) fn run(run: Json<'_>) -> Run {
         steps: steps.collect(),
         project: run.get("project").text().into_owned(),
         session: run.get("id").text().into_owned(),
-        is_subagent: false,
+        ..Run::default()
     }
 }

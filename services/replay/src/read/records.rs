@@ -1,6 +1,7 @@
 //! A file's JSON objects: one to a line, indented, or in an array; plain, or compressed.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::ops::ControlFlow;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use proxium_engine::wire::{Doc, Json};
@@ -12,8 +13,11 @@ pub(super) const MAX_RECORD_BYTES: usize = 256 << 20;
 /// A file whose first lines hold no JSON at all is something else.
 const MAX_FOREIGN_LINES: usize = 100;
 
-/// Returns how many lines, or values of an indented file, were no JSON object.
-pub(super) fn each(file: impl Read, mut take: impl FnMut(Json<'_>)) -> Result<usize, Unreadable> {
+/// Reads until `take` breaks. Returns how many lines, or values of an indented file, were no JSON object.
+pub(super) fn each(
+    file: impl Read,
+    mut take: impl FnMut(Json<'_>) -> ControlFlow<()>,
+) -> Result<usize, Unreadable> {
     let decoded = DecodeReaderBytesBuilder::new()
         .strip_bom(true)
         .utf8_passthru(true)
@@ -22,12 +26,16 @@ pub(super) fn each(file: impl Read, mut take: impl FnMut(Json<'_>)) -> Result<us
     let mut record = Vec::new();
     let mut damaged = 0;
     let mut has_read_any = false;
-    while (has_read_any || damaged < MAX_FOREIGN_LINES)
+    let mut flow = ControlFlow::Continue(());
+    while flow.is_continue()
+        && (has_read_any || damaged < MAX_FOREIGN_LINES)
         && next_line(&mut text, &mut record, !has_read_any)?
     {
         damaged += values(record.trim_ascii(), &mut |object| {
             has_read_any = true;
-            take(object);
+            if flow.is_continue() {
+                flow = take(object);
+            }
         });
     }
     Ok(damaged)
