@@ -32,5 +32,8 @@ chart
 while read -r option; do chart --set "$option"; done <deploy/chart-options.txt
 chart --set "$(paste -s -d , deploy/chart-options.txt)"
 
+helm template proxium deploy/helm/proxium --set gateway.memoryMb=2000 | grep 'memory: 3000Mi' >/dev/null ||
+  fail "the gateway's memory limit does not follow gateway.memoryMb"
+
 actionlint .github/workflows/*.yml
 echo "The compose file, the chart and the release workflow pass."

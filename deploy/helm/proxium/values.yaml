@@ -40,7 +40,9 @@ gateway:
   drainTimeout: 600
   # Serves /metrics on each pod's port 9090, with prometheus.io annotations. No Service has that port.
   metrics: false
-  # There is no memory limit, because each project may hold 1 GB of request bodies in a pod.
+  # All that a pod holds of requests, answers, pings and waiting records. Its container's memory limit is 1.5 times
+  # this, unless `resources` sets one.
+  memoryMb: 1024
   resources:
     requests: {cpu: 500m, memory: 256Mi}
 

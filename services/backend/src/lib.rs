@@ -13,7 +13,8 @@ use proxium_engine::holdout::Unit;
 
 pub use self::ids::{KEY_PREFIX, MAX_APPS, OVERFLOW_APP, OrgId, ProjectId, app_name, digest};
 pub use self::project::{
-    Budget, BudgetScope, KeyConfig, ProjectConfig, ProviderConfig, Target, UnreadableProject,
+    Budget, BudgetScope, KeyConfig, ProjectConfig, ProviderConfig, StoredKey, Target,
+    UnreadableProject,
 };
 pub use self::record::{AGENT_HUNG_UP, CallError, Details, Record, Refuser, RequestLog};
 

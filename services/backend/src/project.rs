@@ -14,11 +14,12 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::ProjectId;
+use crate::{OrgId, ProjectId};
 
 #[derive(Debug)]
 pub struct ProjectConfig {
     pub id: ProjectId,
+    pub organisation: OrgId,
     /// Until the keys' budgets renew.
     pub month_left: Duration,
     pub instruction: Instruction,
@@ -26,11 +27,20 @@ pub struct ProjectConfig {
     /// The hard ones of the organisation, the project and the organisation's members.
     pub budgets: Vec<Budget>,
     /// In the order that they are chosen in, each with its name and key.
-    pub providers: Vec<(String, ProviderConfig, Option<SecretString>)>,
+    pub providers: Vec<(String, ProviderConfig, StoredKey)>,
     pub routes: BTreeMap<String, Vec<Target>>,
     pub prices: BTreeMap<String, Price>,
     pub settings: ProjectSettings,
     pub apps: BTreeMap<String, AppState>,
+}
+
+/// The credential that a tenant has stored for a provider.
+#[derive(Clone, Debug)]
+pub enum StoredKey {
+    Absent,
+    Present(SecretString),
+    /// It was encrypted under a secret that this process does not have.
+    Unreadable,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

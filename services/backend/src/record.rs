@@ -81,6 +81,17 @@ pub struct Details {
 }
 
 impl Details {
+    /// Takes out all that can quote the conversation: plans, arguments and the provider's message.
+    pub fn remove_quotes(&mut self) {
+        self.plan_reuse.checks.clear();
+        for call in &mut self.plan_reuse.calls {
+            call.plan.clear();
+            call.arguments.clear();
+        }
+        if let Some(CallError { by: Refuser::Provider, message }) = &mut self.error {
+            "only admins and the person who made the call can read why".clone_into(message);
+        }
+    }
     /// `None` if there is nothing to keep.
     pub fn to_json(&self) -> Option<String> {
         serde_json::to_string(self).ok().filter(|_| *self != Self::default())

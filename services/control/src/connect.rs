@@ -1,7 +1,7 @@
 //! The shell lines that point an agent at Proxium. They read the key from `PROXIUM_KEY`, and leave the
 //! agent's own login and configuration files alone.
 
-use proxium_gateway::OPENAI_BASE_PATH;
+use proxium_gateway::{OPENAI_BASE_PATH, REPLACED_URL_HEADER};
 use serde_json::json;
 use url::{Host, Url};
 
@@ -34,12 +34,14 @@ fn past_any_proxy(gateway_url: &Url) -> String {
 }
 
 fn claude_code(gateway_url: &Url) -> Recipe {
-    let headers =
-        r#""$(printf 'x-proxium-key: %s\n%s' "$PROXIUM_KEY" "$ANTHROPIC_CUSTOM_HEADERS")""#;
+    // The headers come first, so that they name the address that the line replaces.
+    let headers = format!(
+        r#""$(printf 'x-proxium-key: %s\n{REPLACED_URL_HEADER}: %s\n%s' "$PROXIUM_KEY" "$ANTHROPIC_BASE_URL" "$ANTHROPIC_CUSTOM_HEADERS")""#
+    );
     Recipe {
         name: "Claude Code",
         command: format!(
-            "ANTHROPIC_BASE_URL={} ANTHROPIC_CUSTOM_HEADERS={headers} claude",
+            "ANTHROPIC_CUSTOM_HEADERS={headers} ANTHROPIC_BASE_URL={} claude",
             link(gateway_url, "")
         ),
         caveat: "It keeps its login, sessions and tools. Behind any gateway, it stops fetching the settings that an \

@@ -38,6 +38,7 @@ pub async fn found_organisation(store: &Store, name: &str) -> Result<Founded> {
         only_project: None,
         read_only: false,
         expires_at,
+        made_by_token: None,
     };
     let (_, admin_token) = token::issue(store, &mut tenant, &first).await?;
     tenant.commit().await?;
@@ -64,7 +65,7 @@ impl Founded {
     }
 }
 
-/// A link that signs the organisation's oldest owner in, for a day or until the next one is made.
+/// A link that signs the organisation's oldest owner in once, within a day. It replaces any earlier one.
 pub async fn sign_in_link(store: &Store, organisation: OrgId, public_url: &Url) -> Result<String> {
     let mut tenant = store.tenant(organisation).await?;
     let owner = tenant.members().await?.into_iter().find(|member| member.role == Role::Owner);

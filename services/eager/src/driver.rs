@@ -152,23 +152,21 @@ impl<'d> Driver<'d> {
                 }
             };
             let is_effect = !self.execution.broker.calls[id].flags.side_effect_free;
-            let recorded = match self
-                .recorded
-                .filter(|_| is_effect)
-                .map(|effects| effects.get(request.epoch))
-            {
-                Some(Some(effect)) if effect.request == request => {
-                    Some((effect.answer.clone(), effect.length))
-                }
-                Some(_) => {
-                    self.execution.abandon(
+            let recorded =
+                match self.recorded.filter(|_| is_effect).map(|effects| effects.get(request.epoch))
+                {
+                    Some(Some(effect)) if effect.request == request => {
+                        Some((effect.answer.clone(), effect.length))
+                    }
+                    Some(_) => {
+                        self.execution.abandon(
                         "the program took another path, because its reads now give other results"
                             .to_owned(),
                     );
-                    continue;
-                }
-                None => None,
-            };
+                        continue;
+                    }
+                    None => None,
+                };
             let tools = self.tools.clone();
             let timings = self.timings.clone();
             let began = self.began;

@@ -8,11 +8,17 @@ use axum::http::{HeaderMap, HeaderValue, header};
 use bytes::Bytes;
 use flate2::bufread::MultiGzDecoder;
 use http_body_util::{BodyExt, Limited};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use proxium_engine::wire::{Doc, InvalidJson};
 
+use crate::memory::Reservation;
 use crate::refusal::Refusal;
+use crate::workload::Workload;
 
 pub(crate) const MAX_BYTES: usize = 32 * 1024 * 1024;
+/// What any call takes: its task, and the buffers of its two connections.
+pub(crate) const CALL_BYTES: usize = 128 << 10;
+/// A body counts twice, since a growing buffer and an edit can each need a copy.
+const COPIES: usize = 2;
 const INFLATE_BYTES: usize = 16 * 1024;
 const READ_TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -20,13 +26,13 @@ const READ_TIMEOUT: Duration = Duration::from_secs(300);
 pub(crate) struct Unread(pub(crate) Body);
 
 impl Unread {
-    /// The body counts against `budget` for as long as the permit is kept.
-    pub(crate) async fn read<'a>(
+    /// `memory` grows by what the body takes, before that is allocated.
+    pub(crate) async fn read(
         &mut self,
         headers: &HeaderMap,
-        budget: &'a Semaphore,
+        memory: &mut Reservation,
         limit: usize,
-    ) -> Result<(Bytes, SemaphorePermit<'a>), Refusal> {
+    ) -> Result<Bytes, Refusal> {
         let compression = match headers.get(header::CONTENT_ENCODING).map(HeaderValue::as_bytes) {
             None | Some(b"identity") => None,
             Some(b"gzip") => Some(Compression::Gzip),
@@ -40,7 +46,7 @@ impl Unread {
         if announced > limit {
             return Err(Refusal::TooLarge { limit });
         }
-        let mut body = Counted::new(budget, announced, limit)?;
+        let mut body = Counted::new(memory, announced, limit)?;
         let reading = async {
             while let Some(frame) = self.0.frame().await {
                 body.extend(&frame.map_err(unreadable)?.into_data().unwrap_or_default())?;
@@ -55,7 +61,7 @@ impl Unread {
             // A small body can take long to inflate, and other tenants' streams are on this thread.
             body = tokio::task::block_in_place(|| body.inflated(compression))?;
         }
-        Ok((body.bytes.into(), body.permit))
+        Ok(body.bytes.into())
     }
 }
 
@@ -69,18 +75,35 @@ enum Compression {
     Zstd,
 }
 
-/// Bytes that count against their project's memory budget.
+/// Indexes a body. `memory` grows by what the index and the request's view of it take.
+pub(crate) fn index<'a>(body: &'a [u8], memory: &mut Reservation) -> Result<Doc<'a>, Refusal> {
+    let before = memory.bytes();
+    let mut index_up_to = |values: usize| -> Result<Doc<'a>, Refusal> {
+        memory.resize(before + Doc::index_bytes(values))?;
+        Ok(Workload::of(body.len()).run(|| Doc::from_bytes_up_to(body, values))?)
+    };
+    // Conversations have a value for every 30 bytes or more. The densest JSON has one for every two.
+    let doc = match index_up_to(1024 + body.len() / 24) {
+        Err(Refusal::InvalidJson(InvalidJson::TooLarge)) => index_up_to(1 + body.len() / 2)?,
+        indexed => indexed?,
+    };
+    memory.resize(before + doc.request_bytes())?;
+    Ok(doc)
+}
+
+/// Bytes that count against the pod's memory.
 struct Counted<'a> {
     bytes: Vec<u8>,
     limit: usize,
-    budget: &'a Semaphore,
-    permit: SemaphorePermit<'a>,
+    memory: &'a mut Reservation,
+    /// The length that `memory` has room for.
+    reserved: usize,
 }
 
 impl<'a> Counted<'a> {
-    fn new(budget: &'a Semaphore, expected: usize, limit: usize) -> Result<Self, Refusal> {
-        let permit = budget.try_acquire_many(expected as u32).map_err(|_| Refusal::Busy)?;
-        Ok(Self { bytes: Vec::with_capacity(expected), limit, budget, permit })
+    fn new(memory: &'a mut Reservation, expected: usize, limit: usize) -> Result<Self, Refusal> {
+        memory.resize(memory.bytes() + COPIES * expected)?;
+        Ok(Self { bytes: Vec::with_capacity(expected), limit, memory, reserved: expected })
     }
 
     fn extend(&mut self, chunk: &[u8]) -> Result<(), Refusal> {
@@ -88,8 +111,10 @@ impl<'a> Counted<'a> {
         if length > self.limit {
             return Err(Refusal::TooLarge { limit: self.limit });
         }
-        let lacking = length.saturating_sub(self.permit.num_permits());
-        self.permit.merge(self.budget.try_acquire_many(lacking as u32).map_err(|_| Refusal::Busy)?);
+        if length > self.reserved {
+            self.memory.resize(self.memory.bytes() + COPIES * (length - self.reserved))?;
+            self.reserved = length;
+        }
         self.bytes.extend_from_slice(chunk);
         Ok(())
     }
@@ -102,7 +127,7 @@ impl<'a> Counted<'a> {
             }
         };
         let (mut plain, mut chunk) =
-            (Self::new(self.budget, 0, self.limit)?, vec![0; INFLATE_BYTES]);
+            (Self::new(self.memory, 0, self.limit)?, vec![0; INFLATE_BYTES]);
         loop {
             match decoder.read(&mut chunk).map_err(unreadable)? {
                 0 => return Ok(plain),

@@ -22,6 +22,7 @@ use crate::caller::Caller;
 use crate::failure::Credentials;
 use crate::project::{Destination, Tariff};
 use crate::publisher::{Receipts, Urgency};
+use crate::relay::AnswerMemory;
 use crate::workload::Workload;
 use crate::{Pod, trace, warm};
 
@@ -44,6 +45,8 @@ pub(crate) struct Booking {
     pub(crate) relay: Option<Relay>,
     /// Present if pings may follow.
     pub(crate) sent: Option<warm::Sent>,
+    /// Present once the provider has been asked.
+    pub(crate) answer_memory: Option<AnswerMemory>,
 }
 
 impl Booking {
@@ -79,6 +82,7 @@ impl Booking {
             exchange: None,
             relay: None,
             sent: None,
+            answer_memory: None,
         }
     }
 
@@ -141,6 +145,10 @@ impl Booking {
 
     /// The provider answered with `status`, and the relay has seen all that there is of the answer.
     pub(crate) async fn answered(&mut self, status: StatusCode) {
+        if self.relay.as_ref().is_some_and(|relay| !relay.is_finished()) {
+            self.blame(Refuser::Provider, "its answer ended early, or was not in the API's format");
+            return self.failed(StatusCode::BAD_GATEWAY).await;
+        }
         let mut answer = self.take_answer();
         if !status.is_success() {
             answer.ending = Ending::Failed(status.as_u16());
@@ -266,7 +274,7 @@ impl Booking {
         };
         self.pod.metrics.count(&record.request);
         trace::end(std::mem::replace(&mut self.span, Span::none()), &record, self.tariff.profile);
-        self.pod.publisher.publish(record, urgency)
+        self.pod.publisher.publish(record, self.caller.project.tenant(), urgency)
     }
 }
 

@@ -13,7 +13,7 @@ use proxium_engine::conversation::{Lookup, Recall};
 use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::label;
 use proxium_engine::savers::AppState;
-use proxium_engine::wire::{Doc, Format, Request};
+use proxium_engine::wire::{Format, Request};
 use proxium_engine::{Endpoint, Exchange, Policy};
 use uuid::Uuid;
 
@@ -24,9 +24,10 @@ use crate::client::Download;
 use crate::failure::{Credentials, message_in};
 use crate::project::Destination;
 use crate::refusal::Refusal;
+use crate::relay::AnswerMemory;
 use crate::upstream::unreachable;
 use crate::workload::Workload;
-use crate::{Pod, cloud, relay, sessions, trace};
+use crate::{Pod, cloud, relay, sessions, trace, warm};
 
 /// How long to wait for a slow journal once the provider has refused a request that was made without it.
 const SECOND_RECALL: Duration = Duration::from_secs(3);
@@ -141,16 +142,28 @@ async fn answer(
     let caller = booking.caller.clone();
     let project = &caller.project;
     booking.is_in_session(sessions::session_in(&parts.headers));
-    pod.limits.admit(&caller)?;
-    let budget = pod.limits.body_memory_budget(project.id);
-    let (body, _memory) = body.read(&parts.headers, &budget, body::MAX_BYTES).await?;
-    let doc = Workload::of(body.len()).run(|| Doc::from_bytes(&body))?;
+    pod.rate_limits.check(&caller.key.config)?;
+    booking.answer_memory = Some(AnswerMemory::new(&pod.memory, project.tenant())?);
+    let mut memory = pod.memory.reserve(project.tenant(), 0)?;
+    let body = body.read(&parts.headers, &mut memory, body::MAX_BYTES).await?;
+    let doc = body::index(&body, &mut memory)?;
     let workload = Workload { bytes: body.len(), values: doc.root().values() };
     let request = workload.run(|| Request::read(route.format, &doc))?;
     booking.asks_for(&request.model);
     caller.check_model(&request.model)?;
     if let Some(code) = request.reference_to_a_skip() {
         return Err(Refusal::ReferenceToSkip(code));
+    }
+
+    let mut destinations = project.destinations(route.format, &request.model);
+    if route.billed
+        && let Err(over_budget) = caller.check_budget()
+    {
+        destinations
+            .retain(|destination| destination.is_free(&pod.pricer, project, &request.model));
+        if destinations.is_empty() {
+            return Err(over_budget);
+        }
     }
 
     let mut lookup = workload.run(|| Lookup::new(&request, &caller.app));
@@ -162,7 +175,6 @@ async fn answer(
         if pod.publisher.is_storing_entries() {
             pod.journal.forget_superseded(project.id, &lookup, &recall);
         }
-        let mut destinations = project.destinations(route.format, &request.model);
         let mut session = sessions::draw(&caller, &parts.headers);
         if let Some((_, entry)) = recall.newest(&lookup) {
             destinations
@@ -298,13 +310,24 @@ impl Call<'_> {
                 .await?;
             let may_be_pinged = response.status().is_success() && exchange.may_schedule_pings();
             booking.sent = may_be_pinged
-                .then(|| pod.keeper.sent(*route, self.parts, body, destination))
+                .then(|| {
+                    warm::Sent::new(
+                        pod,
+                        project,
+                        *route,
+                        self.parts,
+                        (body, self.body.len()),
+                        destination,
+                    )
+                })
                 .flatten();
-            let (mut head, body) = relay::split(response);
+            let (mut head, mut body) = relay::split(response);
+            relay::refuse_web_page(&head, &mut body, &destination.provider.name).await?;
             if relay::is_stream(&head, request.stream) {
                 return Ok(Answered::Streaming(head, body));
             }
-            let body = relay::read_whole(body, &destination.provider.name).await?;
+            let memory = booking.answer_memory.as_mut().ok_or(Refusal::Busy)?;
+            let body = relay::read_whole(body, &destination.provider.name, memory).await?;
             let may_repair = self.may_repair && !head.status().is_success();
             if !may_repair
                 || !self.workload.run(|| exchange.repair(request, head.status().as_u16(), &body))

@@ -1,14 +1,14 @@
 //! What the request log may keep of why a call failed.
 
 use axum::http::HeaderMap;
-use proxium_backend::{CallError, KEY_PREFIX, Refuser};
+use proxium_backend::{CallError, KEY_PREFIX, Refuser, StoredKey};
 use proxium_engine::wire::{Doc, error_message};
 use secrecy::ExposeSecret;
 
 use crate::caller::credential;
 use crate::cloud::AwsKeys;
+use crate::credential::is_credential;
 use crate::project::Project;
-use crate::upstream::is_credential;
 
 const MAX_CHARS: usize = 300;
 /// An error's body is parsed only up to this size.
@@ -35,10 +35,10 @@ impl Credentials {
 
     /// Providers quote the key that they refuse, in whole or in part.
     pub(crate) fn hidden_in(&self, by: Refuser, message: &str, project: &Project) -> CallError {
-        let stored = project
-            .providers
-            .iter()
-            .filter_map(|provider| Some(provider.key.as_ref()?.expose_secret()));
+        let stored = project.providers.iter().filter_map(|provider| match &provider.key {
+            StoredKey::Present(key) => Some(key.expose_secret()),
+            StoredKey::Absent | StoredKey::Unreadable => None,
+        });
         let aws = stored.clone().filter_map(|key| serde_json::from_str::<AwsKeys>(key).ok());
         let aws: Vec<String> = aws
             .flat_map(|keys| keys.session_token.into_iter().chain([keys.secret_access_key]))

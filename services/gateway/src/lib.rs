@@ -12,11 +12,13 @@ mod call;
 mod caller;
 mod client;
 mod cloud;
+mod credential;
 mod directory;
 mod failure;
 mod journal;
 mod limits;
 mod listener;
+mod memory;
 mod metrics;
 mod models;
 mod outbound;
@@ -47,10 +49,12 @@ use crate::call::ApiRoute;
 pub use crate::caller::KEY_HEADER;
 pub use crate::client::{Network, Proxies};
 pub use crate::cloud::{AwsKeys, ServiceAccount};
+pub use crate::credential::{REPLACED_URL_HEADER, is_anthropic_login};
+pub use crate::memory::MemoryLimits;
 pub use crate::outbound::Outbound;
 pub use crate::project::compile_globs;
 pub use crate::trace::TRACE_TARGET;
-pub use crate::upstream::{CHATGPT_URL, OPENAI_URL, is_anthropic_login};
+pub use crate::upstream::{CHATGPT_URL, OPENAI_URL};
 
 /// A second base path for the same routes. With a ChatGPT login, opencode sends any address that has
 /// `/v1/responses` in it straight to chatgpt.com, with its headers and so with the gateway key.
@@ -63,10 +67,7 @@ pub struct Options {
     pub upstream_timeout: Duration,
     /// The most that Postgres may add to a call, over all its waits.
     pub database_wait: Duration,
-    /// The memory for records that wait for Postgres.
-    pub event_buffer_bytes: usize,
-    /// The memory for requests that are held for pings.
-    pub ping_memory_bytes: usize,
+    pub memory: MemoryLimits,
     /// By model. They win over list prices, and a project's own win over them.
     pub prices: BTreeMap<String, Price>,
 }
@@ -90,7 +91,9 @@ struct Pod {
     publisher: publisher::Publisher,
     upstream: upstream::Upstream,
     keeper: warm::Keeper,
-    limits: limits::Limits,
+    rate_limits: limits::RateLimits,
+    /// For calls under way.
+    memory: Arc<memory::Pool>,
     pricer: proxium_prices::Pricer,
     metrics: metrics::Metrics,
     database_wait: Duration,
@@ -183,15 +186,16 @@ impl Gateway {
         Ok(Self(Arc::new(Pod {
             journal: journal::Journal::new(backend.clone()),
             sessions: sessions::Sessions::new(backend.clone()),
-            keeper: warm::Keeper::new(backend.clone(), options.ping_memory_bytes),
+            keeper: warm::Keeper::new(backend.clone(), options.memory.pings),
             publisher: publisher::Publisher::start(
                 backend,
                 directory.clone(),
-                options.event_buffer_bytes,
+                options.memory.records,
                 metrics.dropped_events.clone(),
             ),
             upstream: upstream::Upstream::new(&options, network).map_err(StartError::Client)?,
-            limits: limits::Limits::default(),
+            rate_limits: limits::RateLimits::default(),
+            memory: memory::Pool::new(options.memory.calls),
             pricer: proxium_prices::Pricer::new(options.prices),
             directory,
             metrics,
@@ -231,7 +235,12 @@ impl Gateway {
     pub fn metrics(&self) -> String {
         self.0
             .metrics
-            .render(self.0.publisher.buffered_bytes(), self.0.keeper.held_bytes(), self.health())
+            .render(
+                self.0.memory.held_bytes(),
+                self.0.publisher.buffered_bytes(),
+                self.0.keeper.held_bytes(),
+                self.health(),
+            )
             .unwrap_or_default()
     }
 

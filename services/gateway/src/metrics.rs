@@ -67,6 +67,7 @@ impl Metrics {
 
     pub(crate) fn render(
         &self,
+        call_bytes: usize,
         buffered_bytes: usize,
         held_bytes: usize,
         health: Health,
@@ -100,6 +101,7 @@ impl Metrics {
             "Calls that could not be booked",
             self.dropped_events.clone(),
         );
+        registry.register("call_bytes", "Memory that calls under way hold", gauge(call_bytes));
         registry.register(
             "buffered_event_bytes",
             "Records that wait for Postgres",

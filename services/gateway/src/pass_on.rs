@@ -8,7 +8,7 @@ use axum::http::header;
 use axum::http::request::Parts;
 use axum::response::Response;
 use proxium_engine::ledger::label;
-use proxium_engine::wire::{Doc, Format};
+use proxium_engine::wire::Format;
 
 use crate::body::{self, Unread};
 use crate::caller::Caller;
@@ -46,14 +46,15 @@ async fn pass_on(
         return Err(Refusal::WebSocket);
     }
     let caller = Caller::authenticate(&pod.directory, &parts.headers)?;
-    pod.limits.admit(&caller)?;
-    let budget = pod.limits.body_memory_budget(caller.project.id);
+    pod.rate_limits.check(&caller.key.config)?;
+    caller.check_budget()?;
+    let mut memory = pod.memory.reserve(caller.project.tenant(), body::CALL_BYTES)?;
     let limit = if pod.is_local() { MAX_UPLOAD_BYTES } else { body::MAX_BYTES };
-    let (body, _memory) = body.read(&parts.headers, &budget, limit).await?;
+    let body = body.read(&parts.headers, &mut memory, limit).await?;
 
     let doc = Some(&body)
         .filter(|body| body.len() <= MAX_INDEXED_BYTES)
-        .and_then(|body| Doc::from_bytes(body).ok());
+        .and_then(|body| body::index(body, &mut memory).ok());
     let model = doc.as_ref().map(|doc| doc.root().get("model").text()).unwrap_or_default();
     caller.check_model(&model)?;
     let destinations = caller.project.destinations(format, &model);

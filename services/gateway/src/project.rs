@@ -4,19 +4,22 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
+use crate::memory::Tenant;
 use globset::{GlobBuilder, GlobSet};
-use proxium_backend::{Budget, KeyConfig, ProjectConfig, ProjectId, ProviderConfig, Target};
+use proxium_backend::{
+    Budget, KeyConfig, OrgId, ProjectConfig, ProjectId, ProviderConfig, StoredKey, Target,
+};
 use proxium_engine::Profile;
 use proxium_engine::ledger::{Price, Priced, label};
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
 use proxium_engine::wire::{Format, Metered};
 use proxium_prices::{Pricer, Served};
-use secrecy::SecretString;
 
 #[derive(Debug)]
 pub(crate) struct Project {
     pub(crate) id: ProjectId,
+    organisation: OrgId,
     /// When the month ends that the keys' `spent` is for.
     pub(crate) month_ends: Instant,
     pub(crate) budgets: Vec<Budget>,
@@ -48,7 +51,7 @@ impl From<KeyConfig> for Key {
 pub(crate) struct Provider {
     pub(crate) name: String,
     pub(crate) config: ProviderConfig,
-    pub(crate) key: Option<SecretString>,
+    pub(crate) key: StoredKey,
     /// It has refused the key as `x-api-key`, and taken it as `Authorization: Bearer`.
     pub(crate) takes_only_bearer: AtomicBool,
     /// `None` for every model.
@@ -85,6 +88,12 @@ impl Destination<'_> {
             model: label(if is_deployment { self.model } else { self.sent_model() }),
             sent_model: label(self.sent_model()),
         }
+    }
+
+    /// Whether its price is known to be nothing.
+    pub(crate) fn is_free(&self, pricer: &Pricer, project: &Project, asked_for: &str) -> bool {
+        let priced = self.tariff().price(pricer, project, (asked_for, ""), &Metered::default());
+        priced == Some(Priced::default())
     }
 
     pub(crate) fn label(&self) -> String {
@@ -144,6 +153,7 @@ impl From<ProjectConfig> for Project {
         });
         Self {
             id: config.id,
+            organisation: config.organisation,
             month_ends: Instant::now() + config.month_left,
             budgets: config.budgets,
             instruction: config.instruction,
@@ -157,6 +167,9 @@ impl From<ProjectConfig> for Project {
 }
 
 impl Project {
+    pub(crate) fn tenant(&self) -> Tenant {
+        Tenant { organisation: self.organisation, project: self.id }
+    }
     /// Where a request may go, in order: a route's targets, else the first provider that lists its model.
     pub(crate) fn destinations<'a>(
         &'a self,

@@ -13,10 +13,11 @@ use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use proxium_backend::{Backend, Failure, ProjectId, Record, RequestLog};
 use proxium_engine::ledger::Metric;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::directory::Directory;
+use crate::memory::{Pool, Reservation, Tenant};
 
 const MAX_BATCH: usize = 500;
 /// How long a call that nobody waits for may wait for company.
@@ -37,8 +38,7 @@ pub(crate) type Receipts = Vec<oneshot::Receiver<()>>;
 pub(crate) struct Publisher {
     journal: Lane,
     books: Lane,
-    memory: Arc<Semaphore>,
-    buffer_bytes: usize,
+    memory: Arc<Pool>,
     drops: Arc<Drops>,
 }
 
@@ -67,7 +67,7 @@ impl Drops {
 }
 
 struct Job {
-    record: Option<(Record, Arc<OwnedSemaphorePermit>)>,
+    record: Option<(Record, Arc<Reservation>)>,
     /// Dropped once this and everything before it is stored.
     done: Option<oneshot::Sender<()>>,
 }
@@ -91,11 +91,11 @@ impl Publisher {
             );
             Lane { jobs, failing }
         });
-        Self { journal, books, memory: Arc::new(Semaphore::new(buffer_bytes)), buffer_bytes, drops }
+        Self { journal, books, memory: Pool::new(buffer_bytes), drops }
     }
 
-    pub(crate) fn publish(&self, record: Record, urgency: Urgency) -> Receipts {
-        let Ok(memory) = self.memory.clone().try_acquire_many_owned(weight(&record)) else {
+    pub(crate) fn publish(&self, record: Record, tenant: Tenant, urgency: Urgency) -> Receipts {
+        let Ok(memory) = self.memory.reserve(tenant, weight(&record)) else {
             self.drops.count(record.project);
             return Receipts::new();
         };
@@ -137,7 +137,7 @@ impl Publisher {
     }
 
     pub(crate) fn buffered_bytes(&self) -> usize {
-        self.buffer_bytes - self.memory.available_permits()
+        self.memory.held_bytes()
     }
 
     pub(crate) async fn flush(&self, limit: Duration) -> bool {
@@ -150,7 +150,7 @@ impl Publisher {
 impl Lane {
     fn send(
         &self,
-        record: Option<(Record, Arc<OwnedSemaphorePermit>)>,
+        record: Option<(Record, Arc<Reservation>)>,
         is_urgent: bool,
     ) -> Option<oneshot::Receiver<()>> {
         let (done, stored) = is_urgent.then(oneshot::channel).unzip();
@@ -159,7 +159,7 @@ impl Lane {
 }
 
 /// Roughly the memory that a record takes up.
-fn weight(record: &Record) -> u32 {
+fn weight(record: &Record) -> usize {
     let results = record
         .facts
         .plan
@@ -168,11 +168,7 @@ fn weight(record: &Record) -> u32 {
         .flat_map(|(_, step)| &step.checks)
         .map(|check| 2000 + check.result.len());
     let entry = record.entry.as_ref().map_or(0, |(_, entry)| entry.weight());
-    let bytes = 2000
-        + entry
-        + record.request.trace.as_ref().map_or(0, String::len)
-        + results.sum::<usize>();
-    u32::try_from(bytes).unwrap_or(u32::MAX)
+    2000 + entry + record.request.trace.as_ref().map_or(0, String::len) + results.sum::<usize>()
 }
 
 struct Writer {

@@ -4,6 +4,8 @@ use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use proxium_engine::wire::{ErrorCode, Format, InvalidJson};
 
+use crate::memory::NoRoom;
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Refusal {
     #[error("no gateway key; send one as `Authorization: Bearer`, `x-api-key` or `x-proxium-key`")]
@@ -23,8 +25,12 @@ pub(crate) enum Refusal {
     OverBudget { whose: &'static str, usd: f64, retry_after: Option<u64> },
     #[error("this key may not use the model `{model}`, only: {allowed}")]
     ModelNotAllowed { model: String, allowed: String },
-    #[error("this project has too many large requests under way")]
+    #[error("the gateway is short of memory, since too many large requests are under way")]
     Busy,
+    #[error(
+        "the request needs more memory than the gateway has; its operator can raise --memory-mb"
+    )]
+    TooLargeForPod,
     #[error("the request is larger than {} MB", limit >> 20)]
     TooLarge { limit: usize },
     #[error("Content-Encoding must be gzip or zstd")]
@@ -47,6 +53,11 @@ pub(crate) enum Refusal {
          `x-proxium-key` so that your own credential can pass through"
     )]
     NoCredential(String),
+    #[error(
+        "the stored key of the provider `{0}` was encrypted under another PROXIUM_SECRET; set it again with \
+         proxium_set_provider"
+    )]
+    UnreadableKey(String),
     #[error("the provider `{provider}` failed: {cause}")]
     Unreachable { provider: String, cause: String },
     #[error("WebSockets are not supported; use HTTP")]
@@ -55,6 +66,15 @@ pub(crate) enum Refusal {
     WrongMethod,
     #[error("no such route")]
     NoRoute,
+}
+
+impl From<NoRoom> for Refusal {
+    fn from(no_room: NoRoom) -> Self {
+        match no_room {
+            NoRoom::Now => Self::Busy,
+            NoRoom::Ever => Self::TooLargeForPod,
+        }
+    }
 }
 
 impl Refusal {
@@ -70,11 +90,11 @@ impl Refusal {
                 StatusCode::TOO_MANY_REQUESTS
             }
             Self::ModelNotAllowed { .. } => StatusCode::FORBIDDEN,
-            Self::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::TooLarge { .. } | Self::TooLargeForPod => StatusCode::PAYLOAD_TOO_LARGE,
             Self::UnknownEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::NoProvider { .. } | Self::NoRoute => StatusCode::NOT_FOUND,
             Self::Unreachable { .. } => StatusCode::BAD_GATEWAY,
-            Self::UnreadableProject => StatusCode::SERVICE_UNAVAILABLE,
+            Self::UnreadableProject | Self::UnreadableKey(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::WebSocket => StatusCode::UPGRADE_REQUIRED,
             Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
         }

@@ -1,6 +1,7 @@
 //! Carries a provider's answer to the agent.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -11,10 +12,12 @@ use proxium_backend::Refuser;
 use proxium_engine::wire::{Format, MAX_ANSWER_BYTES, Relay};
 use tokio::time::{Instant, timeout_at};
 
+use crate::body::CALL_BYTES;
 use crate::booking::Booking;
 use crate::client::Download;
+use crate::memory::{Pool, Reservation, Tenant};
 use crate::refusal::Refusal;
-use crate::upstream::{stays_behind, unreachable};
+use crate::upstream::{is_hop_header, unreachable};
 use crate::workload::Workload;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
@@ -26,12 +29,43 @@ pub(crate) fn split(answer: Response<Download>) -> (Response<()>, Download) {
     let (parts, body) = answer.into_parts();
     let mut head = Response::new(());
     *head.status_mut() = parts.status;
-    let kept = parts.headers.iter().filter(|(name, _)| !stays_behind(name));
+    let kept = parts.headers.iter().filter(|(name, _)| !is_hop_header(name));
     head.headers_mut().extend(kept.map(|(name, value)| (name.clone(), value.clone())));
     (head, body)
 }
 
-pub(crate) async fn read_whole(mut body: Download, provider: &str) -> Result<Bytes, Refusal> {
+/// Counts an answer against the pod's memory.
+pub(crate) struct AnswerMemory(Reservation);
+
+impl AnswerMemory {
+    /// No model writes more, so a call that was admitted can always finish.
+    const GUARANTEED_BYTES: usize = 2 << 20;
+
+    pub(crate) fn new(pool: &Arc<Pool>, tenant: Tenant) -> Result<Self, Refusal> {
+        Ok(Self(pool.reserve(tenant, CALL_BYTES)?))
+    }
+
+    /// Makes room for this much of the answer, and for a copy of it.
+    fn hold(&mut self, bytes: usize) -> io::Result<()> {
+        let needed = CALL_BYTES.max(2 * bytes);
+        if needed <= self.0.bytes() {
+            return Ok(());
+        }
+        if bytes <= Self::GUARANTEED_BYTES {
+            self.0.force(needed);
+            return Ok(());
+        }
+        self.0
+            .resize(needed)
+            .map_err(|_| io::Error::other("the gateway has no memory left for so large an answer"))
+    }
+}
+
+pub(crate) async fn read_whole(
+    mut body: Download,
+    provider: &str,
+    memory: &mut AnswerMemory,
+) -> Result<Bytes, Refusal> {
     while body.read().await.map_err(|error| unreachable(provider, &error))? {
         if body.arrived.len() > MAX_ANSWER_BYTES {
             return Err(unreachable(
@@ -39,8 +73,31 @@ pub(crate) async fn read_whole(mut body: Download, provider: &str) -> Result<Byt
                 &io::Error::other("its answer is larger than 64 MB"),
             ));
         }
+        memory.hold(body.arrived.len()).map_err(|error| unreachable(provider, &error))?;
     }
     Ok(std::mem::take(&mut body.arrived).into())
+}
+
+/// A portal or a wrong base URL answers 200 with a page, and no model has seen the request.
+pub(crate) async fn refuse_web_page(
+    head: &Response<()>,
+    body: &mut Download,
+    provider: &str,
+) -> Result<(), Refusal> {
+    let content_type = head.headers().get(header::CONTENT_TYPE);
+    let is_html = content_type.is_some_and(|value| value.as_bytes().starts_with(b"text/html"));
+    if !is_html || !head.status().is_success() {
+        return Ok(());
+    }
+    // Some servers label every answer as HTML.
+    body.read().await.map_err(|error| unreachable(provider, &error))?;
+    if body.arrived.trim_ascii_start().starts_with(b"<") {
+        return Err(unreachable(
+            provider,
+            &io::Error::other("it answered with a web page; check its base URL"),
+        ));
+    }
+    Ok(())
 }
 
 pub(crate) fn whole(pieces: Vec<Bytes>) -> Body {
@@ -148,7 +205,8 @@ impl Pump {
             tokio::time::sleep(Duration::from_micros(1)).await;
         }
         let relay = self.booking.relay.as_mut()?;
-        let more = if relay.is_over_limit() {
+        let has_room = self.booking.answer_memory.as_mut()?.hold(relay.held_bytes()).is_ok();
+        let more = if relay.is_over_limit() || !has_room {
             Err(io::Error::other("the stream is over its limits"))
         } else if !self.upstream.arrived.is_empty() {
             Ok(true)

@@ -7,15 +7,16 @@ use axum::BoxError;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, Response, StatusCode, header};
 use bytes::Bytes;
-use proxium_backend::{KEY_PREFIX, digest};
+use proxium_backend::StoredKey;
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
 use secrecy::ExposeSecret;
 use url::Url;
 
-use crate::caller::{API_KEY_HEADER, KEY_HEADER, credential};
+use crate::caller::API_KEY_HEADER;
 use crate::client::Download;
 use crate::cloud::{AwsKeys, Outgoing, Tokens};
+use crate::credential::{CHATGPT_ACCOUNT_HEADER, Forwarded, is_credential};
 use crate::outbound::{Outbound, innermost};
 use crate::project::{Destination, Provider};
 use crate::refusal::Refusal;
@@ -25,7 +26,6 @@ pub const OPENAI_URL: &str = "https://api.openai.com/v1";
 /// Where an agent sends the calls of a ChatGPT login, which OpenAI's API refuses.
 pub const CHATGPT_URL: &str = "https://chatgpt.com/backend-api/codex";
 const AUTHORIZATION: &str = "authorization";
-const CHATGPT_ACCOUNT_HEADER: &str = "chatgpt-account-id";
 
 pub(crate) struct Upstream {
     outbound: Outbound,
@@ -68,33 +68,38 @@ impl Upstream {
         body: &[Bytes],
     ) -> Result<Response<Download>, Refusal> {
         let provider = destination.provider;
-        let headers = passed_headers(destination, &from_agent.headers);
+        let forwarded = Forwarded::new(destination, &from_agent.headers);
+        let query = from_agent.uri.query().map(|query| forwarded.query(query));
+        let headers = outgoing_headers(forwarded.headers);
         let mut url: Url = format!("{}{path}", base_url(provider, &headers))
             .parse()
             .map_err(|error| unreachable(&provider.name, &error))?;
-        url.set_query(from_agent.uri.query());
+        url.set_query(query.as_deref().filter(|query| !query.is_empty()));
         let mut request = Outgoing { url, headers, body: body.to_vec() };
         request.adapt(destination, path)?;
 
-        let key = provider.key.as_ref().map(ExposeSecret::expose_secret);
         let method = &from_agent.method;
         let profile = provider.config.profile;
-        match key {
+        match &provider.key {
             _ if request.headers.keys().any(is_credential) => {
                 self.call(provider, method, &request, &[]).await
             }
-            Some(key) if profile.is_cloud() => {
-                self.call_cloud(provider, method, request, (format, key)).await
+            StoredKey::Unreadable => Err(Refusal::UnreadableKey(provider.name.clone())),
+            StoredKey::Present(key) if profile.is_cloud() => {
+                self.call_cloud(provider, method, request, (format, key.expose_secret())).await
             }
-            Some(key) => self.call_with_key(provider, method, &request, (format, key)).await,
+            StoredKey::Present(key) => {
+                self.call_with_key(provider, method, &request, (format, key.expose_secret())).await
+            }
             // These would only say that the key is missing, not what to do about it.
-            None if profile.is_cloud()
-                || (provider.config.passthrough
-                    && matches!(profile, Profile::Anthropic | Profile::OpenAi)) =>
+            StoredKey::Absent
+                if profile.is_cloud()
+                    || (provider.config.passthrough
+                        && matches!(profile, Profile::Anthropic | Profile::OpenAi)) =>
             {
                 Err(Refusal::NoCredential(provider.name.clone()))
             }
-            None => self.call(provider, method, &request, &[]).await,
+            StoredKey::Absent => self.call(provider, method, &request, &[]).await,
         }
     }
 
@@ -201,7 +206,7 @@ pub(crate) fn unreachable(provider: &str, error: &dyn Error) -> Refusal {
 }
 
 /// Headers about one hop, or about Proxium, in either direction.
-pub(crate) fn stays_behind(name: &HeaderName) -> bool {
+pub(crate) fn is_hop_header(name: &HeaderName) -> bool {
     let name = name.as_str();
     let of_this_hop = matches!(
         name,
@@ -224,74 +229,7 @@ pub(crate) fn stays_behind(name: &HeaderName) -> bool {
         || ["proxy-", "x-proxium-", "x-forwarded-"].iter().any(|prefix| name.starts_with(prefix))
 }
 
-pub(crate) fn is_credential(name: &HeaderName) -> bool {
-    name == header::AUTHORIZATION
-        || [API_KEY_HEADER, "api-key", "x-goog-api-key"].contains(&name.as_str())
-}
-
-/// What may be told of the credential that a provider gets.
-pub(crate) struct Credential {
-    pub(crate) fingerprint: u16,
-    pub(crate) may_be_login: bool,
-}
-
-impl Credential {
-    pub(crate) fn of(destination: &Destination<'_>, from_agent: &HeaderMap) -> Self {
-        let provider = destination.provider;
-        let passed: Vec<_> =
-            passed(destination, from_agent).filter(|(name, _)| is_credential(name)).collect();
-        let stored = provider.key.as_ref().map_or("", ExposeSecret::expose_secret);
-        let secret = passed.first().map_or(stored, |(_, value)| credential(value));
-        let is_api_key = |(name, value): &(&HeaderName, &HeaderValue)| {
-            is_api_key(credential(value), *name == header::AUTHORIZATION)
-        };
-        let is_chatgpt = from_agent.contains_key(CHATGPT_ACCOUNT_HEADER) && !passed.is_empty();
-        let [first, second, ..] = digest(secret);
-        Self {
-            fingerprint: u16::from_be_bytes([first, second]),
-            may_be_login: is_chatgpt
-                || provider.config.base_url == CHATGPT_URL
-                || is_anthropic_login(secret)
-                || !passed.iter().all(is_api_key),
-        }
-    }
-}
-
-pub fn is_anthropic_login(secret: &str) -> bool {
-    secret.starts_with("sk-ant-oat") || secret.starts_with("sk-ant-ort")
-}
-
-/// `Bearer` carries logins and API keys alike, so there only the secret's own form tells.
-fn is_api_key(secret: &str, is_bearer: bool) -> bool {
-    !is_anthropic_login(secret) && (!is_bearer || secret.starts_with("sk-"))
-}
-
-/// The agent's headers that the provider gets.
-fn passed<'a>(
-    destination: &Destination<'_>,
-    from_agent: &'a HeaderMap,
-) -> impl Iterator<Item = (&'a HeaderName, &'a HeaderValue)> + use<'a> {
-    let passes_through = from_agent.contains_key(KEY_HEADER)
-        && destination.provider.config.passthrough
-        && !destination.is_fallback;
-    // With these an agent could choose, under the stored credential, who is billed or which guardrails hold.
-    let is_cloud = destination.provider.config.profile.is_cloud();
-    let steers_cloud = move |name: &HeaderName| {
-        is_cloud
-            && ["x-amz", "x-goog-", "x-ms-"].iter().any(|prefix| name.as_str().starts_with(prefix))
-    };
-    from_agent.iter().filter(move |(name, value)| {
-        !stays_behind(name)
-            && !steers_cloud(name)
-            && !credential(value).starts_with(KEY_PREFIX)
-            && (passes_through || !is_credential(name))
-    })
-}
-
-fn passed_headers(destination: &Destination<'_>, from_agent: &HeaderMap) -> HeaderMap {
-    let mut headers: HeaderMap = passed(destination, from_agent)
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect();
+fn outgoing_headers(mut headers: HeaderMap) -> HeaderMap {
     headers.remove(header::CONTENT_ENCODING);
     headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
     // The answer has to be read, and compression would hold its events back.

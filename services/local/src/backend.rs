@@ -8,8 +8,8 @@ use async_trait::async_trait;
 use moka::sync::Cache;
 use parking_lot::Mutex;
 use proxium_backend::{
-    Backend, Failure, KeyConfig, LoadedProject, ProjectConfig, ProjectId, ProviderConfig, Record,
-    digest,
+    Backend, Failure, KeyConfig, LoadedProject, OrgId, ProjectConfig, ProjectId, ProviderConfig,
+    Record, StoredKey, digest,
 };
 use proxium_engine::Profile;
 use proxium_engine::cache::Activity;
@@ -79,6 +79,7 @@ impl Local {
         let key = KeyConfig { hash: digest(&own_key(number)), ..KeyConfig::default() };
         ProjectConfig {
             id: project_id(number),
+            organisation: OrgId(Uuid::nil()),
             month_left: Duration::ZERO,
             instruction: Instruction::default(),
             keys: vec![key],
@@ -86,7 +87,7 @@ impl Local {
             providers: providers
                 .into_iter()
                 .map(|(name, config)| {
-                    (name, ProviderConfig { cache_lifetime_seconds, ..config }, None)
+                    (name, ProviderConfig { cache_lifetime_seconds, ..config }, StoredKey::Absent)
                 })
                 .collect(),
             routes: BTreeMap::new(),

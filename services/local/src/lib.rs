@@ -23,9 +23,9 @@ use axum::middleware::map_request;
 use proxium_engine::AgentFiles;
 use proxium_engine::ledger::Price;
 use proxium_engine::savers::AppSettings;
-use proxium_gateway::{Gateway, KEY_HEADER, Network};
+use proxium_gateway::{Gateway, KEY_HEADER, MemoryLimits, Network};
 
-pub use crate::agent::Launch;
+pub use crate::agent::{Launch, Standalone};
 use crate::backend::{Local, own_key};
 pub use crate::doctor::Checkup;
 use crate::state::State;
@@ -76,8 +76,7 @@ impl LocalRouter {
             allow_private_upstreams: local.options.allow_private_upstreams,
             upstream_timeout: Duration::from_secs(3600),
             database_wait: Duration::from_secs(2),
-            event_buffer_bytes: 16 << 20,
-            ping_memory_bytes: 256 << 20,
+            memory: MemoryLimits { calls: 2 << 30, pings: 256 << 20, records: 16 << 20 },
             prices: local.options.prices.clone(),
         };
         match Gateway::start_local(local.clone(), limits, network, files).await {

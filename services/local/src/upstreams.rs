@@ -21,12 +21,15 @@ pub struct Upstreams {
 }
 
 impl Upstreams {
-    pub fn all_at(url: &Url) -> Self {
+    pub(crate) fn all_at(url: &Url) -> Self {
         Self { anthropic: url.clone(), openai: url.clone(), of_agent: Vec::new() }
     }
 
     /// From the values of `ANTHROPIC_BASE_URL` and `OPENAI_BASE_URL`. With neither, the two providers' own APIs.
-    pub fn from_base_urls(anthropic: Option<&str>, openai: Option<&str>) -> Result<Self, Error> {
+    pub(crate) fn from_base_urls(
+        anthropic: Option<&str>,
+        openai: Option<&str>,
+    ) -> Result<Self, Error> {
         let parse =
             |variable, url: &str| base_url(url).map_err(|rule| Error::BaseUrl { variable, rule });
         let anthropic = anthropic.map(|root| format!("{}/v1", root.trim_end_matches('/')));
@@ -48,4 +51,10 @@ impl Upstreams {
 /// since opencode would send a ChatGPT login's calls for such a path straight to chatgpt.com.
 pub(crate) fn base_path(number: usize) -> String {
     if number == 0 { "/v1".to_owned() } else { format!("/upstream/{number}") }
+}
+
+/// Whether `url` leads to the router, by its address or as `localhost`.
+pub(crate) fn is_same_server(url: &Url, router: &Url) -> bool {
+    let is_same_host = url.host() == router.host() || url.host_str() == Some("localhost");
+    is_same_host && url.port_or_known_default() == router.port_or_known_default()
 }

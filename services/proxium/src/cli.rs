@@ -8,6 +8,7 @@ use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use proxium_engine::ledger::Price;
+use proxium_gateway::MemoryLimits;
 use proxium_store::{Secret, Store};
 use proxium_worker::{Job, Worker};
 use url::Url;
@@ -85,7 +86,7 @@ pub(crate) enum Command {
     /// Run the jobs on their schedule, or one now
     Worker(WorkerRole),
     /// Encrypt what is stored again, under PROXIUM_SECRET, during a rotation
-    Reseal(Database),
+    Reseal(Reseal),
     /// Bring the database's schema up to date
     Migrate(Migrate),
     /// Manage organisations
@@ -206,6 +207,15 @@ pub(crate) struct Migrate {
 }
 
 #[derive(Args)]
+pub(crate) struct Reseal {
+    #[command(flatten)]
+    pub(crate) database: Database,
+    /// The database's secret is lost: take on PROXIUM_SECRET. Stored credentials must then be set again
+    #[arg(long, env = "PROXIUM_SECRET_LOST", value_parser = BoolishValueParser::new())]
+    pub(crate) secret_lost: bool,
+}
+
+#[derive(Args)]
 pub(crate) struct OrgCreate {
     pub(crate) name: String,
     #[command(flatten)]
@@ -236,11 +246,14 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) async fn open(&self) -> anyhow::Result<Store> {
-        let secret = secret(|| None)?.context(
-            "PROXIUM_SECRET is not set; every role needs the same one, of 32 characters or more",
-        )?;
-        Ok(Store::open(&self.database_url, secret).await?)
+        Ok(Store::open(&self.database_url, required_secret()?).await?)
     }
+}
+
+pub(crate) fn required_secret() -> anyhow::Result<Secret> {
+    secret(|| None)?.context(
+        "PROXIUM_SECRET is not set; every role needs the same one, of 32 characters or more",
+    )
 }
 
 /// Secrets have no flags, because other users can read a process's arguments.
@@ -293,12 +306,15 @@ pub(crate) struct Pod {
     /// The most that Postgres may add to a call. Past it, the call goes on and only its saving is lost
     #[arg(long, env = "PROXIUM_DATABASE_WAIT", value_name = "SECONDS", default_value = "0.2", value_parser = seconds)]
     database_wait: Duration,
-    /// The memory for calls' records while Postgres is away. Past it, they are dropped and counted
-    #[arg(long, env = "PROXIUM_EVENT_BUFFER_MB", value_name = "MB", default_value = "64", value_parser = clap::value_parser!(u16).range(1..))]
-    event_buffer_mb: u16,
-    /// The memory for requests that are held for pings. Past it, the least valuable are let go
-    #[arg(long, env = "PROXIUM_PING_MEMORY_MB", value_name = "MB", default_value = "256")]
-    ping_memory_mb: u16,
+    /// All that the pod holds of requests, answers, pings and waiting records. Give it 1.5 times this
+    #[arg(long, env = "PROXIUM_MEMORY_MB", value_name = "MB", default_value = "1024", value_parser = clap::value_parser!(u32).range(64..=1_000_000))]
+    memory_mb: u32,
+    /// The part of --memory-mb for records that wait for Postgres, up to a quarter [default: a sixteenth]
+    #[arg(long, env = "PROXIUM_EVENT_BUFFER_MB", value_name = "MB", value_parser = clap::value_parser!(u16).range(1..))]
+    event_buffer_mb: Option<u16>,
+    /// The part of --memory-mb for requests that are held for pings, up to half [default: a quarter]
+    #[arg(long, env = "PROXIUM_PING_MEMORY_MB", value_name = "MB")]
+    ping_memory_mb: Option<u16>,
     /// Serve Prometheus metrics at /metrics on this address. They need no key, so keep it private
     #[arg(long, env = "PROXIUM_METRICS_LISTEN", value_name = "ADDR")]
     pub(crate) metrics_listen: Option<String>,
@@ -331,8 +347,11 @@ impl Pod {
             allow_private_upstreams,
             upstream_timeout: self.upstream_timeout,
             database_wait: self.database_wait,
-            event_buffer_bytes: usize::from(self.event_buffer_mb) << 20,
-            ping_memory_bytes: usize::from(self.ping_memory_mb) << 20,
+            memory: MemoryLimits::divide(
+                (self.memory_mb as usize) << 20,
+                self.ping_memory_mb.map(|mb| usize::from(mb) << 20),
+                self.event_buffer_mb.map(|mb| usize::from(mb) << 20),
+            ),
             prices: self.prices.by_model(),
         }
     }

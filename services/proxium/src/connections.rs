@@ -2,9 +2,12 @@
 //!
 //! `axum::serve` has no timeouts, and would let each connection keep a read buffer of 400 KB.
 
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::ConnectInfo;
+use axum::http::Request;
 use axum::serve::Listener;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
@@ -43,11 +46,12 @@ impl Connections {
         let connections = Self::default();
         let own = connections.clone();
         connections.tasks.spawn(async move {
-            while let Some((socket, _)) =
+            while let Some((socket, peer)) =
                 own.closing.run_until_cancelled(Listener::accept(&mut listener)).await
             {
                 own.tasks.spawn(serve_one(
                     socket,
+                    peer,
                     routes.clone(),
                     own.closing.child_token(),
                     own.cut.child_token(),
@@ -73,6 +77,7 @@ impl Connections {
 
 async fn serve_one(
     socket: TcpStream,
+    peer: SocketAddr,
     routes: Router,
     closing: CancellationToken,
     cut: CancellationToken,
@@ -83,8 +88,9 @@ async fn serve_one(
 
     let first_request = CancellationToken::new();
     let routes = TowerToHyperService::new(routes);
-    let service = service_fn(|request| {
+    let service = service_fn(|mut request: Request<_>| {
         first_request.cancel();
+        request.extensions_mut().insert(ConnectInfo(peer));
         routes.call(request)
     });
     let connection = http1::Builder::new()

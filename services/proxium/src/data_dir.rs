@@ -9,6 +9,8 @@ use anyhow::Context;
 use proxium_control::Founded;
 use serde::{Deserialize, Serialize};
 
+const CREDENTIALS_FILE: &str = "credentials.json";
+
 /// A folder that this process has to itself.
 pub(crate) struct DataDir {
     pub(crate) path: PathBuf,
@@ -45,7 +47,7 @@ impl DataDir {
         let lock =
             File::create(path.join("lock")).with_context(|| format!("cannot write in {shown}"))?;
         lock.try_lock().with_context(|| format!("another `proxium up` is using {shown}"))?;
-        let file = path.join("credentials.json");
+        let file = path.join(CREDENTIALS_FILE);
         let credentials = match std::fs::read(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Credentials::default()),
             read => read.and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
@@ -55,12 +57,27 @@ impl DataDir {
         Ok(Self { path: path.to_owned(), credentials, _lock: lock })
     }
 
-    /// The file is replaced whole, and only its owner can read it.
+    pub(crate) fn credentials_file(&self) -> PathBuf {
+        self.path.join(CREDENTIALS_FILE)
+    }
+
     pub(crate) fn save(&self) -> anyhow::Result<()> {
+        self.write(&self.credentials_file(), &serde_json::to_vec_pretty(&self.credentials)?)
+    }
+
+    /// Returns the file that has it.
+    pub(crate) fn save_sign_in_link(&self, link: &str) -> anyhow::Result<PathBuf> {
+        let path = self.path.join("sign-in-link");
+        self.write(&path, format!("{link}\n").as_bytes())?;
+        Ok(path)
+    }
+
+    /// The file is replaced whole, and only its owner can read it.
+    fn write(&self, path: &Path, contents: &[u8]) -> anyhow::Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
-        file.write_all(&serde_json::to_vec_pretty(&self.credentials)?)?;
+        file.write_all(contents)?;
         file.as_file().sync_all()?;
-        file.persist(self.path.join("credentials.json"))?;
+        file.persist(path)?;
         Ok(())
     }
 }

@@ -41,7 +41,7 @@ impl Store {
 
     fn with_pool(&self, pool: PgPoolOptions) -> Self {
         let options = self.pool.connect_options().as_ref().clone();
-        Self { pool: pool.connect_lazy_with(options), secret: self.secret.clone() }
+        Self { pool: pool.connect_lazy_with(options), ..self.clone() }
     }
 }
 

@@ -53,6 +53,25 @@ pub enum Error {
         "the database's schema is newer than this version of Proxium (it has migration {0}); upgrade Proxium"
     )]
     SchemaTooNew(i64),
+    #[error(
+        "the user {user} does not own the database {database}, and tenant isolation needs that. \
+         As a superuser, run: ALTER DATABASE {database} OWNER TO {user}"
+    )]
+    NotOwner { user: String, database: String },
+    #[error(
+        "the user's search_path names no schema that it can use. Create one, or name `public` there"
+    )]
+    NoSchema,
+    #[error(
+        "tenants' transactions cannot use the schema {0}. As its owner, run: \
+         GRANT USAGE ON SCHEMA {0} TO pg_database_owner"
+    )]
+    SchemaClosed(String),
+    #[error(
+        "PROXIUM_SECRET is not the one that this database is encrypted under. Give every role the \
+         same secret. If that one is lost, run `proxium reseal --secret-lost` with the new one"
+    )]
+    WrongSecret,
 }
 
 impl Error {
@@ -74,21 +93,38 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Store {
     pool: PgPool,
     secret: Arc<Secret>,
+    /// The schema that has Proxium's tables, quoted for SQL.
+    schema: Arc<str>,
 }
 
 impl Store {
-    /// Connects, and brings the schema up to date. Many processes may do so at once.
+    /// Connects, brings the schema up to date and checks the secret. Many processes may do so at once.
     pub async fn open(url: &str, secret: Secret) -> Result<Self> {
-        migrate(url, false).await?;
-        Ok(Self { pool: connections::pool(url)?, secret: Arc::new(secret) })
+        let store = Self::open_unchecked(url, secret).await?;
+        store.check_secret().await?;
+        Ok(store)
+    }
+
+    /// Like [`Self::open`], but the database takes on `secret`. What the lost one encrypted stays unreadable.
+    pub async fn open_with_new_secret(url: &str, secret: Secret) -> Result<Self> {
+        let store = Self::open_unchecked(url, secret).await?;
+        store.replace_secret_check().await?;
+        Ok(store)
+    }
+
+    async fn open_unchecked(url: &str, secret: Secret) -> Result<Self> {
+        let (schema, _) = schema::prepare(url, false).await?;
+        Ok(Self { pool: connections::pool(url)?, secret: Arc::new(secret), schema: schema.into() })
     }
 
     pub fn secret(&self) -> &Secret {
         &self.secret
     }
 
+    /// Reads as a tenant does, so that a lost grant fails it too.
     pub async fn ping(&self) -> Result<()> {
-        sqlx::query!("SELECT 1 AS one").fetch_one(&self.pool).await?;
-        Ok(())
+        let mut nobody = self.tenant(OrgId(uuid::Uuid::nil())).await?;
+        nobody.projects().await?;
+        nobody.commit().await
     }
 }

@@ -1,10 +1,10 @@
-//! The last step of rotating the secret.
+//! Checks that a process has the deployment's secret, and encrypts everything again in a rotation.
 
 use sqlx::AssertSqlSafe;
 use uuid::Uuid;
 
 use crate::pod::SEALED;
-use crate::{Result, Store};
+use crate::{Error, Result, Store};
 
 const BATCH: i64 = 1000;
 
@@ -61,6 +61,62 @@ const CONVERSATIONS: [Sealed; 2] = [
 ];
 
 impl Store {
+    /// Fails unless this process can read what the others write. The first process sets the secret.
+    pub(crate) async fn check_secret(&self) -> Result<()> {
+        if self.secret_check().await?.is_none() {
+            if !self.opens_stored_values().await? {
+                return Err(Error::WrongSecret);
+            }
+            sqlx::query!(
+                "INSERT INTO secret_check (id, sealed) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+                Uuid::nil(),
+                self.secret.seal(Uuid::nil(), &[]),
+            )
+            .execute(&self.pool)
+            .await?;
+        }
+        let sealed = self.secret_check().await?.unwrap_or_default();
+        self.secret.open(Uuid::nil(), &sealed).map(drop).ok_or(Error::WrongSecret)
+    }
+
+    async fn secret_check(&self) -> Result<Option<Vec<u8>>> {
+        Ok(sqlx::query_scalar!("SELECT sealed FROM secret_check")
+            .fetch_optional(&self.pool)
+            .await?)
+    }
+
+    /// From now on, only a process that accepts the present secret starts.
+    pub(crate) async fn replace_secret_check(&self) -> Result<()> {
+        sqlx::query!(
+            "INSERT INTO secret_check (id, sealed) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET sealed = $2",
+            Uuid::nil(),
+            self.secret.seal(Uuid::nil(), &[]),
+        )
+        .execute(&self.pool)
+        .await?;
+        Ok(())
+    }
+
+    /// For a database with no check yet: whether it has no encrypted value, or one that the secret opens.
+    async fn opens_stored_values(&self) -> Result<bool> {
+        let mut has_values = false;
+        for Sealed { table, column, owner, prefix, .. } in CREDENTIALS.iter().chain(&CONVERSATIONS)
+        {
+            let sample = format!(
+                "SELECT {owner}, {column} FROM {table} WHERE position($1 IN {column}) = 1 LIMIT {BATCH}"
+            );
+            let rows: Vec<(Uuid, Vec<u8>)> =
+                sqlx::query_as(AssertSqlSafe(sample)).bind(prefix).fetch_all(&self.pool).await?;
+            has_values |= !rows.is_empty();
+            for (owner, value) in rows {
+                if self.secret.open(owner, &value[prefix.len()..]).is_some() {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(!has_values)
+    }
+
     /// Encrypts everything again under the present secret, apart from recorded steps, which last only days. Returns
     /// how many credentials it could, and how many it could not open.
     pub async fn reseal(&self) -> Result<(usize, usize)> {
@@ -74,6 +130,7 @@ impl Store {
         for sealed in &CONVERSATIONS {
             self.reseal_column(sealed).await?;
         }
+        self.replace_secret_check().await?;
         Ok((resealed, unreadable))
     }
 

@@ -1,5 +1,6 @@
 //! Finding out who someone is, before their tenant is known.
 
+use chrono::{DateTime, Utc};
 use sqlx::types::Json;
 use uuid::Uuid;
 
@@ -10,6 +11,8 @@ use crate::{LinkPurpose, OrgId, ProjectId, Result, Role, Store, TokenKind, diges
 pub struct Credential {
     pub token: Uuid,
     pub token_name: String,
+    pub token_kind: TokenKind,
+    pub token_expires_at: DateTime<Utc>,
     pub org: OrgId,
     pub org_name: String,
     pub member: Uuid,
@@ -26,6 +29,24 @@ impl Credential {
     pub fn sees(&self, project: ProjectId) -> bool {
         self.only_project.is_none_or(|only| only == project)
             && self.role_projects.as_ref().is_none_or(|own| own.contains(&project.0))
+    }
+
+    /// The admin token that new tokens and links must end with. `None` for a session.
+    pub fn admin_token(&self) -> Option<Uuid> {
+        (self.token_kind == TokenKind::Admin).then_some(self.token)
+    }
+
+    /// When a new token or link ends that is asked to last until `wanted`.
+    pub fn limit_expiry(&self, wanted: DateTime<Utc>) -> DateTime<Utc> {
+        match self.token_kind {
+            TokenKind::Admin => wanted.min(self.token_expires_at),
+            TokenKind::Session => wanted,
+        }
+    }
+
+    /// Whether they may read the plans and the provider's errors of a call that this person made.
+    pub fn reads_calls_of(&self, person: Option<&str>) -> bool {
+        self.role >= Role::Admin || (person.is_some() && person == self.email.as_deref())
     }
 
     pub fn is_limited_to_projects(&self) -> bool {
@@ -75,7 +96,7 @@ impl Store {
     pub async fn credential(&self, token: Uuid, kind: TokenKind) -> Result<Option<Credential>> {
         let row = sqlx::query!(
             r#"SELECT t.name, t.org_id, o.name AS org_name, t.member_id, m.email, to_jsonb(m.role) AS "role!: Json<Role>",
-                      t.project_id, t.read_only, m.project_ids
+                      t.project_id, t.read_only, t.expires_at, m.project_ids
                FROM tokens t JOIN members m ON m.id = t.member_id JOIN organisations o ON o.id = t.org_id
                WHERE t.id = $1 AND t.kind = $2 AND t.expires_at > now()"#,
             token,
@@ -86,6 +107,8 @@ impl Store {
         Ok(row.map(|row| Credential {
             token,
             token_name: row.name,
+            token_kind: kind,
+            token_expires_at: row.expires_at,
             org: OrgId(row.org_id),
             org_name: row.org_name,
             member: row.member_id,

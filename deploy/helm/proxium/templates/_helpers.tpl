@@ -47,7 +47,10 @@ securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
-resources: {{- toYaml (get $values (last .)).resources | nindent 2 }}
+{{- $own := get $values (last .) }}
+{{- $limits := dict }}
+{{- with $own.memoryMb }}{{ $limits = dict "limits" (dict "memory" (printf "%dMi" (div (mul . 3) 2))) }}{{ end }}
+resources: {{- merge (deepCopy $own.resources) $limits | toYaml | nindent 2 }}
 env:
   {{- range list "PROXIUM_DATABASE_URL" "PROXIUM_SECRET" "PROXIUM_PREVIOUS_SECRET" }}
   - name: {{ . }}

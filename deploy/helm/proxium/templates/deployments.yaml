@@ -37,6 +37,9 @@ spec:
             - {name: PROXIUM_SHUTDOWN_DELAY, value: "{{ int $own.shutdownDelay }}"}
             - {name: PROXIUM_DRAIN_TIMEOUT, value: "{{ int $own.drainTimeout }}"}
             {{- end }}
+            {{- if eq $role "gateway" }}
+            - {name: PROXIUM_MEMORY_MB, value: "{{ int $own.memoryMb }}"}
+            {{- end }}
             {{- if eq $role "control" }}
             - {name: PROXIUM_PUBLIC_URL, value: {{ $.Values.publicUrl | quote }}}
             - {name: PROXIUM_GATEWAY_URL, value: {{ include "proxium.gatewayUrl" $ | quote }}}

@@ -1,5 +1,6 @@
 //! Who is asking.
 
+pub(crate) mod attempts;
 pub(crate) mod oidc;
 pub(crate) mod password;
 pub(crate) mod sso_member;

@@ -59,6 +59,8 @@ pub(crate) struct Identity {
     pub(crate) subject: String,
     pub(crate) email: String,
     pub(crate) groups: Vec<String>,
+    /// Google's claim `hd`: the domain of the organisation that manages the account.
+    pub(crate) hosted_domain: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -175,6 +177,7 @@ impl<'a> Issuer<'a> {
         Ok(Identity {
             subject,
             email: email.to_owned(),
+            hosted_domain: in_token["hd"].as_str().map(str::to_lowercase),
             groups: groups.filter_map(Value::as_str).map(str::to_owned).collect(),
         })
     }

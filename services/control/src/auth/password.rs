@@ -6,10 +6,9 @@ use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use proxium_store::{Account, Store};
 use tokio::sync::Semaphore;
 
+use super::attempts::{Attempts, Client, THROTTLE_MINUTES};
 use crate::error::{Error, Result};
 
-const MAX_ATTEMPTS: i32 = 10;
-const THROTTLE_MINUTES: i32 = 15;
 /// With more organisations than this for one address, signing in to a later one needs its name.
 const MAX_ACCOUNTS: i64 = 4;
 
@@ -48,23 +47,25 @@ pub(crate) fn email(written: &str) -> Result<String> {
 
 /// Every account of this address that the password opens.
 ///
-/// Attempts count against each account's own password, so a new password lifts a lockout. Anyone can make an account
-/// with this address in an organisation of their own, and signing in to that one buys no more guesses at the others.
+/// Anyone can make an account with this address in an organisation of their own, and signing in to that one
+/// buys no more guesses at the others.
 pub(crate) async fn sign_in(
     store: &Store,
     address: &str,
     password: &str,
     organisation: Option<&str>,
+    client: &Client,
 ) -> Result<Vec<Account>> {
     let address = email(address)?;
     let accounts = store.accounts(&address, organisation, MAX_ACCOUNTS).await?;
-    let mut is_locked = accounts.is_empty()
-        && store.count_attempt(&address, THROTTLE_MINUTES).await? > MAX_ATTEMPTS;
+    let mut is_locked =
+        accounts.is_empty() && !Attempts::by_address(&address, client).count(store).await?;
     let mut open = Vec::new();
     for account in accounts {
-        match store.count_attempt(stored_hash(&account), THROTTLE_MINUTES).await? {
-            ..=MAX_ATTEMPTS => open.push(account),
-            _ => is_locked = true,
+        if Attempts::at_account(&account, client).count(store).await? {
+            open.push(account);
+        } else {
+            is_locked = true;
         }
     }
     if is_locked && open.is_empty() {
@@ -80,7 +81,7 @@ pub(crate) async fn sign_in(
         });
     };
     for account in &matching {
-        store.forget_attempts(stored_hash(account), i32::MAX).await?;
+        Attempts::at_account(account, client).succeeded(store).await?;
     }
     // The same password again is no new guess at the others.
     for other in &others {
@@ -89,7 +90,7 @@ pub(crate) async fn sign_in(
             .await?
             > 1
         {
-            store.forget_attempts(stored_hash(other), 1).await?;
+            Attempts::at_account(other, client).take_back(store).await?;
         }
     }
     Ok(matching)

@@ -9,23 +9,22 @@ use super::password;
 use crate::error::{Error, Result};
 use crate::operation::Face;
 
+const GOOGLE: &str = "https://accounts.google.com";
+/// Google runs these mailboxes, so its word on them needs no organisation behind it.
+const GMAIL: [&str; 2] = ["gmail.com", "googlemail.com"];
+
 pub(crate) async fn admit(
     tenant: &mut Tenant,
     config: &SsoConfig,
     identity: &Identity,
 ) -> Result<Uuid> {
     let email = password::email(&identity.email)?;
-    let domain = email.rsplit('@').next().unwrap_or_default();
-    if !config.domains.is_empty() && !config.domains.iter().any(|allowed| allowed == domain) {
-        return Err(Error::Forbidden(format!(
-            "addresses at {domain} may not sign in to this organisation"
-        )));
-    }
     tenant.take_turn().await?;
     let members = tenant.members().await?;
     let name = json!([config.issuer, identity.subject]).to_string();
     let linked = members.iter().find(|member| member.sso_identity.as_ref() == Some(&name));
     let known = linked.or(members.iter().find(|member| member.email.as_ref() == Some(&email)));
+    check_admission(config, identity, &email, known.is_some())?;
     // An address can be given to a new person, who must not get the rights of the one before.
     if linked.is_none() && known.is_some_and(|member| member.has_sso) {
         return Err(Error::Forbidden(format!(
@@ -68,6 +67,36 @@ pub(crate) async fn admit(
         )
         .await?;
     Ok(member)
+}
+
+/// Refuses someone whom the organisation has not chosen to admit.
+fn check_admission(
+    config: &SsoConfig,
+    identity: &Identity,
+    email: &str,
+    is_member: bool,
+) -> Result<()> {
+    let domain = email.rsplit('@').next().unwrap_or_default();
+    let is_listed = |domain: &str| config.domains.iter().any(|allowed| allowed == domain);
+    if config.domains.is_empty() && !config.anyone && !is_member {
+        return Err(Error::Forbidden(format!(
+            "{email} is not a member of this organisation. Ask an admin for an invitation"
+        )));
+    }
+    if !config.domains.is_empty() && !is_listed(domain) {
+        return Err(Error::Forbidden(format!(
+            "addresses at {domain} may not sign in to this organisation"
+        )));
+    }
+    // Anyone who once received mail at an address can keep a personal Google account with it.
+    let is_managed =
+        identity.hosted_domain.as_deref().is_some_and(|own| own == domain || is_listed(own));
+    if config.issuer.trim_end_matches('/') == GOOGLE && !is_managed && !GMAIL.contains(&domain) {
+        return Err(Error::Forbidden(format!(
+            "this Google account is not managed by {domain}. Sign in with the one that is"
+        )));
+    }
+    Ok(())
 }
 
 /// Groups decide. A role that was given by hand stays while none of them applies, and the last owner stays one.

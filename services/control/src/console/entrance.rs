@@ -15,6 +15,7 @@ use super::sentence::Sentence;
 use super::sessions::Sessions;
 use super::visit::Visit;
 use super::{Shown, render, sso};
+use crate::auth::attempts::Client;
 use crate::auth::password;
 use crate::error::{Error, Result};
 use crate::operation::Face;
@@ -80,7 +81,7 @@ pub(super) async fn enter(
 ) -> Shown {
     let mut sessions = Sessions::of(control, cookies).await?;
     sessions.begin(control, tenant, member).await?;
-    Ok(sessions.enter(control, path))
+    Ok(sessions.enter(control, path)?)
 }
 
 /// The page that was asked for before signing in.
@@ -100,6 +101,7 @@ pub(super) async fn sign_in_page(
 pub(super) async fn sign_in(
     State(control): State<Control>,
     cookies: CookieJar,
+    client: Client,
     Query(to): Query<Destination>,
     Form(fields): Form<Fields>,
 ) -> Shown {
@@ -110,6 +112,7 @@ pub(super) async fn sign_in(
         &fields.email,
         &fields.password,
         organisation,
+        &client,
     )
     .await
     {
@@ -125,7 +128,7 @@ pub(super) async fn sign_in(
     for account in accounts.iter().rev().filter(|account| !account.needs_sso) {
         sessions.begin(&control, control.store.tenant(account.org).await?, account.member).await?;
     }
-    Ok(sessions.enter(&control, &to.next))
+    Ok(sessions.enter(&control, &to.next)?)
 }
 
 async fn linked(control: &Control, link: &str, purpose: LinkPurpose) -> Result<Account> {
@@ -133,7 +136,7 @@ async fn linked(control: &Control, link: &str, purpose: LinkPurpose) -> Result<A
 }
 
 fn dead_link() -> Error {
-    Error::NotFound("this link was used, replaced or has expired. Ask an admin for a new one; `proxium up` prints one at each start".to_owned())
+    Error::NotFound("this link was used, replaced or has expired. Ask an admin for a new one; `proxium up` makes one at each start".to_owned())
 }
 
 pub(super) async fn follow_sign_in_link(
@@ -142,8 +145,11 @@ pub(super) async fn follow_sign_in_link(
     Path(link): Path<String>,
 ) -> Shown {
     let account = linked(&control, &link, LinkPurpose::SignIn).await?;
-    enter(&control, &cookies, control.store.tenant(account.org).await?, account.member, "/requests")
-        .await
+    let mut tenant = control.store.tenant(account.org).await?;
+    if !tenant.use_link(link.trim()).await? {
+        return Err(dead_link().into());
+    }
+    enter(&control, &cookies, tenant, account.member, "/requests").await
 }
 
 fn sign_up_is_open(control: &Control) -> Result<()> {

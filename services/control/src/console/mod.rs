@@ -6,6 +6,7 @@ mod conversation;
 mod entrance;
 mod frame;
 mod instruction;
+mod known_browser;
 mod organisation;
 mod proof;
 mod reports;

@@ -9,6 +9,7 @@ use chrono::{TimeDelta, Utc};
 use proxium_store::{Credential, NewToken, Tenant, TokenKind};
 use uuid::Uuid;
 
+use super::known_browser;
 use crate::Control;
 use crate::auth::token;
 use crate::error::{Error, Result};
@@ -62,6 +63,7 @@ impl Sessions {
             only_project: None,
             read_only: false,
             expires_at: Utc::now() + TimeDelta::days(SESSION_DAYS),
+            made_by_token: None,
         };
         let (_, jwt) = token::issue(&control.store, &mut tenant, &session).await?;
         tenant.commit().await?;
@@ -73,7 +75,7 @@ impl Sessions {
     }
 
     /// Stores them in the browser, and sends it on.
-    pub(super) fn enter(&self, control: &Control, path: &str) -> Response {
+    pub(super) fn enter(&self, control: &Control, path: &str) -> Result<Response> {
         let jwts: Vec<&str> = self.0.iter().map(|(_, jwt)| jwt.as_str()).collect();
         let mut cookie = own_cookie(control, COOKIE, jwts.join(SEPARATOR));
         cookie.make_permanent();
@@ -82,7 +84,11 @@ impl Sessions {
             url::form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "organisation");
         let is_open = self.in_organisation(named.as_ref().map(|(_, id)| &**id)).is_some();
         let path = if is_open && is_own_path(path) { path } else { "/" };
-        (CookieJar::new().add(cookie), Redirect::to(path)).into_response()
+        let mut known = CookieJar::new();
+        for who in self.all() {
+            known = known.add(known_browser::cookie(control, who.member)?);
+        }
+        Ok((CookieJar::new().add(cookie), known, Redirect::to(path)).into_response())
     }
 
     /// Whoever signs out of a shared computer means all of them.

@@ -65,7 +65,7 @@ impl Operation for ListConversations {
 }
 
 /// Read one conversation's totals and its latest 500 calls, oldest first: each step's plan, its guards' verdicts, and
-/// whether it was sampled, skipped, regretted or pruned.
+/// whether it was sampled, skipped, regretted or pruned. A viewer gets only the plans of their own calls.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadConversation {
     /// A request's `conversation`.
@@ -122,7 +122,7 @@ impl Operation for ReadConversation {
             (None, Some(request)) => self.steps_before(Some(request), cx).await? / limit * limit,
             (None, None) => (logged_steps - limit).max(0),
         };
-        let requests = cx.tenant.steps(&cx.project, self.id, offset, limit).await?;
+        let requests = cx.tenant.steps(cx.who, &cx.project, self.id, offset, limit).await?;
         let steps = requests.into_iter().zip(offset + 1..).map(|(mut request, number)| {
             let details = std::mem::take(&mut request.details);
             Step { number, request, plan_reuse: details.plan_reuse, pruning: details.pruning }

@@ -281,9 +281,8 @@ async fn password_link(
     id: Uuid,
     lifetime: TimeDelta,
 ) -> Result<PasswordLink> {
-    let expires_at = cx.now + lifetime;
-    let secret =
-        cx.tenant.create_link(id, LinkPurpose::Password, Some(cx.who.member), expires_at).await?;
+    let expires_at = cx.who.limit_expiry(cx.now + lifetime);
+    let secret = cx.tenant.create_link(id, LinkPurpose::Password, Some(cx.who), expires_at).await?;
     Ok(PasswordLink {
         id,
         link: link(&cx.control.options.public_url, &format!("/password/{secret}")),

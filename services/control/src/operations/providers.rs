@@ -69,7 +69,7 @@ impl Operation for ListProviders {
 }
 
 /// Add or change a provider. A call goes to the first provider that speaks its format and lists its model.
-/// What is left out keeps its value, except `position`.
+/// What is left out keeps its value, but no credential follows a provider to a new address.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SetProvider {
     #[schemars(length(min = 1, max = 64))]
@@ -82,7 +82,8 @@ pub(crate) struct SetProvider {
     /// Stored encrypted, and never shown again. It is cleared when `base_url` changes, or by an empty text.
     #[schemars(length(max = 8192))]
     api_key: Option<String>,
-    /// Lets an agent's own credential through, when the gateway key comes as `x-proxium-key`.
+    /// Lets an agent's own credential through, when the gateway key comes as `x-proxium-key`. It goes off
+    /// when the host changes, unless this sets it.
     passthrough: Option<bool>,
     /// Globs such as `claude-*`. Default: all.
     #[schemars(length(max = 100), inner(length(min = 1, max = 128)))]
@@ -92,7 +93,7 @@ pub(crate) struct SetProvider {
     /// For a server whose prompt cache lasts another time than its profile's. 0 goes back to the profile's.
     #[schemars(range(max = 86_400))]
     cache_lifetime_seconds: Option<u32>,
-    /// Its place in the order of choice. Default: 1, the first, also for a provider that exists.
+    /// Its place in the order of choice. A provider keeps its place, and a new one goes first.
     #[schemars(range(min = 1, max = 100))]
     position: Option<u16>,
     /// From the name that agents ask for to the name at the provider, such as a Bedrock id or an Azure deployment.
@@ -143,16 +144,20 @@ impl Operation for SetProvider {
             ));
         }
         let profile = self.profile.or(same_place.map(|old| old.config.profile)).unwrap_or(of_host);
-        // An agent's own login must not follow its provider to a cloud.
-        let was_passthrough = old
-            .is_some_and(|old| old.passthrough && (!profile.is_cloud() || old.profile == profile));
+        let keeps_passthrough = old.is_some_and(|old| keeps_passthrough(old, &url, profile));
+        if self.passthrough.is_none()
+            && !keeps_passthrough
+            && old.is_some_and(|old| old.passthrough)
+        {
+            cx.destroys(format!("Agents' own credentials no longer pass through to {name}."));
+        }
         let mut config = ProviderConfig {
             model_map: model_map
                 .into_iter()
                 .map(|(asked, sent)| (asked.to_lowercase(), sent))
                 .collect(),
             formats: self.formats,
-            passthrough: self.passthrough.unwrap_or(was_passthrough),
+            passthrough: self.passthrough.unwrap_or(keeps_passthrough),
             models,
             profile,
             cache_lifetime_seconds: self
@@ -174,7 +179,8 @@ impl Operation for SetProvider {
         if !has_api_key && before.as_ref().is_some_and(|old| old.has_api_key) {
             cx.destroys(format!("This removes the stored key of {name}."));
         }
-        let position = self.position.unwrap_or(1).min(others.len() as u16 + 1);
+        let position = self.position.or(before.as_ref().map(|old| old.position)).unwrap_or(1);
+        let position = position.min(others.len() as u16 + 1);
         let provider = Provider { name, config, has_api_key, position };
         let api_key = api_key.filter(|_| has_api_key).map(SecretString::from);
         cx.tenant.set_provider(&cx.project, &provider, api_key.as_ref()).await?;
@@ -195,6 +201,12 @@ impl Operation for SetProvider {
             config.base_url
         )
     }
+}
+
+/// Whoever let agents' own credentials through meant them for that host, and not for a cloud.
+fn keeps_passthrough(old: &ProviderConfig, url: &Url, profile: Profile) -> bool {
+    let is_same_host = Url::parse(&old.base_url).is_ok_and(|old| old.origin() == url.origin());
+    old.passthrough && is_same_host && (!profile.is_cloud() || old.profile == profile)
 }
 
 fn base_url(written: &str, allow_private: bool) -> Result<Url> {

@@ -82,7 +82,7 @@ impl Operation for ListRequests {
         let sort = self.sort.unwrap_or_default();
         let mut requests = cx
             .tenant
-            .requests(&cx.project, &filter, sort, self.cursor, i64::from(limit) + 1)
+            .requests(cx.who, &cx.project, &filter, sort, self.cursor, i64::from(limit) + 1)
             .await?;
         let next_cursor = cut_page(&mut requests, limit).map(|last| last.id);
         let (total, has_more_than_total) = match filter {

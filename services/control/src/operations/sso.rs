@@ -64,9 +64,11 @@ pub(crate) struct SetSso {
     /// Stored encrypted, and never shown again. It is needed at first, and when the issuer changes.
     #[schemars(length(min = 1, max = 1024))]
     client_secret: Option<String>,
-    /// Only addresses at these domains. With none, everyone whom the issuer signs in becomes a member.
+    /// Addresses at these domains may join. Either this or `anyone` is needed.
     #[schemars(length(max = 100), inner(length(min = 1, max = 253)))]
     domains: Option<Vec<String>>,
+    /// In place of `domains`: everyone whom the issuer signs in may join. It goes off when the issuer changes.
+    anyone: Option<bool>,
     /// From a value of the claim `groups` to a role. The highest wins. Others are viewers.
     #[schemars(extend("maxProperties" = 200))]
     group_roles: Option<BTreeMap<String, Role>>,
@@ -98,7 +100,7 @@ impl Operation for SetSso {
             .map(Into::into)
             .or(kept)
             .ok_or_else(|| Error::invalid("client_secret", "is needed for a new issuer"))?;
-        let domains = self.domains.unwrap_or(old.domains);
+        let (domains, anyone) = who_may_join(self.domains, self.anyone, &old, is_same_issuer)?;
         let config = SsoConfig {
             issuer: self.issuer,
             client_id: self.client_id,
@@ -106,6 +108,7 @@ impl Operation for SetSso {
                 .iter()
                 .map(|domain| domain.trim_start_matches('@').to_lowercase())
                 .collect(),
+            anyone,
             group_roles: self.group_roles.unwrap_or(old.group_roles),
             required: self.required.unwrap_or(old.required),
         };
@@ -127,6 +130,31 @@ impl Operation for SetSso {
 
     fn summary(sso: &Sso) -> String {
         ReadSso::summary(sso)
+    }
+}
+
+/// The domains, or that anyone may join. Giving one of the two replaces the other.
+fn who_may_join(
+    domains: Option<Vec<String>>,
+    anyone: Option<bool>,
+    old: &SsoConfig,
+    is_same_issuer: bool,
+) -> Result<(Vec<String>, bool)> {
+    let domains = match (domains, anyone) {
+        (Some(given), _) => given,
+        (None, Some(true)) => Vec::new(),
+        (None, _) => old.domains.clone(),
+    };
+    let anyone = anyone.unwrap_or(old.anyone && is_same_issuer && domains.is_empty());
+    match (domains.is_empty(), anyone) {
+        (true, false) => Err(Error::invalid(
+            "domains",
+            "is needed, such as example.com. To admit everyone whom the issuer signs in, set `anyone`",
+        )),
+        (false, true) => {
+            Err(Error::invalid("anyone", "cannot be set beside `domains`; empty those first"))
+        }
+        _ => Ok((domains, anyone)),
     }
 }
 

@@ -41,7 +41,7 @@ impl Operation for ListTokens {
 }
 
 /// Create an admin token for MCP and the REST API. It acts as you, and can never do more than you can at
-/// that moment. The token is returned this once.
+/// that moment. If an admin token makes it, it ends when that one does. It is returned this once.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct CreateToken {
     #[schemars(length(min = 1, max = 64))]
@@ -75,7 +75,8 @@ impl Operation for CreateToken {
         let only_project = only_project
             .map_err(|_| Error::NotFound("`only_project` names no project of yours".to_owned()))?;
         let read_only = self.read_only.unwrap_or(false);
-        let expires_at = cx.now + TimeDelta::days(self.expires_in_days.unwrap_or(90).into());
+        let lifetime = TimeDelta::days(self.expires_in_days.unwrap_or(90).into());
+        let expires_at = cx.who.limit_expiry(cx.now + lifetime);
         let new = NewToken {
             member: cx.who.member,
             kind: TokenKind::Admin,
@@ -83,6 +84,7 @@ impl Operation for CreateToken {
             only_project: only_project.as_ref(),
             read_only,
             expires_at,
+            made_by_token: cx.who.admin_token(),
         };
         let (id, token) = token::issue(&cx.control.store, &mut cx.tenant, &new).await?;
         let only_project = only_project.map(|project| project.name);
@@ -99,7 +101,7 @@ impl Operation for CreateToken {
     }
 }
 
-/// Revoke an admin token, at once and for good.
+/// Revoke an admin token, at once and for good. The tokens and links that it made end with it.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct RevokeToken {
     id: Uuid,
@@ -111,12 +113,16 @@ impl Operation for RevokeToken {
     type Output = Removed;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
-        let before = cx.tenant.admin_tokens().await?.into_iter().find(|token| token.id == self.id);
+        let tokens = cx.tenant.admin_tokens().await?;
+        let before = tokens.iter().find(|token| token.id == self.id);
         let before = before.ok_or_else(|| not_found("token", "id"))?;
         manageable(cx, before.member_id).await?;
         cx.tenant.revoke_token(self.id).await?;
-        cx.changed(&before.name, &before, ());
-        Ok(Removed { removed: before.name })
+        for made in tokens.iter().filter(|token| token.made_by_token == Some(self.id)) {
+            cx.destroys(format!("The token {}, which it made, ends too.", made.name));
+        }
+        cx.changed(&before.name, before, ());
+        Ok(Removed { removed: before.name.clone() })
     }
 
     fn summary(gone: &Removed) -> String {

@@ -14,9 +14,29 @@ pub struct Doc<'a> {
 
 impl<'a> Doc<'a> {
     pub fn from_bytes(bytes: &'a [u8]) -> Result<Self, InvalidJson> {
+        Self::from_bytes_up_to(bytes, MAX_VALUES)
+    }
+
+    /// Fails with [`InvalidJson::TooLarge`] if the text has more values than this.
+    pub fn from_bytes_up_to(bytes: &'a [u8], values: usize) -> Result<Self, InvalidJson> {
         let text = simdutf8::compat::from_utf8(bytes)
             .map_err(|error| InvalidJson::NotUtf8(error.valid_up_to()))?;
-        Self::parse_up_to(text, MAX_VALUES)
+        Self::parse_up_to(text, values.min(MAX_VALUES))
+    }
+
+    /// The memory of an index of up to this many values.
+    pub fn index_bytes(values: usize) -> usize {
+        values.min(MAX_VALUES) * size_of::<Node>()
+    }
+
+    /// Roughly the memory of the index, and of a [`Request`](super::Request) that is read from it.
+    pub fn request_bytes(&self) -> usize {
+        /// The lists that make up a history's turns take about this much for each of their values.
+        const HISTORY_BYTES_PER_VALUE: usize = 128;
+        /// A longer history is not read.
+        const MAX_HISTORY_VALUES: usize = 400_000;
+        let values = self.nodes.len();
+        Self::index_bytes(values) + HISTORY_BYTES_PER_VALUE * values.min(MAX_HISTORY_VALUES)
     }
 
     /// For a part of a body: an event, or a call's arguments.

@@ -81,6 +81,8 @@ struct Editor {
     /// The memory for the events since a call was last not held.
     held: usize,
     ended: bool,
+    /// The format's last event has come, or a whole answer in its shape.
+    is_finished: bool,
     /// Nothing more goes out once it is set.
     is_over_limit: bool,
     kept_back: Option<Vec<u8>>,
@@ -103,6 +105,7 @@ impl Relay {
             verbatim,
             held: 0,
             ended: false,
+            is_finished: false,
             is_over_limit: false,
             kept_back: None,
         };
@@ -124,6 +127,7 @@ impl Relay {
             .ok()
             .and_then(|text| Doc::parse_up_to(text, max_values).ok());
         let Some(doc) = doc else { return Ok(vec![body.clone()]) };
+        self.editor.is_finished = doc.root().is_object();
         let cutter = &mut self.editor.cutter;
         let mut splice = Splice::default();
         match self.format {
@@ -169,6 +173,17 @@ impl Relay {
             self.editor.last_bytes(&rest, out);
         }
         self.editor.abandon(out);
+    }
+
+    /// Whether the provider finished its answer. Some Chat servers end with the stop reason, and send no `[DONE]`.
+    pub fn is_finished(&self) -> bool {
+        let has_stop_reason = self.editor.cutter.answer.ending != Ending::Broken;
+        self.editor.is_finished || (self.format == Format::Chat && has_stop_reason)
+    }
+
+    /// Roughly the memory that it takes up.
+    pub fn held_bytes(&self) -> usize {
+        self.backlog() + self.editor.held + self.editor.cutter.recorded_bytes
     }
 
     pub fn has_ended(&self) -> bool {
@@ -226,6 +241,7 @@ impl Editor {
         let copies = if self.hold == Hold::InCase { 2 } else { 1 };
         self.held = if self.filter.is_holding() { self.held + copies * bytes.len() } else { 0 };
         if flow == Flow::Last {
+            self.is_finished = true;
             self.end();
         }
         self.flush(out);

@@ -10,22 +10,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::HeaderMap;
-use axum::http::request::Parts;
-use bytes::Bytes;
+
 use moka::sync::Cache;
 use parking_lot::Mutex;
 use proxium_backend::{Backend, ProjectId};
 use proxium_engine::cache::Activity;
 use proxium_engine::warm::{Circumstances, Visit};
-use tokio::sync::Semaphore;
+
 use tokio::time::{sleep, timeout};
 
 use self::held::Held;
 pub(crate) use self::request::{Answered, HeldRequest, Sent};
 use crate::Pod;
-use crate::call::ApiRoute;
+
+use crate::credential::CredentialSummary;
 use crate::project::Destination;
-use crate::upstream::Credential;
 
 const MAX_FAILURES_IN_A_ROW: u8 = 3;
 const REST: Duration = Duration::from_secs(24 * 3600);
@@ -36,8 +35,7 @@ const NOTE_TRIES_AFTER_SECONDS: [u64; 4] = [0, 2, 20, 120];
 pub(crate) struct Keeper {
     backend: Arc<dyn Backend>,
     held: Mutex<Held>,
-    /// The bytes that calls under way may keep for later pings.
-    under_way: Arc<Semaphore>,
+
     /// By project, and by provider and model.
     targets: Cache<(ProjectId, String), Target>,
 }
@@ -53,12 +51,7 @@ struct Target {
 impl Keeper {
     pub(crate) fn new(backend: Arc<dyn Backend>, memory_bytes: usize) -> Self {
         let targets = Cache::builder().max_capacity(10_000).time_to_live(REST).build();
-        Self {
-            backend,
-            held: Mutex::new(Held::new(memory_bytes)),
-            under_way: Arc::new(Semaphore::new(memory_bytes)),
-            targets,
-        }
+        Self { backend, held: Mutex::new(Held::new(memory_bytes)), targets }
     }
 
     pub(crate) fn held_bytes(&self) -> usize {
@@ -71,7 +64,7 @@ impl Keeper {
         destination: &Destination<'_>,
         headers: &HeaderMap,
     ) -> Circumstances {
-        let credential = Credential::of(destination, headers);
+        let credential = CredentialSummary::of(destination, headers);
         let class = headers.get("x-claude-code-request-class");
         Circumstances {
             lifetime_ms: destination
@@ -88,19 +81,6 @@ impl Keeper {
                 .any(|name| headers.contains_key(*name)),
             is_side_call: class.is_some_and(|class| class == "auxiliary"),
         }
-    }
-
-    /// Keeps a request for as long as its answer takes, if there is room.
-    pub(crate) fn sent(
-        &self,
-        route: ApiRoute,
-        from_agent: &Parts,
-        body: Vec<Bytes>,
-        destination: &Destination<'_>,
-    ) -> Option<Sent> {
-        let bytes = body.iter().map(Bytes::len).sum::<usize>().try_into().ok()?;
-        let memory = self.under_way.clone().try_acquire_many_owned(bytes).ok()?;
-        Some(Sent::new(route, from_agent, body, destination, memory))
     }
 
     fn target(&self, project: ProjectId, destination: &Destination<'_>) -> Target {

@@ -94,11 +94,16 @@ async fn ping_if_allowed(pod: &Pod, request: &HeldRequest) -> Outcome {
     if is_off
         || has_other_credential
         || now.is_resting
-        || caller.check_budget().is_err()
+        || (caller.check_budget().is_err()
+            && !destination.is_free(&pod.pricer, &caller.project, &request.call.asked_for))
         || caller.check_model(&request.call.asked_for).is_err()
     {
         return Outcome::Stop;
     }
+    // Making the ping's body indexes the held one.
+    let Ok(_index) = pod.memory.reserve(caller.project.tenant(), request.index_bytes()) else {
+        return Outcome::TryAgain;
+    };
     Ping { pod, request, caller: &caller, destination }.run().await
 }
 
@@ -201,10 +206,14 @@ impl Ping<'_> {
             &sent.head,
             &body,
         );
+        let mut memory =
+            relay::AnswerMemory::new(&self.pod.memory, self.caller.project.tenant()).ok()?;
         let (head, answer) = sending.await.ok()?.into_parts();
         Some((
             head.status,
-            relay::read_whole(answer, &self.destination.provider.name).await.unwrap_or_default(),
+            relay::read_whole(answer, &self.destination.provider.name, &mut memory)
+                .await
+                .unwrap_or_default(),
         ))
     }
 
@@ -277,6 +286,10 @@ impl Ping<'_> {
             entry: None,
             facts,
         };
-        pod.publisher.publish(record, Urgency { entry: false, books: false });
+        pod.publisher.publish(
+            record,
+            caller.project.tenant(),
+            Urgency { entry: false, books: false },
+        );
     }
 }

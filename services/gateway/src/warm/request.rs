@@ -7,13 +7,15 @@ use proxium_backend::ProjectId;
 use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::Usage;
 use proxium_engine::warm::Schedule;
-use tokio::sync::OwnedSemaphorePermit;
+use proxium_engine::wire::Doc;
 
 use super::held::Claim;
+use crate::Pod;
 use crate::call::ApiRoute;
 use crate::caller::Caller;
+use crate::credential::CredentialSummary;
+use crate::memory::Reservation;
 use crate::project::{Destination, Project};
-use crate::upstream::Credential;
 
 /// For the task that waits, and the entries that list it.
 const OVERHEAD_BYTES: usize = 8 << 10;
@@ -30,18 +32,25 @@ pub(crate) struct Sent {
     is_fallback: bool,
     pub(super) credential: u16,
     /// Until its call has ended.
-    under_way: Option<OwnedSemaphorePermit>,
+    under_way: Option<Reservation>,
 }
 
 impl Sent {
-    /// Headers are copied, because the agent's own share their memory with its connection.
-    pub(super) fn new(
+    /// `None` if the pod is short of memory. The body's pieces keep the agent's own body alive, so its size counts too.
+    pub(crate) fn new(
+        pod: &Pod,
+        project: &Project,
         route: ApiRoute,
         from_agent: &Parts,
-        body: Vec<Bytes>,
+        (body, agent_bytes): (Vec<Bytes>, usize),
         destination: &Destination<'_>,
-        under_way: OwnedSemaphorePermit,
-    ) -> Self {
+    ) -> Option<Self> {
+        if !pod.memory.is_half_free() {
+            return None;
+        }
+        let bytes = agent_bytes + body.iter().map(Bytes::len).sum::<usize>();
+        let under_way = pod.memory.reserve(project.tenant(), bytes).ok()?;
+        // Headers are copied, because the agent's own share their memory with its connection.
         let (mut head, ()) = Request::new(()).into_parts();
         head.method = from_agent.method.clone();
         head.uri = from_agent.uri.to_string().parse().unwrap_or_default();
@@ -53,7 +62,7 @@ impl Sent {
         }
         head.headers.remove("idempotency-key");
         head.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json"));
-        Self {
+        Some(Self {
             route,
             head,
             body,
@@ -61,9 +70,9 @@ impl Sent {
             base_url: destination.provider.config.base_url.clone(),
             model: destination.model.to_owned(),
             is_fallback: destination.is_fallback,
-            credential: Credential::of(destination, &from_agent.headers).fingerprint,
+            credential: CredentialSummary::of(destination, &from_agent.headers).fingerprint,
             under_way: Some(under_way),
-        }
+        })
     }
 
     /// `None` if the provider is gone or has moved. A credential must never follow it to another address.
@@ -130,6 +139,11 @@ impl HeldRequest {
             bytes: OVERHEAD_BYTES + bytes + bytes / 8,
             value: self.schedule.value,
         }
+    }
+
+    /// The most memory that an index of its body takes.
+    pub(super) fn index_bytes(&self) -> usize {
+        Doc::index_bytes(self.sent.body.iter().map(Bytes::len).sum::<usize>() / 2)
     }
 
     /// Its pieces share the agent's own body, which can be much larger.

@@ -11,6 +11,7 @@ mod codex_sessions;
 mod config;
 mod network;
 mod opencode;
+mod standalone;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -26,6 +27,8 @@ use url::Url;
 
 use self::arguments::Arguments;
 use self::config::Variables;
+pub use self::standalone::Standalone;
+use crate::upstreams::is_same_server;
 use crate::{Error, Upstreams};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,13 +105,7 @@ impl Launch {
         forced_upstream: Option<&Url>,
     ) -> Result<Self, Error> {
         let variables = Variables::of_this_process();
-        let upstreams = match forced_upstream {
-            Some(url) => Upstreams::all_at(url),
-            None => Upstreams::from_base_urls(
-                variables.get("ANTHROPIC_BASE_URL"),
-                variables.get("OPENAI_BASE_URL"),
-            )?,
-        };
+        let upstreams = upstreams_of(&variables, router, forced_upstream)?;
         let agent = match Path::new(program).file_stem().and_then(OsStr::to_str) {
             Some("claude") => Agent::Claude,
             Some("codex") => Agent::Codex,
@@ -181,6 +178,21 @@ impl Launch {
             .filter_map(|(applies, limit)| (applies && !autopilot.is_on()).then_some(limit));
         self.notices.iter().map(String::as_str).chain(limits).collect()
     }
+}
+
+/// Where calls under `/v1` go. A variable that already names the router says nothing about that.
+fn upstreams_of(
+    variables: &Variables,
+    router: &Url,
+    forced_upstream: Option<&Url>,
+) -> Result<Upstreams, Error> {
+    if let Some(url) = forced_upstream {
+        return Ok(Upstreams::all_at(url));
+    }
+    let names_router = |url: &str| Url::parse(url).is_ok_and(|url| is_same_server(&url, router));
+    let [anthropic, openai] = ["ANTHROPIC_BASE_URL", "OPENAI_BASE_URL"]
+        .map(|name| variables.get(name).filter(|url| !names_router(url)));
+    Upstreams::from_base_urls(anthropic, openai)
 }
 
 impl Setup {

@@ -15,8 +15,8 @@ use proxium_control::link;
 use proxium_engine::savers::AppSettings;
 use proxium_engine::units::BasisPoints;
 use proxium_engine::{autopilot, plan, prune, warm};
-use proxium_gateway::Network;
-use proxium_local::{Launch, LocalRouter, Options, Upstreams};
+
+use proxium_local::{Launch, LocalRouter, Options, Standalone, Upstreams};
 use serde_json::json;
 use url::Url;
 
@@ -31,7 +31,7 @@ pub(crate) struct Flags {
     listen: Option<String>,
     #[command(flatten)]
     state: cli::StateDir,
-    /// A base URL such as https://host/v1, for all three formats [default: where the agent alone would call; with no agent, Anthropic or OpenAI]
+    /// A base URL such as https://host/v1, for all three formats [default: where the agent alone would call; with no agent, ANTHROPIC_BASE_URL and OPENAI_BASE_URL]
     #[arg(long, env = "PROXIUM_UPSTREAM", value_name = "URL", value_parser = base_url)]
     upstream: Option<Url>,
     /// Once ready, print one JSON object with `url`
@@ -57,9 +57,9 @@ pub(crate) struct Flags {
 #[derive(Args)]
 #[command(next_help_heading = "Autopilot")]
 struct Autopilot {
-    /// Turn on every saver that can act, each with a cap on its loss. It takes the place of the modes below
-    #[arg(long, env = "PROXIUM_AUTO", value_parser = BoolishValueParser::new())]
-    auto: bool,
+    /// Run every saver that can act, each with a cap on its loss [default: unless --plan-reuse, --prune or --keep-warm is given]
+    #[arg(long, env = "PROXIUM_AUTO", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    auto: Option<bool>,
     /// What each saver may lose, in basis points of the spend over 30 days
     #[arg(long, env = "PROXIUM_MAX_LOSS_BP", value_name = "BP", default_value_t = autopilot::Settings::default().max_loss_bp.0, value_parser = basis_points())]
     max_loss_bp: u16,
@@ -69,8 +69,8 @@ struct Autopilot {
 #[command(next_help_heading = "Plan reuse")]
 struct PlanReuse {
     /// off, shadow or skip
-    #[arg(long, env = "PROXIUM_PLAN_REUSE", value_name = "MODE", default_value = "shadow", value_parser = mode)]
-    plan_reuse: plan::Mode,
+    #[arg(long, env = "PROXIUM_PLAN_REUSE", value_name = "MODE", value_parser = mode)]
+    plan_reuse: Option<plan::Mode>,
     /// Samples before a pair's gate can open
     #[arg(long, env = "PROXIUM_MIN_SAMPLES", value_name = "COUNT", default_value_t = plan::Settings::default().min_samples)]
     min_samples: NonZeroU32,
@@ -104,8 +104,8 @@ struct PlanReuse {
 #[command(next_help_heading = "Pruning")]
 struct Pruning {
     /// Let the model drop outputs that it has finished with
-    #[arg(long, env = "PROXIUM_PRUNE", value_parser = BoolishValueParser::new())]
-    prune: bool,
+    #[arg(long, env = "PROXIUM_PRUNE", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    prune: Option<bool>,
     /// Outputs of this many characters or more can be pruned
     #[arg(long, env = "PROXIUM_MIN_OUTPUT_CHARS", value_name = "COUNT", default_value_t = prune::Settings::default().min_output_chars)]
     min_output_chars: NonZeroU32,
@@ -118,8 +118,8 @@ struct Pruning {
 #[command(next_help_heading = "Cache keeping")]
 struct Caching {
     /// Keep the prompt cache through pauses, with pings. It needs an API key
-    #[arg(long, env = "PROXIUM_KEEP_WARM", value_parser = BoolishValueParser::new())]
-    keep_warm: bool,
+    #[arg(long, env = "PROXIUM_KEEP_WARM", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new())]
+    keep_warm: Option<bool>,
     /// The most pings in one pause [default: learned]
     #[arg(long, env = "PROXIUM_PINGS", value_name = "COUNT", value_parser = clap::value_parser!(u8).range(0..=100))]
     pings: Option<u8>,
@@ -143,6 +143,13 @@ fn basis_points() -> clap::builder::RangedI64ValueParser<u16> {
 }
 
 impl Flags {
+    /// Whoever names a saver's mode has chosen by hand, and gets only what they named.
+    fn runs_autopilot(&self) -> bool {
+        let names_a_mode = self.plan_reuse.plan_reuse.is_some()
+            || self.pruning.prune.is_some()
+            || self.caching.keep_warm.is_some();
+        self.autopilot.auto.unwrap_or(!names_a_mode)
+    }
     fn options(&self, upstreams: Upstreams) -> anyhow::Result<Options> {
         let plans = &self.plan_reuse;
         let pruning = &self.pruning;
@@ -152,7 +159,7 @@ impl Flags {
             allow_private_upstreams: self.upstreams.allows_private(true),
             settings: AppSettings {
                 plan: plan::Settings {
-                    mode: plans.plan_reuse,
+                    mode: plans.plan_reuse.unwrap_or(plan::Mode::Off),
                     min_samples: plans.min_samples,
                     min_precision_bp: BasisPoints(plans.min_precision_bp),
                     max_regret_bp: BasisPoints(plans.max_regret_bp),
@@ -164,16 +171,24 @@ impl Flags {
                     keep_plans: plans.keep_plans,
                 },
                 prune: prune::Settings {
-                    mode: if pruning.prune { prune::Mode::On } else { prune::Mode::Off },
+                    mode: if pruning.prune == Some(true) {
+                        prune::Mode::On
+                    } else {
+                        prune::Mode::Off
+                    },
                     min_output_chars: pruning.min_output_chars,
                     drop_thinking: pruning.drop_thinking,
                 },
                 warm: warm::Settings {
-                    mode: if self.caching.keep_warm { warm::Mode::On } else { warm::Mode::Off },
+                    mode: if self.caching.keep_warm == Some(true) {
+                        warm::Mode::On
+                    } else {
+                        warm::Mode::Off
+                    },
                     pings: self.caching.pings,
                 },
                 autopilot: autopilot::Settings {
-                    mode: if self.autopilot.auto {
+                    mode: if self.runs_autopilot() {
                         autopilot::Mode::On
                     } else {
                         autopilot::Mode::Off
@@ -208,20 +223,14 @@ pub(crate) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
 }
 
 async fn serve(flags: &Flags, server: Server<'_>) -> anyhow::Result<()> {
-    let upstreams = match &flags.upstream {
-        Some(url) => Upstreams::all_at(url),
-        None => Upstreams::from_base_urls(None, None)?,
-    };
-    let router = LocalRouter::start(flags.options(upstreams)?, &Network::default()).await?;
-    let root = link(&server.url()?, "");
+    let url = server.url()?;
+    let standalone = Standalone::prepare(&url, flags.upstream.as_ref())?;
+    let options = flags.options(standalone.upstreams.clone())?;
+    let router = LocalRouter::start(options, &standalone.network).await?;
     if flags.json {
-        print(json!({"url": root}));
+        print(json!({"url": link(&url, "")}));
     } else {
-        print(format_args!("Proxium is on {root}, with its figures there. Point an agent at it:"));
-        print(format_args!(
-            "  ANTHROPIC_BASE_URL={root} claude\n  codex -c openai_base_url={root}/v1"
-        ));
-        print(format_args!("  any other: the base URL {root}/v1"));
+        print(standalone.instructions);
     }
     server
         .serve(router.routes(), Roles { gateway: Some(router.gateway.clone()), store: None })

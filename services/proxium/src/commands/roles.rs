@@ -4,7 +4,7 @@ use anyhow::ensure;
 use axum::Router;
 use proxium_control::{Control, link};
 use proxium_gateway::Gateway;
-use proxium_store::PodBackend;
+use proxium_store::{PodBackend, Store};
 use serde_json::json;
 
 use crate::cli;
@@ -61,8 +61,18 @@ pub(crate) async fn migrate(flags: cli::Migrate) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub(crate) async fn reseal(flags: cli::Database) -> anyhow::Result<()> {
-    let (resealed, unreadable) = flags.open().await?.reseal().await?;
+pub(crate) async fn reseal(flags: cli::Reseal) -> anyhow::Result<()> {
+    if flags.secret_lost {
+        let secret = cli::required_secret()?;
+        let store = Store::open_with_new_secret(&flags.database.database_url, secret).await?;
+        let (_, unreadable) = store.reseal().await?;
+        tracing::info!(
+            unreadable,
+            "PROXIUM_SECRET is the database's now; set the unreadable credentials again"
+        );
+        return Ok(());
+    }
+    let (resealed, unreadable) = flags.database.open().await?.reseal().await?;
     tracing::info!(resealed, "credentials are encrypted under PROXIUM_SECRET");
     ensure!(
         unreadable == 0,

@@ -1,5 +1,7 @@
 //! `proxium up`: every role in one process.
 
+use std::io::IsTerminal;
+
 use anyhow::Context;
 use proxium_control::{Control, Founded, found_organisation, sign_in_link};
 use proxium_gateway::Gateway;
@@ -46,12 +48,15 @@ impl Deployment {
         let secret = cli::secret(|| {
             Some(data.credentials.secret.get_or_insert_with(|| random_token("")).clone())
         })?;
+        // The database is bound to the secret from its first use, so the secret is stored first.
+        data.save()?;
         let store = Store::open(database_url, secret.context("there is no secret")?).await?;
         store.complete_upgrade().await?;
         let url = server.url()?;
         let allows_private = flags.upstreams.allows_private(server.is_on_loopback());
         let options =
             proxium_control::Options { simulated, ..flags.console.options(&url, allows_private) };
+        let known_organisations = data.credentials.organisations.len();
         let (founded, login_url) = own_organisation(&store, data, &options.public_url).await?;
         data.save()?;
 
@@ -64,7 +69,7 @@ impl Deployment {
         tokio::spawn(flags.jobs.worker(store.clone(), allows_private).run_on_schedule());
         let public_url = &options.public_url;
         let gateway_url = &options.gateway_url;
-        Welcome {
+        let welcome = Welcome {
             url: &url,
             public_url,
             gateway_url,
@@ -72,8 +77,13 @@ impl Deployment {
             database_url: Some(database_url),
             founded: &founded,
             credentials: founded.credentials(&store).await?,
+        };
+        let is_first_start = data.credentials.organisations.len() > known_organisations;
+        if flags.server.json || (is_first_start && !is_run_by_systemd()) {
+            welcome.print(flags.server.json);
+        } else {
+            welcome.print_without_credentials(data)?;
         }
-        .print(flags.server.json);
         let control = Control::new(store.clone(), options, Some(gateway.clone()));
         Ok(Self { control, gateway, store, founded })
     }
@@ -82,6 +92,11 @@ impl Deployment {
         let roles = Roles { gateway: Some(self.gateway.clone()), store: Some(self.store.clone()) };
         server.serve(self.control.router().merge(self.gateway.router()), roles).await
     }
+}
+
+/// systemd sets this variable when it sends a service's output to the journal.
+fn is_run_by_systemd() -> bool {
+    std::env::var_os("JOURNAL_STREAM").is_some() && !std::io::stdout().is_terminal()
 }
 
 /// The organisation that this folder made in this database, or a new one; and a link that signs in to it.

@@ -111,3 +111,72 @@ async fn an_operator_can_let_an_owner_back_in() {
     );
     assert!(session.is_signed_in().await);
 }
+
+#[tokio::test]
+async fn a_sign_in_link_works_once() {
+    let app = App::new().await;
+    for status in [303, 404] {
+        assert_eq!(Session::signed_out(&app.url).get(&app.login_url).await.status, status);
+    }
+}
+
+#[tokio::test]
+async fn someone_elses_guesses_do_not_lock_the_owner_out() {
+    let app = App::new().await;
+    let member = app.member("viewer").await;
+    let attempt = async |address: &str, cookie: &str, password: &str| {
+        let mut session = Session { cookie: cookie.to_owned(), ..Session::signed_out(&app.url) };
+        let form = [("email", member.email.as_str()), ("password", password)];
+        let request = client().post(format!("{}/sign-in", app.url)).form(&form);
+        session.send(request.header("x-forwarded-for", address)).await
+    };
+    for _ in 0..10 {
+        assert_eq!(attempt("192.0.2.1", "", "a guess").await.status, 400);
+    }
+    assert_eq!(attempt("192.0.2.1", "", PASSWORD).await.status, 429);
+    let signed_in = attempt("192.0.2.2", "", PASSWORD).await;
+    assert_eq!(signed_in.status, 303);
+
+    for number in 0..90 {
+        assert_eq!(attempt(&format!("198.51.100.{number}"), "", "a guess").await.status, 400);
+    }
+    assert_eq!(
+        attempt("192.0.2.3", "", PASSWORD).await.status,
+        429,
+        "more addresses buy no more guesses"
+    );
+    let cookies =
+        signed_in.headers.get_all("set-cookie").iter().map(|cookie| cookie.to_str().unwrap());
+    let known = cookies.into_iter().find(|cookie| cookie.starts_with("proxium_browser")).unwrap();
+    assert_eq!(attempt("192.0.2.1", known.split(';').next().unwrap(), PASSWORD).await.status, 303);
+}
+
+#[tokio::test]
+async fn tokens_and_links_end_with_the_token_that_made_them() {
+    let app = App::new().await;
+    let mut viewer = app.member("viewer").await;
+    let make = async |token: &str, operation: &str, arguments| {
+        let (status, made) = app.try_op_as(token, operation, arguments).await;
+        assert_eq!(status, 200, "{made}");
+        made
+    };
+    let first = make(&viewer.token, "list_tokens", json!({})).await["tokens"][0].take();
+    let long = json!({"name": "long", "expires_in_days": 3650});
+    let second = make(&viewer.token, "create_token", long.clone()).await;
+    let third = make(second["token"].as_str().unwrap(), "create_token", long).await;
+    let link =
+        make(third["token"].as_str().unwrap(), "create_reset_link", json!({"id": viewer.id})).await;
+    assert_eq!(third["expires_at"], first["expires_at"]);
+    let of_session = viewer.session.create("create_token", &[("name", "other")]).await;
+
+    app.op("revoke_token", json!({"id": first["id"]})).await;
+    for ended in [second, third] {
+        assert_eq!(
+            app.try_op_as(ended["token"].as_str().unwrap(), "list_keys", json!({})).await.0,
+            401
+        );
+    }
+    assert_eq!(Session::signed_out(&app.url).get(link["link"].as_str().unwrap()).await.status, 404);
+    viewer.session.post("/sign-out", &[]).await;
+    make(&of_session, "list_keys", json!({})).await;
+}

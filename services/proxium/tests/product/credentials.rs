@@ -159,3 +159,86 @@ async fn a_generic_messages_server_that_takes_only_bearer_gets_the_stored_key_so
     })
     .await;
 }
+
+#[tokio::test]
+async fn pass_through_goes_off_when_the_host_changes_unless_it_is_set_again() {
+    let (app, relay) = (App::new().await, Mock::new().await);
+    app.op("create_project", json!({"name": "new"})).await;
+    let key = app.op("create_key", json!({"project": "new", "name": "k"})).await["key"].take();
+    let mut agent = app.agent(Api::Messages);
+    agent.headers =
+        vec![("x-proxium-key", key.as_str().unwrap().into()), ("x-api-key", "own".into())];
+    for (changes, passes) in [
+        (json!({}), false),
+        (json!({"passthrough": true}), true),
+        (json!({"base_url": relay.provider.base_url() + "/beta"}), true),
+    ] {
+        app.add_provider("anthropic", &relay.provider, merged(json!({"project": "new"}), changes))
+            .await;
+        agent.send().await.unwrap();
+        assert_eq!(relay.last().headers.contains_key("x-api-key"), passes);
+    }
+}
+
+#[tokio::test]
+async fn a_provider_keeps_its_place_when_it_gets_a_new_key() {
+    let (app, vllm) = (App::new().await, Mock::new().await);
+    app.add_provider("vllm", &vllm.provider, json!({"models": ["qwen*"]})).await;
+    app.set_mock(json!({"api_key": "rotated"})).await;
+    let mut agent = app.agent(Api::Chat);
+    agent.model = "qwen3-coder".to_owned();
+    agent.send().await.unwrap();
+    assert_eq!((vllm.calls(), app.mock.calls()), (1, 0));
+}
+
+#[tokio::test]
+async fn the_callers_account_and_secrets_go_only_where_their_own_credential_does() {
+    let (app, fallback) = (App::new().await, Mock::new().await);
+    app.set_mock(json!({"passthrough": true, "api_key": "stored"})).await;
+    app.add_provider("fallback", &fallback.provider, json!({"passthrough": true})).await;
+    let targets = ["mock", "fallback"].map(|name| json!({"provider": name, "model": "m"}));
+    app.op("set_route", json!({"name": "simulated", "targets": targets})).await;
+    let private = ["openai-organization", "openai-project", "chatgpt-account-id", "helicone-auth"];
+    let mut agent = app.agent(Api::Responses);
+    agent.headers = vec![("x-proxium-key", app.key.clone()), ("session-id", "1".into())];
+    agent.headers.extend(private.map(|name| (name, "mine".to_owned())));
+    agent.headers.push(("cf-access-jwt-assertion", "for-proxium".into()));
+    let send = async |agent: &proxium_simulator::Agent| {
+        let answer =
+            agent.post("/v1/responses?beta=true&key=mine").json(&agent.body()).send().await;
+        assert!(answer.unwrap().text().await.unwrap().contains("Done."));
+    };
+    let private_parts = |mock: &Mock| {
+        let seen = mock.last();
+        assert!(
+            seen.headers.contains_key("session-id")
+                && !seen.headers.contains_key("cf-access-jwt-assertion")
+        );
+        let headers = private.iter().filter(|name| seen.headers.contains_key(**name)).count();
+        (headers, seen.uri.query().unwrap().to_owned())
+    };
+
+    send(&agent).await;
+    assert_eq!(private_parts(&app.mock), (0, "beta=true".to_owned()));
+    agent.headers.push(("authorization", "Bearer own".into()));
+    app.mock.will(Raw::error(503, "Overloaded"));
+    send(&agent).await;
+    assert_eq!(private_parts(&app.mock), (4, "beta=true&key=mine".to_owned()));
+    assert_eq!(private_parts(&fallback), (0, "beta=true".to_owned()));
+}
+
+#[tokio::test]
+async fn a_credential_for_a_relay_does_not_pass_through_to_another_host() {
+    let app = App::new().await;
+    app.set_mock(json!({"passthrough": true})).await;
+    for (replaced, passed) in
+        [("https://relay.example", 0), (&app.mock.provider.base_url(), 1), ("", 1)]
+    {
+        let headers = [
+            ("x-proxium-key", &*app.key),
+            ("x-api-key", "own"),
+            ("x-proxium-replaced-url", replaced),
+        ];
+        assert_eq!(upstream(&app, Api::Messages, &headers).await.len(), passed, "{replaced}");
+    }
+}

@@ -139,3 +139,22 @@ async fn apps_that_are_made_at_once_do_not_pass_the_cap() {
     assert_eq!(apps.as_array().unwrap().len(), 1025);
     assert_has!(apps[1024], {"source": "other", "requests": 30});
 }
+
+#[tokio::test]
+async fn a_spent_budget_refuses_only_what_costs_money() {
+    let app = App::new().await;
+    let free = json!({"model": "own", "input": 0, "cache_read": 0, "cache_write": 0, "output": 0});
+    app.op("set_price", free).await;
+    app.set_price().await;
+    let targets = ["simulated", "own"].map(|model| json!({"provider": "mock", "model": model}));
+    app.op("set_route", json!({"name": "either", "targets": targets})).await;
+    let mut agent = with_key(&app, json!({"monthly_budget_usd": 0})).await;
+    for (model, status) in [("simulated", 429), ("unpriced", 429), ("own", 200), ("either", 200)] {
+        agent.model = model.to_owned();
+        assert_eq!(agent.send().await.unwrap().status, status, "{model}");
+    }
+    assert!(app.mock.provider.seen().iter().all(|seen| seen.body["model"] == "own"));
+    agent.model = "simulated".to_owned();
+    let counted = agent.post("/v1/messages/count_tokens").json(&agent.body()).send().await;
+    assert_eq!(counted.unwrap().status(), 200);
+}

@@ -27,7 +27,10 @@ impl Issuer {
         let next_token = Arc::<Mutex<String>>::default();
         let token = next_token.clone();
         let server = Provider::recording(move |seen| {
-            let own = format!("http://{}", seen.headers["host"].to_str().unwrap());
+            let own = match seen.headers["host"].to_str().unwrap() {
+                google @ "accounts.google.com" => format!("https://{google}"),
+                host => format!("http://{host}"),
+            };
             let answer = match seen.uri.path() {
                 "/keys" => keys.clone(),
                 "/user" => {
@@ -45,7 +48,7 @@ impl Issuer {
         app.op(
             "set_sso",
             merged(
-                json!({"issuer": root_of(&server), "client_id": "proxium", "client_secret": "sso-secret"}),
+                json!({"issuer": root_of(&server), "client_id": "proxium", "client_secret": "sso-secret", "domains": ["example.com"]}),
                 settings,
             ),
         )
@@ -214,4 +217,46 @@ async fn once_it_is_required_passwords_stop_and_an_owner_still_gets_in() {
     );
     member.session.get(link.trim()).await;
     assert!(member.session.is_signed_in().await);
+}
+
+#[tokio::test]
+async fn only_domains_or_an_explicit_choice_let_strangers_join() {
+    let app = App::new().await;
+    let bare = json!({"issuer": "https://id.example", "client_id": "c", "client_secret": "s"});
+    let (status, refusal) = app.try_op("set_sso", bare.clone()).await;
+    assert_eq!((status, &refusal["error"]["argument"]), (400, &json!("domains")));
+    assert!(app.op("read_sso", json!({})).await["settings"].is_null());
+
+    let issuer = Issuer::of(&app, json!({"domains": [], "anyone": true})).await;
+    assert_eq!(issuer.sign_in(&app, json!({"email": "first@elsewhere.example"})).await, 303);
+    assert_eq!(app.try_op("set_sso", bare).await.0, 400, "the choice was about the other issuer");
+
+    let with_neither = format!(
+        "UPDATE single_sign_on SET config = config - 'anyone' WHERE org_id = '{}'",
+        app.organisation
+    );
+    psql(&app.deployment().process.get("database_url"), &with_neither);
+    assert_eq!(issuer.sign_in(&app, json!({"email": "first@elsewhere.example"})).await, 303);
+    assert_eq!(issuer.sign_in(&app, json!({"sub": "2"})).await, 403);
+}
+
+#[tokio::test]
+async fn google_signs_in_only_accounts_that_the_domain_manages() {
+    const GOOGLE: &str = "https://accounts.google.com";
+    let mut app = App::new().await;
+    let issuer = Issuer::of(&app, json!({"issuer": GOOGLE})).await;
+    let internet = FakeInternet::before(&issuer.server).await;
+    let mut command = app.deployment().command(&["control", "--allow-private-upstreams"]);
+    let control = Process::start(command.envs(internet.variables()));
+    app.url = control.get("url");
+    app.op("invite_member", json!({"email": "dev@example.com", "role": "admin"})).await;
+    for (domain, status) in
+        [(json!(null), 403), (json!("other.example"), 403), (json!("example.com"), 303)]
+    {
+        assert_eq!(
+            issuer.sign_in(&app, json!({"iss": GOOGLE, "hd": domain})).await,
+            status,
+            "{domain}"
+        );
+    }
 }

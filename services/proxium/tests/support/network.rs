@@ -11,8 +11,14 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::aws_lc_rs;
 
-const HOSTS: [&str; 5] =
-    ["localhost", "api.anthropic.com", "api.openai.com", "chatgpt.com", "relay.example"];
+const HOSTS: [&str; 6] = [
+    "localhost",
+    "accounts.google.com",
+    "api.anthropic.com",
+    "api.openai.com",
+    "chatgpt.com",
+    "relay.example",
+];
 
 pub(crate) fn port_of(provider: &Provider) -> u16 {
     url::Url::parse(&provider.base_url()).unwrap().port().unwrap()

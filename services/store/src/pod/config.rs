@@ -3,19 +3,22 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use proxium_backend::{Budget, KeyConfig, LoadedProject, ProjectConfig, UnreadableProject};
+use proxium_backend::{
+    Budget, KeyConfig, LoadedProject, ProjectConfig, StoredKey, UnreadableProject,
+};
 use proxium_engine::ledger::Price;
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
-use secrecy::SecretString;
+
 use serde::Deserialize;
 use uuid::Uuid;
 
-use crate::{ProjectId, ProviderConfig, Result, Store, Target};
+use crate::{OrgId, ProjectId, ProviderConfig, Result, Store, Target};
 
 /// A project's rows, as the query gathers them.
 #[derive(Deserialize)]
 struct Rows {
+    organisation: OrgId,
     instruction: Instruction,
     keys: Option<Vec<KeyConfig>>,
     budgets: Option<Vec<Budget>>,
@@ -36,6 +39,7 @@ impl Store {
                  extract(epoch FROM this.month + interval '1 month' - (now() AT TIME ZONE 'UTC'))::float8 AS "month_left!",
                  ARRAY(SELECT hash FROM gateway_keys WHERE project_id = p.id AND revoked_at IS NULL) AS "key_hashes!",
                  json_build_object(
+                   'organisation', p.org_id,
                    'instruction', p.instruction,
                    'keys', (SELECT json_agg(json_build_object(
                         'id', k.id, 'hash', encode(k.hash, 'hex'), 'source', k.source,
@@ -77,12 +81,14 @@ impl Store {
     fn project_config(&self, id: ProjectId, month_left: Duration, rows: Rows) -> ProjectConfig {
         let providers =
             rows.providers.unwrap_or_default().into_iter().map(|(name, config, sealed)| {
-                let key = sealed.and_then(|sealed| self.provider_key(id, &name, &sealed));
+                let key = sealed
+                    .map_or(StoredKey::Absent, |sealed| self.provider_key(id, &name, &sealed));
                 (name, config, key)
             });
         ProjectConfig {
             id,
             month_left,
+            organisation: rows.organisation,
             instruction: rows.instruction,
             keys: rows.keys.unwrap_or_default(),
             budgets: rows.budgets.unwrap_or_default(),
@@ -94,16 +100,13 @@ impl Store {
         }
     }
 
-    fn provider_key(
-        &self,
-        project: ProjectId,
-        provider: &str,
-        sealed_hex: &str,
-    ) -> Option<SecretString> {
-        let plain = self.secret.open(project, &hex::decode(sealed_hex).ok()?);
-        if plain.is_none() {
-            tracing::error!(project = %project.0, ?provider, "a provider's key was encrypted under another PROXIUM_SECRET");
+    fn provider_key(&self, project: ProjectId, provider: &str, sealed_hex: &str) -> StoredKey {
+        let opened =
+            hex::decode(sealed_hex).ok().and_then(|sealed| self.secret.open(project, &sealed));
+        if let Some(key) = opened.and_then(|bytes| String::from_utf8(bytes).ok()) {
+            return StoredKey::Present(key.into());
         }
-        Some(String::from_utf8(plain?).ok()?.into())
+        tracing::error!(project = %project.0, ?provider, "a provider's key was encrypted under another PROXIUM_SECRET");
+        StoredKey::Unreadable
     }
 }

@@ -7,7 +7,7 @@ use sqlx::types::Json;
 use strum::{Display, VariantArray};
 use uuid::Uuid;
 
-use crate::{Result, Tenant, digest, random_token};
+use crate::{Credential, Result, Tenant, digest, random_token};
 
 /// Each role may do what the ones before it may.
 #[derive(
@@ -195,21 +195,21 @@ impl Tenant {
         &mut self,
         member: Uuid,
         purpose: LinkPurpose,
-        created_by: Option<Uuid>,
+        maker: Option<&Credential>,
         expires_at: DateTime<Utc>,
     ) -> Result<String> {
         let link = random_token("");
         sqlx::query!(
-            "INSERT INTO links (hash, org_id, member_id, purpose, expires_at, created_by) VALUES ($1, $2, $3, $4, $5, $6)
+            "INSERT INTO links (hash, org_id, member_id, purpose, expires_at, created_by, made_by_token)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (member_id, purpose) DO UPDATE
-             SET hash = excluded.hash, expires_at = excluded.expires_at, created_by = excluded.created_by",
+             SET hash = excluded.hash, expires_at = excluded.expires_at, created_by = excluded.created_by,
+                 made_by_token = excluded.made_by_token",
             &digest(&link)[..],
             self.org.0,
             member,
             purpose.to_string(),
-            expires_at,
-            created_by,
-        )
+            expires_at, maker.map(|maker| maker.member), maker.and_then(Credential::admin_token))
         .execute(&mut *self.tx)
         .await?;
         Ok(link)

@@ -54,10 +54,12 @@ pub struct Tenant {
 impl Store {
     pub async fn tenant(&self, org: OrgId) -> Result<Tenant> {
         let mut tx = self.pool.begin().await?;
+        // The default search path has "$user", which would name another schema under this role.
         let complete_through = sqlx::query!(
             "SELECT complete_through, set_config('role', 'pg_database_owner', true) AS role,
-                    set_config('proxium.org', $1, true) AS org FROM upgrade",
+                    set_config('proxium.org', $1, true) AS org, set_config('search_path', $2, true) AS schema FROM upgrade",
             org.0.to_string(),
+            &*self.schema,
         )
         .fetch_one(&mut *tx)
         .await?

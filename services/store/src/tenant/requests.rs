@@ -9,7 +9,7 @@ use sqlx::{FromRow, Postgres, QueryBuilder};
 use strum::{Display, VariantArray};
 use uuid::{Builder, Uuid};
 
-use crate::{Period, Project, Result, Tenant};
+use crate::{Credential, Period, Project, Result, Tenant};
 
 #[derive(Debug, Serialize, JsonSchema, FromRow)]
 pub struct LoggedRequest {
@@ -50,6 +50,9 @@ pub struct LoggedRequest {
     /// Who refused it, and why. Null for a call that worked, and for those that release 0.1.0 served.
     #[sqlx(skip)]
     pub error: Option<CallError>,
+    /// Its plans and the provider's message are left out. Only admins and its own person read those.
+    #[sqlx(skip)]
+    pub details_withheld: bool,
     #[serde(skip)]
     #[sqlx(skip)]
     pub details: Details,
@@ -162,6 +165,7 @@ impl Tenant {
     /// From after the request `cursor`.
     pub async fn requests(
         &mut self,
+        reader: &Credential,
         project: &Project,
         filter: &RequestFilter<'_>,
         sort: Sort,
@@ -182,12 +186,13 @@ impl Tenant {
             Sort::Cost => " ORDER BY coalesce(cost, -1) DESC, id DESC LIMIT ",
         });
         query.push_bind(limit);
-        self.fetch_requests(project, query).await
+        self.fetch_requests(reader, project, query).await
     }
 
     /// Oldest first, after the first `offset`.
     pub async fn steps(
         &mut self,
+        reader: &Credential,
         project: &Project,
         conversation: Uuid,
         offset: i64,
@@ -198,7 +203,7 @@ impl Tenant {
             &RequestFilter { conversation: Some(conversation), ..RequestFilter::default() },
         );
         query.push(" ORDER BY id OFFSET ").push_bind(offset).push(" LIMIT ").push_bind(limit);
-        self.fetch_requests(project, query).await
+        self.fetch_requests(reader, project, query).await
     }
 
     /// It stops counting at `most`.
@@ -216,6 +221,7 @@ impl Tenant {
 
     async fn fetch_requests(
         &mut self,
+        reader: &Credential,
         project: &Project,
         mut query: QueryBuilder<Postgres>,
     ) -> Result<Vec<LoggedRequest>> {
@@ -227,7 +233,11 @@ impl Tenant {
                 row.sealed_details.and_then(|sealed| self.secret.open(project.id, &sealed));
             let json = opened.or(row.trace.map(String::into_bytes)).unwrap_or_default();
             let mut details: Details = serde_json::from_slice(&json).unwrap_or_default();
-            LoggedRequest { error: details.error.take(), details, ..row.request }
+            let details_withheld = !reader.reads_calls_of(row.request.person.as_deref());
+            if details_withheld {
+                details.remove_quotes();
+            }
+            LoggedRequest { error: details.error.take(), details, details_withheld, ..row.request }
         });
         Ok(requests.collect())
     }

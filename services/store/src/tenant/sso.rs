@@ -14,8 +14,11 @@ use crate::{Result, Role, Tenant};
 pub struct SsoConfig {
     pub issuer: String,
     pub client_id: String,
-    /// With none, any address that the issuer has verified.
+    /// The domains whose addresses may sign in. With none, and without `anyone`, only present members may.
     pub domains: Vec<String>,
+    /// Everyone whom the issuer signs in may join.
+    #[serde(default)]
+    pub anyone: bool,
     pub group_roles: BTreeMap<String, Role>,
     /// Passwords and password links sign nobody in.
     pub required: bool,
