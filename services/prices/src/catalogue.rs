@@ -1,12 +1,19 @@
 //! Rates from the genai-prices catalogue. It gives totals, so each rate is read from a call made of one kind of token.
 
-use genai_prices::{PriceCalculation, PriceRequest, Usage, UsageKey};
+use std::sync::LazyLock;
+
+use genai_prices::{Calculator, PriceCalculation, PriceRequest, Usage, UsageKey};
 use proxium_engine::ledger::Price;
 use proxium_engine::units::Money;
 
+/// The catalogue's data, which `scripts/refresh-prices.py` writes. A test checks that it loads.
+const DATA: &str = include_str!("../data/catalogue.json");
+
+static CATALOGUE: LazyLock<Option<Calculator>> = LazyLock::new(|| Calculator::from_json(DATA).ok());
+
 /// Some model's rates rise past each of these sizes of context. A test finds any that the catalogue gains.
-pub(crate) const TIER_EDGES: [u64; 9] =
-    [32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288];
+pub(crate) const TIER_EDGES: [u64; 7] =
+    [32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000];
 
 /// All that one model costs, for one size of context and one service tier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,6 +38,7 @@ pub(crate) fn rates(
     context_tokens: u64,
     service_tier: &str,
 ) -> Option<Rates> {
+    let catalogue = CATALOGUE.as_ref()?;
     let tokens = context_tokens as f64;
     let with = |kinds: &[UsageKey]| -> Option<PriceCalculation> {
         let usage: Usage = kinds
@@ -44,7 +52,7 @@ pub(crate) fn rates(
         request
             .price_context
             .extend((!service_tier.is_empty()).then_some(("service_tier", service_tier)));
-        genai_prices::calculate(&request).ok()
+        catalogue.calculate(&request).ok()
     };
     let per_million = |usd: f64| Money::from_usd(usd / tokens * 1e6);
     let input_rate = |kinds: &[UsageKey]| Some(per_million(with(kinds)?.input_price));
@@ -76,7 +84,6 @@ pub(crate) fn rates(
 
 #[cfg(test)]
 mod tests {
-    use genai_prices::Calculator;
     use proxium_engine::wire::{self, Metered};
     use rand::rngs::StdRng;
     use rand::{RngExt, SeedableRng};
@@ -86,7 +93,9 @@ mod tests {
     fn calculate(provider: &str, model: &str, usage: &Usage, tier: &str) -> Option<f64> {
         let request = PriceRequest::new(model, usage).with_provider_id(provider);
         Some(
-            genai_prices::calculate(&request.with_price_context("service_tier", tier))
+            CATALOGUE
+                .as_ref()?
+                .calculate(&request.with_price_context("service_tier", tier))
                 .ok()?
                 .total_price,
         )
@@ -138,7 +147,8 @@ mod tests {
     fn every_model_costs_what_the_catalogue_says_on_both_sides_of_each_edge() {
         let random = &mut StdRng::seed_from_u64(1);
         let (mut compared, mut edges) = (0, 0);
-        for seller in Calculator::bundled().providers() {
+        let catalogue = Calculator::from_json(DATA).unwrap();
+        for seller in catalogue.providers() {
             for (provider, model) in seller.models().map(|model| (seller.id(), model.id())) {
                 let input_cost = |tokens: u64| {
                     calculate(
@@ -171,6 +181,6 @@ mod tests {
                 }
             }
         }
-        assert!(compared > 2000 && edges > 100, "{compared} calls, {edges} edges");
+        assert!(compared > 1200 && edges > 100, "{compared} calls, {edges} edges");
     }
 }

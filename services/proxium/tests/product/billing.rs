@@ -68,7 +68,9 @@ fn cases() -> Vec<Case> {
         ),
         messages("claude-sonnet-5-6", json!({}), 0.3),
         messages("claude-fable-5-2", json!({}), 1.2),
+        messages("claude-mythos-5-2", json!({}), 1.2),
         responses("gpt-6.2-sol", json!({}), 0.3),
+        responses("gpt-6.3-astra", json!({}), 1.2),
         messages("anthropic/claude-opus-5.6", json!({}), 0.6),
         messages("global.anthropic.claude-opus-5-6", json!({}), 0.6),
         messages("us.anthropic.claude-opus-5-6", json!({}), 0.66),
@@ -186,7 +188,7 @@ async fn the_local_router_equals_the_price_pages_takes_a_price_file_and_names_wh
     ));
     let mut all = cases();
     all.push(Case { model: "mine", usd: 0.12, ..cases().remove(2) });
-    all.push(Case { model: "gpt-6.3-astra", usd: 0.0, ..cases().remove(2) });
+    all.push(Case { model: "gpt-99-unreleased", usd: 0.0, ..cases().remove(2) });
     for case in &all {
         case.send(
             Agent::new(&client(), case.api, &router.get("url"), "sk-own", "Go."),
@@ -243,7 +245,7 @@ async fn unpriced_calls_are_named_wherever_dollars_are_and_a_budget_binds_on_the
         .await;
     let agent = with_budget(&app, Api::Responses, 50.0).await;
     let huge = Case {
-        model: "gpt-6.3-astra",
+        model: "gpt-99-unreleased",
         usage: json!({"input_tokens": 500_000_000}),
         ..cases().remove(2)
     };
