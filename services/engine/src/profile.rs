@@ -37,8 +37,10 @@ pub enum Profile {
 
 impl Profile {
     pub fn of_host(host: &str) -> Self {
-        const DOMAINS: [(&str, Profile); 10] = [
+        // The first match wins.
+        const DOMAINS: [(&str, Profile); 11] = [
             ("anthropic.com", Profile::Anthropic),
+            ("claude.googleapis.com", Profile::Anthropic),
             ("openai.com", Profile::OpenAi),
             ("chatgpt.com", Profile::OpenAi),
             ("openrouter.ai", Profile::OpenRouter),
@@ -52,6 +54,11 @@ impl Profile {
         let within = |domain: &str| {
             host.strip_suffix(domain).is_some_and(|sub| sub.is_empty() || sub.ends_with('.'))
         };
+        if host.starts_with("aws-external-anthropic.")
+            && (within("api.aws") || within("amazonaws.com"))
+        {
+            return Self::Anthropic;
+        }
         DOMAINS
             .iter()
             .find(|(domain, _)| within(domain))
@@ -107,5 +114,15 @@ mod tests {
         assert_eq!(Profile::of_host("api.anthropic.com"), Profile::Anthropic);
         assert_eq!(Profile::of_host("openrouter.ai"), Profile::OpenRouter);
         assert_eq!(Profile::of_host("notopenai.com"), Profile::Generic);
+    }
+
+    #[test]
+    fn anthropics_own_platforms_on_the_clouds_have_its_profile() {
+        for host in ["claude.googleapis.com", "aws-external-anthropic.us-west-2.api.aws"] {
+            assert_eq!(Profile::of_host(host), Profile::Anthropic, "{host}");
+            assert_eq!(Profile::of_cloud_host(host, true), None, "{host}");
+        }
+        assert_eq!(Profile::of_host("generativelanguage.googleapis.com"), Profile::Gemini);
+        assert_eq!(Profile::of_host("aws-external-anthropic.example.com"), Profile::Generic);
     }
 }
