@@ -75,7 +75,7 @@ impl Pricer {
             return Some(Priced { price, cost });
         }
         let rates = rates?;
-        let mut cost = cost_at(&rates, metered);
+        let mut cost = if metered.is_free_refusal { Money(0) } else { cost_at(&rates, metered) };
         for iteration in &metered.iterations {
             let other = Served { models: &[&iteration.model], alias: "", ..served };
             let served = if iteration.model.is_empty() { served } else { other };

@@ -48,6 +48,7 @@ impl Exchange {
         let mut estimate = self.expected.clone();
         estimate.usage.output = reported.usage.output.max(written);
         estimate.stated_cost = reported.stated_cost;
+        estimate.is_free_refusal = reported.is_free_refusal && written == 0;
         Some(estimate)
     }
 }

@@ -7,6 +7,9 @@ use crate::units::Money;
 /// No real call has more of anything, and sums of such counts cannot overflow.
 const MAX_COUNT: f64 = 1e9;
 const MAX_ITERATIONS: usize = 64;
+/// The categories in which Anthropic bills a refusal that comes before any output. Source:
+/// <https://platform.claude.com/docs/en/build-with-claude/refusals-and-fallback/pricing>
+const BILLED_REFUSALS: [&str; 3] = ["bio", "frontier_llm", "reasoning_extraction"];
 
 /// All that a call's cost depends on, beside its model.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,6 +22,11 @@ pub struct Metered {
     pub reasoning: u64,
     /// Billed beside `usage`: a compaction, an advisor, or an attempt before a fallback.
     pub iterations: Vec<Iteration>,
+    /// Whether the answer is a refusal for which `usage` is reported but not billed.
+    pub is_free_refusal: bool,
+    /// One flag for each model that refused before a fallback, in order: whether the category of
+    /// its refusal is billed even with no output.
+    pub billed_refusals: Vec<bool>,
     pub web_searches: u64,
     pub file_searches: u64,
     /// OpenAI's, such as `priority` or `flex`. Empty for the standard one.
@@ -61,7 +69,24 @@ impl Metered {
         self.is_us_only |= usage.get("inference_geo").is("us");
         self.stated_cost = stated_cost(usage).or(self.stated_cost);
         if usage.get("iterations").is_array() {
-            self.iterations = iterations_billed_apart(usage.get("iterations"));
+            self.iterations =
+                iterations_billed_apart(usage.get("iterations"), &self.billed_refusals);
+        }
+    }
+
+    /// Reads a content block of Messages, if it marks a fallback. Call this before the usage is read.
+    pub fn read_fallback(&mut self, block: Json<'_>) {
+        if block.get("type").is("fallback") && self.billed_refusals.len() < MAX_ITERATIONS {
+            self.billed_refusals.push(is_billed_refusal(block.get("trigger")));
+        }
+    }
+
+    /// Reads why a message stopped, from the message or its delta. Call this after the usage is read.
+    pub fn read_stop(&mut self, holder: Json<'_>) {
+        if holder.get("stop_reason").is_string() {
+            self.is_free_refusal = holder.get("stop_reason").is("refusal")
+                && self.usage.output == 0
+                && !is_billed_refusal(holder.get("stop_details"));
         }
     }
 
@@ -143,24 +168,41 @@ fn messages_tokens(reported: Json<'_>, so_far: Usage) -> Usage {
     }
 }
 
-/// The top-level counts have only the messages of the model that answered.
-fn iterations_billed_apart(list: Json<'_>) -> Vec<Iteration> {
+fn is_billed_refusal(details: Json<'_>) -> bool {
+    BILLED_REFUSALS.iter().any(|category| details.get("category").is(category))
+}
+
+/// The billed iterations that are not in the top-level counts, which have only the messages of the
+/// model that answered.
+fn iterations_billed_apart(list: Json<'_>, billed_refusals: &[bool]) -> Vec<Iteration> {
     let fallback = list.items().find(|item| item.get("type").is("fallback_message"));
-    let apart = list.items().take(MAX_ITERATIONS).filter_map(|item| {
+    // A fallback block can name its model by an alias, so blocks and models are paired by order.
+    let mut refusals = billed_refusals.iter().copied();
+    let mut refusing_model = None;
+    let mut is_billed = false;
+    let mut apart = Vec::new();
+    for item in list.items().take(MAX_ITERATIONS) {
         let usage = messages_tokens(item, Usage::default());
         let model = item.get("model");
         let is_apart = match item.get("type").escaped() {
             "fallback_message" => false,
-            // An attempt that was declined before any output is free.
+            "message" if fallback.is_none_or(|served| served.get("model").is(model.escaped())) => {
+                false
+            }
             "message" => {
-                fallback.is_some_and(|served| !served.get("model").is(model.escaped()))
-                    && usage.output > 0
+                if refusing_model != Some(model.escaped()) {
+                    refusing_model = Some(model.escaped());
+                    is_billed = refusals.next().unwrap_or(false);
+                }
+                is_billed || usage.output > 0
             }
             _ => true,
         };
-        is_apart.then(|| Iteration { model: label(&model.text()), usage })
-    });
-    apart.collect()
+        if is_apart {
+            apart.push(Iteration { model: label(&model.text()), usage });
+        }
+    }
+    apart
 }
 
 /// OpenRouter's. With the user's own key, that is only its fee, and the provider's bill stands beside it.

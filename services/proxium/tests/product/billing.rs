@@ -8,12 +8,17 @@ use crate::replay::{lines, replay_of};
 use crate::support::*;
 
 const OPUS: &str = "claude-opus-5-5";
+const FABLE: &str = "claude-fable-5-2";
 
 struct Case {
     api: Api,
     model: &'static str,
     usage: Value,
     service_tier: &'static str,
+    /// The blocks of an answer of Messages.
+    content: Vec<Value>,
+    /// The members that say why an answer of Messages stopped.
+    stop: Value,
     usd: f64,
 }
 
@@ -21,7 +26,8 @@ struct Case {
 fn cases() -> Vec<Case> {
     let case = |api, model, usage: Value, usd| {
         let usage = merged(json!({"input_tokens": 100_000, "output_tokens": 10_000}), usage);
-        Case { api, model, usage, service_tier: "default", usd }
+        let stop = json!({"stop_reason": "end_turn"});
+        Case { api, model, usage, service_tier: "default", content: Vec::new(), stop, usd }
     };
     let messages = |model, usage, usd| case(Api::Messages, model, usage, usd);
     let responses = |model, usage, usd| case(Api::Responses, model, usage, usd);
@@ -31,6 +37,23 @@ fn cases() -> Vec<Case> {
             {"type": "message", "input_tokens": 100_000, "output_tokens": 10_000},
             {"type": kind, "model": model, "input_tokens": 50_000, "output_tokens": 5000},
         ]})
+    };
+    let refusal = |category: Value, output: u64, usd| Case {
+        stop: json!({"stop_reason": "refusal", "stop_details": {"type": "refusal", "category": category}}),
+        ..messages("claude-opus-5-6", json!({"output_tokens": output}), usd)
+    };
+    // Each refusal is a model, its category and its output. Opus answers in the end, for $0.60.
+    let fallback = |refusals: &[(&str, &str, u64)], usd| {
+        let (mut content, mut attempts) = (Vec::new(), Vec::new());
+        for (place, (model, category, output)) in refusals.iter().enumerate() {
+            let next = refusals.get(place + 1).map_or(OPUS, |refusal| refusal.0);
+            content
+                .push(json!({"type": "fallback", "from": {"model": model}, "to": {"model": next},
+                                "trigger": {"type": "refusal", "category": category}}));
+            attempts.push(json!({"type": "message", "model": model, "input_tokens": 100_000, "output_tokens": output}));
+        }
+        attempts.push(json!({"type": "fallback_message", "model": OPUS, "input_tokens": 100_000, "output_tokens": 10_000}));
+        Case { content, ..messages(OPUS, json!({"iterations": attempts}), usd) }
     };
     let for_an_hour = json!({"input_tokens": 0, "output_tokens": 0, "cache_creation_input_tokens": 100_000,
                              "cache_creation": {"ephemeral_1h_input_tokens": 100_000}});
@@ -74,6 +97,16 @@ fn cases() -> Vec<Case> {
         messages("anthropic/claude-opus-5.6", json!({}), 0.6),
         messages("global.anthropic.claude-opus-5-6", json!({}), 0.6),
         messages("us.anthropic.claude-opus-5-6", json!({}), 0.66),
+        refusal(json!("cyber"), 0, 0.0),
+        refusal(Value::Null, 0, 0.0),
+        refusal(json!("cyber"), 1000, 0.42),
+        refusal(json!("bio"), 0, 0.4),
+        refusal(json!("frontier_llm"), 0, 0.4),
+        refusal(json!("reasoning_extraction"), 0, 0.4),
+        fallback(&[(FABLE, "cyber", 0)], 0.6),
+        fallback(&[(FABLE, "bio", 0)], 1.4),
+        fallback(&[(FABLE, "cyber", 1000)], 1.44),
+        fallback(&[(FABLE, "cyber", 0), ("claude-opus-5-6", "bio", 0)], 1.0),
     ]
 }
 
@@ -82,16 +115,24 @@ impl Case {
         let mut whole = json!({"id": "a", "model": self.model, "usage": self.usage, "service_tier": self.service_tier});
         let events = match self.api {
             Api::Messages => {
-                whole = merged(
-                    whole,
-                    json!({"type": "message", "content": [], "stop_reason": "end_turn"}),
+                whole = merged(whole, json!({"type": "message", "content": self.content}));
+                whole = merged(whole, self.stop.clone());
+                // A stream that falls back midway has started under the first model's name.
+                let first_model = match self.content.first() {
+                    Some(block) => block["from"]["model"].clone(),
+                    None => json!(self.model),
+                };
+                let start = json!({"id": "a", "model": first_model, "usage": {"input_tokens": 1, "output_tokens": 1}});
+                let mut events = vec![json!({"type": "message_start", "message": start})];
+                for (index, block) in self.content.iter().enumerate() {
+                    events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+                    events.push(json!({"type": "content_block_stop", "index": index}));
+                }
+                events.push(
+                    json!({"type": "message_delta", "delta": self.stop, "usage": self.usage}),
                 );
-                let start = json!({"id": "a", "model": self.model, "usage": {"input_tokens": 1, "output_tokens": 1}});
-                vec![
-                    json!({"type": "message_start", "message": start}),
-                    json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": self.usage}),
-                    json!({"type": "message_stop"}),
-                ]
+                events.push(json!({"type": "message_stop"}));
+                events
             }
             Api::Chat => {
                 whole["choices"] =
@@ -115,7 +156,8 @@ impl Case {
     fn transcript(&self) -> Option<String> {
         match self.api {
             Api::Messages => Some(lines([
-                json!({"type": "assistant", "message": {"id": "a", "model": self.model, "content": [], "usage": self.usage}}),
+                json!({"type": "assistant", "message": {"id": "a", "model": self.model, "content": self.content, "usage": self.usage,
+                                                        "stop_reason": self.stop["stop_reason"], "stop_details": self.stop["stop_details"]}}),
             ])),
             Api::Responses => Some(lines([
                 json!({"type": "turn_context", "payload": {"model": self.model, "service_tier": self.service_tier}}),

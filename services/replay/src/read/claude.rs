@@ -114,9 +114,13 @@ impl Thread {
         });
         let step = &mut self.gathering.run.steps[at];
         step.text += &text_of(message.get("content"));
+        for block in message.get("content").items() {
+            step.metered.read_fallback(block);
+        }
         // An answer's first records have the usage from the start of its stream.
         if metered.usage.output >= step.usage().output {
-            step.metered = metered;
+            step.metered.read_messages(message.get("usage"));
+            step.metered.read_stop(message);
         }
         for block in message.get("content").items().filter(|block| block.get("type").is("tool_use"))
         {

@@ -2,6 +2,7 @@
 
 use crate::wire::answer::{Answer, Cutter, Ending};
 use crate::wire::json::Json;
+use crate::wire::label;
 use crate::wire::request::ToolName;
 use crate::wire::splice::Splice;
 
@@ -36,6 +37,14 @@ pub(super) fn read_block(block: Json<'_>, answer: &mut Answer) {
             }
             answer.push_text(block.get("text").escaped());
         }
+        "fallback" => {
+            answer.metered.read_fallback(block);
+            // A stream's first event can name the model that went on to refuse.
+            let next_model = block.get("to").get("model");
+            if next_model.is_string() {
+                answer.model = label(&next_model.text());
+            }
+        }
         "thinking_delta" => answer.thinking_bytes += block.get("thinking").escaped().len(),
         "thinking" | "redacted_thinking" | "signature_delta" => {
             answer.signed_calls = answer.calls.len();
@@ -50,6 +59,7 @@ pub(super) fn read_block(block: Json<'_>, answer: &mut Answer) {
 
 pub(super) fn read_progress(holder: Json<'_>, usage: Json<'_>, answer: &mut Answer) {
     answer.metered.read_messages(usage);
+    answer.metered.read_stop(holder);
     match holder.get("stop_reason").escaped() {
         "" => {}
         reason => answer.ending = Ending::of_stop_reason(reason),
