@@ -4,6 +4,8 @@ mod catalogue;
 mod file;
 mod list;
 mod names;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,11 +14,11 @@ use moka::sync::Cache;
 use proxium_engine::Profile;
 use proxium_engine::ledger::{Price, Priced, Usage};
 use proxium_engine::units::Money;
-use proxium_engine::wire::Metered;
+use proxium_engine::wire::{Metered, gpt_version};
 
 use self::catalogue::{Rates, tier_of};
 pub use self::file::{BadPriceFile, read_price_file};
-use self::names::Name;
+use self::names::{FAST_SUFFIX, Name};
 
 /// Anthropic's surcharges, and OpenAI's for a 12-hour write against a 30-minute one. The catalogue has none of them.
 const FAST_MODE: f64 = 2.0;
@@ -35,7 +37,7 @@ pub struct Pricer {
 #[derive(Clone, Copy)]
 pub struct Served<'a> {
     pub profile: Profile,
-    /// At one of Vertex's regional hosts. For Bedrock, the model's name tells.
+    /// Whether the provider [`is_regional`]. For Bedrock, the model's name tells.
     pub is_regional: bool,
     /// The model's names, the most exact first.
     pub models: &'a [&'a str],
@@ -43,6 +45,30 @@ pub struct Served<'a> {
     pub alias: &'a str,
     /// The project's prices, by model in lower case.
     pub own: &'a BTreeMap<String, Price>,
+}
+
+impl Served<'_> {
+    /// Whether one of the model's names asks for Claude's fast mode.
+    fn has_fast_name(&self) -> bool {
+        self.models.iter().any(|model| Name::of(&model.to_lowercase()).is_fast)
+    }
+
+    /// The factor for staying in one region. OpenAI charges it only from GPT-5.4 on.
+    fn regional_surcharge(&self) -> f64 {
+        let is_exempt = self.profile == Profile::OpenAi
+            && !self.models.iter().any(|model| gpt_version(model) >= Some((5, 4)));
+        if self.is_regional && !is_exempt { list::REGIONAL } else { 1.0 }
+    }
+}
+
+/// Whether a provider keeps its calls in one region, and charges more for that.
+pub fn is_regional(profile: Profile, base_url: &str, region: Option<&str>) -> bool {
+    if profile == Profile::Vertex {
+        return region != Some("global");
+    }
+    let address = base_url.split_once("://").map_or(base_url, |(_, address)| address);
+    let host = address.split(['/', ':']).next().unwrap_or_default();
+    host.ends_with(".api.openai.com") || host == "us.api.x.ai"
 }
 
 impl Default for Pricer {
@@ -87,35 +113,47 @@ impl Pricer {
     fn rates(&self, served: Served<'_>, terms: &Metered, usage: Usage) -> Option<Rates> {
         let tier = terms.service_tier.as_str();
         let listed = |tier: &str| self.listed(served, usage.context(), tier);
-        let (rates, surcharge) = match self.own_price(served) {
-            Some(price) => {
-                let both = (!tier.is_empty()).then(|| listed(tier).zip(listed(""))).flatten();
-                let surcharge = both.map_or(usual_surcharge(tier), |(on_tier, standard)| {
+        // The tier's rates and the standard ones. For a tier that it lacks, the catalogue gives the latter.
+        let tier_rates = if tier.is_empty() {
+            None
+        } else {
+            listed(tier).zip(listed("")).filter(|(on_tier, standard)| on_tier != standard)
+        };
+        let mut is_fast = terms.is_fast || served.has_fast_name();
+        let (rates, surcharge) = match (self.own_price(served), tier_rates) {
+            (Some((name, price)), _) => {
+                // A price that was set for a fast name has the surcharge in it.
+                is_fast = is_fast && !Name::of(&name).is_fast;
+                let surcharge = tier_rates.map_or(usual_surcharge(tier), |(on_tier, standard)| {
                     on_tier.price.output.usd() / standard.price.output.usd().max(f64::MIN_POSITIVE)
                 });
                 let has_fees = terms.web_searches + terms.file_searches > 0;
                 let fees = has_fees.then(|| listed("")).flatten().unwrap_or_default();
                 (Rates { price, reasoning: None, ..fees }, surcharge)
             }
-            // The catalogue does not have this tier yet.
-            None if tier == "ultrafast" => (listed("")?, usual_surcharge(tier)),
-            None => (listed(tier)?, if served.is_regional { list::REGIONAL } else { 1.0 }),
+            (None, Some((on_tier, _))) => (on_tier, served.regional_surcharge()),
+            (None, None) => (listed("")?, usual_surcharge(tier) * served.regional_surcharge()),
         };
         let surcharge = surcharge
-            * if terms.is_fast { FAST_MODE } else { 1.0 }
+            * if is_fast { FAST_MODE } else { 1.0 }
             * if terms.is_us_only { US_ONLY } else { 1.0 };
         Some(Rates { price: rates.price.times(surcharge, surcharge), ..rates })
     }
 
-    fn own_price(&self, served: Served<'_>) -> Option<Price> {
+    /// The project's or the file's price, with the name that it was set for.
+    fn own_price(&self, served: Served<'_>) -> Option<(String, Price)> {
         let mut tables =
             [served.own, &self.from_file].into_iter().filter(|table| !table.is_empty());
         tables.find_map(|table| {
-            let names =
+            let spelled =
                 || served.models.iter().chain([&served.alias]).map(|name| name.to_lowercase());
-            names()
-                .chain(names().map(|name| Name::of(&name).model))
-                .find_map(|name| table.get(&name).copied())
+            let parsed = || spelled().map(|name| Name::of(&name));
+            // An answer to a fast name can name the standard model, so fast names go first.
+            let fast = parsed().filter(|name| name.is_fast).map(|name| name.model + FAST_SUFFIX);
+            fast.chain(spelled()).chain(parsed().map(|name| name.model)).find_map(|name| {
+                let price = *table.get(&name)?;
+                Some((name, price))
+            })
         })
     }
 
@@ -132,12 +170,13 @@ impl Pricer {
     }
 }
 
-/// What OpenAI's service tiers cost on its current models, against the standard one.
+/// What OpenAI's service tiers usually cost against the standard one, for a model whose rates on
+/// that tier the catalogue lacks.
 fn usual_surcharge(service_tier: &str) -> f64 {
     match service_tier {
         "flex" => 0.5,
         "priority" | "fast" => 2.0,
-        "ultrafast" => 3.0,
+        "ultrafast" => 6.0,
         _ => 1.0,
     }
 }

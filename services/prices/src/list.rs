@@ -36,7 +36,14 @@ pub(crate) fn listed(
         let surcharge = if name.is_regional { REGIONAL } else { 1.0 };
         Some(Rates { price: rates.price.times(surcharge, surcharge), ..rates })
     };
-    // Only Bedrock's own spelling tells the region.
-    let spellings = if name.is_on_bedrock { vec![model] } else { vec![model, name.model.as_str()] };
+    let spellings = if name.is_on_bedrock {
+        // Only Bedrock's own spelling tells the region.
+        vec![model]
+    } else if name.is_fast {
+        // The pricer adds fast mode's surcharge, so these must be the standard rates.
+        vec![name.model.as_str()]
+    } else {
+        vec![model, name.model.as_str()]
+    };
     spellings.into_iter().find_map(|model| at(provider.as_deref(), model)).or_else(of_maker)
 }

@@ -8,6 +8,9 @@ use regex::Regex;
 const CLOSED: [&str; 11] =
     ["claude", "gpt", "chatgpt", "codex", "o1", "o3", "o4", "gemini", "grok", "muse", "composer"];
 
+/// The end of a name for Claude's fast mode.
+pub(crate) const FAST_SUFFIX: &str = "-fast";
+
 static SPELLING: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(
         r"(?x)^
@@ -28,6 +31,8 @@ pub(crate) struct Name {
     /// Bedrock's, and not its `global.` profile.
     pub(crate) is_regional: bool,
     pub(crate) is_on_bedrock: bool,
+    /// Whether the name is one for Claude's fast mode, as on Foundry. `model` lacks that suffix.
+    pub(crate) is_fast: bool,
 }
 
 impl Name {
@@ -37,6 +42,11 @@ impl Name {
         let part = |name: &str| Some(parts.as_ref()?.name(name)?.as_str());
         let model = part("model").unwrap_or(spelled);
         let is_on_bedrock = part("maker").is_some();
+        // A name with no version before the suffix, such as `claude-fast`, is only a deployment's.
+        let without_fast = model.strip_suffix(FAST_SUFFIX).filter(|rest| {
+            rest.starts_with("claude") && rest.ends_with(|c: char| c.is_ascii_digit())
+        });
+        let model = without_fast.unwrap_or(model);
         Self {
             model: if model.starts_with("claude") {
                 model.replace('.', "-")
@@ -45,6 +55,7 @@ impl Name {
             },
             is_regional: is_on_bedrock && part("region") != Some("global."),
             is_on_bedrock,
+            is_fast: without_fast.is_some(),
         }
     }
 

@@ -92,12 +92,18 @@ impl<'a> Request<'a> {
 
 /// OpenAI's models can from GPT-5.6.
 pub fn can_prewarm(model: &str) -> bool {
-    let Some((_, rest)) = model.split_once("gpt-") else {
-        return !["o1", "o3", "o4"].iter().any(|old| model.starts_with(old));
-    };
+    match gpt_version(model) {
+        Some(version) => version >= (5, 6),
+        None => !["o1", "o3", "o4"].iter().any(|old| model.starts_with(old)),
+    }
+}
+
+/// The major and minor version in a GPT model's name. A number that is missing counts as 0.
+pub fn gpt_version(model: &str) -> Option<(u32, u32)> {
+    let (_, rest) = model.split_once("gpt-")?;
     let version = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
     let mut numbers = version.split('.').map(|number| number.parse::<u32>().unwrap_or(0));
-    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)) >= (5, 6)
+    Some((numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)))
 }
 
 /// The request again, asking for no output. `max_tokens` is 0, or 1 for a server of Messages that refuses that.

@@ -34,7 +34,7 @@ use strum::{Display, VariantArray};
 pub use answer::{Answer, AnswerCall, Ending, error_message};
 pub(crate) use answer::{Cutter, Echo};
 pub(crate) use caching::CacheMarks;
-pub use caching::{can_prewarm, ping_body};
+pub use caching::{can_prewarm, gpt_version, ping_body};
 pub(crate) use history::{Call, Role, Thinking, ToolResult, Turn};
 pub use index::InvalidJson;
 pub use json::{Doc, Json};
