@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use proxium_engine::ledger::Metric;
+use proxium_engine::warm;
 use proxium_simulator::{Api, Bill, Move, Raw};
 use serde_json::{Value, json};
 
@@ -230,6 +231,35 @@ fn what_cannot_be_pinged_is_not_and_the_advice_says_why() {
             "{}",
             app.caching()
         );
+    }
+}
+
+#[test]
+fn an_unpriced_claude_or_gpt_model_is_pinged_and_its_dollars_stay_unknown() {
+    for (api, model) in [(Api::Messages, "claude-opus-99"), (Api::Responses, "gpt-99")] {
+        let [off, on] = ["off", "on"].map(|mode| {
+            let app = app_for(api, mode);
+            app.pod.borrow_mut().price = None;
+            let mut agent = app.agent(api);
+            agent.model = model.to_owned();
+            agent.system = "Be careful. ".repeat(1000);
+            app.step(&mut agent, read("big.log"));
+            agent.give(&[&listing("big", 400)]);
+            app.go_on(&mut agent);
+            app.wait(400);
+            app.go_on(&mut agent);
+            app
+        });
+        let report = on.caching();
+        assert_has!(report, {"pings": {"count": 1, "failed": 0}, "kept": {"count": 1}});
+        assert!(report["net_all_in_usd"].is_null(), "{report}");
+        for metric in [warm::Metric::KeptMoney, warm::Metric::PingMoney, warm::Metric::Forecast] {
+            assert_eq!((off.totals().get(metric), on.totals().get(metric)), (0, 0), "{metric:?}");
+        }
+        // The loss cap reads this: what the cautious rate makes of the difference of the bills.
+        let saved = off.totals().get(Metric::AssumedSpend) - on.totals().get(Metric::AssumedSpend);
+        let net = on.totals().get(warm::Metric::AssumedNet);
+        assert!(saved > 0 && (net - saved).abs() < saved / 20, "{net} for {saved}");
     }
 }
 

@@ -64,7 +64,7 @@ pub(super) fn status(
         counted(pings, "ping"),
         counted(counts.get(Metric::Kept), "pause")
     );
-    if net_all_in(counts) > Money(0) {
+    if net_all_in(counts) + counts.money(Metric::AssumedNet) > Money(0) {
         let marked = format!(
             "It has marked {} for the cache",
             counted(counts.get(Metric::MarkedCalls), "call")

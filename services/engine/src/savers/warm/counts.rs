@@ -3,7 +3,7 @@
 use strum::{Display, IntoStaticStr, VariantArray};
 
 use crate::cache::Miss;
-use crate::ledger::Counts;
+use crate::ledger::{self, Counts};
 use crate::units::Money;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
@@ -37,6 +37,7 @@ pub enum Withheld {
     Profile,
     Login,
     Request,
+    /// The model has no price, and the ratio of its cache's rates is not known either.
     NoPrice,
     /// The client marks only the start of its requests.
     UnmarkedHistory,
@@ -50,10 +51,13 @@ pub fn count_miss(counts: &mut Counts, miss: Miss) {
     counts.add_to_kind(Metric::MissMoney, miss.cause, miss.cost.0);
 }
 
+/// Adds cache keeping's metrics to `counts`, which must be the [`Counts::of_call`] of this ping alone.
 pub fn count_ping(counts: &mut Counts, cost: Money, has_worked: bool) {
     counts.add(Metric::Pings, 1);
     counts.add(Metric::FailedPings, !has_worked);
     counts.add(Metric::PingMoney, cost.0);
+    let assumed_cost = counts.get(ledger::Metric::AssumedSpend);
+    counts.add(Metric::AssumedNet, -assumed_cost);
 }
 
 pub fn net_all_in(counts: &Counts) -> Money {

@@ -87,6 +87,7 @@ pub(crate) struct Pass {
     is_side_call: bool,
     is_subagent: bool,
     has_tools: bool,
+    has_known_cache_ratio: bool,
     withheld: Option<Withheld>,
     pub(crate) adds_mark: bool,
     /// What the provider or the request says, in place of what the usage shows.
@@ -133,6 +134,7 @@ impl Pass {
             is_side_call: circumstances.is_side_call || marks == CacheMarks::Earlier,
             is_subagent: circumstances.is_subagent,
             has_tools: request.has_tools(),
+            has_known_cache_ratio: policy.profile.has_known_cache_ratio(policy.model),
             withheld: reasons.into_iter().find_map(|(reason, applies)| applies.then_some(reason)),
             lifetime_ms: circumstances.lifetime_ms.or(request.asked_lifetime_ms()),
         }
@@ -237,7 +239,7 @@ impl Pass {
         };
         let length_ms = cache.now_ms - last_call.started_ms();
         facts.ended = Some((pause, length_ms));
-        if !self.before.is_held {
+        if !self.before.is_held && !pause.is_unpriced {
             let missed = facts.outlasted.as_ref().map_or(0, |outlasted| outlasted.missed);
             counts.add(Metric::Forecast, pause.forecast_at_end(length_ms, missed).0);
         }
@@ -257,16 +259,21 @@ impl Pass {
         } else {
             Kind::WithoutTools
         };
-        let price = call.price.unwrap_or(Price::relative(None));
+        let price = call.price.unwrap_or(Price::CAUTIOUS);
         let pause = Pause::after(kind, format, call.usage, call.cache_lifetime_ms, &price);
         let Some(mut pause) = pause.filter(|_| call.expects_cache(format)) else { return };
-        let withheld = self.withheld.or(call.price.is_none().then_some(Withheld::NoPrice));
+        pause.is_unpriced = call.price.is_none();
+        let mut withheld = self.withheld;
+        if pause.is_unpriced && !self.has_known_cache_ratio {
+            withheld = withheld.or(Some(Withheld::NoPrice));
+        }
         let ended_in_time =
             call.duration_ms.cast_signed() < pause.lifetime_ms * LATEST_PERCENT / 100;
         if withheld.is_none() && ended_in_time {
             pause.pings = self.settings.pings.unwrap_or_else(|| self.learned.pings_for(&pause));
         }
         match (self.settings.mode, withheld) {
+            (Mode::Off, _) if pause.is_unpriced => {}
             (Mode::Off, _) => counts.add(Metric::Forecast, pause.forecast_at_start().0),
             (Mode::On, Some(reason)) => counts.add_to_kind(Metric::Withheld, reason, 1),
             (Mode::On, None) => {

@@ -48,6 +48,10 @@ pub struct Pause {
     pub(super) expiry_cost: Money,
     /// The most that it gets; or, with the mode off, would get.
     pub pings: u8,
+    /// Whether the two costs are at [`Price::CAUTIOUS`], for a model with no price. No report may
+    /// show them as dollars.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) is_unpriced: bool,
 }
 
 impl Pause {
@@ -75,6 +79,7 @@ impl Pause {
             ping_cost: price.cost(ping),
             expiry_cost,
             pings: 0,
+            is_unpriced: false,
         })
     }
 

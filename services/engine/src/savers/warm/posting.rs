@@ -110,7 +110,8 @@ impl AppState {
             * self.missed_share(pause.lifetime_ms)) as u64;
         counts.add(Metric::Kept, kept > 0);
         if !outlasted.is_credited_to_marks {
-            counts.add(Metric::KeptMoney, pause.expiry_cost.share(kept, pause.tokens).0);
+            let net = if pause.is_unpriced { Metric::AssumedNet } else { Metric::KeptMoney };
+            counts.add(net, pause.expiry_cost.share(kept, pause.tokens).0);
         }
         kept
     }

@@ -133,13 +133,14 @@ impl Pod {
             };
             read(&mut metered, reply.root().get("usage"));
             assert!(warm::ping_worked(metered.usage), "{raw:?}");
-            let cost = self.price.unwrap().cost(metered.usage);
+            let cost = self.price.map(|price| price.cost(metered.usage));
             let sums = self
                 .sums
                 .entry(Series { app: APP.to_owned(), scope: Scope::App, name: String::new() })
                 .or_default();
-            sums.merge(&Counts::of_call(metered.usage, Some(cost), false));
-            warm::count_ping(sums, cost, true);
+            let mut counts = Counts::of_call(metered.usage, cost, false);
+            warm::count_ping(&mut counts, cost.unwrap_or_default(), true);
+            sums.merge(&counts);
             held.schedule.pings -= 1;
             held.renewed_ms = self.now_ms;
             self.activity.entry(*conversation).or_default().pinged_ms = self.now_ms;
