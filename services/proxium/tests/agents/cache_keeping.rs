@@ -51,28 +51,20 @@ async fn claude_code_finds_its_cache_after_a_pause() {
 }
 
 #[tokio::test]
-async fn codex_finds_its_cache_after_a_pause_once_its_model_has_a_price() {
+async fn codex_finds_its_cache_after_a_pause_and_shows_dollars_with_no_price_set() {
     let session = async |mode: &str| {
         let (app, place, provider) = start("openai", mode).await;
-        // Those of Claude Code's default model.
-        app.op(
-            "set_price",
-            json!({"model": "gpt-6.3-astra", "input": 4, "cache_read": 0.2, "cache_write": 5, "output": 20}),
-        )
-        .await;
         place.run(&app, &provider, "Codex", "exec --skip-git-repo-check 'First task'").await;
         tokio::time::sleep(PAUSE).await;
         place
             .run(&app, &provider, "Codex", "exec --skip-git-repo-check resume --last 'Second task'")
             .await;
-        ending(&app, &provider).await
+        assert_eq!(pings(&provider).is_empty(), mode == "off");
+        let (report, bill) = ending(&app, &provider).await;
+        // Each list price of Codex's default model is twice that of Claude Code's.
+        (report, 2.0 * bill)
     };
-    let unpriced = async {
-        let (app, place, provider) = start("openai", "on").await;
-        place.run(&app, &provider, "Codex", "exec --skip-git-repo-check 'First task'").await;
-        app.caching().await["advice"].to_string()
-    };
-    let (off, on, advice) = tokio::join!(session("off"), session("on"), unpriced);
+    let (off, on) = tokio::join!(session("off"), session("on"));
+    assert!(on.0["pings"]["usd"].as_f64() > Some(0.0), "{}", on.0);
     check(off, on);
-    assert!(advice.contains("its model has no price"), "{advice}");
 }

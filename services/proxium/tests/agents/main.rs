@@ -14,6 +14,7 @@ mod forks;
 mod ledger;
 mod local;
 mod own_setup;
+mod prices;
 mod refusals;
 mod sso;
 mod terminal;
