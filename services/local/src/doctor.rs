@@ -160,7 +160,7 @@ fn caching(launch: &Launch) -> Outlook {
         true if !launch.model.as_deref().is_none_or(can_prewarm) => {
             (false, "OpenAI takes pings only from GPT-5.6 on.")
         }
-        true => (true, "It pays by API key. The model needs a known price."),
+        true => (true, "It pays by API key."),
         false if keys.is_empty() => {
             (false, "It needs an API key, and a subscription is never pinged.")
         }
