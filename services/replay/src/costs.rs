@@ -29,6 +29,7 @@ impl Costs {
         replayed: [Money; 5],
     ) -> Self {
         let usage = step.usage();
+        let price = if step.metered.is_free_refusal { Price::default() } else { price };
         let output = |output: u64| price.cost(Usage { output, ..Usage::default() });
         let old_tokens = usage.cache_read.max(usage.prefix(sent_before).context());
         let reads = price.cost(Usage { cache_read: old_tokens, ..Usage::default() });
