@@ -1,9 +1,11 @@
 //! Finds transcripts, and puts each before its copies.
 
 use std::cmp::Reverse;
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
+
+use walkdir::Metadata;
 
 use crate::read::{Opening, is_storage_folder};
 use crate::{Tally, Unreadable};
