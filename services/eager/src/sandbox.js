@@ -38,11 +38,12 @@ function sandbox(host, names) {
   function start(program) {
     waiting.clear();
     issued = 0;
+    findRoundedLiterals(String(program));
     (async () => {
       try {
         host.end(true, stringify(await program()) ?? "null");
       } catch (error) {
-        host.end(false, error instanceof Error ? `${error}\n${error.stack}` : (stringify(error) ?? "undefined"));
+        host.end(false, error instanceof Error ? `${error}\n${error.stack}` : (stringify(error, (_, value) => value) ?? "undefined"));
       }
     })();
   }

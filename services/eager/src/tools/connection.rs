@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rmcp::service::RunningService;
+use rmcp::transport::child_process::process_wrap::tokio::CommandWrap;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{Peer, RoleClient, ServiceExt};
@@ -10,6 +11,8 @@ use secrecy::ExposeSecret;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 
+use super::digits::WrapOutput;
+use super::http::HttpClient;
 use crate::config::ServerConfig;
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -50,7 +53,8 @@ async fn open(
         if let Some(variable) = &config.api_key_env {
             options = options.auth_header(variable.key.expose_secret());
         }
-        let transport = StreamableHttpClientTransport::from_config(
+        let transport = StreamableHttpClientTransport::with_client(
+            HttpClient::new().map_err(|error| error.to_string())?,
             options.max_concurrent_requests(super::slots(config)),
         );
         return ().serve(transport).await.map_err(|error| without_url(&error.to_string(), config));
@@ -61,6 +65,8 @@ async fn open(
         .iter()
         .fold(command.args(arguments), |command, name| command.env_remove(name))
         .envs(&config.env);
+    let mut command = CommandWrap::from(command);
+    command.wrap(WrapOutput);
     let child = TokioChildProcess::new(command).map_err(|error| format!("{program}: {error}"))?;
     ().serve(child).await.map_err(|error| error.to_string())
 }

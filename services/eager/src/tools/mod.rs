@@ -1,6 +1,8 @@
 //! The tool servers.
 
 mod connection;
+mod digits;
+mod http;
 mod limiter;
 
 use std::collections::BTreeMap;
@@ -111,7 +113,7 @@ impl Tools {
             let outcome = server.call(permit.slot, request, &started).await;
             permit.end(matches!(outcome, Err(Failure::Throttled(_))));
             match (outcome, waits.next()) {
-                (Ok(value), _) => return Ok(value.to_string().into()),
+                (Ok(json), _) => return Ok(json.into()),
                 (Err(Failure::Throttled(_)), Some(wait)) => {
                     tokio::time::sleep(Duration::from_millis(wait)).await
                 }
@@ -156,7 +158,7 @@ impl Server {
         slot: usize,
         request: &Request,
         started: impl Fn(),
-    ) -> Result<Value, Failure> {
+    ) -> Result<String, Failure> {
         let lost = |what: &str, cause: &str| {
             tracing::warn!(server = self.name, "a tool server {what}");
             Failure::Lost(format!(
@@ -177,7 +179,7 @@ impl Server {
             self.config.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.get());
         let message = match tokio::time::timeout(Duration::from_secs(seconds.into()), call).await {
             Ok(Ok(result)) if result.is_error == Some(true) => error_of(&result),
-            Ok(Ok(result)) => return Ok(value_of(result)),
+            Ok(Ok(result)) => return Ok(json_of(&result)),
             Ok(Err(ServiceError::McpError(error))) => error.message.into_owned(),
             Ok(Err(error)) if is_throttle(&error.to_string()) => {
                 without_url(&error.to_string(), &self.config)
@@ -199,16 +201,26 @@ fn is_throttle(message: &str) -> bool {
     THROTTLE.as_ref().is_some_and(|words| words.is_match(message))
 }
 
-/// Its structured value, or else its text. If its blocks say more than that, the sandbox gets them beside it.
-fn value_of(mut result: CallToolResult) -> Value {
-    let text = text(&result);
-    let structured = result.structured_content.take();
-    let is_text_apart = |value: &Value| {
-        !text.is_empty() && serde_json::from_str::<Value>(&text).ok().as_ref() != Some(value)
-    };
-    let says_more = !is_all_text(&result) || structured.as_ref().is_some_and(is_text_apart);
-    let value = structured.unwrap_or_else(|| text.into());
-    if says_more { json!({"value": value, "\0blocks": result.content}) } else { value }
+/// The JSON of a result's structured content, or else of its text. If its blocks say more than
+/// that, the sandbox gets them beside it.
+fn json_of(result: &CallToolResult) -> String {
+    let text = text(result);
+    let structured = result.structured_content.as_ref().map(digits::json_text);
+    let is_text_apart = |json: &str| !text.is_empty() && !is_same_json(&text, json);
+    let says_more = !is_all_text(result) || structured.as_deref().is_some_and(is_text_apart);
+    let value = structured.unwrap_or_else(|| Value::from(text).to_string());
+    if says_more {
+        format!(r#"{{"value":{value},"\u0000blocks":{}}}"#, json!(result.content))
+    } else {
+        value
+    }
+}
+
+fn is_same_json(one: &str, other: &str) -> bool {
+    match (serde_json::from_str::<Value>(one), serde_json::from_str::<Value>(other)) {
+        (Ok(one), Ok(other)) => one == other,
+        _ => one == other,
+    }
 }
 
 fn is_all_text(result: &CallToolResult) -> bool {

@@ -26,12 +26,20 @@ fn a_bad_program_gets_a_clear_error_and_leaves_no_call_running() {
             "\"id\" is 9007199254740992, which may have been rounded",
         ),
         ("await tools.write({id: 2n ** 64n})", "more than 64 bits"),
+        (
+            "await tools.write({sum: -0.12345678901234567891})",
+            "0.12345678901234567891 has more digits",
+        ),
+        ("return 9_007_199_254_740_993", "9007199254740993 has more digits"),
+        ("await tools.write(JSON.parse('{\"sum\": 1.00000000000000000001}'))", "send it as text"),
+        ("JSON.parse('1e400') * 2", "parseFloat() to round it"),
         ("await tools.erase({})", "no tool \"erase\"; a plan can call: list, peek, read, write"),
         ("await tools.read('a')", "tools.read takes one object"),
         ("for (;;) tools.write({})", "more than 1000 calls"),
         ("await new Promise(() => {})", "will never happen"),
         ("await fetch('x')", "fetch is not defined (line 2"),
         ("await import('os')", "module"),
+        ("throw 2n ** 70n", "threw 1180591620717411303424"),
         ("throw {code: 7}", "threw {\"code\":7}"),
     ] {
         let mut plan = Plan::writing("const a = await tools.read({k: 'a'}); a.length;\n");

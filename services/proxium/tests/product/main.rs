@@ -21,6 +21,7 @@ mod dialing;
 mod doctor;
 mod eager;
 mod eager_pages;
+mod eager_servers;
 mod finding;
 mod fleet;
 mod form_safety;
