@@ -24,6 +24,8 @@ pub(crate) struct Timing {
     pub(crate) first_started: Option<Duration>,
     pub(crate) attempts: u8,
     pub(crate) ended: Option<Duration>,
+    /// The part of its last attempt that cannot have been a wait in the server's queue.
+    pub(crate) work: Duration,
 }
 
 impl Timing {
@@ -172,13 +174,14 @@ impl<'d> Driver<'d> {
             let began = self.began;
             let call = async move {
                 let started = || timings.lock().entry(id).or_default().start(began.elapsed());
+                let worked = |work: Duration| timings.lock().entry(id).or_default().work = work;
                 let answer = match recorded {
                     Some((answer, length)) => {
                         started();
                         tokio::time::sleep(length).await;
                         answer
                     }
-                    None => tools.call(&request, started).await,
+                    None => tools.call(&request, started, worked).await,
                 };
                 timings.lock().entry(id).or_default().ended = Some(began.elapsed());
                 (id, answer)

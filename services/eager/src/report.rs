@@ -9,21 +9,21 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::driver::Driver;
-use crate::tools::Tools;
+use crate::tools::{Lanes, Tools};
 use crate::{Admission, Command, Execution, Request, Schedule};
 
 const NEARBY_CALLS: usize = 8;
 const MAX_SHOWN_CHARS: usize = 500;
-const MAX_CPU_TO_REPEAT: Duration = Duration::from_millis(100);
+const MAX_CPU_TO_REPEAT: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Default, Serialize, JsonSchema)]
 pub(crate) struct Report {
     /// Until the program was whole.
     pub(crate) generation_ms: u64,
     pub(crate) total_ms: u64,
-    /// A serial run's time over that of a parallel run after generation. Both are worked out from this run's calls.
+    /// A lower bound on a serial run's time over that of a parallel run after generation, worked out from this run's calls.
     pub(crate) concurrency_gain: f64,
-    /// That parallel run's time over this run's.
+    /// A lower bound on that parallel run's time over this run's.
     pub(crate) early_start_gain: f64,
     /// The run's waterfall.
     pub(crate) url: String,
@@ -136,7 +136,16 @@ fn telling_part<'a>(own: &Request, nearby: impl Iterator<Item = &'a Request>) ->
         .collect()
 }
 
-/// The gain from concurrency and the gain from starting early. Their product is a serial run's time over `total`.
+/// Which end of its possible range a parallel run's time is worked out at.
+#[derive(Clone, Copy)]
+enum Bound {
+    /// Servers work on all calls at once, and each call takes only the time it is credited with.
+    Fastest,
+    /// Servers take one call at a time, and each call takes as long as it seemed to.
+    Slowest,
+}
+
+/// Lower bounds on the gain from concurrency and on the gain from starting early.
 pub(crate) fn gains(
     driver: &Driver<'_>,
     tools: &Tools,
@@ -144,36 +153,46 @@ pub(crate) fn gains(
     generation: Duration,
     total: Duration,
 ) -> (f64, f64) {
-    let calls = driver.execution.broker.calls.iter().enumerate();
-    let work: Duration =
-        calls.filter(|(_, call)| call.is_claimed).map(|(id, _)| driver.timing(id).length()).sum();
-    let serial = (generation + work).max(total);
-    let parallel = (generation + parallel_time(driver, tools, cancel, work).unwrap_or_default())
-        .clamp(total, serial);
+    let calls = &driver.execution.broker.calls;
+    let claimed = calls.iter().enumerate().filter(|(_, call)| call.is_claimed);
+    let work: Vec<Duration> = claimed.map(|(id, _)| driver.timing(id).work).collect();
+    let longest = work.iter().copied().max().unwrap_or_default();
+    let serial = generation + work.iter().sum::<Duration>();
+    let parallel = |bound| Some(generation + parallel_time(driver, tools, cancel, bound)?);
+    let slowest = parallel(Bound::Slowest).unwrap_or(serial).max(total);
+    let fastest = parallel(Bound::Fastest).unwrap_or(generation + longest);
+    // Only a wrong guess, which holds up other calls, makes starting early a loss.
+    let has_wrong_guess = work.len() < calls.len();
+    let fastest = if has_wrong_guess { fastest } else { fastest.max(total) };
     let ratio =
         |slow: Duration, fast: Duration| (slow.div_duration_f64(fast) * 100.0).floor() / 100.0;
-    (ratio(serial, parallel), ratio(parallel, total))
+    (ratio(serial.max(slowest), slowest), ratio(fastest, total))
 }
 
-/// Runs the whole program again on a virtual clock, each call answering as it did and taking as long.
+/// Runs the whole program again on a virtual clock, each call answering as it did. Returns `None`
+/// if there is nothing to overlap, or the program cannot be repeated.
 fn parallel_time(
     driver: &Driver<'_>,
     tools: &Tools,
     cancel: &CancellationToken,
-    work: Duration,
+    bound: Bound,
 ) -> Option<Duration> {
     let first = &driver.execution;
     if first.broker.calls.len() < 2 {
-        return Some(work);
+        return None;
     }
     // The agent would wait for it.
     (first.cpu_used() < MAX_CPU_TO_REPEAT).then_some(())?;
     let mut recorded: HashMap<_, Vec<_>> = HashMap::new();
     for (id, call) in first.broker.calls.iter().enumerate().rev() {
+        let length = match bound {
+            Bound::Fastest => driver.timing(id).work,
+            Bound::Slowest => driver.timing(id).length(),
+        };
         recorded
             .entry(&call.request)
             .or_default()
-            .extend(first.answer_of(id).map(|answer| (answer, driver.timing(id).length())));
+            .extend(first.answer_of(id).map(|answer| (answer, length)));
     }
     let mut again = Execution::again(
         tools.registry.clone(),
@@ -192,7 +211,11 @@ fn parallel_time(
             let Some((answer, length)) = recorded.get_mut(&request).and_then(Vec::pop) else {
                 continue;
             };
-            let (server, count) = tools.lanes(&request.tool);
+            let Lanes { server, least, most } = tools.lanes(&request.tool)?;
+            let count = match bound {
+                Bound::Fastest => most,
+                Bound::Slowest => least,
+            };
             let free_at = lanes
                 .entry(server)
                 .or_insert_with(|| vec![Duration::ZERO; count])

@@ -4,10 +4,11 @@ mod connection;
 mod digits;
 mod http;
 mod limiter;
+mod queue;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::{join_all, try_join_all};
 use regex::Regex;
@@ -17,6 +18,7 @@ use serde_json::{Value, json};
 
 use self::connection::{Connection, without_url};
 use self::limiter::Limiter;
+use self::queue::Queue;
 use crate::config::{Config, ServerConfig};
 use crate::{Answer, Registry, Request};
 
@@ -46,7 +48,17 @@ struct Server {
     hidden: Vec<String>,
     /// One for each worker; or one for all calls.
     connections: Vec<Connection>,
+    /// One for each worker that is a process of its own; or one for all calls.
+    queues: Vec<Queue>,
     limiter: Limiter,
+}
+
+/// How many calls a server works on at a time, as far as that can be known.
+pub(crate) struct Lanes {
+    /// The server's place among the servers.
+    pub(crate) server: usize,
+    pub(crate) least: usize,
+    pub(crate) most: usize,
 }
 
 enum Failure {
@@ -78,12 +90,16 @@ impl Tools {
             let connections = (0..config.workers.map_or(1, |workers| workers.get()))
                 .map(|_| Connection::default())
                 .collect();
+            let processes = if config.url.is_some() { None } else { config.workers };
+            let queues =
+                (0..processes.map_or(1, |count| count.get())).map(|_| Queue::default()).collect();
             let limiter = Limiter::new(slots(&config));
             servers.push(Server {
                 name: name.into_inner(),
                 config,
                 hidden: hidden.clone(),
                 connections,
+                queues,
                 limiter,
             });
         }
@@ -96,13 +112,21 @@ impl Tools {
             .await;
     }
 
-    /// The tool's server, and how many calls it takes at a time.
-    pub(crate) fn lanes(&self, tool: &str) -> (usize, usize) {
-        self.owners.get(tool).map_or((0, 1), |owner| (*owner, slots(&self.servers[*owner].config)))
+    /// The lanes of the tool's server.
+    pub(crate) fn lanes(&self, tool: &str) -> Option<Lanes> {
+        let place = *self.owners.get(tool)?;
+        let server = &self.servers[place];
+        Some(Lanes { server: place, least: server.queues.len(), most: slots(&server.config) })
     }
 
-    /// Calls `started` each time the call really begins. Dropping the future cancels the call.
-    pub(crate) async fn call(&self, request: &Request, started: impl Fn()) -> Answer {
+    /// Calls `started` each time the call really begins, and `worked` with the time that the
+    /// server surely spent on it. Dropping the future cancels the call.
+    pub(crate) async fn call(
+        &self,
+        request: &Request,
+        started: impl Fn(),
+        worked: impl Fn(Duration),
+    ) -> Answer {
         let server =
             &self.servers[*self.owners.get(&request.tool).ok_or("there is no such tool")?];
         let may_repeat =
@@ -110,7 +134,7 @@ impl Tools {
         let mut waits = RETRY_WAITS_MS.into_iter().filter(|_| may_repeat);
         loop {
             let permit = server.limiter.acquire().await;
-            let outcome = server.call(permit.slot, request, &started).await;
+            let outcome = server.call(permit.slot, request, &started, &worked).await;
             permit.end(matches!(outcome, Err(Failure::Throttled(_))));
             match (outcome, waits.next()) {
                 (Ok(json), _) => return Ok(json.into()),
@@ -158,6 +182,7 @@ impl Server {
         slot: usize,
         request: &Request,
         started: impl Fn(),
+        worked: impl Fn(Duration),
     ) -> Result<String, Failure> {
         let lost = |what: &str, cause: &str| {
             tracing::warn!(server = self.name, "a tool server {what}");
@@ -173,11 +198,16 @@ impl Server {
             self.connections[slot % self.connections.len()].peer(&self.config, &self.hidden).await;
         let peer = peer.map_err(|cause| lost("did not start again", &cause))?;
         started();
+        let ticket = self.queues[slot % self.queues.len()].enter(Instant::now());
         let call = peer
             .call_tool(CallToolRequestParams::new(request.tool.clone()).with_arguments(arguments));
         let seconds =
             self.config.timeout_seconds.map_or(DEFAULT_TIMEOUT_SECONDS, |seconds| seconds.get());
-        let message = match tokio::time::timeout(Duration::from_secs(seconds.into()), call).await {
+        let outcome = tokio::time::timeout(Duration::from_secs(seconds.into()), call).await;
+        if outcome.is_ok() {
+            worked(ticket.answer(Instant::now()));
+        }
+        let message = match outcome {
             Ok(Ok(result)) if result.is_error == Some(true) => error_of(&result),
             Ok(Ok(result)) => return Ok(json_of(&result)),
             Ok(Err(ServiceError::McpError(error))) => error.message.into_owned(),
