@@ -310,6 +310,8 @@ async fn unpriced_calls_are_named_wherever_dollars_are_and_a_budget_binds_on_the
         );
     }
     assert!(session.get("/").await.text.contains("leave out 2 calls"));
+    let requests = session.get("/requests").await.text;
+    assert!(requests.contains("<b>$0.80<small> (partial: 2 unpriced)</small></b>"), "{requests}");
 }
 
 #[tokio::test]
