@@ -31,6 +31,8 @@ pub struct Report {
     pub(crate) tables: Tables,
     /// Their calls are in no dollar figure. In the shares they weigh like the average priced call of their size.
     pub(crate) unpriced_models: BTreeSet<String>,
+    /// Calls that `--since` or `--until` left out because they have no date.
+    pub(crate) undated_steps: usize,
     pub(crate) skipped_files: Vec<String>,
     /// Why each of those was skipped.
     pub(crate) skipped: Vec<SkippedFile>,

@@ -181,9 +181,10 @@ impl fmt::Display for Report {
             )?;
         }
         if self.agents.is_empty() {
-            let undated =
-                if self.dates().is_empty() { "" } else { " Calls with no date are left out." };
-            writeln!(f, "No runs were found{}.{undated}\n", self.dates())?;
+            writeln!(f, "No runs were found{}.\n", self.dates())?;
+        }
+        if self.undated_steps > 0 {
+            writeln!(f, "{}\n", self.undated())?;
         }
         if !self.unpriced_models.is_empty() {
             writeln!(f, "Unpriced models, in no dollar figure: {}\n", self.unpriced())?;
@@ -217,6 +218,13 @@ impl Report {
     pub(crate) fn dates(&self) -> String {
         let bounds = [("since", self.selection.since), ("until", self.selection.until)];
         bounds.into_iter().filter_map(|(word, day)| Some(format!(" {word} {}", day?))).collect()
+    }
+
+    pub(crate) fn undated(&self) -> String {
+        let calls = (self.undated_steps as u64).of("call");
+        format!(
+            "The figures leave out {calls} with no date. Drop --since and --until to count all."
+        )
     }
 
     pub(crate) fn damage(&self) -> String {

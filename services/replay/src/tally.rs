@@ -15,7 +15,7 @@ use crate::identity::Counted;
 use crate::replayed::Replayed;
 use crate::report::{Agent, UnknownRecords, WHY_A_CEILING};
 use crate::tables::{Selection, Tables};
-use crate::{PassedOver, Pricing, Report, Run, SkippedFile};
+use crate::{PassedOver, Pricing, Report, Run, SkippedFile, Step};
 
 #[derive(Default)]
 pub struct Tally {
@@ -26,6 +26,7 @@ pub struct Tally {
     all: Sums,
     agents: BTreeMap<String, (Sums, Caching)>,
     unpriced_models: BTreeSet<String>,
+    undated_steps: usize,
     skipped: Vec<SkippedFile>,
     damaged: BTreeMap<String, usize>,
     /// By their type.
@@ -78,6 +79,9 @@ impl Tally {
         let mut new_steps = self.counted.add(run);
         let is_spawned = run.is_subagent && !run.ancestors.is_empty();
         let is_new_run = (new_steps.first() == Some(&0) || is_spawned) && !run.is_side_call;
+        let is_undated = |step: &Step| !self.selection.has(step) && step.day().is_none();
+        let undated = new_steps.iter().filter(|at| is_undated(&run.steps[**at])).count();
+        self.undated_steps += undated;
         new_steps.retain(|at| self.selection.has(&run.steps[*at]));
         let Some(replayed) = replayed.filter(|_| !new_steps.is_empty()) else { return };
         let listed = &replayed.listed;
@@ -126,6 +130,7 @@ impl Tally {
             all: self.all.figures(&misses, savings.into_iter().reduce(std::ops::Add::add)),
             agents,
             unpriced_models: self.unpriced_models,
+            undated_steps: self.undated_steps,
             skipped_files: self.skipped.iter().map(|file| file.path.clone()).collect(),
             skipped: self.skipped,
             damaged_lines: self.damaged.values().sum(),

@@ -74,6 +74,15 @@ fn dates_are_inclusive_and_in_the_machines_time_zone() {
 }
 
 #[test]
+fn calls_with_no_date_are_counted_by_default_and_named_when_dates_leave_them_out() {
+    let (dir, since) = (history(), ["--since", "2026-01-01"]);
+    assert_has!(report(dir.path(), &[], "UTC"), {"steps": 10, "undated_steps": 0});
+    assert_has!(report(dir.path(), &since, "UTC"), {"steps": 4, "undated_steps": 6});
+    let text = succeed(proxium(&["replay"]).args(since).arg(dir.path()).env_remove("PROXIUM_JSON"));
+    assert!(text.contains("leave out 6 calls with no date"), "{text}");
+}
+
+#[test]
 fn it_ends_with_a_command_and_its_page_is_written_again_under_any_name() {
     let (dir, out) = (history(), scratch());
     let text =
