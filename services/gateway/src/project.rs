@@ -83,8 +83,11 @@ impl Destination<'_> {
             config.profile == Profile::Azure || self.sent_model().starts_with("arn:");
         Tariff {
             profile: config.profile,
-            is_regional: config.profile == Profile::Vertex
-                && config.region.as_deref() != Some("global"),
+            is_regional: proxium_prices::is_regional(
+                config.profile,
+                &config.base_url,
+                config.region.as_deref(),
+            ),
             model: label(if is_deployment { self.model } else { self.sent_model() }),
             sent_model: label(self.sent_model()),
         }
