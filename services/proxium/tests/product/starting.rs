@@ -20,7 +20,7 @@ fn output_until(command: &mut Command, last_words: &str) -> String {
     while !printed.contains(last_words) && stdout.read_line(&mut printed).unwrap() > 0 {}
     kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
     while stdout.read_line(&mut printed).unwrap() > 0 {}
-    printed + &String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap()
+    printed + String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap().as_str()
 }
 
 /// What a server says that must not become ready.
