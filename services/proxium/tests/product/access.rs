@@ -37,8 +37,7 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     };
     let budget = json!({"scope": "project", "monthly_usd": 100});
     let webhook = json!({"url": app.mock.provider.base_url()});
-    let sso =
-        json!({"issuer": app.mock.provider.base_url(), "client_id": "c", "client_secret": "s"});
+    let sso = json!({"issuer": app.mock.provider.base_url(), "client_id": "c", "anyone": true, "client_secret": "s"});
     match name {
         "read_plan_reuse" | "read_pruning" | "read_caching" | "read_instruction"
         | "read_overview" | "read_autopilot" | "read_proof" | "read_spend"

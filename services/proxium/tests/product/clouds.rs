@@ -143,7 +143,10 @@ async fn issuers_token_endpoints_and_webhooks_follow_the_address_rules() {
     let private = app.mock.provider.base_url();
     let vertex = json!({"name": "v", "base_url": "https://vertex.example/v1"});
     for (operation, arguments) in [
-        ("set_sso", json!({"issuer": private, "client_id": "c", "client_secret": "s"})),
+        (
+            "set_sso",
+            json!({"issuer": private, "client_id": "c", "anyone": true, "client_secret": "s"}),
+        ),
         ("set_alerts", json!({"url": private})),
         ("set_provider", merged(cloud("vertex", &app.mock.provider), vertex)),
     ] {
@@ -154,7 +157,11 @@ async fn issuers_token_endpoints_and_webhooks_follow_the_address_rules() {
         );
     }
     // What a laxer process has stored is checked again when it is used.
-    app.op("set_sso", json!({"issuer": private, "client_id": "c", "client_secret": "s"})).await;
+    app.op(
+        "set_sso",
+        json!({"issuer": private, "client_id": "c", "anyone": true, "client_secret": "s"}),
+    )
+    .await;
     let page = Session::signed_out(&strict.url).get(&format!("/sso/{}", app.organisation)).await;
     assert_eq!((page.status, app.mock.calls()), (403, 0));
 }

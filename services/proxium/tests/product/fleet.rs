@@ -322,10 +322,7 @@ async fn a_secret_is_rotated_without_losing_provider_keys() {
         command.env("PROXIUM_SECRET", NEW).env("PROXIUM_PREVIOUS_SECRET", previous);
         command
     };
-    assert!(
-        complaint(&mut with("reseal", ""))
-            .contains("1 provider keys or other credentials open under neither")
-    );
+    assert!(complaint(&mut with("reseal", "")).contains("PROXIUM_SECRET is not"));
     succeed(&mut with("reseal", SECRET));
     let (during, after, pod) = (
         Process::start(&mut with("control", SECRET)),

@@ -34,7 +34,10 @@ async fn a_form_acts_on_its_pages_organisation_whatever_another_tab_has_signed_i
     assert_has!(providers(&first).await, [{"has_api_key": true}]);
 
     let fields = [("organisation", &*first.organisation), ("name", "k")];
-    assert_eq!(second.owner_session().await.post("/do/create_key", &fields).await.status, 409);
+    assert_eq!(
+        second.second_owner_session().await.post("/do/create_key", &fields).await.status,
+        409
+    );
     assert_has!(providers(&second).await, [{"has_api_key": false}]);
 }
 
@@ -91,7 +94,7 @@ async fn saving_a_provider_leaves_the_order_alone_and_its_key_goes_only_when_ask
     assert_eq!(providers(&app).await[1]["has_api_key"], false);
 
     app.add_provider("backup", &app.mock.provider, json!({})).await;
-    assert_eq!(providers(&app).await[0]["name"], "backup", "with no position, as in release 0.1.0");
+    assert_eq!(providers(&app).await[1]["name"], "backup", "with no position it keeps its place");
 }
 
 #[tokio::test]

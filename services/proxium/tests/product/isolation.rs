@@ -20,7 +20,11 @@ async fn fill(app: &App) {
     app.agent(Api::Chat).send().await.unwrap();
     app.report().await;
     let own = app.mock.provider.base_url();
-    app.op("set_sso", json!({"issuer": own, "client_id": "c", "client_secret": "s"})).await;
+    app.op(
+        "set_sso",
+        json!({"issuer": own, "client_id": "c", "anyone": true, "client_secret": "s"}),
+    )
+    .await;
     app.op("set_alerts", json!({"url": own})).await;
     app.op("set_budget", json!({"scope": "project", "monthly_usd": 0, "hard": false})).await;
     eventually("there is an alert", async || {
@@ -193,8 +197,11 @@ async fn no_secret_prompt_or_result_is_in_a_dump_a_log_or_the_audit() {
     )
     .await;
     let own = app.mock.provider.base_url();
-    app.op("set_sso", json!({"issuer": own, "client_id": "c", "client_secret": "sso-secret"}))
-        .await;
+    app.op(
+        "set_sso",
+        json!({"issuer": own, "client_id": "c", "anyone": true, "client_secret": "sso-secret"}),
+    )
+    .await;
     let signing =
         app.op("set_alerts", json!({"url": format!("{own}/hook-secret")})).await["secret"].take();
     for kind in ["bedrock", "vertex"] {

@@ -85,7 +85,7 @@ async fn last_month_is_one_click_and_its_export_has_dates_and_the_pages_total() 
     browser.sees(".chart", &format!("{last_day}: ${total:.4}")).await;
 
     let address = browser.run("return document.querySelector('a[download]').href").await;
-    let export = app.owner_session().await.get(address.as_str().unwrap()).await;
+    let export = app.second_owner_session().await.get(address.as_str().unwrap()).await;
     let name = format!("proxium-spend-{}01-to-{last_day}.csv", &last_day[..8]);
     assert!(export.headers["content-disposition"].to_str().unwrap().ends_with(&name));
     assert!(export.text.starts_with("project,app,model,key,person,day,requests,"));

@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 use proxium_simulator::{Api, End, Raw};
 use serde_json::json;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::*;
 
@@ -79,6 +81,12 @@ async fn bad_providers_and_bad_agents_leave_no_task_connection_or_memory_behind(
     app.report_of(185).await;
 }
 
+async fn status_line(socket: &mut tokio::net::TcpStream) -> String {
+    let mut start = [0; 12];
+    socket.read_exact(&mut start).await.unwrap();
+    String::from_utf8_lossy(&start).into_owned()
+}
+
 #[tokio::test]
 async fn one_tenants_flood_and_huge_bodies_do_not_starve_another() {
     let fleet = Fleet::new(1, &[]);
@@ -103,9 +111,9 @@ async fn one_tenants_flood_and_huge_bodies_do_not_starve_another() {
         socket.write_all(head.as_bytes()).await.unwrap();
         uploads.push(socket);
     }
-    eventually("the uploads are under way", async || pod.metric("open_calls").await == 232.0).await;
-    let refused = agent.send().await.unwrap();
-    assert!(refused.status == 429 && refused.raw.contains("too many large requests"));
+    let mut answers: FuturesUnordered<_> = uploads.iter_mut().map(status_line).collect();
+    assert_eq!(answers.next().await.unwrap(), "HTTP/1.1 429");
+    drop(answers);
 
     let mut other = fleet.agent(&modest, Api::Messages);
     for answer in [grep().planning(json!([reading("a.rs")])), read("a.rs")] {

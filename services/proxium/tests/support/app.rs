@@ -118,7 +118,7 @@ impl App {
         app
     }
 
-    pub(crate) fn deployment(&self) -> &Deployment {
+    pub(crate) fn deployment(&self) -> &Arc<Deployment> {
         self.deployment.as_ref().unwrap()
     }
 

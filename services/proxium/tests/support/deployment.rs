@@ -37,15 +37,25 @@ impl Deployment {
         })
     }
 
-    /// Does what `proxium org create` does, on connections that stay open. Postgres takes longer to start
-    /// that command's connections than most tests take to run.
-    pub(crate) async fn create_organisation(self: Arc<Self>) -> Value {
+    /// Does `work` on connections that stay open. Postgres takes longer to start a command's
+    /// connections than most tests take to run.
+    async fn with_store<T: Send + 'static>(
+        self: Arc<Self>,
+        work: impl AsyncFnOnce(&Store, String) -> T + Send + 'static,
+    ) -> T {
         // A connection works only as long as its runtime, and each test has a runtime of its own.
         static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
-        let create = async move || {
+        let run = async move || {
             let [url, database_url] = ["url", "database_url"].map(|field| self.process.get(field));
             let open = || Store::open(&database_url, Secret::new(SECRET, None).unwrap());
-            let store = self.store.get_or_try_init(open).await.unwrap();
+            work(self.store.get_or_try_init(open).await.unwrap(), url).await
+        };
+        spawn_blocking(move || RUNTIME.block_on(run())).await.unwrap()
+    }
+
+    /// Does what `proxium org create` does.
+    pub(crate) async fn create_organisation(self: Arc<Self>) -> Value {
+        self.with_store(async |store, url| {
             let founded = found_organisation(store, "Test").await.unwrap();
             let login_url =
                 sign_in_link(store, founded.organisation, &url.parse().unwrap()).await.unwrap();
@@ -56,8 +66,17 @@ impl Deployment {
                 "admin_token": founded.admin_token,
                 "login_url": login_url,
             })
-        };
-        spawn_blocking(move || RUNTIME.block_on(create())).await.unwrap()
+        })
+        .await
+    }
+
+    /// Does what `proxium org sign-in` does.
+    pub(crate) async fn sign_in_link(self: Arc<Self>, organisation: &str) -> String {
+        let organisation = serde_json::from_value(json!(organisation)).unwrap();
+        self.with_store(async move |store, url| {
+            sign_in_link(store, organisation, &url.parse().unwrap()).await.unwrap().to_string()
+        })
+        .await
     }
 
     /// A command on the same database.

@@ -74,6 +74,14 @@ impl App {
         session
     }
 
+    /// For a test that has used up the first sign-in link.
+    pub(crate) async fn second_owner_session(&self) -> Session {
+        let link = self.deployment().clone().sign_in_link(&self.organisation).await;
+        let mut session = Session::signed_out(&self.url);
+        assert_eq!(session.get(&link).await.status, 303);
+        session
+    }
+
     /// A member who has accepted an invitation, and made a token.
     pub(crate) async fn member(&self, role: &str) -> Person {
         let email = format!("{}@example.com", uuid::Uuid::new_v4());

@@ -123,8 +123,11 @@ impl Tour {
         assert_has!(self.stored("list_providers").await["providers"][1], {"name": "extra", "has_api_key": true,
             "base_url": "https://one.example/v1", "formats": ["chat", "responses"], "models": ["a*", "b*"],
             "profile": "kimi", "passthrough": true, "cache_lifetime_seconds": 600, "model_map": {"a": "one", "b": "two"}});
-        self.reopens_with("provider-extra", merged(typed, json!({"api_key": "", "clear": ""})))
-            .await;
+        self.reopens_with(
+            "provider-extra",
+            merged(typed, json!({"api_key": "", "clear": "", "passthrough": ""})),
+        )
+        .await;
 
         let edited = json!({"base_url": "https://two.example/v1", "formats": "messages", "api_key": "sk-two",
             "clear": "", "models": "", "position": "1", "profile": "generic", "passthrough": "", "cache_lifetime_seconds": ""});
