@@ -19,8 +19,12 @@ async fn the_address_proxy_and_certificates_in_claude_codes_settings_become_the_
     place.write(".claude/settings.json", &json!({"env": variables}).to_string());
     place.write("own.json", &json!({"env": {"ANTHROPIC_API_KEY": "sk-from-the-flag"}}).to_string());
     for (flags, key) in [("", OWN_KEY), ("--settings ../own.json", "sk-from-the-flag")] {
-        let output =
-            place.shell(&provider, &format!("{PROXIUM} local -- claude {flags} -p Go")).await;
+        let output = place
+            .shell(
+                &provider,
+                &format!("{PROXIUM} local --plan-reuse shadow -- claude {flags} -p Go"),
+            )
+            .await;
         assert!(output.contains(LAST_WORDS) && output.contains("Proxium: 1 call,"), "{output}");
         let call = provider.seen().into_iter().rfind(|seen| has_tools(seen)).unwrap();
         assert!(call.is_instructed() && call.uri.path() == "/team/v1/messages");

@@ -61,6 +61,7 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
                 [
                     "_sqlx_migrations",
                     "sign_in_attempts",
+                    "secret_check",
                     "jobs",
                     "upgrade",
                     "other_settings",

@@ -90,7 +90,7 @@ async fn status_line(socket: &mut tokio::net::TcpStream) -> String {
 #[tokio::test]
 async fn one_tenants_flood_and_huge_bodies_do_not_starve_another() {
     let fleet = Fleet::new(1, &[]);
-    let (greedy, modest, pod) = (fleet.app().await, fleet.app().await, &fleet.pods[0]);
+    let (greedy, modest) = (fleet.app().await, fleet.app().await);
     modest.set(json!({"mode": "shadow"})).await;
     fleet.settle(&modest).await;
 

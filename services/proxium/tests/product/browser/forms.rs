@@ -132,7 +132,12 @@ impl Tour {
         let edited = json!({"base_url": "https://two.example/v1", "formats": "messages", "api_key": "sk-two",
             "clear": "", "models": "", "position": "1", "profile": "generic", "passthrough": "", "cache_lifetime_seconds": ""});
         let edited = merged(no_cloud, edited);
-        self.fill("providers: set_provider 2", "provider-extra", edited.clone()).await;
+        self.fill(
+            "providers: set_provider 2",
+            "provider-extra",
+            merged(edited.clone(), json!({"passthrough": "false"})),
+        )
+        .await;
         assert_has!(self.stored("list_providers").await["providers"][0], {"name": "extra", "has_api_key": true,
             "base_url": "https://two.example/v1", "formats": ["messages"], "models": ["*"], "profile": "generic",
             "passthrough": false, "cache_lifetime_seconds": null});
