@@ -28,6 +28,7 @@ lint:
 	@# --all-targets leaves these two out, even if they are named beside it.
 	cargo clippy --workspace --test agents --bench peers --locked -- --deny warnings
 	scripts/check-layers.sh
+	PATH="$$PATH:target/deny/bin" cargo-deny --locked check licenses sources bans
 	shellcheck .ci/run scripts/*.sh deploy/*.sh
 	target/linters/bin/ruff check --no-cache --extend-select ANN001,ANN201 services scripts
 	deploy/check.sh

@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../services/engine/src"
 
-layers=("budget profile units" wire "agents keys" ledger cache savers proof conversation exchange)
+layers=("budget model profile units" wire "agents keys" ledger cache savers proof conversation exchange)
 status=0
 refuse() {
   if grep .; then
@@ -17,7 +17,7 @@ earlier=""
 for layer in "${layers[@]}"; do
   for module in $layer; do
     # Whatever else follows `crate::` is refused: a group, and a name that lib.rs exports again, too.
-    { grep -rnP "crate::(?!($module$earlier)\b)" "$module"* || [ $? = 1 ]; } |
+    { grep -rnP "crate::(?!($module$earlier|register_saver)\b)" "$module"* || [ $? = 1 ]; } |
       refuse "$module may import only from: ${earlier//|/ }" || status=1
   done
   earlier+="|${layer// /|}"
@@ -32,4 +32,9 @@ savers=$(basename -a savers/*/ | paste -sd '|' -)
 
 tree=$(cargo tree --locked --edges normal --prefix none --package proxium-gateway --package proxium-local)
 { grep ^sqlx <<<"$tree" || [ $? = 1 ]; } | refuse "gateway and local must work without Postgres" || status=1
+tree=$(cargo tree --locked --edges normal --prefix none --package proxium-control --package proxium-worker)
+{ grep ^proxium-gateway <<<"$tree" || [ $? = 1 ]; } | refuse "control and worker must not depend on the gateway" || status=1
+
+cd ../../gateway/src
+{ grep -rnE '\baxum(::|;)' --exclude-dir=http . || [ $? = 1 ]; } | refuse "only the gateway's http may name axum" || status=1
 exit "$status"

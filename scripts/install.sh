@@ -79,6 +79,7 @@ for need in "$@"; do
       has shellcheck || install_packages shellcheck ShellCheck shellcheck shellcheck
       install_from_npm web
       install_from_pypi target/linters ruff==0.17.8
+      install_from_conda_forge target/deny cargo-deny cargo-deny=0.19
       ;;
     deploy)
       install_from_conda_forge target/tools "docker-compose helm actionlint" docker-compose kubernetes-helm actionlint

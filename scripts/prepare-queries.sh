@@ -21,7 +21,7 @@ cat migrations/*.sql | "$bin/psql" "$url" --quiet --set ON_ERROR_STOP=1 >/dev/nu
 
 mkdir "$scratch/queries"
 touch services/store/build.rs
-DATABASE_URL=$url SQLX_OFFLINE=false SQLX_OFFLINE_DIR=$scratch/queries cargo check --workspace --all-targets --keep-going --message-format=short || status=$?
+DATABASE_URL=$url SQLX_OFFLINE=false SQLX_OFFLINE_DIR=$scratch/queries cargo check --workspace --all-targets --keep-going || status=$?
 touch services/store/build.rs
 if [ -n "$(ls "$scratch/queries")" ]; then
   rm -rf .sqlx

@@ -1,20 +1,31 @@
-//! What a gateway needs from whatever keeps its state: Postgres for a pod, and a file for the local router.
+//! What a gateway needs from whatever keeps its state: Postgres for a pod, a file for the local router, or memory.
+//!
+//! A backend only reads and writes rows. What those mean is in [`journal`] and [`books`], once for all of them.
 
+pub mod books;
 mod ids;
+pub mod journal;
+mod memory;
 mod project;
 mod record;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use proxium_engine::cache::Activity;
-use proxium_engine::conversation::{Key, Recall};
+use proxium_engine::conversation::Key;
 use proxium_engine::holdout::Unit;
 
-pub use self::ids::{KEY_PREFIX, MAX_APPS, OVERFLOW_APP, OrgId, ProjectId, app_name, digest};
+pub use self::ids::{
+    KEY_HEADER, KEY_PREFIX, MAX_APPS, OPENAI_BASE_PATH, OVERFLOW_APP, OrgId, ProjectId,
+    REPLACED_URL_HEADER, app_name, digest,
+};
+use self::journal::JournalRows;
+pub use self::memory::{Memory, Tables};
 pub use self::project::{
-    Budget, BudgetScope, KeyConfig, ProjectConfig, ProviderConfig, StoredKey, Target,
-    UnreadableProject,
+    Budget, BudgetScope, KeyConfig, ProjectConfig, ProviderConfig, RouteTarget, StoredKey,
+    UnreadableProject, compile_globs,
 };
 pub use self::record::{AGENT_HUNG_UP, CallError, Details, Record, Refuser, RequestLog};
 
@@ -29,17 +40,12 @@ pub struct Failure {
 pub type LoadedProject = Result<ProjectConfig, UnreadableProject>;
 
 #[async_trait]
-pub trait Backend: Send + Sync {
+pub trait Backend: JournalRows {
     /// Some projects, or all.
     async fn project_configs(
         &self,
         only: Option<&[ProjectId]>,
     ) -> Result<Vec<LoadedProject>, Failure>;
-
-    async fn recall(&self, project: ProjectId, keys: &[Key]) -> Result<Recall, Failure>;
-
-    /// The state row under this key, and each base behind it.
-    async fn recall_state(&self, project: ProjectId, key: Key) -> Result<Vec<Vec<u8>>, Failure>;
 
     /// A session as it was first booked.
     async fn unit(&self, project: ProjectId, id: Key) -> Result<Option<Unit>, Failure>;
@@ -47,7 +53,7 @@ pub trait Backend: Send + Sync {
     /// What pods have noted of a conversation whose cache is kept warm.
     async fn activity(&self, project: ProjectId, conversation: u128) -> Result<Activity, Failure>;
 
-    /// Of each time, the later one stays.
+    /// Merges by taking the later of each timestamp.
     async fn note_activity(
         &self,
         project: ProjectId,
@@ -55,10 +61,7 @@ pub trait Backend: Send + Sync {
         activity: Activity,
     ) -> Result<(), Failure>;
 
-    /// Writes the calls' journal entries.
-    async fn remember(&self, records: &[&Record]) -> Result<(), Failure>;
-
-    /// Books a batch of calls, all or none. Returns the projects that must be loaded again.
+    /// Runs [`books::book`] in one transaction. Returns the projects that must be loaded again.
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure>;
 }
 
@@ -73,4 +76,14 @@ pub trait SharedBackend: Backend {
 pub trait Changes: Send {
     /// Returns within seconds, with no project if none has changed. After an error, changes may have been missed.
     async fn next(&mut self) -> Result<BTreeSet<ProjectId>, Failure>;
+}
+
+/// A gateway, as another role in the same process sees it.
+#[async_trait]
+pub trait RunningGateway: Send + Sync {
+    /// Makes a change apply now, without waiting to hear of it.
+    async fn reload(&self, projects: &[ProjectId]);
+
+    /// Waits until every call that has ended is stored. Returns false if `limit` ran out.
+    async fn flush(&self, limit: Duration) -> bool;
 }

@@ -1,8 +1,10 @@
 //! Everything that a gateway needs to serve a project.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 use std::time::Duration;
 
+use globset::{GlobBuilder, GlobSet};
 use proxium_engine::Profile;
 use proxium_engine::ledger::Price;
 use proxium_engine::plan::Instruction;
@@ -16,7 +18,7 @@ use uuid::Uuid;
 
 use crate::{OrgId, ProjectId};
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ProjectConfig {
     pub id: ProjectId,
     pub organisation: OrgId,
@@ -28,7 +30,7 @@ pub struct ProjectConfig {
     pub budgets: Vec<Budget>,
     /// In the order that they are chosen in, each with its name and key.
     pub providers: Vec<(String, ProviderConfig, StoredKey)>,
-    pub routes: BTreeMap<String, Vec<Target>>,
+    pub routes: BTreeMap<String, Vec<RouteTarget>>,
     pub prices: BTreeMap<String, Price>,
     pub settings: ProjectSettings,
     pub apps: BTreeMap<String, AppState>,
@@ -51,7 +53,7 @@ pub enum BudgetScope {
     Person,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Budget {
     pub scope: BudgetScope,
     /// For a person's.
@@ -60,7 +62,7 @@ pub struct Budget {
     pub spent: Money,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct KeyConfig {
     pub id: Uuid,
     #[serde(with = "hex")]
@@ -111,9 +113,19 @@ pub struct ProviderConfig {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Target {
+pub struct RouteTarget {
     #[schemars(length(min = 1, max = 64))]
     pub provider: String,
     #[schemars(length(min = 1, max = 128))]
     pub model: String,
+    /// New conversations are spread over the targets that have a weight, in proportion to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 1000))]
+    pub weight: Option<NonZeroU16>,
+}
+
+pub fn compile_globs(patterns: &[String]) -> Result<GlobSet, globset::Error> {
+    let globs =
+        patterns.iter().map(|pattern| GlobBuilder::new(pattern).case_insensitive(true).build());
+    GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
 }

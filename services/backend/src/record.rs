@@ -46,6 +46,10 @@ pub struct RequestLog {
     pub status: u16,
     pub skipped: bool,
     pub ping: bool,
+    /// The record is of an attempt that failed, after which the call was tried again. The call has its own record.
+    pub fell_back: bool,
+    /// Present if this failure has made the pod pass the target over.
+    pub passed_over_until: Option<DateTime<Utc>>,
     pub cache_miss: Option<Miss>,
     pub usage: Usage,
     pub cost: Option<Money>,
@@ -94,7 +98,10 @@ impl Details {
     }
     /// `None` if there is nothing to keep.
     pub fn to_json(&self) -> Option<String> {
-        serde_json::to_string(self).ok().filter(|_| *self != Self::default())
+        if *self == Self::default() {
+            return None;
+        }
+        serde_json::to_string(self).ok()
     }
 }
 

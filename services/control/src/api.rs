@@ -1,4 +1,4 @@
-//! The REST face: each operation at `/api/v1/NAME`.
+//! The REST interface: each operation at `/api/v1/NAME`.
 
 use axum::body::Bytes;
 use axum::extract::{Path, RawQuery, State};
@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::auth::Bearer;
 use crate::error::{Error, Result};
-use crate::operation::{Arguments, Caller, Descriptor, Effect, Face, find};
+use crate::operation::{Arguments, Caller, Descriptor, Effect, Interface, find};
 use crate::{Control, openapi};
 
 pub(crate) fn router() -> Router<Control> {
@@ -64,10 +64,10 @@ fn wrong_method(operation: &Descriptor) -> Response {
 async fn perform(
     control: &Control,
     who: &Credential,
-    operation: &Descriptor,
+    operation: &'static Descriptor,
     arguments: Arguments,
 ) -> Result<Response> {
-    let performed = (operation.perform)(Caller::new(control, who, Face::Api), arguments).await?;
+    let performed = operation.perform(Caller::new(control, who, Interface::Api), arguments).await?;
     Ok(([(header::CACHE_CONTROL, "no-store")], Json(performed.output)).into_response())
 }
 

@@ -1,7 +1,7 @@
 //! The shell lines that point an agent at Proxium. They read the key from `PROXIUM_KEY`, and leave the
 //! agent's own login and configuration files alone.
 
-use proxium_gateway::{OPENAI_BASE_PATH, REPLACED_URL_HEADER};
+use proxium_backend::{OPENAI_BASE_PATH, REPLACED_URL_HEADER};
 use serde_json::json;
 use url::{Host, Url};
 
@@ -55,14 +55,13 @@ fn codex(gateway_url: &Url) -> Recipe {
     let base_url = link(gateway_url, "/v1");
     let headers = r#"{x-proxium-key="PROXIUM_KEY",OpenAI-Organization="OPENAI_ORGANIZATION",OpenAI-Project="OPENAI_PROJECT"}"#;
     let provider = format!(
-        r#"{{name="Proxium",base_url="{base_url}",wire_api="responses",requires_openai_auth=true,supports_standalone_web_search=true,env_http_headers={headers}}}"#
+        r#"{{name="Proxium",base_url="{base_url}",wire_api="responses",requires_openai_auth=true,supports_standalone_web_search=true,capabilities={{remote_compaction="v2"}},env_http_headers={headers}}}"#
     );
     Recipe {
         name: "Codex",
         command: format!("codex -c model_provider=proxium -c 'model_providers.proxium={provider}'"),
-        caveat: "It keeps its login, ChatGPT's too, and its web search. Lost: sessions made with this line resume only \
-                 with it, and your other sessions only without it. It also compacts by asking the model, not on \
-                 OpenAI's side. Under proxium local it loses neither.",
+        caveat: "It keeps its login, ChatGPT's too, its web search and its compaction. Lost: sessions made with this line \
+                 resume only with it, and your other sessions only without it. Under proxium local that is not so.",
     }
 }
 

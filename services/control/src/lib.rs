@@ -17,7 +17,7 @@ mod operations;
 use std::sync::Arc;
 
 use axum::Router;
-use proxium_gateway::Gateway;
+use proxium_backend::RunningGateway;
 use proxium_store::Store;
 use url::Url;
 
@@ -44,11 +44,11 @@ pub struct Control {
     options: Arc<Options>,
     /// The gateway in this process, if there is one. Changes then apply at once, and reports count
     /// every call that has ended.
-    gateway: Option<Gateway>,
+    gateway: Option<Arc<dyn RunningGateway>>,
 }
 
 impl Control {
-    pub fn new(store: Store, options: Options, gateway: Option<Gateway>) -> Self {
+    pub fn new(store: Store, options: Options, gateway: Option<Arc<dyn RunningGateway>>) -> Self {
         Self { store, options: Arc::new(options), gateway }
     }
 

@@ -1,4 +1,4 @@
-//! The MCP face: each operation as the tool `proxium_NAME`.
+//! The MCP interface: each operation as the tool `proxium_NAME`.
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ use serde_json::{Map, Value};
 use crate::Control;
 use crate::auth::Bearer;
 use crate::error::Error;
-use crate::operation::{Arguments, Caller, Descriptor, Effect, Face, OPERATIONS, find};
+use crate::operation::{Arguments, Caller, Descriptor, Effect, Interface, OPERATIONS, find};
 
 const PREFIX: &str = "proxium_";
 
@@ -82,23 +82,23 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let operation = call.name.strip_prefix(PREFIX).and_then(|name| find(name).ok());
         let operation = operation.ok_or_else(|| ErrorData::invalid_params("no such tool", None))?;
-        let caller = Caller::new(&self.0, credential(&context)?, Face::Mcp);
-        let result =
-            match (operation.perform)(caller, Arguments::Json(call.arguments.unwrap_or_default()))
-                .await
-            {
-                Ok(performed) => {
-                    // Some clients show the model only the text.
-                    let texts = [performed.summary, performed.output.to_string()];
-                    let mut result = CallToolResult::success(texts.map(ContentBlock::text).into());
-                    result.structured_content = Some(performed.output);
-                    result
-                }
-                Err(error) => CallToolResult::error(vec![ContentBlock::text(format!(
-                    "{}: {error}",
-                    error.report()
-                ))]),
-            };
+        let caller = Caller::new(&self.0, credential(&context)?, Interface::Mcp);
+        let result = match operation
+            .perform(caller, Arguments::Json(call.arguments.unwrap_or_default()))
+            .await
+        {
+            Ok(performed) => {
+                // Some clients show the model only the text.
+                let texts = [performed.summary, performed.output.to_string()];
+                let mut result = CallToolResult::success(texts.map(ContentBlock::text).into());
+                result.structured_content = Some(performed.output);
+                result
+            }
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(format!(
+                "{}: {error}",
+                error.report()
+            ))]),
+        };
         Ok(result.into())
     }
 }

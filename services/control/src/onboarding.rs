@@ -15,7 +15,7 @@ use uuid::Uuid;
 use crate::auth::token;
 use crate::error::{Error, Result};
 use crate::link;
-use crate::operation::Face;
+use crate::operation::Interface;
 
 /// An organisation made from the command line, with what its owner needs to start.
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Founded {
 
 pub async fn found_organisation(store: &Store, name: &str) -> Result<Founded> {
     let (organisation, mut tenant, owner, project) =
-        create_organisation(store, name, None, Face::Cli).await?;
+        create_organisation(store, name, None, Interface::Cli).await?;
     let (_, gateway_key) = tenant.create_key(&project, "first key", &KeyLimits::default()).await?;
     let expires_at = Utc::now() + TimeDelta::days(365);
     let first = NewToken {
@@ -83,7 +83,7 @@ pub(crate) async fn create_organisation(
     store: &Store,
     name: &str,
     email: Option<&str>,
-    face: Face,
+    interface: Interface,
 ) -> Result<(OrgId, Tenant, Uuid, Project)> {
     let name = name.trim();
     if !(1..=64).contains(&name.chars().count()) || name.contains(char::is_control) {
@@ -96,7 +96,7 @@ pub(crate) async fn create_organisation(
     let project = create_project(&mut tenant, "default").await?;
     let entry = NewAuditEntry {
         actor: email.unwrap_or("operator"),
-        face: face.into(),
+        face: interface.into(),
         operation: "create_organisation",
         project: None,
         subject: name,

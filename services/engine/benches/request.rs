@@ -12,7 +12,7 @@ use proxium_engine::conversation::{Lookup, Recall};
 use proxium_engine::plan::{Mode, Settings};
 use proxium_engine::savers::AppSettings;
 use proxium_engine::wire::{Doc, Format, Request};
-use proxium_engine::{Exchange, Outcome, Policy, prune};
+use proxium_engine::{Exchange, Outcome, Policy, Settle, prune};
 use serde_json::{Value, json};
 
 /// With 20 tools, these numbers of results make 400 KB, 1 MB, 2 MB and 4 MB.
@@ -49,11 +49,9 @@ fn handle(body: &Bytes, recall: &Recall, pruning: prune::Mode) -> (Exchange, Vec
     let doc = Doc::from_bytes(body).unwrap();
     let request = Request::read(Format::Messages, &doc).unwrap();
     let policy = Policy {
-        settings: AppSettings {
-            plan: Settings { mode: Mode::Shadow, ..Settings::default() },
-            prune: prune::Settings { mode: pruning, ..prune::Settings::default() },
-            ..AppSettings::default()
-        },
+        settings: &AppSettings::default()
+            .with(Settings { mode: Mode::Shadow, ..Settings::default() })
+            .with(prune::Settings { mode: pruning, ..prune::Settings::default() }),
         model: "m",
         ..Policy::default()
     };
@@ -86,7 +84,7 @@ fn answer(results: usize, recall: &Recall, pruning: prune::Mode) -> Recall {
 #[divan::bench(args = RESULTS, sample_count = 2000)]
 fn engine(bencher: Bencher, results: usize) {
     let (body, recall) = (body(results), answer(results, &Recall::default(), prune::Mode::Off));
-    assert!(handle(&body, &recall, prune::Mode::Off).0.selected_after().is_some());
+    assert!(handle(&body, &recall, prune::Mode::Off).0.needs().selected_after.is_some());
     bencher
         .counter(BytesCount::of_slice(&body))
         .bench(|| drop(handle(&body, &recall, prune::Mode::Off)));

@@ -4,7 +4,7 @@
 //!
 //! | Module | Holds |
 //! |---|---|
-//! | [`units`], `budget`, `profile` | Money and shares, bounds on work, and kinds of server |
+//! | [`units`], `budget`, `profile`, [`model`] | Money and shares, bounds on work, kinds of server, and what models can do |
 //! | [`wire`] | The three API formats, behind one view of a request and of an answer |
 //! | [`agents`], `keys` | How agents spell their tools and results; hashes that name answers |
 //! | [`ledger`] | Prices and sums |
@@ -21,12 +21,13 @@ pub mod conversation;
 mod exchange;
 mod keys;
 pub mod ledger;
+pub mod model;
 mod profile;
 pub mod proof;
 pub mod savers;
 pub mod units;
 pub mod wire;
 
-pub use exchange::{Exchange, Outcome, Settlement};
+pub use exchange::{Exchange, Outcome, Ping, Settle, Settlement};
 pub use profile::Profile;
 pub use savers::{AgentFiles, Endpoint, Policy, autopilot, holdout, plan, prune, warm};

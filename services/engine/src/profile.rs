@@ -94,16 +94,6 @@ impl Profile {
         }
     }
 
-    /// Whether the model is the maker's own, and so has a cache read that costs at most a tenth of
-    /// input, and a write that costs at least as much as input.
-    pub(crate) fn has_known_cache_ratio(self, model: &str) -> bool {
-        match self {
-            Self::Anthropic => model.contains("claude"),
-            Self::OpenAi => model.contains("gpt-"),
-            _ => false,
-        }
-    }
-
     /// These servers reject an assistant turn that they did not write.
     pub(crate) fn needs_fold(self) -> bool {
         matches!(self, Self::Gemini | Self::DeepSeek | Self::Kimi)

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub struct BasisPoints(#[schemars(range(max = 10_000))] pub u16);
 
 impl BasisPoints {
-    pub(crate) const WHOLE: u64 = 10_000;
+    pub const WHOLE: u64 = 10_000;
 
     /// Rounds down, so a share never looks better than it is. `None` when `whole` is zero.
     pub fn of(part: u64, whole: u64) -> Option<Self> {

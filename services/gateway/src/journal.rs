@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use proxium_backend::{Backend, ProjectId};
+use proxium_backend::{Backend, ProjectId, journal};
 use proxium_engine::cache::Activity;
 use proxium_engine::conversation::{Entry, Key, Lookup, RETRY_WINDOW, Recall};
 use proxium_engine::wire::Request;
@@ -46,6 +46,7 @@ impl Journal {
         project: ProjectId,
         request: &Request<'_>,
         lookup: &mut Lookup,
+        now_ms: i64,
         deadline: Instant,
     ) -> Recall {
         let mut recall = Recall::default();
@@ -57,7 +58,7 @@ impl Journal {
             self.read_keys(project, lookup, &[], &mut recall, deadline).await;
         }
         self.read_state(project, lookup, &mut recall, deadline).await;
-        let now_ms = chrono::Utc::now().timestamp_millis();
+
         if let Some(conversation) = recall.may_have_been_pinged(lookup, now_ms) {
             // If that cannot be read, no saver may take the cache for cold, and no ping may be credited.
             let unknown = Activity { moved_ms: 0, visited_ms: now_ms, pinged_ms: now_ms };
@@ -67,7 +68,7 @@ impl Journal {
         recall
     }
 
-    /// Reads the database only if this pod does not know the conversation's last answer.
+    /// Reads the backend only if this pod does not know the conversation's last answer.
     async fn read(
         &self,
         project: ProjectId,
@@ -103,10 +104,12 @@ impl Journal {
             !recall.entries.contains_key(key) && !self.copy_into(recall, project, *key)
         });
         let wanted = [recent, &restored].concat();
-        if wanted.is_empty() {
+        // After one failure, only the cache is searched.
+        if wanted.is_empty() || recall.unreadable {
             return;
         }
-        let Ok(Ok(stored)) = timeout_at(deadline, self.backend.recall(project, &wanted)).await
+        let Ok(Ok(stored)) =
+            timeout_at(deadline, journal::recall(&*self.backend, project, &wanted)).await
         else {
             recall.unreadable = true;
             return;
@@ -118,6 +121,7 @@ impl Journal {
                 self.cache.insert((project, key), Cached { entry, followed_by_skip: None });
             }
         }
+        recall.damaged_rows += stored.damaged_rows;
         recall.entries.extend(stored.entries);
         recall.followed_by_skip.extend(stored.followed_by_skip);
     }
@@ -132,14 +136,16 @@ impl Journal {
     ) {
         let Some((place, entry)) = recall.newest(lookup) else { return };
         let Some(state) = entry.missing_state() else { return };
-        if let Ok(Ok(chain)) = timeout_at(deadline, self.backend.recall_state(project, state)).await
-        {
-            let entry =
-                Workload::of(chain.iter().map(Vec::len).sum()).run(|| entry.with_state(&chain));
-            recall.entries.insert(lookup.recent[place], Arc::new(entry));
-        } else {
+        let reading = journal::recall_state(&*self.backend, project, state);
+        let Ok(Ok(chain)) = timeout_at(deadline, reading).await else {
             recall.unreadable = true;
-        }
+            return;
+        };
+        let is_damaged = chain.is_none();
+        let chain = chain.unwrap_or_default();
+        let entry = Workload::of(chain.iter().map(Vec::len).sum()).run(|| entry.with_state(&chain));
+        recall.entries.insert(lookup.recent[place], Arc::new(entry));
+        recall.damaged_rows += usize::from(is_damaged);
     }
 
     /// Returns whether the cache knows of the key.

@@ -1,36 +1,25 @@
 //! The data plane.
 //!
-//! A call goes through these modules in order: [`caller`] authenticates it, [`body`] reads it, [`journal`] recalls its
-//! conversation, the engine decides, [`upstream`] sends it on through the [`client`], [`relay`] carries the answer back, and
-//! [`booking`] hands what happened to the [`publisher`]. [`call`] leads it through them. [`warm`] may then
-//! hold its request, to keep its cache.
+//! | Module | Holds |
+//! |---|---|
+//! | `http` | The routes. Nothing below it knows axum |
+//! | `call` | The path of a call: admit, recall, choose, attempt, answer, book |
+//! | `routing` | A call's targets in order, their health, and when to try the next |
+//! | `upstream` | Spelling, signing and sending a request |
+//! | `pings` | Held requests. A ping goes through `attempt` and `book`, as any call does |
+//! | `tenants`, `journal`, `publisher` | What the pod reads from its backend, and writes to it |
 
-pub mod address;
-mod body;
-mod booking;
 mod call;
-mod caller;
-mod client;
-mod cloud;
-mod credential;
-mod directory;
-mod failure;
+mod http;
 mod journal;
-mod limits;
-mod listener;
 mod memory;
 mod metrics;
-mod models;
-mod outbound;
-mod pass_on;
-mod project;
+mod pings;
 mod publisher;
-mod refusal;
-mod relay;
-mod sessions;
-mod trace;
+mod routing;
+mod surroundings;
+mod tenants;
 mod upstream;
-mod warm;
 mod workload;
 
 use std::collections::BTreeMap;
@@ -38,46 +27,26 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use axum::Router;
-use axum::routing::{any, get, post};
-use proxium_backend::{Backend, Failure, ProjectId, SharedBackend};
+use async_trait::async_trait;
+use proxium_backend::{Backend, Failure, ProjectId, RunningGateway, SharedBackend};
 use proxium_engine::ledger::Price;
-use proxium_engine::wire::Format;
-use proxium_engine::{AgentFiles, Endpoint};
 
-use crate::call::ApiRoute;
-pub use crate::caller::KEY_HEADER;
-pub use crate::client::{Network, Proxies};
-pub use crate::cloud::{AwsKeys, ServiceAccount};
-pub use crate::credential::{REPLACED_URL_HEADER, is_anthropic_login};
+pub use crate::call::{Entrance, TRACE_TARGET};
 pub use crate::memory::MemoryLimits;
-pub use crate::outbound::Outbound;
-pub use crate::project::compile_globs;
-pub use crate::trace::TRACE_TARGET;
-pub use crate::upstream::{CHATGPT_URL, OPENAI_URL};
-
-/// A second base path for the same routes. With a ChatGPT login, opencode sends any address that has
-/// `/v1/responses` in it straight to chatgpt.com, with its headers and so with the gateway key.
-pub const OPENAI_BASE_PATH: &str = "/v1/openai";
+pub use crate::surroundings::Surroundings;
+pub use crate::upstream::{CHATGPT_URL, OPENAI_URL, is_anthropic_login};
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    pub allow_private_upstreams: bool,
-    /// How long a provider may stay silent.
-    pub upstream_timeout: Duration,
-    /// The most that Postgres may add to a call, over all its waits.
+    /// The most that the backend may add to a call, over all its waits.
     pub database_wait: Duration,
     pub memory: MemoryLimits,
     /// By model. They win over list prices, and a project's own win over them.
     pub prices: BTreeMap<String, Price>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum StartError {
-    #[error(transparent)]
-    Backend(#[from] Failure),
-    #[error("cannot set up the HTTP client: {0}")]
-    Client(axum::BoxError),
+impl Options {
+    pub const DEFAULT_DATABASE_WAIT: Duration = Duration::from_millis(200);
 }
 
 /// One gateway pod. Clones share it.
@@ -85,163 +54,94 @@ pub enum StartError {
 pub struct Gateway(Arc<Pod>);
 
 struct Pod {
-    directory: Arc<directory::Directory>,
+    surroundings: Surroundings,
+    directory: Arc<tenants::Directory>,
     journal: journal::Journal,
-    sessions: sessions::Sessions,
+    sessions: call::Sessions,
     publisher: publisher::Publisher,
     upstream: upstream::Upstream,
-    keeper: warm::Keeper,
-    rate_limits: limits::RateLimits,
+    target_health: routing::TargetHealth,
+    keeper: pings::Keeper,
+    rate_limits: call::RateLimits,
     /// For calls under way.
     memory: Arc<memory::Pool>,
     pricer: proxium_prices::Pricer,
     metrics: metrics::Metrics,
     database_wait: Duration,
-    agent_files: Option<AgentFiles>,
     is_disconnected: Arc<AtomicBool>,
 }
 
 /// What is wrong with a pod that goes on serving.
 #[derive(Clone, Copy, Debug)]
 pub struct Health {
-    /// It does not hear of changes, so a revoked key may still work.
+    /// The pod does not hear of changes, so a revoked key may still work.
     pub is_disconnected: bool,
-    /// It buffers its calls' records.
+    /// The pod buffers its calls' records.
     pub cannot_write: bool,
     pub unreadable_projects: usize,
 }
-
-impl Pod {
-    fn is_local(&self) -> bool {
-        self.agent_files.is_some()
-    }
-}
-
-const API_ROUTES: [ApiRoute; 5] = [
-    ApiRoute {
-        path: "/messages",
-        format: Format::Messages,
-        endpoint: Endpoint::Answer,
-        billed: true,
-    },
-    ApiRoute {
-        path: "/messages/count_tokens",
-        format: Format::Messages,
-        endpoint: Endpoint::Side,
-        billed: false,
-    },
-    ApiRoute {
-        path: "/chat/completions",
-        format: Format::Chat,
-        endpoint: Endpoint::Answer,
-        billed: true,
-    },
-    ApiRoute {
-        path: "/responses",
-        format: Format::Responses,
-        endpoint: Endpoint::Answer,
-        billed: true,
-    },
-    ApiRoute {
-        path: "/responses/compact",
-        format: Format::Responses,
-        endpoint: Endpoint::Side,
-        billed: true,
-    },
-];
 
 impl Gateway {
     /// Loads every project, and from then on follows their changes.
     pub async fn start(
         backend: Arc<dyn SharedBackend>,
         options: Options,
-    ) -> Result<Self, StartError> {
-        let gateway = Self::new(backend.clone(), options, &Network::default(), None)?;
+        surroundings: Surroundings,
+    ) -> Result<Self, Failure> {
+        let gateway = Self::new(backend.clone(), options, surroundings);
         let directory = gateway.0.directory.clone();
         let is_disconnected = gateway.0.is_disconnected.clone();
-        listener::Listener { backend, directory, is_disconnected }.start().await?;
+        tenants::Listener { backend, directory, is_disconnected }.start().await?;
         Ok(gateway)
     }
 
-    /// A gateway on the agent's own machine.
-    pub async fn start_local(
+    /// A gateway whose backend announces no changes.
+    pub async fn start_alone(
         backend: Arc<dyn Backend>,
         options: Options,
-        network: &Network,
-        files: AgentFiles,
-    ) -> Result<Self, StartError> {
-        let gateway = Self::new(backend, options, network, Some(files))?;
+        surroundings: Surroundings,
+    ) -> Result<Self, Failure> {
+        let gateway = Self::new(backend, options, surroundings);
         gateway.0.directory.load(None).await?;
         Ok(gateway)
     }
 
-    fn new(
-        backend: Arc<dyn Backend>,
-        options: Options,
-        network: &Network,
-        agent_files: Option<AgentFiles>,
-    ) -> Result<Self, StartError> {
-        let directory = directory::Directory::new(backend.clone());
+    fn new(backend: Arc<dyn Backend>, options: Options, surroundings: Surroundings) -> Self {
+        let directory = tenants::Directory::new(backend.clone());
         let metrics = metrics::Metrics::default();
-        Ok(Self(Arc::new(Pod {
+        Self(Arc::new(Pod {
             journal: journal::Journal::new(backend.clone()),
-            sessions: sessions::Sessions::new(backend.clone()),
-            keeper: warm::Keeper::new(backend.clone(), options.memory.pings),
+            sessions: call::Sessions::new(backend.clone()),
+            keeper: pings::Keeper::new(backend.clone(), options.memory.pings),
             publisher: publisher::Publisher::start(
                 backend,
                 directory.clone(),
                 options.memory.records,
                 metrics.dropped_events.clone(),
             ),
-            upstream: upstream::Upstream::new(&options, network).map_err(StartError::Client)?,
-            rate_limits: limits::RateLimits::default(),
+            upstream: upstream::Upstream::new(surroundings.transport.clone()),
+            target_health: routing::TargetHealth::default(),
+            rate_limits: call::RateLimits::default(),
             memory: memory::Pool::new(options.memory.calls),
             pricer: proxium_prices::Pricer::new(options.prices),
+            database_wait: options.database_wait,
+            is_disconnected: Arc::default(),
+            surroundings,
             directory,
             metrics,
-            database_wait: options.database_wait,
-            agent_files,
-            is_disconnected: Arc::default(),
-        })))
-    }
-
-    /// Everything under `/v1`.
-    pub fn router(&self) -> Router {
-        Router::new().nest("/v1", self.api()).nest(OPENAI_BASE_PATH, self.api())
-    }
-
-    /// The routes that follow a base URL. The local router passes on whatever it has no route for.
-    pub fn api(&self) -> Router {
-        let is_local = self.0.is_local();
-        let other_method =
-            if is_local { any(pass_on::any_route) } else { any(refusal::wrong_method) };
-        let calls = API_ROUTES.into_iter().fold(Router::new(), |router, route| {
-            router.route(
-                route.path,
-                other_method.clone().post(move |pod, request| call::serve(pod, route, request)),
-            )
-        });
-        let routes = match is_local {
-            true => calls.fallback(pass_on::any_route),
-            false => calls
-                .route("/models", get(models::list).fallback(refusal::wrong_method))
-                .route("/alpha/search", post(pass_on::search).fallback(refusal::wrong_method))
-                .fallback(refusal::no_such_route),
-        };
-        routes.with_state(self.0.clone())
+        }))
     }
 
     /// In the OpenMetrics text format.
     pub fn metrics(&self) -> String {
-        self.0
-            .metrics
-            .render(
-                self.0.memory.held_bytes(),
-                self.0.publisher.buffered_bytes(),
-                self.0.keeper.held_bytes(),
-                self.health(),
-            )
-            .unwrap_or_default()
+        let pod = &self.0;
+        let rendered = pod.metrics.render(
+            pod.memory.held_bytes(),
+            pod.publisher.buffered_bytes(),
+            pod.keeper.held_bytes(),
+            self.health(),
+        );
+        rendered.expect("writing to a string cannot fail")
     }
 
     pub fn health(&self) -> Health {
@@ -251,14 +151,15 @@ impl Gateway {
             unreadable_projects: self.0.directory.unreadable_projects().len(),
         }
     }
+}
 
-    /// Makes a change apply now, without waiting to hear of it.
-    pub async fn reload(&self, projects: &[ProjectId]) {
+#[async_trait]
+impl RunningGateway for Gateway {
+    async fn reload(&self, projects: &[ProjectId]) {
         self.0.directory.reload_or_warn(projects).await;
     }
 
-    /// Waits until every call that has ended is in the database. Returns false if `limit` ran out.
-    pub async fn flush(&self, limit: Duration) -> bool {
+    async fn flush(&self, limit: Duration) -> bool {
         self.0.publisher.flush(limit).await
     }
 }

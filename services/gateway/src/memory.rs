@@ -91,12 +91,16 @@ impl Pool {
         self.held_bytes() < self.limit / 2
     }
 
+    pub(crate) fn empty_reservation(self: &Arc<Self>, tenant: Tenant) -> Reservation {
+        Reservation { pool: self.clone(), tenant, bytes: 0 }
+    }
+
     pub(crate) fn reserve(
         self: &Arc<Self>,
         tenant: Tenant,
         bytes: usize,
     ) -> Result<Reservation, NoRoom> {
-        let mut reservation = Reservation { pool: self.clone(), tenant, bytes: 0 };
+        let mut reservation = self.empty_reservation(tenant);
         reservation.resize(bytes)?;
         Ok(reservation)
     }
@@ -144,15 +148,17 @@ impl Reservation {
         self.bytes
     }
 
-    /// Shrinking always works. A refusal leaves it as it was.
+    /// Shrinking always works. A refusal ends the work, and gives up what it held at the same moment, so that
+    /// of the calls that grow together some still fit.
     pub(crate) fn resize(&mut self, bytes: usize) -> Result<(), NoRoom> {
         let mut held = self.pool.held.lock();
-        if bytes > self.bytes {
-            self.pool.check(&held, self.tenant, self.bytes, bytes)?;
-        }
+        let has_grown = bytes > self.bytes;
+        let granted =
+            if has_grown { self.pool.check(&held, self.tenant, self.bytes, bytes) } else { Ok(()) };
+        let bytes = if granted.is_ok() { bytes } else { 0 };
         held.replace(self.tenant, self.bytes, bytes);
         self.bytes = bytes;
-        Ok(())
+        granted
     }
 
     /// Counts memory that cannot be refused, even past the limit. New calls are then refused instead.
@@ -210,11 +216,11 @@ mod tests {
     }
 
     #[test]
-    fn what_can_never_fit_is_told_apart_and_a_refusal_changes_nothing() {
+    fn what_can_never_fit_is_told_apart_and_a_refusal_frees_what_was_held() {
         let pool = Pool::new(LIMIT);
         let mut reservation = pool.reserve(tenant(1, 1), 10).unwrap();
         assert_eq!(reservation.resize(LIMIT), Err(NoRoom::Ever));
-        assert_eq!(pool.held_bytes(), 10);
+        assert_eq!(pool.held_bytes(), 0);
     }
 
     #[test]

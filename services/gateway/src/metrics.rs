@@ -8,6 +8,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 use proxium_backend::RequestLog;
+use tokio::runtime::Handle;
 
 use crate::Health;
 
@@ -17,6 +18,8 @@ type Labels<const N: usize> = [(&'static str, &'static str); N];
 pub(crate) struct Metrics {
     requests: Family<Labels<2>, Counter>,
     tokens: Family<Labels<1>, Counter>,
+    failed_attempts: Family<Labels<1>, Counter>,
+    passed_over: Counter,
     duration: Histogram,
     database_wait: Histogram,
     pub(crate) open_calls: Gauge,
@@ -29,6 +32,8 @@ impl Default for Metrics {
         Self {
             requests: Family::default(),
             tokens: Family::default(),
+            failed_attempts: Family::default(),
+            passed_over: Counter::default(),
             duration: Histogram::new(exponential_buckets(0.01, 3.0, 11)),
             database_wait: Histogram::new([0.001, 0.005, 0.025, 0.1, 0.25, 1.0]),
             open_calls: Gauge::default(),
@@ -49,7 +54,15 @@ impl Metrics {
             400..500 => "refused",
             500.. => "failed",
         };
-        self.requests.get_or_create(&[("endpoint", request.endpoint), ("outcome", outcome)]).inc();
+        if request.fell_back {
+            self.failed_attempts.get_or_create(&[("outcome", outcome)]).inc();
+        } else {
+            self.requests
+                .get_or_create(&[("endpoint", request.endpoint), ("outcome", outcome)])
+                .inc();
+            self.duration.observe(Duration::from_millis(request.duration_ms).as_secs_f64());
+        }
+        self.passed_over.inc_by(request.passed_over_until.is_some().into());
         for (kind, tokens) in [
             ("input", request.usage.uncached()),
             ("cached_input", request.usage.cache_read),
@@ -57,7 +70,6 @@ impl Metrics {
         ] {
             self.tokens.get_or_create(&[("kind", kind)]).inc_by(tokens);
         }
-        self.duration.observe(Duration::from_millis(request.duration_ms).as_secs_f64());
     }
 
     pub(crate) fn end_call(&self, database_wait: Duration) {
@@ -79,6 +91,16 @@ impl Metrics {
         };
         let mut registry = Registry::with_prefix("proxium");
         registry.register("requests", "Calls that have ended", self.requests.clone());
+        registry.register(
+            "failed_attempts",
+            "Attempts that failed, after which the call was tried again",
+            self.failed_attempts.clone(),
+        );
+        registry.register(
+            "passed_over",
+            "Times that a failing target was put last",
+            self.passed_over.clone(),
+        );
         registry.register("tokens", "Tokens that providers billed", self.tokens.clone());
         registry.register(
             "request_duration_seconds",
@@ -93,7 +115,7 @@ impl Metrics {
         registry.register("open_calls", "Calls under way", self.open_calls.clone());
         registry.register(
             "unreadable_journal",
-            "Calls that went on without the journal",
+            "Calls that went on without all of the journal",
             self.unreadable_journal.clone(),
         );
         registry.register(
@@ -126,7 +148,7 @@ impl Metrics {
         registry.register(
             "tasks",
             "Tasks alive in the process",
-            gauge(tokio::runtime::Handle::current().metrics().num_alive_tasks()),
+            gauge(Handle::try_current().map_or(0, |runtime| runtime.metrics().num_alive_tasks())),
         );
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry)?;

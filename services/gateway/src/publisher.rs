@@ -3,30 +3,40 @@
 //! A call's record goes down two lanes. Its journal entry is one quick statement, which the answer often waits for.
 //! The books are a larger transaction, which gathers many calls and is seldom waited for.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use backon::{ExponentialBuilder, Retryable};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
-use proxium_backend::{Backend, Failure, ProjectId, Record, RequestLog};
+use proxium_backend::{Backend, Failure, ProjectId, Record, journal};
 use proxium_engine::ledger::Metric;
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::directory::Directory;
 use crate::memory::{Pool, Reservation, Tenant};
+use crate::tenants::Directory;
 
 const MAX_BATCH: usize = 500;
-/// How long a call that nobody waits for may wait for company.
+/// The longest delay before a batch of records is written.
 const LINGER: Duration = Duration::from_millis(100);
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(10);
-const RETRY: Duration = Duration::from_millis(250);
+
+/// The pauses between tries of what must succeed once the backend is back.
+pub(crate) fn endless_retries() -> ExponentialBuilder {
+    ExponentialBuilder::new()
+        .with_min_delay(Duration::from_millis(100))
+        .with_max_delay(Duration::from_millis(500))
+        .with_jitter()
+        .without_max_times()
+}
 
 /// What must be stored before the answer's last event goes out.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Urgency {
     pub(crate) entry: bool,
     pub(crate) books: bool,
@@ -53,7 +63,7 @@ enum Part {
     Books,
 }
 
-/// Calls that were not booked. They are counted with the project's next call.
+/// Calls that were not booked. They are counted with the project's next record.
 struct Drops {
     by_project: Mutex<HashMap<ProjectId, u64>>,
     total: Counter,
@@ -64,10 +74,25 @@ impl Drops {
         *self.by_project.lock().entry(project).or_default() += 1;
         self.total.inc();
     }
+
+    fn add_to<'a>(&self, record: &'a Record) -> Cow<'a, Record> {
+        let mut record = Cow::Borrowed(record);
+        if let Some(dropped) = self.by_project.lock().remove(&record.project) {
+            record.to_mut().facts.counts.add(Metric::DroppedEvents, dropped);
+        }
+        record
+    }
+}
+
+/// A record, with the memory that it counts against.
+struct Queued {
+    record: Record,
+    _memory: Reservation,
 }
 
 struct Job {
-    record: Option<(Record, Arc<Reservation>)>,
+    /// `None` for a job that only waits for those before it.
+    record: Option<Arc<Queued>>,
     /// Dropped once this and everything before it is stored.
     done: Option<oneshot::Sender<()>>,
 }
@@ -99,33 +124,14 @@ impl Publisher {
             self.drops.count(record.project);
             return Receipts::new();
         };
-        let entry = record.entry.is_some().then(|| {
-            let request = RequestLog { id: record.request.id, ..RequestLog::default() };
-            let (asked_for, facts) = Default::default();
-            (
-                &self.journal,
-                Record {
-                    request,
-                    entry: record.entry.clone(),
-                    person: None,
-                    asked_for,
-                    facts,
-                    ..record
-                },
-                urgency.entry,
-            )
-        });
-        let memory = Arc::new(memory);
-        let receipts = entry.into_iter().chain([(&self.books, record, urgency.books)]).filter_map(
-            |(lane, record, is_urgent)| {
-                // There is no point in waiting during an outage.
-                lane.send(
-                    Some((record, memory.clone())),
-                    is_urgent && !lane.failing.load(Ordering::Relaxed),
-                )
-            },
-        );
-        receipts.collect()
+
+        let queued = Arc::new(Queued { record, _memory: memory });
+        let mut receipts = Receipts::new();
+        if queued.record.entry.is_some() {
+            receipts.extend(self.journal.enqueue(queued.clone(), urgency.entry));
+        }
+        receipts.extend(self.books.enqueue(queued, urgency.books));
+        receipts
     }
 
     pub(crate) fn is_storing_entries(&self) -> bool {
@@ -148,11 +154,12 @@ impl Publisher {
 }
 
 impl Lane {
-    fn send(
-        &self,
-        record: Option<(Record, Arc<Reservation>)>,
-        is_urgent: bool,
-    ) -> Option<oneshot::Receiver<()>> {
+    fn enqueue(&self, record: Arc<Queued>, is_urgent: bool) -> Option<oneshot::Receiver<()>> {
+        // There is no point in waiting during an outage.
+        self.send(Some(record), is_urgent && !self.failing.load(Ordering::Relaxed))
+    }
+
+    fn send(&self, record: Option<Arc<Queued>>, is_urgent: bool) -> Option<oneshot::Receiver<()>> {
         let (done, stored) = is_urgent.then(oneshot::channel).unzip();
         self.jobs.send(Job { record, done }).ok().and(stored)
     }
@@ -190,10 +197,13 @@ impl Writer {
                     break;
                 }
             }
-            let records: Vec<&Record> = batch
-                .iter_mut()
-                .filter_map(|job| Some(self.with_drops(&mut job.record.as_mut()?.0)))
-                .collect();
+            let queued = batch.iter().filter_map(|job| Some(&job.record.as_ref()?.record));
+            let records = queued.map(|record| match self.part {
+                Part::Books => self.drops.add_to(record),
+                Part::Journal => Cow::Borrowed(record),
+            });
+            let records: Vec<Cow<'_, Record>> = records.collect();
+            let records: Vec<&Record> = records.iter().map(AsRef::as_ref).collect();
             if !records.is_empty() && self.write(&records).await.is_err() {
                 // One call's bad data must not take the others with it.
                 for record in records {
@@ -209,42 +219,44 @@ impl Writer {
         }
     }
 
-    fn with_drops<'a>(&self, record: &'a mut Record) -> &'a Record {
-        if self.part == Part::Books {
-            let dropped = self.drops.by_project.lock().remove(&record.project);
-            record.facts.counts.add(Metric::DroppedEvents, dropped.unwrap_or(0));
-        }
-        record
-    }
-
     /// Tries until the records are stored, or refused for what they hold.
     async fn write(&self, records: &[&Record]) -> Result<(), Failure> {
-        loop {
-            let writing = async {
-                match self.part {
-                    Part::Journal => self.backend.remember(records).await.map(|()| Vec::new()),
-                    Part::Books => self.backend.commit(records).await,
-                }
-            };
-            let cause = match timeout(COMMIT_TIMEOUT, writing).await {
-                Ok(Ok(changed)) => {
-                    if self.failing.swap(false, Ordering::Relaxed) {
-                        tracing::info!(part = ?self.part, "the database is back");
-                    }
-                    // The pod that saw the deciding sample or regret follows on its very next request.
-                    if !changed.is_empty() {
-                        self.directory.reload_or_warn(&changed).await;
-                    }
-                    return Ok(());
-                }
-                Ok(Err(error)) if error.permanent => return Err(error),
-                Ok(Err(error)) => error.to_string(),
-                Err(elapsed) => elapsed.to_string(),
-            };
+        let warn_once = |error: &Failure, _| {
             if !self.failing.swap(true, Ordering::Relaxed) {
-                tracing::warn!(cause, part = ?self.part, "cannot write to the database; calls go on, and their records are buffered");
+                tracing::warn!(cause = %error, part = ?self.part, "cannot write to the database; calls go on, and their records are buffered");
             }
-            sleep(RETRY).await;
+        };
+        let changed = (|| self.write_once(records))
+            .retry(endless_retries())
+            .when(|error| !error.permanent)
+            .notify(warn_once)
+            .await?;
+        if self.failing.swap(false, Ordering::Relaxed) {
+            tracing::info!(part = ?self.part, "the database is back");
         }
+        // The pod that saw the deciding sample or regret follows on its very next request.
+        if !changed.is_empty() {
+            self.directory.reload_or_warn(&changed).await;
+        }
+        Ok(())
+    }
+
+    /// Returns the projects that must be loaded again.
+    async fn write_once(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
+        let writing = async {
+            if self.part == Part::Books {
+                return self.backend.commit(records).await;
+            }
+            let entries = records.iter().filter_map(|record| {
+                let (key, entry) = record.entry.clone()?;
+                Some(((record.project, key), entry))
+            });
+            let entries: Vec<_> = entries.collect();
+            journal::remember(&*self.backend, &entries).await?;
+            Ok(Vec::new())
+        };
+        timeout(COMMIT_TIMEOUT, writing)
+            .await
+            .map_err(|elapsed| Failure { cause: elapsed.into(), permanent: false })?
     }
 }

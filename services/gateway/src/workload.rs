@@ -1,5 +1,7 @@
 //! All tenants' streams share the serving thread, so long work moves to another.
 
+use tokio::runtime::{Handle, RuntimeFlavor};
+
 /// Going through this many bytes takes a few milliseconds, whatever they hold.
 const LIGHT_BYTES: usize = 1 << 20;
 /// The same for a request's JSON values. Many small ones cost more than their bytes say.
@@ -17,7 +19,8 @@ impl Workload {
     }
 
     pub(crate) fn run<T>(self, work: impl FnOnce() -> T) -> T {
-        if self.bytes > LIGHT_BYTES || self.values > LIGHT_VALUES {
+        let is_heavy = self.bytes > LIGHT_BYTES || self.values > LIGHT_VALUES;
+        if is_heavy && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
             tokio::task::block_in_place(work)
         } else {
             work()

@@ -1,45 +1,36 @@
-//! The local router's projects, as the gateway asks for them: one for each base path, and all with the same state.
+//! The state file, as a gateway's backend. It has one project, and no keys.
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use moka::sync::Cache;
 use parking_lot::Mutex;
-use proxium_backend::{
-    Backend, Failure, KeyConfig, LoadedProject, OrgId, ProjectConfig, ProjectId, ProviderConfig,
-    Record, StoredKey, digest,
-};
-use proxium_engine::Profile;
+use proxium_backend::journal::{JournalRows, NewRow, RowId, StoredRow};
+use proxium_backend::{Backend, Failure, LoadedProject, ProjectConfig, ProjectId, Record};
 use proxium_engine::cache::Activity;
-use proxium_engine::conversation::{Key, Recall};
+use proxium_engine::conversation::Key;
 use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::{Counts, Series};
-use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
-
-use proxium_engine::wire::Format;
-use rusqlite::ErrorCode;
-use url::Url;
+use rusqlite::Connection;
 use uuid::Uuid;
 
-use crate::state::State;
-use crate::{Options, journal};
+use crate::file::{self, FileError};
+use crate::{Error, Options, books, journal, state};
 
-/// The router adds this to every request itself. Being on loopback is what lets a caller in.
-pub(crate) fn own_key(number: usize) -> String {
-    format!("pxk_local_{number}")
-}
+pub(crate) const PROJECT: ProjectId = ProjectId(Uuid::nil());
 
-fn project_id(number: usize) -> ProjectId {
-    ProjectId(Uuid::from_u128(number as u128))
-}
+type Shared = Arc<Mutex<Connection>>;
 
-pub(crate) struct Local {
-    pub(crate) options: Options,
-    pub(crate) started_ms: i64,
-    state: Mutex<State>,
+pub struct StateFile {
+    pub(crate) options: Arc<Options>,
+    /// The file could not be opened for now, so this run's state ends with it.
+    pub(crate) is_in_memory: bool,
+    /// Reads go on while a write waits for another process's lock.
+    reader: Shared,
+    writer: Shared,
     /// The gates as the gateway last loaded them. Another router may have moved them since.
     loaded: Mutex<BTreeMap<String, AppState>>,
     /// What this process's calls add up to.
@@ -48,100 +39,92 @@ pub(crate) struct Local {
     activity: Cache<u128, Activity>,
 }
 
-impl Local {
-    pub(crate) fn new(options: Options, state: State) -> Self {
-        Self {
-            options,
-            started_ms: chrono::Utc::now().timestamp_millis(),
-            state: Mutex::new(state),
+impl StateFile {
+    pub fn open(options: Options) -> Result<Self, Error> {
+        let unusable = |cause| Error::state(&options.state_dir, cause);
+        let (reader, writer, is_in_memory) = match open_twice(&options) {
+            Ok((reader, writer)) => (reader, writer, false),
+            Err(error) if error.is_temporary() => {
+                let memory = Arc::new(Mutex::new(file::in_memory().map_err(unusable)?));
+                (memory.clone(), memory, true)
+            }
+            Err(error) => return Err(unusable(error)),
+        };
+        Ok(Self {
+            options: Arc::new(options),
+            is_in_memory,
+            reader,
+            writer,
             loaded: Mutex::default(),
             own: Mutex::default(),
             activity: Cache::new(10_000),
-        }
-    }
-
-    /// The number of each base path.
-    pub(crate) fn numbers(&self) -> RangeInclusive<usize> {
-        0..=self.options.upstreams.of_agent.len()
-    }
-
-    fn project(&self, number: usize, apps: BTreeMap<String, AppState>) -> ProjectConfig {
-        let upstreams = &self.options.upstreams;
-        let providers = match number.checked_sub(1).and_then(|place| upstreams.of_agent.get(place))
-        {
-            Some(url) => vec![provider(url, &[Format::Messages, Format::Chat, Format::Responses])],
-            None => vec![
-                provider(&upstreams.anthropic, &[Format::Messages]),
-                provider(&upstreams.openai, &[Format::Chat, Format::Responses]),
-            ],
-        };
-        let cache_lifetime_seconds = self.options.cache_lifetime_seconds;
-        let key = KeyConfig { hash: digest(&own_key(number)), ..KeyConfig::default() };
-        ProjectConfig {
-            id: project_id(number),
-            organisation: OrgId(Uuid::nil()),
-            month_left: Duration::ZERO,
-            instruction: Instruction::default(),
-            keys: vec![key],
-            budgets: Vec::new(),
-            providers: providers
-                .into_iter()
-                .map(|(name, config)| {
-                    (name, ProviderConfig { cache_lifetime_seconds, ..config }, StoredKey::Absent)
-                })
-                .collect(),
-            routes: BTreeMap::new(),
-            prices: BTreeMap::new(),
-            settings: ProjectSettings::for_every_app(self.options.settings),
-            apps,
-        }
-    }
-
-    /// SQLite can wait for another router's lock, so other tasks move to another thread meanwhile.
-    pub(crate) fn with_state<T>(
-        &self,
-        work: impl FnOnce(&mut State) -> rusqlite::Result<T>,
-    ) -> Result<T, Failure> {
-        tokio::task::block_in_place(|| work(&mut self.state.lock())).map_err(|error| Failure {
-            permanent: !matches!(
-                error.sqlite_error_code(),
-                Some(ErrorCode::DatabaseBusy | ErrorCode::DiskFull)
-            ),
-            cause: error.into(),
         })
+    }
+
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, Failure> {
+        in_background(self.reader.clone(), query).await
+    }
+
+    pub(crate) async fn apps(&self) -> Result<BTreeMap<String, AppState>, Failure> {
+        let options = self.options.clone();
+        self.read(move |file| state::apps(file, &options.settings)).await
     }
 }
 
-fn provider(base_url: &Url, formats: &[Format]) -> (String, ProviderConfig) {
-    let host = base_url.host_str().unwrap_or_default();
-    let config = ProviderConfig {
-        base_url: base_url.as_str().trim_end_matches('/').to_owned(),
-        formats: formats.to_vec(),
-        passthrough: true,
-        models: vec!["*".to_owned()],
-        profile: Profile::of_host(host),
-        ..ProviderConfig::default()
-    };
-    (host.to_owned(), config)
+/// A reader and a writer.
+fn open_twice(options: &Options) -> Result<(Shared, Shared), FileError> {
+    let writer = file::open(&options.state_dir)?;
+    let reader = file::open(&options.state_dir)?;
+    reader.busy_timeout(Duration::from_millis(250))?;
+    // If the file cannot be written now, a later start deletes them.
+    drop(file::delete_old_rows(&reader));
+    Ok((Arc::new(Mutex::new(reader)), Arc::new(Mutex::new(writer))))
+}
+
+/// SQLite blocks its thread, so the work runs on another one, and a call can stop waiting for it.
+async fn in_background<T: Send + 'static>(
+    file: Shared,
+    work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
+) -> Result<T, Failure> {
+    let done = tokio::task::spawn_blocking(move || work(&mut file.lock())).await;
+    let outcome = done.map_err(|panic| Failure { cause: panic.into(), permanent: true })?;
+    outcome.map_err(|error| Failure { permanent: !file::is_temporary(&error), cause: error.into() })
 }
 
 #[async_trait]
-impl Backend for Local {
+impl JournalRows for StateFile {
+    async fn read_rows(&self, _: ProjectId, keys: &[Key]) -> Result<Vec<StoredRow>, Failure> {
+        let keys = keys.to_vec();
+        self.read(move |file| journal::read_rows(file, &keys)).await
+    }
+
+    async fn read_chain(&self, _: ProjectId, key: Key) -> Result<Vec<StoredRow>, Failure> {
+        self.read(move |file| journal::read_chain(file, key)).await
+    }
+
+    async fn write_rows(&self, rows: BTreeMap<RowId, NewRow>) -> Result<HashSet<RowId>, Failure> {
+        in_background(self.writer.clone(), move |file| journal::write_rows(file, rows)).await
+    }
+}
+
+#[async_trait]
+impl Backend for StateFile {
     async fn project_configs(
         &self,
         _: Option<&[ProjectId]>,
     ) -> Result<Vec<LoadedProject>, Failure> {
-        let apps = self.with_state(|state| state.apps(&self.options.settings))?;
+        let apps = self.apps().await?;
         self.loaded.lock().clone_from(&apps);
-        Ok(self.numbers().map(|number| Ok(self.project(number, apps.clone()))).collect())
-    }
-
-    async fn recall(&self, _: ProjectId, keys: &[Key]) -> Result<Recall, Failure> {
-        self.with_state(|state| journal::recall(state.connection(), keys))
-    }
-
-    async fn recall_state(&self, _: ProjectId, key: Key) -> Result<Vec<Vec<u8>>, Failure> {
-        self.with_state(|state| journal::recall_state(state.connection(), key))
+        Ok(vec![Ok(ProjectConfig {
+            id: PROJECT,
+            providers: self.options.upstreams.providers(self.options.cache_lifetime_seconds),
+            settings: ProjectSettings::for_every_app(&self.options.settings),
+            apps,
+            ..ProjectConfig::default()
+        })])
     }
 
     /// The local router has no holdout.
@@ -166,21 +149,19 @@ impl Backend for Local {
         Ok(())
     }
 
-    async fn remember(&self, records: &[&Record]) -> Result<(), Failure> {
-        self.with_state(|state| journal::remember(state.connection(), records))
-    }
-
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
-        let added = self.with_state(|state| state.commit(records, &self.options))?;
-        for (series, counts) in added {
+        let records: Vec<Record> = records.iter().copied().cloned().collect();
+        let options = self.options.clone();
+        let book =
+            move |file: &mut Connection| books::commit(file, &Vec::from_iter(&records), &options);
+        for (series, counts) in in_background(self.writer.clone(), book).await? {
             self.own.lock().entry(series).or_default().merge(&counts);
         }
-        // The calls are booked, so a failure from here on must not make the gateway book them again.
-        let now = self.with_state(|state| state.apps(&self.options.settings)).unwrap_or_default();
+        let now = self.apps().await?;
         let loaded = self.loaded.lock();
-        let changed = now
+        let has_changed = now
             .iter()
             .any(|(app, state)| loaded.get(app).is_none_or(|old| !old.decides_like(state)));
-        Ok(self.numbers().filter(|_| changed).map(project_id).collect())
+        Ok(Vec::from_iter(has_changed.then_some(PROJECT)))
     }
 }

@@ -3,8 +3,11 @@
 use std::fmt;
 
 use proxium_engine::Profile;
+use proxium_engine::model::Capabilities;
+use proxium_engine::plan::PlanReuse;
+use proxium_engine::prune::Pruning;
 use proxium_engine::savers::Saver;
-use proxium_engine::wire::{can_prewarm, checks_signatures};
+use proxium_engine::warm::CacheKeeping;
 use proxium_gateway::CHATGPT_URL;
 use serde::Serialize;
 use url::Url;
@@ -38,7 +41,9 @@ struct Calls {
 
 #[derive(Serialize)]
 struct Outlook {
-    saver: Saver,
+    saver: &'static str,
+    #[serde(skip)]
+    title: &'static str,
     can_act: bool,
     why: &'static str,
 }
@@ -129,7 +134,7 @@ fn plan_reuse(launch: &Launch) -> Outlook {
         Agent::Codex => "It reads through its shell, so this needs --wide or --auto.",
         Agent::Opencode | Agent::Other => "Its read, grep and glob can be skipped.",
     };
-    Outlook { saver: Saver::PlanReuse, can_act: true, why }
+    Outlook { saver: PlanReuse::NAME, title: PlanReuse::TITLE, can_act: true, why }
 }
 
 fn pruning(launch: &Launch) -> Outlook {
@@ -137,7 +142,7 @@ fn pruning(launch: &Launch) -> Outlook {
     let is_claude =
         launch.agent == Agent::Claude || model.is_some_and(|model| model.contains("claude"));
     let (can_act, why) = match model {
-        _ if is_claude && model.is_none_or(checks_signatures) => (
+        _ if is_claude && model.is_none_or(|model| Capabilities::of(model).checks_signatures) => (
             false,
             "Its model signs its thinking, so this needs --drop-thinking, which loses some of it.",
         ),
@@ -146,7 +151,7 @@ fn pruning(launch: &Launch) -> Outlook {
         }
         _ => (true, "Its model can drop outputs that it has finished with."),
     };
-    Outlook { saver: Saver::Pruning, can_act, why }
+    Outlook { saver: Pruning::NAME, title: Pruning::TITLE, can_act, why }
 }
 
 fn caching(launch: &Launch) -> Outlook {
@@ -157,7 +162,11 @@ fn caching(launch: &Launch) -> Outlook {
         matches!(Profile::of_host(host), Profile::Anthropic | Profile::OpenAi)
     };
     let (can_act, why) = match keys.iter().any(is_at_maker) {
-        true if !launch.model.as_deref().is_none_or(can_prewarm) => {
+        true if !launch
+            .model
+            .as_deref()
+            .is_none_or(|model| Capabilities::of(model).can_prewarm) =>
+        {
             (false, "OpenAI takes pings only from GPT-5.6 on.")
         }
         true => (true, "It pays by API key."),
@@ -166,7 +175,7 @@ fn caching(launch: &Launch) -> Outlook {
         }
         false => (false, "Only Anthropic's and OpenAI's own APIs are pinged."),
     };
-    Outlook { saver: Saver::Caching, can_act, why }
+    Outlook { saver: CacheKeeping::NAME, title: CacheKeeping::TITLE, can_act, why }
 }
 
 impl fmt::Display for Checkup {
@@ -208,8 +217,8 @@ impl fmt::Display for Finding {
             .iter()
             .try_for_each(|proxy| writeln!(f, "  The router would use the proxy {proxy}."))?;
         self.bypass.iter().chain(&self.notes).try_for_each(|note| writeln!(f, "  {note}"))?;
-        self.savers.iter().try_for_each(|Outlook { saver, can_act, why }| {
-            writeln!(f, "  {saver} {} act. {why}", if *can_act { "can" } else { "cannot" })
+        self.savers.iter().try_for_each(|Outlook { title, can_act, why, .. }| {
+            writeln!(f, "  {title} {} act. {why}", if *can_act { "can" } else { "cannot" })
         })
     }
 }

@@ -1,88 +1,84 @@
-//! The journal in the state file. Its table holds entries, and the state rows that they name.
+//! The journal's rows in the state file.
 
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashSet};
 
-use proxium_backend::Record;
+use proxium_backend::journal::{NewRow, RowId, StoredRow};
 use proxium_engine::conversation::{
-    Entry, Key, MAX_CHAIN_ROWS, MAX_RECALLED_BYTES, RETRY_WINDOW, Recall, StateRow,
+    Key, MAX_CHAIN_ROWS, MAX_RECALLED_BYTES, RETRY_WINDOW, StateRow,
 };
 use rusqlite::{Connection, OptionalExtension, Result, TransactionBehavior, params};
 
-pub(crate) fn recall(file: &Connection, keys: &[Key]) -> Result<Recall> {
-    let mut decision = file.prepare_cached(
-        "SELECT skipped FROM claims WHERE key = ?1 AND created_at > unixepoch() - ?2",
-    )?;
-    let mut recall = Recall::default();
-    let mut recalled_bytes = 0;
+pub(crate) fn read_rows(file: &Connection, keys: &[Key]) -> Result<Vec<StoredRow>> {
+    let mut rows = Vec::new();
+    let mut bytes = 0;
     for key in keys {
-        let Some((bytes, ambiguous)) = read(file, *key)? else { continue };
-        let Ok(entry) = serde_json::from_slice::<Entry>(&bytes) else { continue };
-        recall
-            .entries
-            .insert(*key, Arc::new(if ambiguous { entry.without_plans() } else { entry }));
-        let skipped = decision
-            .query_row(params![key.0.to_be_bytes(), RETRY_WINDOW.as_secs_f64()], |row| {
-                row.get::<_, bool>(0)
-            });
-        recall.followed_by_skip.extend(skipped.optional()?.map(|skipped| (*key, skipped)));
-        recalled_bytes += bytes.len();
-        if recalled_bytes >= MAX_RECALLED_BYTES {
+        let Some(row) = read(file, *key)? else { continue };
+        bytes += row.bytes.as_ref().map_or(0, Vec::len);
+        rows.push(row);
+        if bytes >= MAX_RECALLED_BYTES {
             break;
         }
     }
-    Ok(recall)
+    Ok(rows)
 }
 
-/// A state row, and each base behind it.
-pub(crate) fn recall_state(file: &Connection, key: Key) -> Result<Vec<Vec<u8>>> {
+pub(crate) fn read_chain(file: &Connection, key: Key) -> Result<Vec<StoredRow>> {
     let mut chain = Vec::new();
     let mut next = Some(key);
     while let Some(key) = next.filter(|_| chain.len() < MAX_CHAIN_ROWS) {
-        let Some((bytes, _)) = read(file, key)? else { break };
-        next = StateRow::base_in(&bytes);
-        chain.push(bytes);
+        let Some(row) = read(file, key)? else { break };
+        next = row.bytes.as_deref().and_then(StateRow::base_in);
+        chain.push(row);
     }
     Ok(chain)
 }
 
-pub(crate) fn remember(file: &mut Connection, records: &[&Record]) -> Result<()> {
+pub(crate) fn write_rows(
+    file: &mut Connection,
+    rows: BTreeMap<RowId, NewRow>,
+) -> Result<HashSet<RowId>> {
     let tx = file.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    for (key, entry) in records.iter().filter_map(|record| record.entry.as_ref()) {
-        let (bytes, mut state) = entry.encode_apart();
-        if let Some(base) = state.as_ref().and_then(|state| state.base)
-            && read(&tx, base)?.is_none()
-        {
-            state = entry.whole_state_row();
-        }
-        if let Some(state) = state {
-            write(&tx, state.key, &state.bytes, 0)?;
-        }
-        write(&tx, *key, &bytes, entry.plans_digest())?;
+    let mut writable = Vec::new();
+    for (id, row) in rows {
+        let has_what_it_needs = match row.needs {
+            Some(needed) => read(&tx, needed)?.is_some(),
+            None => true,
+        };
+        writable.extend(has_what_it_needs.then_some((id, row)));
     }
-    tx.commit()
+    for ((_, key), row) in &writable {
+        tx.execute(
+            "INSERT INTO journal VALUES (?1, ?2, ?3, ?4, unixepoch()) ON CONFLICT DO UPDATE SET
+                 entry = excluded.entry, used_at = excluded.used_at,
+                 ambiguous = ambiguous OR excluded.ambiguous OR plans_digest <> excluded.plans_digest",
+            params![key.0.to_be_bytes(), row.bytes, row.plans_digest, row.is_ambiguous],
+        )?;
+    }
+    tx.commit()?;
+    Ok(writable.into_iter().map(|(id, _)| id).collect())
 }
 
-/// A row's bytes, and whether its key is ambiguous. The row is marked as used, at most once a day.
-fn read(file: &Connection, key: Key) -> Result<Option<(Vec<u8>, bool)>> {
-    let key = key.0.to_be_bytes();
+/// The row is marked as used, at most once a day.
+fn read(file: &Connection, key: Key) -> Result<Option<StoredRow>> {
     let mut find = file.prepare_cached(
-        "SELECT entry, ambiguous, used_at < unixepoch() - 86400 FROM journal WHERE key = ?1",
+        "SELECT entry, ambiguous, used_at < unixepoch() - 86400,
+                (SELECT skipped FROM claims WHERE key = ?1 AND created_at > unixepoch() - ?2)
+         FROM journal WHERE key = ?1",
     )?;
-    let found = find.query_row([key], |row| {
-        Ok((row.get_ref(0)?.as_bytes()?.to_vec(), row.get(1)?, row.get(2)?))
+    let found = find.query_row(params![key.0.to_be_bytes(), RETRY_WINDOW.as_secs_f64()], |row| {
+        let bytes = Some(row.get_ref(0)?.as_bytes()?.to_vec());
+        Ok((
+            StoredRow { key, bytes, is_ambiguous: row.get(1)?, followed_by_skip: row.get(3)? },
+            row.get(2)?,
+        ))
     });
-    let Some((bytes, ambiguous, is_stale)) = found.optional()? else { return Ok(None) };
+    let Some((row, is_stale)) = found.optional()? else { return Ok(None) };
     if is_stale {
-        file.execute("UPDATE journal SET used_at = unixepoch() WHERE key = ?1", [key])?;
+        // A file that cannot be written can still be read, and the next read marks the row.
+        drop(file.execute(
+            "UPDATE journal SET used_at = unixepoch() WHERE key = ?1",
+            [key.0.to_be_bytes()],
+        ));
     }
-    Ok(Some((bytes, ambiguous)))
-}
-
-fn write(file: &Connection, key: Key, bytes: &[u8], plans_digest: i64) -> Result<()> {
-    file.execute(
-        "INSERT INTO journal VALUES (?1, ?2, ?3, false, unixepoch()) ON CONFLICT DO UPDATE SET
-             entry = excluded.entry, used_at = excluded.used_at, ambiguous = ambiguous OR plans_digest <> excluded.plans_digest",
-        params![key.0.to_be_bytes(), bytes, plans_digest],
-    )?;
-    Ok(())
+    Ok(Some(row))
 }

@@ -2,7 +2,9 @@
 
 mod agent;
 mod backend;
+mod books;
 mod doctor;
+mod file;
 mod journal;
 mod page;
 mod state;
@@ -12,26 +14,28 @@ mod traffic;
 mod upstreams;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::Request;
-use axum::http::{HeaderName, HeaderValue};
-use axum::middleware::map_request;
+use proxium_backend::{Failure, RunningGateway};
 use proxium_engine::AgentFiles;
 use proxium_engine::ledger::Price;
 use proxium_engine::savers::AppSettings;
-use proxium_gateway::{Gateway, KEY_HEADER, MemoryLimits, Network};
+use proxium_gateway::{Gateway, MemoryLimits, Surroundings};
+use proxium_outbound::{BoxError, Network, Outbound};
 
 pub use crate::agent::{Launch, Standalone};
-use crate::backend::{Local, own_key};
+pub use crate::backend::StateFile;
 pub use crate::doctor::Checkup;
-use crate::state::State;
+pub use crate::file::FileError;
 pub use crate::stats::{Stats, status_line};
 pub use crate::upstreams::Upstreams;
-use crate::upstreams::base_path;
+
+const UPSTREAM_TIMEOUT: Duration = Duration::from_secs(3600);
+/// The most that the state file may add to a call.
+const STATE_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -49,60 +53,64 @@ pub struct Options {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot use the state file {}: {cause}. It was left as it is; move it away, or choose another --state-dir", path.display())]
-    State { path: PathBuf, cause: String },
+    #[error("cannot use the state file {}: {cause}", path.display())]
+    State { path: PathBuf, cause: FileError },
+    #[error("cannot read the state file: {0}")]
+    Unreadable(#[from] Failure),
     #[error("{variable} cannot be used: it {rule}")]
     BaseUrl { variable: &'static str, rule: &'static str },
-    #[error(transparent)]
-    Gateway(proxium_gateway::StartError),
+    #[error("cannot set up the client for providers: {0}")]
+    Client(BoxError),
+}
+
+impl Error {
+    fn state(folder: &Path, cause: impl Into<FileError>) -> Self {
+        Self::State { path: folder.join(file::FILE_NAME), cause: cause.into() }
+    }
 }
 
 #[derive(Clone)]
 pub struct LocalRouter {
     pub gateway: Gateway,
-    local: Arc<Local>,
+    file: Arc<StateFile>,
+    started_ms: i64,
 }
 
 impl LocalRouter {
     pub async fn start(options: Options, network: &Network) -> Result<Self, Error> {
+        let outbound = Outbound::new(options.allow_private_upstreams, UPSTREAM_TIMEOUT, network)
+            .map_err(Error::Client)?;
         let files = AgentFiles {
             resolve: |path| path.canonicalize().ok(),
             folder: options.agent_folder.clone(),
         };
-        let (state, path) =
-            (State::open(&options.state_dir)?, options.state_dir.join(state::FILE_NAME));
-        let local = Arc::new(Local::new(options, state));
+        let surroundings = Surroundings { agent_files: Some(files), ..Surroundings::new(outbound) };
         let limits = proxium_gateway::Options {
-            allow_private_upstreams: local.options.allow_private_upstreams,
-            upstream_timeout: Duration::from_secs(3600),
-            database_wait: Duration::from_secs(2),
+            database_wait: STATE_WAIT,
             memory: MemoryLimits { calls: 2 << 30, pings: 256 << 20, records: 16 << 20 },
-            prices: local.options.prices.clone(),
+            prices: options.prices.clone(),
         };
-        match Gateway::start_local(local.clone(), limits, network, files).await {
-            Ok(gateway) => Ok(Self { gateway, local }),
-            Err(proxium_gateway::StartError::Backend(failure)) => {
-                Err(Error::State { path, cause: failure.to_string() })
-            }
-            Err(other) => Err(Error::Gateway(other)),
-        }
+        let file = Arc::new(StateFile::open(options)?);
+        let gateway = Gateway::start_alone(file.clone(), limits, surroundings).await?;
+        Ok(Self { gateway, file, started_ms: chrono::Utc::now().timestamp_millis() })
+    }
+
+    /// What the user must know of the state file.
+    pub fn notice(&self) -> Option<&'static str> {
+        let notice = "the state file is locked or the disk is full, so this run starts with no gates, and its figures are not kept.";
+        self.file.is_in_memory.then_some(notice)
     }
 
     pub fn routes(&self) -> Router {
-        let calls = self.local.numbers().fold(Router::new(), |calls, number| {
-            let key = HeaderValue::try_from(own_key(number)).ok();
-            let add_key = map_request(move |mut request: Request| {
-                request
-                    .headers_mut()
-                    .extend(key.clone().map(|key| (HeaderName::from_static(KEY_HEADER), key)));
-                std::future::ready(request)
-            });
-            calls.nest(&base_path(number), self.gateway.api().layer(add_key))
-        });
-        proxium_pages::loopback::only_from_this_machine(calls.merge(page::routes(self.clone())))
+        let mut routes = page::routes(self.clone());
+        for (path, entrance) in self.file.options.upstreams.entrances() {
+            routes = routes.nest(&path, self.gateway.api(entrance));
+        }
+        proxium_pages::loopback::only_from_this_machine(routes)
     }
 
-    async fn flush(&self) {
-        self.gateway.flush(Duration::from_secs(10)).await;
+    /// Returns whether every call that has ended is stored.
+    async fn flush(&self) -> bool {
+        self.gateway.flush(Duration::from_secs(10)).await
     }
 }

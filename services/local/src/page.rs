@@ -10,12 +10,14 @@ use axum::response::Html;
 use axum::routing::get;
 use axum::{Json, Router};
 use proxium_backend::Refuser;
-use proxium_engine::ledger::{Activity, Controls};
-use proxium_engine::plan::{Instruction, PairReport, PlanReport};
-use proxium_engine::prune::PruneReport;
-use proxium_engine::savers::{AppSettings, AppState, AutopilotReport, ProjectSettings, Reports};
-use proxium_engine::warm::CachingReport;
+use proxium_engine::plan::Instruction;
+use proxium_engine::savers::{AppSettings, AppState, ProjectSettings};
 use proxium_pages::show::{Breakdown, Count, Dollars, Moment, Percent};
+use proxium_reports::plan::{PairReport, PlanReport};
+use proxium_reports::prune::PruneReport;
+use proxium_reports::warm::CachingReport;
+use proxium_reports::{Activity, AutopilotReport, Controls, Reports};
+use rusqlite::Connection;
 use serde::Serialize;
 
 use crate::traffic::Call;
@@ -84,16 +86,18 @@ async fn page(State(router): State<LocalRouter>) -> Shown<Html<String>> {
 impl Page {
     async fn of(router: LocalRouter, flags: Flags) -> Shown<Self> {
         router.flush().await;
+        let options = router.file.options.clone();
         router
-            .local
-            .with_state(|state| Self::read(state, router.local.options.settings, flags))
+            .file
+            .read(move |file| Self::read(file, &options.settings, flags))
+            .await
             .map_err(failed)
     }
 
-    fn read(state: &mut state::State, own: AppSettings, flags: Flags) -> rusqlite::Result<Self> {
+    fn read(file: &Connection, own: &AppSettings, flags: Flags) -> rusqlite::Result<Self> {
         let now_ms = chrono::Utc::now().timestamp_millis();
-        let window_ms = state.first_call_ms()?.unwrap_or(now_ms)..now_ms;
-        let sums = state.sums()?;
+        let window_ms = state::first_call_ms(file)?.unwrap_or(now_ms)..now_ms;
+        let sums = state::sums(file)?;
         let reports = |settings: &ProjectSettings, apps: &BTreeMap<String, AppState>| {
             Reports::new(settings, apps, &sums, &window_ms, Controls::Flags)
         };
@@ -102,19 +106,19 @@ impl Page {
         let mut apps = BTreeMap::new();
         let mut other_gates = Vec::new();
         match flags {
-            Flags::OfThisRouter => apps = state.apps(&own)?,
+            Flags::OfThisRouter => apps = state::apps(file, own)?,
             Flags::OfEachAppsLastCall => {
-                for (app, as_called, gates) in state.apps_as_called(own)?.into_iter().rev() {
+                for (app, as_called, gates) in state::apps_as_called(file, own)?.into_iter().rev() {
                     match apps.entry(app.clone()) {
                         Entry::Occupied(_) => {
                             let earlier = reports(
-                                &ProjectSettings::for_every_app(as_called),
+                                &ProjectSettings::for_every_app(&as_called),
                                 &[(app, gates)].into(),
                             );
                             other_gates.extend(earlier.plans.pairs);
                         }
                         Entry::Vacant(latest) => {
-                            settings.set_for_app(&app, as_called);
+                            settings.set_for_app(&app, &as_called);
                             latest.insert(gates);
                         }
                     }
@@ -129,11 +133,11 @@ impl Page {
                 recorded_steps: 0,
                 figures,
             },
-            pruning: pruning.with_marks(state.marks()?),
+            pruning: pruning.with_marks(state::marks(file)?),
             caching,
             savers: autopilot,
             other_gates,
-            calls: traffic::latest_calls(state.connection())?,
+            calls: traffic::latest_calls(file)?,
         })
     }
 }

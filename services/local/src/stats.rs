@@ -5,11 +5,11 @@ use std::fmt;
 use std::path::Path;
 
 use proxium_engine::ledger::Counts;
-use proxium_engine::savers::AllSavers;
 use proxium_pages::show::{Count, Dollars};
+use proxium_reports::AllSavers;
 use serde::Serialize;
 
-use crate::state::{FILE_NAME, State};
+use crate::file::{self, FILE_NAME};
 use crate::{Error, traffic};
 
 /// The text shows no more days than this.
@@ -35,9 +35,11 @@ fn read<T: Default>(
     folder: &Path,
     query: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<T>,
 ) -> Result<T, Error> {
-    let Some(mut state) = State::to_read(folder)? else { return Ok(T::default()) };
-    query(state.connection())
-        .map_err(|error| Error::State { path: folder.join(FILE_NAME), cause: error.to_string() })
+    if !folder.join(FILE_NAME).exists() {
+        return Ok(T::default());
+    }
+    let state = file::open(folder).map_err(|cause| Error::state(folder, cause))?;
+    query(&state).map_err(|cause| Error::state(folder, cause))
 }
 
 impl Stats {
@@ -64,7 +66,7 @@ impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let total = &self.total;
         if total.requests == 0 {
-            return write!(f, "No calls yet. Start an agent with: proxium local --auto -- claude");
+            return write!(f, "No calls yet. Start an agent with: proxium local -- claude");
         }
         let latest_days = &self.days[self.days.len().saturating_sub(SHOWN_DAYS)..];
         for (title, rows) in

@@ -1,32 +1,31 @@
 //! What the router says when its agent has ended.
 
-use proxium_engine::ledger::{Controls, Coverage};
-use proxium_engine::plan::PlanReport;
-use proxium_engine::prune::PruneReport;
-use proxium_engine::savers::{ProjectSettings, Reports, SaverStatus};
-use proxium_engine::warm::CachingReport;
-use proxium_engine::{plan, prune, warm};
+use proxium_engine::savers::ProjectSettings;
+use proxium_engine::{autopilot, plan, prune, warm};
 use proxium_pages::show::{Count, Dollars};
+use proxium_reports::plan::PlanReport;
+use proxium_reports::prune::PruneReport;
+use proxium_reports::warm::CachingReport;
+use proxium_reports::{Controls, Coverage, Reports, SaverStatus};
 
 use crate::{LocalRouter, traffic};
 
 impl LocalRouter {
     /// What this process's calls saved, and what kept them from saving more.
     pub async fn summary(&self) -> String {
-        self.flush().await;
-        let local = &self.local;
-        let options = &self.local.options;
-        let sums = local.own.lock().clone();
+        let is_stored = self.flush().await;
+        let settings = &self.file.options.settings;
+        let sums = self.file.own.lock().clone();
         // Without the gates the figures still hold, and only the advice is less exact.
-        let mut gates = local.with_state(|state| state.apps(&options.settings)).unwrap_or_default();
+        let mut gates = self.file.apps().await.unwrap_or_default();
         let used =
             sums.keys().map(|series| series.app.clone()).collect::<std::collections::BTreeSet<_>>();
         let apps = used
             .into_iter()
             .map(|app| gates.remove_entry(&app).unwrap_or((app, Default::default())));
-        let window_ms = local.started_ms..chrono::Utc::now().timestamp_millis();
+        let window_ms = self.started_ms..chrono::Utc::now().timestamp_millis();
         let Reports { plans, pruning, caching, autopilot, .. } = Reports::new(
-            &ProjectSettings::for_every_app(options.settings),
+            &ProjectSettings::for_every_app(settings),
             &apps.collect(),
             &sums,
             &window_ms,
@@ -44,10 +43,15 @@ impl LocalRouter {
             totals.spend.usd.partial(totals.coverage.unpriced_requests),
             totals.coverage.in_words(),
         )];
+        if !is_stored {
+            lines.push(
+                "The state file is locked or the disk is full, so some calls are missing."
+                    .to_owned(),
+            );
+        }
         if autopilot.totals.errors > 0 {
-            let calls = local
-                .with_state(|state| traffic::latest_calls(state.connection()))
-                .unwrap_or_default();
+            let calls =
+                self.file.read(|file| traffic::latest_calls(file)).await.unwrap_or_default();
             let last = calls.into_iter().find_map(|call| call.error).map(|error| {
                 format!(" The last said: {}", error.message.replace(char::is_control, ""))
             });
@@ -57,7 +61,7 @@ impl LocalRouter {
                 last.unwrap_or_default()
             ));
         }
-        if options.settings.autopilot.is_on() {
+        if settings.get::<autopilot::Settings>().is_on() {
             for app in &autopilot.apps {
                 lines.extend(app.savers.iter().map(|saver| of_saver(saver, app.totals.coverage)));
             }
@@ -65,15 +69,15 @@ impl LocalRouter {
             lines.push(format!("Saved net, all in: {saved}."));
             return lines.join("\n");
         }
-        if options.settings.plan.mode != plan::Mode::Off {
+        if settings.get::<plan::Settings>().mode != plan::Mode::Off {
             lines.push(of_plan_reuse(&plans));
             lines.extend(plans.advice);
         }
-        if options.settings.prune.mode == prune::Mode::On {
+        if settings.get::<prune::Settings>().mode == prune::Mode::On {
             lines.push(of_pruning(&pruning));
             lines.extend(pruning.advice);
         }
-        if options.settings.warm.mode == warm::Mode::On {
+        if settings.get::<warm::Settings>().mode == warm::Mode::On {
             lines.push(of_caching(&caching));
         }
         lines.extend(caching.advice);
@@ -87,11 +91,11 @@ fn net(usd: Option<f64>, coverage: Coverage) -> String {
 }
 
 fn of_saver(
-    SaverStatus { saver, status, net_all_in_usd }: &SaverStatus,
+    SaverStatus { title, status, net_all_in_usd, .. }: &SaverStatus,
     coverage: Coverage,
 ) -> String {
     let state = status.state.to_string().to_lowercase();
-    format!("{saver}: {state} ({}). {}", net(*net_all_in_usd, coverage), status.sentence)
+    format!("{title}: {state} ({}). {}", net(*net_all_in_usd, coverage), status.sentence)
 }
 
 fn of_plan_reuse(PlanReport { totals, .. }: &PlanReport) -> String {

@@ -21,6 +21,8 @@ pub(crate) struct Call {
     pub(crate) model: String,
     pub(crate) status: u16,
     pub(crate) skipped: bool,
+    #[serde(default)]
+    pub(crate) fell_back: bool,
     pub(crate) ping: bool,
     pub(crate) estimated: bool,
     pub(crate) usd: Option<f64>,
@@ -40,6 +42,7 @@ impl From<&RequestLog> for Call {
             model: request.model.clone(),
             status: request.status,
             skipped: request.skipped,
+            fell_back: request.fell_back,
             ping: request.ping,
             estimated: request.estimated,
             usd: request.cost.map(|cost| cost.usd()),

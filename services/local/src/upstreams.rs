@@ -1,10 +1,14 @@
 //! Where the router's calls go.
 
-use proxium_gateway::OPENAI_URL;
-use proxium_gateway::address::base_url;
+use proxium_backend::{ProviderConfig, StoredKey};
+use proxium_engine::Profile;
+use proxium_engine::wire::Format;
+use proxium_gateway::{Entrance, OPENAI_URL};
+use proxium_outbound::address::base_url;
 use url::Url;
 
 use crate::Error;
+use crate::backend::PROJECT;
 
 pub(crate) const ANTHROPIC_URL: &str = "https://api.anthropic.com/v1";
 
@@ -21,7 +25,7 @@ pub struct Upstreams {
 }
 
 impl Upstreams {
-    pub(crate) fn all_at(url: &Url) -> Self {
+    pub fn all_at(url: &Url) -> Self {
         Self { anthropic: url.clone(), openai: url.clone(), of_agent: Vec::new() }
     }
 
@@ -38,6 +42,48 @@ impl Upstreams {
             openai: parse("OPENAI_BASE_URL", openai.unwrap_or(OPENAI_URL))?,
             of_agent: Vec::new(),
         })
+    }
+
+    /// The two under `/v1`, and then the agent's.
+    pub(crate) fn providers(
+        &self,
+        cache_lifetime_seconds: Option<u32>,
+    ) -> Vec<(String, ProviderConfig, StoredKey)> {
+        let provider = |base_url: &Url, formats: &[Format]| {
+            let host = base_url.host_str().unwrap_or_default();
+            let config = ProviderConfig {
+                base_url: base_url.as_str().trim_end_matches('/').to_owned(),
+                formats: formats.to_vec(),
+                passthrough: true,
+                models: vec!["*".to_owned()],
+                profile: Profile::of_host(host),
+                cache_lifetime_seconds,
+                ..ProviderConfig::default()
+            };
+            (host.to_owned(), config, StoredKey::Absent)
+        };
+        let mut all = vec![
+            provider(&self.anthropic, &[Format::Messages]),
+            provider(&self.openai, &[Format::Chat, Format::Responses]),
+        ];
+        all.extend(
+            self.of_agent
+                .iter()
+                .map(|url| provider(url, &[Format::Messages, Format::Chat, Format::Responses])),
+        );
+        all
+    }
+
+    /// Each base path, with those of [`Self::providers`] that its calls go to.
+    pub(crate) fn entrances(&self) -> Vec<(String, Entrance)> {
+        let to = |first_provider, providers| Entrance::Local {
+            project: PROJECT,
+            first_provider,
+            providers,
+        };
+        let mut all = vec![(base_path(0), to(0, 2))];
+        all.extend((1..=self.of_agent.len()).map(|number| (base_path(number), to(number + 1, 1))));
+        all
     }
 
     /// Returns the router's base path for it.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
-use proxium_engine::ledger::duration;
 use proxium_engine::units::BasisPoints;
+use proxium_reports::duration;
 
 const NONE: &str = "–";
 

@@ -13,8 +13,9 @@ use std::time::Duration;
 use moka::sync::Cache;
 use proxium_engine::Profile;
 use proxium_engine::ledger::{Price, Priced, Usage};
+use proxium_engine::model::{Capabilities, Family};
 use proxium_engine::units::Money;
-use proxium_engine::wire::{Metered, gpt_version};
+use proxium_engine::wire::Metered;
 
 use self::catalogue::{Rates, tier_of};
 pub use self::file::{BadPriceFile, read_price_file};
@@ -56,7 +57,11 @@ impl Served<'_> {
     /// The factor for staying in one region. OpenAI charges it only from GPT-5.4 on.
     fn regional_surcharge(&self) -> f64 {
         let is_exempt = self.profile == Profile::OpenAi
-            && !self.models.iter().any(|model| gpt_version(model) >= Some((5, 4)));
+            && !self
+                .models
+                .iter()
+                .map(|model| Capabilities::of(model))
+                .any(|model| model.family == Family::Gpt && model.version >= Some((5, 4)));
         if self.is_regional && !is_exempt { list::REGIONAL } else { 1.0 }
     }
 }

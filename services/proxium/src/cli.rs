@@ -8,8 +8,9 @@ use anyhow::Context;
 use clap::builder::BoolishValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use proxium_engine::ledger::Price;
-use proxium_gateway::MemoryLimits;
-use proxium_store::{Secret, Store};
+use proxium_gateway::{Gateway, MemoryLimits, Surroundings};
+use proxium_outbound::{Network, Outbound};
+use proxium_store::{PodBackend, Secret, Store};
 use proxium_worker::{Job, Worker};
 use url::Url;
 
@@ -88,7 +89,7 @@ pub(crate) enum Command {
     /// Encrypt what is stored again, under PROXIUM_SECRET, during a rotation
     Reseal(Reseal),
     /// Bring the database's schema up to date
-    Migrate(Migrate),
+    Migrate(Database),
     /// Manage organisations
     #[command(subcommand)]
     Org(Org),
@@ -198,15 +199,6 @@ pub(crate) struct WorkerRole {
 }
 
 #[derive(Args)]
-pub(crate) struct Migrate {
-    #[command(flatten)]
-    pub(crate) database: Database,
-    /// Also declare that no process of an older release is left, so that newer formats can be written
-    #[arg(long, env = "PROXIUM_COMPLETE", value_parser = BoolishValueParser::new())]
-    pub(crate) complete: bool,
-}
-
-#[derive(Args)]
 pub(crate) struct Reseal {
     #[command(flatten)]
     pub(crate) database: Database,
@@ -304,7 +296,7 @@ pub(crate) struct Pod {
     #[arg(long, env = "PROXIUM_UPSTREAM_TIMEOUT", value_name = "SECONDS", default_value = "3600", value_parser = seconds)]
     upstream_timeout: Duration,
     /// The most that Postgres may add to a call. Past it, the call goes on and only its saving is lost
-    #[arg(long, env = "PROXIUM_DATABASE_WAIT", value_name = "SECONDS", default_value = "0.2", value_parser = seconds)]
+    #[arg(long, env = "PROXIUM_DATABASE_WAIT", value_name = "SECONDS", default_value = default_database_wait(), value_parser = seconds)]
     database_wait: Duration,
     /// All that the pod holds of requests, answers, pings and waiting records. Give it 1.5 times this
     #[arg(long, env = "PROXIUM_MEMORY_MB", value_name = "MB", default_value = "1024", value_parser = clap::value_parser!(u32).range(64..=1_000_000))]
@@ -342,18 +334,25 @@ fn price_file(path: &str) -> anyhow::Result<PriceTable> {
 }
 
 impl Pod {
-    pub(crate) fn options(&self, allow_private_upstreams: bool) -> proxium_gateway::Options {
-        proxium_gateway::Options {
-            allow_private_upstreams,
-            upstream_timeout: self.upstream_timeout,
+    pub(crate) async fn start(
+        &self,
+        store: Store,
+        allow_private_upstreams: bool,
+    ) -> anyhow::Result<Gateway> {
+        let outbound =
+            Outbound::new(allow_private_upstreams, self.upstream_timeout, &Network::default());
+        let surroundings = Surroundings::new(outbound.map_err(anyhow::Error::from_boxed)?);
+        let memory = MemoryLimits::divide(
+            (self.memory_mb as usize) << 20,
+            self.ping_memory_mb.map(|mb| usize::from(mb) << 20),
+            self.event_buffer_mb.map(|mb| usize::from(mb) << 20),
+        );
+        let options = proxium_gateway::Options {
             database_wait: self.database_wait,
-            memory: MemoryLimits::divide(
-                (self.memory_mb as usize) << 20,
-                self.ping_memory_mb.map(|mb| usize::from(mb) << 20),
-                self.event_buffer_mb.map(|mb| usize::from(mb) << 20),
-            ),
+            memory,
             prices: self.prices.by_model(),
-        }
+        };
+        Ok(Gateway::start(PodBackend::new(store), options, surroundings).await?)
     }
 }
 
@@ -416,6 +415,10 @@ impl Addresses {
         let public_url = self.public_url.as_ref().unwrap_or(own_url);
         (public_url.clone(), self.gateway_url.as_ref().unwrap_or(public_url).clone())
     }
+}
+
+fn default_database_wait() -> &'static str {
+    proxium_gateway::Options::DEFAULT_DATABASE_WAIT.as_secs_f64().to_string().leak()
 }
 
 fn job(text: &str) -> anyhow::Result<Job> {

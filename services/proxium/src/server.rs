@@ -10,6 +10,7 @@ use axum::response::Response;
 use axum::routing::get;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::Signal as Number;
+use proxium_backend::RunningGateway;
 use proxium_gateway::Gateway;
 use proxium_store::Store;
 use tokio::net::TcpListener;

@@ -31,7 +31,10 @@ pub(crate) fn start(flags: &Telemetry) -> anyhow::Result<impl Drop + use<>> {
     let exporter = flags.otlp_endpoint.as_ref().map(|url| {
         SpanExporter::builder().with_http().with_endpoint(link(url, "/v1/traces")).build()
     });
-    let resource = Resource::builder().with_service_name("proxium").build();
+    let service = std::env::var("OTEL_SERVICE_NAME").ok().filter(|name| !name.is_empty());
+    let resource = Resource::builder()
+        .with_service_name(service.unwrap_or_else(|| "proxium".to_owned()))
+        .build();
     let provider = exporter.transpose()?.map(|exporter| {
         SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build()
     });

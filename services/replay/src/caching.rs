@@ -4,9 +4,10 @@
 
 use proxium_engine::cache::{Cause, Miss, left_in_cache, lifetime_ms};
 use proxium_engine::ledger::{Counts, Metric, Price, Priced, Usage};
+use proxium_engine::model::{Capabilities, Family};
 use proxium_engine::units::Money;
 use proxium_engine::warm::{self, Kind, Learned, Pause};
-use proxium_engine::wire::{Format, can_prewarm};
+use proxium_engine::wire::Format;
 
 use crate::run::FIRST_DATE_MS;
 use crate::{Run, Step};
@@ -118,7 +119,10 @@ impl Caching {
             if format == Format::Messages {
                 self.one_hour_net =
                     self.one_hour_net + net_of_one_hour_cache(step.usage(), gap.as_ref(), &price);
-            } else if !(step.model.starts_with("gpt-") && can_prewarm(&step.model)) {
+            } else if !matches!(
+                Capabilities::of(&step.model),
+                Capabilities { family: Family::Gpt, can_prewarm: true, .. }
+            ) {
                 continue;
             }
             let kind = Kind::of(run.is_subagent, !step.calls.is_empty());

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use proxium_engine::ledger::Usage;
-use proxium_engine::warm::Misses;
+use proxium_reports::warm::Misses;
 use serde::Serialize;
 
 use crate::advice::Command;

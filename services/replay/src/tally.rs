@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use proxium_engine::ledger::{Counts, Price, Priced, label};
-use proxium_engine::wire::checks_signatures;
+use proxium_engine::model::{Capabilities, Family};
 
 use crate::advice::{Command, advise};
 use crate::caching::Caching;
@@ -99,8 +99,10 @@ impl Tally {
             let costs = Costs::of(step, sent_before, priced, replayed.costs_of_step(at));
             for sums in &mut sums {
                 sums.add(step, &costs, listed[at].is_some());
-                sums.has_bound_model |=
-                    step.model.contains("claude") && checks_signatures(&step.model);
+                sums.has_bound_model |= matches!(
+                    Capabilities::of(&step.model),
+                    Capabilities { family: Family::Claude, checks_signatures: true, .. }
+                );
             }
             self.unpriced_models.extend(listed[at].is_none().then(|| label(&step.model)));
             self.tables.add(run, step, listed[at].map(|priced| priced.cost));

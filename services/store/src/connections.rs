@@ -20,22 +20,13 @@ impl Store {
         self.with_pool(pool_options())
     }
 
-    /// Connections of its own, for batches of rows. Postgres would plan each statement anew for its batch's size,
-    /// which takes longer than running it.
-    pub(crate) fn for_batches(&self) -> Self {
-        self.with_settings("SET plan_cache_mode = force_generic_plan")
-    }
-
-    /// The same for the journal's writes, whose commits are seen at once and reach the disk with the next ordinary one.
+    /// For the journal's writes, whose commits are seen at once and reach the disk with the next ordinary one.
     pub(crate) fn without_waiting_for_the_disk(&self) -> Self {
-        // A plan that was made while the journal was small must still use its index.
-        self.with_settings("SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET synchronous_commit = off")
-    }
-
-    /// PgBouncer refuses most settings as start-up options.
-    fn with_settings(&self, settings: &'static str) -> Self {
-        self.with_pool(pool_options().after_connect(move |connection, _| {
-            Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
+        // PgBouncer refuses most settings as start-up options.
+        self.with_pool(pool_options().after_connect(|connection, _| {
+            Box::pin(async move {
+                sqlx::raw_sql("SET synchronous_commit = off").execute(connection).await.map(drop)
+            })
         }))
     }
 

@@ -26,9 +26,9 @@ pub use outbox::DueAlert;
 pub use pod::PodBackend;
 pub use proxium_backend::{
     BudgetScope, CallError, KEY_PREFIX, MAX_APPS, OrgId, ProjectId, ProviderConfig, Refuser,
-    Target, app_name, digest,
+    RouteTarget, app_name, digest,
 };
-pub use schema::{Upgrade, migrate};
+pub use schema::migrate;
 pub use secret::{Secret, ShortSecret, random_token};
 pub use sign_in::{Account, Credential};
 pub use tenant::*;
@@ -102,6 +102,7 @@ impl Store {
     pub async fn open(url: &str, secret: Secret) -> Result<Self> {
         let store = Self::open_unchecked(url, secret).await?;
         store.check_secret().await?;
+        store.encrypt_plain_journal().await?;
         Ok(store)
     }
 
@@ -109,11 +110,12 @@ impl Store {
     pub async fn open_with_new_secret(url: &str, secret: Secret) -> Result<Self> {
         let store = Self::open_unchecked(url, secret).await?;
         store.replace_secret_check().await?;
+        store.encrypt_plain_journal().await?;
         Ok(store)
     }
 
     async fn open_unchecked(url: &str, secret: Secret) -> Result<Self> {
-        let (schema, _) = schema::prepare(url, false).await?;
+        let schema = schema::migrate(url).await?;
         Ok(Self { pool: connections::pool(url)?, secret: Arc::new(secret), schema: schema.into() })
     }
 

@@ -69,8 +69,7 @@ impl Secret {
             .present
             .cipher()
             .encrypt(&nonce.into(), Payload { msg: plain, aad: owner.into().as_bytes() });
-        // Encryption fails only past 256 GB.
-        [&nonce[..], &sealed.unwrap_or_default()].concat()
+        [&nonce[..], &sealed.expect("encryption fails only past 256 GB")].concat()
     }
 
     pub(crate) fn open(&self, owner: impl Into<Uuid>, sealed: &[u8]) -> Option<Vec<u8>> {

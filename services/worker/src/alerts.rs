@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use chrono::{TimeDelta, Utc};
 use futures_util::future::join_all;
 use hmac::{Hmac, KeyInit, Mac};
-use proxium_gateway::Outbound;
+use proxium_outbound::{Outbound, fetch};
 use proxium_store::{DueAlert, Result, Store, Webhook};
 use serde_json::json;
 use sha2::Sha256;
@@ -37,7 +37,7 @@ async fn send_due(store: &Store, allow_private: bool) -> Result<()> {
     if due.is_empty() {
         return Ok(());
     }
-    let outbound = Outbound::new(allow_private).map_err(|error| error.to_string());
+    let outbound = Outbound::for_fetching(allow_private).map_err(|error| error.to_string());
     let attempts = due.iter().map(async |alert| match send(alert, &outbound).await {
         Ok(()) => store.mark_alert_sent(alert.id).await,
         Err(failure) => store.mark_alert_failed(alert.id, &failure, retry_in(alert)).await,
@@ -70,7 +70,7 @@ async fn send(
         ("webhook-timestamp", &timestamp),
         ("webhook-signature", &signature),
     ];
-    let (status, _) = outbound.as_ref()?.fetch(&webhook.url, &headers, Some(body)).await?;
+    let (status, _) = fetch(outbound.as_ref()?, &webhook.url, &headers, Some(body)).await?;
     if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }
 }
 

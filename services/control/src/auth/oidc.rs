@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use chrono::{TimeDelta, Utc};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
-use proxium_gateway::Outbound;
+use proxium_outbound::{Outbound, fetch};
 use proxium_store::{OrgId, SsoConfig, digest, random_token};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -113,12 +113,12 @@ impl<'a> Issuer<'a> {
         org: OrgId,
         config: &'a SsoConfig,
     ) -> Result<Self> {
-        let outbound =
-            Outbound::new(control.options.allow_private_upstreams).map_err(Error::internal)?;
+        let outbound = Outbound::for_fetching(control.options.allow_private_upstreams)
+            .map_err(Error::internal)?;
         let address =
             format!("{}/.well-known/openid-configuration", config.issuer.trim_end_matches('/'));
         let discovery: Discovery =
-            json_in("discovery document", outbound.fetch(&address, &[], None).await)?;
+            json_in("discovery document", fetch(&outbound, &address, &[], None).await)?;
         if discovery.issuer.trim_end_matches('/') != config.issuer.trim_end_matches('/') {
             return Err(refused("its discovery document names another issuer"));
         }
@@ -205,7 +205,7 @@ impl<'a> Issuer<'a> {
         let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
         json_in(
             "token endpoint",
-            self.outbound.fetch(&self.discovery.token_endpoint, &headers, Some(form)).await,
+            fetch(&self.outbound, &self.discovery.token_endpoint, &headers, Some(form)).await,
         )
     }
 
@@ -224,7 +224,7 @@ impl<'a> Issuer<'a> {
 
         let set: Value = json_in(
             "list of keys",
-            self.outbound.fetch(&self.discovery.jwks_uri, &[], None).await,
+            fetch(&self.outbound, &self.discovery.jwks_uri, &[], None).await,
         )?;
         let keys = set["keys"]
             .as_array()
@@ -251,10 +251,13 @@ impl<'a> Issuer<'a> {
 
     async fn user_info(&self, access_token: &str, subject: &str) -> Result<Value> {
         let Some(endpoint) = &self.discovery.userinfo_endpoint else { return Ok(Value::Null) };
-        let answer = self
-            .outbound
-            .fetch(endpoint, &[("authorization", &format!("Bearer {access_token}"))], None)
-            .await;
+        let answer = fetch(
+            &self.outbound,
+            endpoint,
+            &[("authorization", &format!("Bearer {access_token}"))],
+            None,
+        )
+        .await;
         let claims: Value = json_in("user info", answer)?;
         if claims["sub"] == subject {
             Ok(claims)

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::oidc::Identity;
 use super::password;
 use crate::error::{Error, Result};
-use crate::operation::Face;
+use crate::operation::Interface;
 
 const GOOGLE: &str = "https://accounts.google.com";
 /// Google runs these mailboxes, so its word on them needs no organisation behind it.
@@ -19,7 +19,7 @@ pub(crate) async fn admit(
     identity: &Identity,
 ) -> Result<Uuid> {
     let email = password::email(&identity.email)?;
-    tenant.take_turn().await?;
+    tenant.lock_organisation().await?;
     let members = tenant.members().await?;
     let name = json!([config.issuer, identity.subject]).to_string();
     let linked = members.iter().find(|member| member.sso_identity.as_ref() == Some(&name));
@@ -48,7 +48,7 @@ pub(crate) async fn admit(
         let before = known.map_or(Value::Null, |member| json!({"role": member.role}));
         let entry = NewAuditEntry {
             actor: &email,
-            face: Face::Console.into(),
+            face: Interface::Console.into(),
             operation: "sign_in_with_sso",
             project: None,
             subject: &email,

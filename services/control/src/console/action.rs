@@ -83,5 +83,5 @@ async fn submit(
         expects: Expectation { seen: seen.as_deref(), agreed },
         ..visit.caller_in(organisation.as_deref())?
     };
-    (find(name)?.perform)(caller, Arguments::Text(fields)).await
+    find(name)?.perform(caller, Arguments::Text(fields)).await
 }

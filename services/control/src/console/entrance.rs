@@ -18,7 +18,7 @@ use super::{Shown, render, sso};
 use crate::auth::attempts::Client;
 use crate::auth::password;
 use crate::error::{Error, Result};
-use crate::operation::Face;
+use crate::operation::Interface;
 use crate::operations::members::CreateResetLink;
 use crate::{Control, onboarding};
 
@@ -193,7 +193,7 @@ pub(super) async fn sign_up(
             &control.store,
             &fields.organisation,
             Some(&email),
-            Face::Console,
+            Interface::Console,
         )
         .await?;
         tenant.set_password(owner, &email, &hash).await?;
@@ -243,7 +243,7 @@ pub(super) async fn set_password(
         let email = password::email(account.email.as_deref().unwrap_or(&fields.email))?;
         let hash = password::hash(&fields.password).await?;
         let mut tenant = control.store.tenant(account.org).await?;
-        tenant.take_turn().await?;
+        tenant.lock_organisation().await?;
         tenant.use_link(link.trim()).await?.then_some(()).ok_or_else(dead_link)?;
         if tenant
             .members()
@@ -258,7 +258,7 @@ pub(super) async fn set_password(
         let after = json!({"email": email, "password": "(new)"});
         let entry = NewAuditEntry {
             actor: &email,
-            face: Face::Console.into(),
+            face: Interface::Console.into(),
             operation: "set_password",
             project: None,
             subject: &email,

@@ -1,4 +1,4 @@
-//! The console face: pages that show operations' output, and forms that call them.
+//! The console interface: pages that show operations' output, and forms that call them.
 
 mod action;
 mod audit;
@@ -40,7 +40,6 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::GET, "/autopilot", get(reports::autopilot)),
         (Method::GET, "/conversation", get(conversation::page)),
         (Method::GET, "/instruction", get(instruction::page)),
-        (Method::GET, "/report.csv", get(spend::report_csv)),
         (Method::GET, "/connect", get(settings::connect)),
         (Method::GET, "/keys", get(settings::keys)),
         (Method::GET, "/providers", get(settings::providers)),

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
-use proxium_engine::ledger::SettingsRow;
 use proxium_engine::proof::{Arm, Verdict};
 use proxium_pages::chart::Chart;
 use proxium_pages::show::{Count, Dollars, Percent};
+use proxium_reports::SettingsRow;
 
 use super::frame::{Frame, PERIOD};
 use super::visit::Visit;

@@ -2,13 +2,12 @@
 
 use askama::Template;
 use axum::routing::{MethodRouter, get};
-use proxium_engine::autopilot;
-use proxium_engine::ledger::{Activity, SettingsRow};
-use proxium_engine::plan::{self, PairReport};
-use proxium_engine::prune::{self, PruneReport};
-use proxium_engine::savers::AutopilotReport;
-use proxium_engine::warm::{self, CachingReport};
+use proxium_engine::{autopilot, plan, prune, warm};
 use proxium_pages::show::{Breakdown, Count, Dollars, Percent};
+use proxium_reports::plan::PairReport;
+use proxium_reports::prune::PruneReport;
+use proxium_reports::warm::CachingReport;
+use proxium_reports::{Activity, AutopilotReport, SettingsRow};
 use proxium_store::Period;
 use strum::VariantArray;
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
-use proxium_engine::ledger::SettingsRow;
 use proxium_engine::{autopilot, plan, prune, warm};
 use proxium_pages::show::{Count, Dollars, Moment};
+use proxium_reports::SettingsRow;
 use proxium_store::{Group, Period, Refuser, RequestOutcome};
 use strum::VariantArray;
 

@@ -3,7 +3,7 @@
 use askama::Template;
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
-use proxium_pages::show::{Dollars, Moment};
+use proxium_pages::show::{Count, Dollars, Moment};
 use proxium_store::{Provider, ProviderConfig, Refuser, Role};
 
 use strum::VariantArray;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use askama::Template;
 use axum::http::header;
 use axum::response::IntoResponse;
-use proxium_engine::savers::Saver;
+use proxium_engine::savers::{Saver, plan, prune, warm};
 use proxium_pages::chart::Chart;
 use proxium_pages::show::{Count, Dollars};
 use proxium_store::{Group, Period};
@@ -14,7 +14,7 @@ use super::frame::Frame;
 use super::visit::Visit;
 use super::{Shown, render};
 use crate::error::Result;
-use crate::operations::export::ExportReport;
+
 use crate::operations::overview::{self, Overview, ReadOverview};
 use crate::operations::spend::{Figures, NOT_RECORDED, ReadSpend, Spend};
 
@@ -90,16 +90,16 @@ struct OverviewPage<'a> {
 
 pub(super) async fn overview(visit: Visit) -> Shown {
     let overview = visit.read::<ReadOverview>(&[]).await?;
-    let of_saver = |saver: Saver, net: fn(&overview::Figures) -> Option<f64>| {
+    let of_saver = |title: &str, net: fn(&overview::Figures) -> Option<f64>| {
         (
-            saver.to_string(),
+            title.to_owned(),
             overview.series.iter().map(|point| net(&point.figures).unwrap_or(0.0)).collect(),
         )
     };
     let nets = [
-        of_saver(Saver::PlanReuse, |figures| figures.plan_reuse_net_all_in_usd),
-        of_saver(Saver::Pruning, |figures| figures.pruning_net_all_in_usd),
-        of_saver(Saver::Caching, |figures| figures.caching_net_all_in_usd),
+        of_saver(plan::PlanReuse::TITLE, |figures| figures.plan_reuse_net_all_in_usd),
+        of_saver(prune::Pruning::TITLE, |figures| figures.pruning_net_all_in_usd),
+        of_saver(warm::CacheKeeping::TITLE, |figures| figures.caching_net_all_in_usd),
     ];
     let labels =
         overview.series.iter().map(|point| overview.period.bar_label(point.start)).collect();
@@ -116,17 +116,12 @@ pub(super) async fn csv(visit: Visit) -> Shown {
     // Refuses a project that is not there, as the page does.
     visit.frame().await?;
     let spend = spend_by(&visit, &GROUPS.map(|group| group.to_string()).join(",")).await?;
-    download("spend", spend.period, spend.to_csv(true)?)
+    download(spend.period, spend.to_csv(true)?)
 }
 
-pub(super) async fn report_csv(visit: Visit) -> Shown {
-    let export = visit.read::<ExportReport>(&[]).await?;
-    download("report", export.period, export.csv)
-}
-
-fn download(name: &str, period: Period, csv: String) -> Shown {
+fn download(period: Period, csv: String) -> Shown {
     let disposition =
-        format!("attachment; filename=proxium-{name}-{}-to-{}.csv", period.from, period.to);
+        format!("attachment; filename=proxium-spend-{}-to-{}.csv", period.from, period.to);
     Ok((
         [
             (header::CONTENT_TYPE, "text/csv; charset=utf-8"),

@@ -13,7 +13,7 @@ use super::sessions::Sessions;
 use super::{Failure, Refused};
 use crate::Control;
 use crate::error::{Error, Result};
-use crate::operation::{Arguments, Caller, Face, Operation, find};
+use crate::operation::{Arguments, Caller, Interface, Operation, find};
 use crate::operations::projects::ListProjects;
 
 /// Proof of a live session, with the address that was asked for.
@@ -81,7 +81,7 @@ impl Visit {
                     .to_owned(),
             )
         })?;
-        Ok(Caller::new(&self.control, who, Face::Console))
+        Ok(Caller::new(&self.control, who, Interface::Console))
     }
 
     pub(super) fn parameter(&self, name: &str) -> &str {
@@ -106,7 +106,7 @@ impl Visit {
         let given = self.query.iter().filter(|(name, _)| is_taken(name)).cloned();
         let defaults =
             defaults.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned()));
-        let caller = Caller::new(&self.control, &self.who, Face::Console);
+        let caller = Caller::new(&self.control, &self.who, Interface::Console);
         caller.perform::<O>(Arguments::Text(defaults.chain(given).collect())).await
     }
 

@@ -36,6 +36,15 @@ impl Parameters {
         Self { schema }
     }
 
+    /// Adds the properties of an object's schema, as optional arguments.
+    pub(crate) fn extend(&mut self, object: &Value) {
+        for (name, property) in object["properties"].as_object().into_iter().flatten() {
+            let mut property = property.clone();
+            simplify(&mut property);
+            self.schema["properties"][name] = property;
+        }
+    }
+
     pub(crate) fn properties(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.schema.get("properties").and_then(Value::as_object).into_iter().flatten()
     }
@@ -154,6 +163,10 @@ fn simplify(schema: &mut Value) {
         values.retain(|value| !value.is_null());
     }
     schema.retain(|key, value| !value.is_null() && (key != "format" || value == "uuid"));
+    schema.get_mut("items").into_iter().for_each(simplify);
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.values_mut().for_each(simplify);
+    }
 }
 
 fn tidy(value: Value, schema: &Value) -> Value {
@@ -191,11 +204,12 @@ fn tidy(value: Value, schema: &Value) -> Value {
             });
             pairs.collect::<Option<Map<_, _>>>().map_or(text.as_str().into(), Value::Object)
         }
-        // `provider/model`, for a route's target.
+        // A route's target: `provider/model`, or `provider/model weight=2`.
         (Value::String(text), "object") => {
-            let keys =
-                schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-            keys.zip(text.splitn(2, '/').map(str::trim)).collect()
+            let (target, weight) = text.rsplit_once(" weight=").unzip();
+            let names =
+                ["provider", "model"].into_iter().zip(target.unwrap_or(&text).splitn(2, '/'));
+            tidy(names.chain(weight.map(|weight| ("weight", weight))).collect(), schema)
         }
         (Value::String(text), _) if schema["enum"].is_array() => text.trim().to_lowercase().into(),
         (Value::String(text), _) => text.trim().into(),

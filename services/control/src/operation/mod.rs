@@ -7,7 +7,7 @@ mod registry;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use proxium_gateway::address;
+use proxium_outbound::address;
 use proxium_store::{Credential, NewAuditEntry, Project, Role, Tenant};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -17,7 +17,7 @@ use url::Url;
 
 pub(crate) use arguments::Arguments;
 pub(crate) use expectation::{Expectation, fingerprint};
-pub(crate) use registry::{Descriptor, OPERATIONS, Performed, find};
+pub(crate) use registry::{Descriptor, OPERATIONS, Performed, find, schema_settings};
 
 use crate::Control;
 use crate::error::{Error, Result};
@@ -87,7 +87,7 @@ impl Access {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub(crate) enum Face {
+pub(crate) enum Interface {
     Console,
     Mcp,
     Api,
@@ -98,7 +98,7 @@ pub(crate) enum Face {
 pub(crate) struct Caller<'a> {
     pub(crate) control: &'a Control,
     pub(crate) who: &'a Credential,
-    pub(crate) face: Face,
+    pub(crate) interface: Interface,
     pub(crate) expects: Expectation<'a>,
 }
 
@@ -112,7 +112,9 @@ pub(crate) struct Context<'a> {
     /// All that the caller may see.
     pub(crate) projects: Vec<Project>,
     pub(crate) now: DateTime<Utc>,
-    pub(crate) face: Face,
+    pub(crate) interface: Interface,
+    /// The name that it was called by.
+    pub(crate) operation: &'static str,
     pub(crate) changes_every_project: bool,
     change: Option<(String, Value, Value)>,
     losses: Vec<String>,
@@ -125,7 +127,7 @@ impl Context<'_> {
     }
 
     /// Something that this change destroys on its way, as a sentence. The console asks before it goes ahead.
-    pub(crate) fn destroys(&mut self, loss: String) {
+    pub(crate) fn require_confirmation(&mut self, loss: String) {
         self.losses.push(loss);
     }
 
@@ -156,15 +158,6 @@ impl Context<'_> {
         Ok(url)
     }
 
-    /// For what processes of release 0.1.0 would misread or ignore.
-    pub(crate) fn needs_complete_upgrade(&self, feature: &str) -> Result<()> {
-        self.tenant.upgrade.is_past_first_release().then_some(()).ok_or_else(|| {
-            Error::Conflict(format!(
-                "{feature} needs the upgrade to be complete. Once no older process is left, the operator runs `proxium migrate --complete`"
-            ))
-        })
-    }
-
     /// By name or id. Another tenant's project is as unknown as one that does not exist.
     pub(crate) fn find_project(projects: &[Project], wanted: &str) -> Result<Project> {
         let wanted = wanted.to_lowercase();
@@ -180,13 +173,22 @@ impl Context<'_> {
 }
 
 impl<'a> Caller<'a> {
-    pub(crate) fn new(control: &'a Control, who: &'a Credential, face: Face) -> Self {
-        Self { control, who, face, expects: Expectation::default() }
+    pub(crate) fn new(control: &'a Control, who: &'a Credential, interface: Interface) -> Self {
+        Self { control, who, interface, expects: Expectation::default() }
     }
 
     pub(crate) async fn perform<O: Operation>(self, arguments: Arguments) -> Result<O::Output> {
+        self.perform_as::<O>(find(O::NAME)?, arguments).await
+    }
+
+    /// One type can stand behind several descriptors, as it does for savers with no operations of their own.
+    async fn perform_as<O: Operation>(
+        self,
+        descriptor: &'static Descriptor,
+        arguments: Arguments,
+    ) -> Result<O::Output> {
         O::ACCESS.check(self.who)?;
-        let mut arguments: Map<String, Value> = find(O::NAME)?.parameters.check(arguments)?;
+        let mut arguments: Map<String, Value> = descriptor.parameters.check(arguments)?;
         let wanted = arguments.shift_remove("project");
         if let Some(reason) = O::REFUSES_PROJECT.filter(|_| wanted.is_some()) {
             return Err(Error::invalid("project", format!("cannot be given: {reason}")));
@@ -201,7 +203,7 @@ impl<'a> Caller<'a> {
         }
         let mut tenant = self.control.store.tenant(self.who.org).await?;
         if writes {
-            tenant.take_turn().await?;
+            tenant.lock_organisation().await?;
         }
         let mut projects = tenant.projects().await?;
         projects.retain(|project| self.who.sees(project.id));
@@ -223,7 +225,8 @@ impl<'a> Caller<'a> {
             is_project_named: wanted.is_some(),
             projects,
             now: Utc::now(),
-            face: self.face,
+            interface: self.interface,
+            operation: descriptor.name,
             changes_every_project: false,
             change: None,
             losses: Vec::new(),
@@ -237,8 +240,8 @@ impl<'a> Caller<'a> {
             let project = Some(cx.project.name.as_str()).filter(|_| !O::ACCESS.organisation_wide);
             let entry = NewAuditEntry {
                 actor: &self.actor(),
-                face: self.face.into(),
-                operation: O::NAME,
+                face: self.interface.into(),
+                operation: descriptor.name,
                 project,
                 subject: &subject,
                 before,
@@ -260,7 +263,7 @@ impl<'a> Caller<'a> {
 
     fn actor(self) -> String {
         let member = self.who.email.as_deref().unwrap_or("first owner");
-        if self.face == Face::Console {
+        if self.interface == Interface::Console {
             member.to_owned()
         } else {
             format!("{member} ({})", self.who.token_name)

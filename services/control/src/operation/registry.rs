@@ -1,4 +1,4 @@
-//! Every operation, in a form that a face can list and call by name.
+//! Every operation, in a form that an interface can list and call by name.
 
 use std::pin::Pin;
 use std::sync::LazyLock;
@@ -21,7 +21,7 @@ pub(crate) struct Descriptor {
     pub(crate) takes_project: bool,
     pub(crate) parameters: Parameters,
     pub(crate) output_schema: Map<String, Value>,
-    pub(crate) perform: for<'a> fn(Caller<'a>, Arguments) -> Performing<'a>,
+    run: for<'a> fn(Caller<'a>, &'static Descriptor, Arguments) -> Performing<'a>,
 }
 
 #[derive(Debug)]
@@ -30,10 +30,30 @@ pub(crate) struct Performed {
     pub(crate) summary: String,
 }
 
+/// Some MCP clients do not follow references.
+pub(crate) fn schema_settings() -> SchemaSettings {
+    SchemaSettings::draft2020_12().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    })
+}
+
 impl Descriptor {
+    pub(crate) async fn perform(
+        &'static self,
+        caller: Caller<'_>,
+        arguments: Arguments,
+    ) -> Result<Performed> {
+        (self.run)(caller, self, arguments).await
+    }
+
+    /// The same operation under another name.
+    pub(crate) fn renamed(self, name: String, description: String) -> Self {
+        Self { name: name.leak(), description, ..self }
+    }
+
     pub(crate) fn of<O: Operation>() -> Self {
-        let settings = SchemaSettings::draft2020_12()
-            .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+        let settings = schema_settings();
         let object = |schema: schemars::Schema| {
             let mut object = schema.as_object().cloned().unwrap_or_default();
             object.shift_remove("title");
@@ -54,9 +74,9 @@ impl Descriptor {
             output_schema: object(
                 settings.for_serialize().into_generator().into_root_schema_for::<O::Output>(),
             ),
-            perform: |caller, arguments| {
+            run: |caller, descriptor, arguments| {
                 Box::pin(async move {
-                    let output = caller.perform::<O>(arguments).await?;
+                    let output = caller.perform_as::<O>(descriptor, arguments).await?;
                     Ok(Performed {
                         summary: O::summary(&output),
                         output: serde_json::to_value(output).map_err(Error::internal)?,

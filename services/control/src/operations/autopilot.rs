@@ -1,9 +1,9 @@
 //! The autopilot: its switch, and what each saver is doing.
 
 use proxium_engine::autopilot::{Mode, Settings};
-use proxium_engine::savers::AutopilotReport;
 use proxium_engine::units::BasisPoints;
 use proxium_pages::show::Dollars;
+use proxium_reports::AutopilotReport;
 use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -79,7 +79,6 @@ impl Operation for SetAutopilot {
     type Output = InForce<Settings>;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
-        cx.needs_complete_upgrade("the autopilot")?;
         let row = Row::read(&self.source, cx).await?;
         let after = self.applied_to(row.in_force());
         let in_force = row.change_to(after, cx).await?;

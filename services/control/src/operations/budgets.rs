@@ -89,7 +89,6 @@ impl Operation for SetBudget {
     type Output = Budget;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Budget> {
-        cx.needs_complete_upgrade("a shared budget")?;
         let payer = self.payer.id(cx).await?;
         let before = budget_of(payer, cx).await?;
         cx.tenant
@@ -102,7 +101,7 @@ impl Operation for SetBudget {
             .await?;
         let after = budget_of(payer, cx).await?.ok_or_else(|| not_found("budget", "scope"))?;
         if after.hard && after.spent_usd >= after.monthly_usd {
-            cx.destroys(format!(
+            cx.require_confirmation(format!(
                 "{} has spent {} this month, so its calls are refused at once.",
                 after.name,
                 after.spent_usd.dollars()

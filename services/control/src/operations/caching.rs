@@ -1,7 +1,8 @@
 //! Cache keeping: its settings, and the report on the prompt cache.
 
-use proxium_engine::warm::{CachingReport, Mode, Settings};
+use proxium_engine::warm::{Mode, Settings};
 use proxium_pages::show::Dollars;
+use proxium_reports::warm::CachingReport;
 use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

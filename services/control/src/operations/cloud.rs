@@ -2,7 +2,7 @@
 
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
-use proxium_gateway::{AwsKeys, ServiceAccount};
+use proxium_outbound::{AwsKeys, ServiceAccount};
 use proxium_store::ProviderConfig;
 use schemars::JsonSchema;
 use serde::Deserialize;

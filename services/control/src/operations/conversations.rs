@@ -82,7 +82,7 @@ pub(crate) struct ReadConversation {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Conversation {
-    /// Null if only pods of release 0.1.0 served it, during an upgrade.
+    /// Null if they were not recorded.
     pub(crate) totals: Option<ConversationTotals>,
     /// How many of its calls the request log has.
     pub(crate) logged_steps: i64,

@@ -105,7 +105,7 @@ impl Operation for CreateResetLink {
     async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
         let member = manageable(cx, self.id).await?;
         if member.has_password_link {
-            cx.destroys(format!(
+            cx.require_confirmation(format!(
                 "The link that {} was given earlier stops working.",
                 name_of(&member)
             ));
@@ -146,7 +146,7 @@ impl Operation for SetMemberRole {
             && (self.role < before.role
                 || self.projects.is_some_and(|projects| !projects.is_empty()))
         {
-            cx.destroys(format!(
+            cx.require_confirmation(format!(
                 "You give up the role {}, and cannot take it back yourself.",
                 before.role
             ));
@@ -154,7 +154,7 @@ impl Operation for SetMemberRole {
         for member in
             cx.tenant.members().await?.iter().filter(|member| ended_links.contains(&member.id))
         {
-            cx.destroys(format!(
+            cx.require_confirmation(format!(
                 "The link that {} was given stops working, so they need a new one.",
                 name_of(member)
             ));
@@ -209,14 +209,13 @@ async fn limit_to(
     if role == Role::Owner {
         return Err(Error::invalid("projects", "cannot be given for an owner, who has them all"));
     }
-    cx.needs_complete_upgrade("a role in some projects")?;
     let ids = names
         .iter()
         .map(|name| Ok(Context::find_project(&cx.projects, name)?.id.0))
         .collect::<Result<Vec<_>>>()?;
     cx.tenant.limit_member(member, Some(&ids)).await?;
     if cx.tenant.revoke_keys_of(member, &ids).await? > 0 {
-        cx.destroys("The keys that they own in other projects are revoked.".to_owned());
+        cx.require_confirmation("The keys that they own in other projects are revoked.".to_owned());
         cx.changes_every_project = true;
     }
     Ok(())

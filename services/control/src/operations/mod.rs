@@ -1,13 +1,14 @@
 //! Everything that the control plane can do.
 
 pub(crate) mod alerts;
+mod any_saver;
 pub(crate) mod audit;
 pub(crate) mod autopilot;
 pub(crate) mod budgets;
 pub(crate) mod caching;
 mod cloud;
 pub(crate) mod conversations;
-pub(crate) mod export;
+
 pub(crate) mod instruction;
 pub(crate) mod keys;
 pub(crate) mod members;
@@ -28,18 +29,14 @@ mod spreadsheet;
 pub(crate) mod sso;
 pub(crate) mod tokens;
 
-use std::collections::BTreeMap;
-
-use proxium_engine::ledger::{Counts, Scope};
-use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::operation::{Context, Descriptor};
+use crate::operation::Descriptor;
 
 pub(crate) fn all() -> Vec<Descriptor> {
-    vec![
+    let mut all = vec![
         Descriptor::of::<autopilot::ReadAutopilot>(),
         Descriptor::of::<autopilot::SetAutopilot>(),
         Descriptor::of::<proof::ReadProof>(),
@@ -54,7 +51,6 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<instruction::ReadInstruction>(),
         Descriptor::of::<overview::ReadOverview>(),
         Descriptor::of::<spend::ReadSpend>(),
-        Descriptor::of::<export::ExportReport>(),
         Descriptor::of::<requests::ListRequests>(),
         Descriptor::of::<conversations::ListConversations>(),
         Descriptor::of::<conversations::ReadConversation>(),
@@ -94,7 +90,9 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<tokens::CreateToken>(),
         Descriptor::of::<tokens::RevokeToken>(),
         Descriptor::of::<audit::ListAudit>(),
-    ]
+    ];
+    any_saver::add_missing(&mut all);
+    all
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -111,16 +109,6 @@ fn app(source: Option<&str>) -> Result<Option<String>> {
     named.map(|name| proxium_store::app_name(name).ok_or_else(invalid)).transpose()
 }
 
-/// The period's sums for each app of the project.
-async fn app_sums(cx: &mut Context<'_>, period: Period) -> Result<BTreeMap<String, Counts>> {
-    let mut sums: BTreeMap<String, Counts> = BTreeMap::new();
-    let project = std::slice::from_ref(&cx.project);
-    for rollup in cx.tenant.rollups(project, period, None, Some(Scope::App)).await? {
-        sums.entry(rollup.series.app).or_default().merge(&rollup.counts);
-    }
-    Ok(sums)
-}
-
 /// Every pod holds every project's settings in memory, so each kind has a cap.
 fn room_for_one_more(count: usize, cap: usize, argument: &str, things: &str) -> Result<()> {
     (count < cap).then_some(()).ok_or_else(|| {
@@ -129,7 +117,7 @@ fn room_for_one_more(count: usize, cap: usize, argument: &str, things: &str) -> 
 }
 
 fn check_globs(models: &[String]) -> Result<()> {
-    let compiled = proxium_gateway::compile_globs(models);
+    let compiled = proxium_backend::compile_globs(models);
     compiled.map(drop).map_err(|error| {
         Error::invalid("models", format!("must be globs such as `claude-*`: {error}"))
     })

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, Utc};
-use proxium_engine::ledger::{Counts, Coverage, Metric, Scope};
+use proxium_engine::ledger::{Counts, Metric, Scope};
 use proxium_engine::savers::{self, plan, prune, warm};
 use proxium_pages::show::{Count, Dollars};
+use proxium_reports::Coverage;
 use proxium_store::{Period, ProjectId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::selection::When;
 use crate::error::Result;
-use crate::operation::{Access, Context, Face, Operation};
+use crate::operation::{Access, Context, Interface, Operation};
 
 /// Read spend and net savings for every project that the token can see, and their sum over time.
 #[derive(Deserialize, JsonSchema)]
@@ -63,9 +64,7 @@ pub(crate) struct Figures {
     pub(crate) spend_usd: Option<f64>,
     #[serde(flatten)]
     pub(crate) coverage: Coverage,
-    /// Plan reuse's alone. It overstates the saving: it leaves out the injection and cache rewrites.
-    pub(crate) net_usd: Option<f64>,
-    /// The sum of the next three.
+    /// Of all savers.
     pub(crate) net_all_in_usd: Option<f64>,
     pub(crate) plan_reuse_net_all_in_usd: Option<f64>,
     pub(crate) pruning_net_all_in_usd: Option<f64>,
@@ -79,7 +78,7 @@ impl From<Counts> for Figures {
             skips: counts.get(plan::Metric::Skips),
             spend_usd: counts.usd(counts.money(Metric::Spend)),
             coverage: (&counts).into(),
-            net_usd: counts.usd(plan::net(&counts)),
+
             net_all_in_usd: counts.usd(savers::net_all_in(&counts)),
             plan_reuse_net_all_in_usd: counts.usd(plan::net_all_in(&counts)),
             pruning_net_all_in_usd: counts.usd(prune::net_all_in(&counts)),
@@ -108,8 +107,11 @@ impl Operation for ReadOverview {
             figures: by_project.remove(&project.id).unwrap_or_default().into(),
         });
         // An agent pays for every token that it reads.
-        match self.series.unwrap_or(if cx.face == Face::Mcp { Points::Active } else { Points::All })
-        {
+        match self.series.unwrap_or(if cx.interface == Interface::Mcp {
+            Points::Active
+        } else {
+            Points::All
+        }) {
             Points::All => {}
             Points::Active => series.retain(|_, counts| counts.get(Metric::Requests) > 0),
             Points::None => series.clear(),

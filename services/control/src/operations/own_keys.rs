@@ -27,7 +27,6 @@ impl Operation for SetPersonalKeys {
     type Output = PersonalKeys;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<PersonalKeys> {
-        cx.needs_complete_upgrade("a personal key")?;
         let before = std::mem::replace(&mut cx.project.personal_keys, self.allowed);
         cx.tenant.update_project(&cx.project).await?;
         cx.changed("personal keys", json!({"allowed": before}), json!({"allowed": self.allowed}));
@@ -68,7 +67,10 @@ impl Operation for CreateOwnKey {
             return keys::create(email.chars().take(64).collect(), &limits, cx).await;
         };
         let key = cx.tenant.replace_key(&cx.project, own.id).await?;
-        cx.destroys(format!("Your key {}, which ends in {}, stops working.", own.name, own.hint));
+        cx.require_confirmation(format!(
+            "Your key {}, which ends in {}, stops working.",
+            own.name, own.hint
+        ));
         cx.changed(&own.name, json!({"hint": own.hint}), json!({"hint": key[key.len() - 4..]}));
         Ok(NewKey { id: own.id, name: own.name, key })
     }

@@ -2,10 +2,11 @@
 
 use std::num::NonZeroU32;
 
-use proxium_engine::ledger::settings_for;
-use proxium_engine::plan::{Mode, Pair, PlanReport, Settings};
+use proxium_engine::plan::{Mode, Pair, Settings};
+use proxium_engine::savers::{SaverSettings, row_for};
 use proxium_engine::units::BasisPoints;
 use proxium_pages::show::Dollars;
+use proxium_reports::plan::PlanReport;
 use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -57,14 +58,13 @@ impl Operation for ReadPlanReuse {
     fn summary(report: &Report) -> String {
         let totals = &report.figures.totals;
         let figures = format!(
-            "Project {}, {}: {} skips with {} regrets, and {} matches in {} samples. Net {}; net, all in {}.{}",
+            "Project {}, {}: {} skips with {} regrets, and {} matches in {} samples. Net, all in: {}.{}",
             report.project,
             report.period,
             totals.skips,
             totals.regrets,
             totals.matches,
             totals.samples,
-            totals.net.usd.dollars(),
             totals.net_all_in.usd.dollars(),
             totals.coverage.in_words(),
         );
@@ -149,10 +149,11 @@ impl Operation for SetPlanReuse {
         let after = self.applied_to(row.in_force());
         let in_force = row.change_to(after, cx).await?;
         cx.tenant.delete_unwanted_steps(&cx.project).await?;
-        let rows = cx.tenant.settings::<Settings>(&cx.project).await?;
+        let rows = cx.tenant.settings::<Settings>(&cx.project, Settings::NAME).await?;
         let mut apps_reset = Vec::new();
         for app in cx.tenant.apps(&cx.project, None).await?.into_keys() {
-            if settings_for(&rows, &app).style() != settings_for(&rows_before, &app).style()
+            let style = |rows| row_for::<Settings>(rows, &app).copied().unwrap_or_default().style();
+            if style(&rows) != style(&rows_before)
                 && cx.tenant.reset_gates(&cx.project, Some(&app), None).await? > 0
             {
                 apps_reset.push(app);
@@ -160,10 +161,10 @@ impl Operation for SetPlanReuse {
         }
         match &apps_reset[..] {
             [] => {}
-            [app] => {
-                cx.destroys(format!("This resets the gates of {app}, with all their samples."))
-            }
-            apps => cx.destroys(format!(
+            [app] => cx.require_confirmation(format!(
+                "This resets the gates of {app}, with all their samples."
+            )),
+            apps => cx.require_confirmation(format!(
                 "This resets the gates of {} apps, with all their samples.",
                 apps.len()
             )),

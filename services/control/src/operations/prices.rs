@@ -121,7 +121,7 @@ async fn check_other_projects(model: &str, price: Price, cx: &mut Context<'_>) -
         room_for_one_more(others.len(), MAX_PRICES, "everywhere", "prices in a project")?;
     }
     if !differing.is_empty() {
-        cx.destroys(format!(
+        cx.require_confirmation(format!(
             "This replaces the price that {model} has in: {}.",
             differing.join(", ")
         ));

@@ -154,7 +154,9 @@ impl Operation for DeleteProject {
         let left_without =
             members.iter().filter(|member| member.projects == Some(vec![name.clone()])).count();
         if left_without > 0 {
-            cx.destroys(format!("Members who will have no project left: {left_without}."));
+            cx.require_confirmation(format!(
+                "Members who will have no project left: {left_without}."
+            ));
         }
         cx.tenant.delete_project(&cx.project).await?;
         cx.changed(&name, json!({"name": name}), ());

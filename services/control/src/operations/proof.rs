@@ -2,10 +2,11 @@
 
 use chrono::{DateTime, Utc};
 use proxium_engine::holdout::Settings;
-use proxium_engine::ledger::SettingsRow;
 use proxium_engine::proof::{MIN_UNITS, Proof, Saving, Verdict, add_sums};
+use proxium_engine::savers::{EVERY_APP, SaverSettings};
 use proxium_engine::units::BasisPoints;
 use proxium_pages::show::{Count, Percent, Share};
+use proxium_reports::SettingsRow;
 use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -65,7 +66,7 @@ impl Operation for ReadProof {
         Ok(Measured {
             project: cx.project.name.clone(),
             period,
-            settings: SettingsRow::list(&settings.holdout),
+            settings: SettingsRow::list(&settings),
             proof: Proof::new(&so_far),
             series,
         })
@@ -150,7 +151,6 @@ impl Operation for SetHoldout {
     type Output = InForce<Settings>;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
-        cx.needs_complete_upgrade("a holdout")?;
         let inherits = self.inherit == Some(true);
         if inherits && self.share_bp.is_some() {
             return Err(Error::invalid("inherit", "cannot be given beside a share"));
@@ -159,8 +159,10 @@ impl Operation for SetHoldout {
         let after = Settings { share_bp: BasisPoints(self.share_bp.unwrap_or(0)) };
         let in_force = row.change_to((!inherits).then_some(after), cx).await?;
         // Pods look up a session's arm only in projects that have a row, and earlier sessions keep theirs.
-        if cx.tenant.settings::<Settings>(&cx.project).await?.is_empty() {
-            cx.tenant.set_settings(&cx.project, "*", Some(Settings::default())).await?;
+        if cx.tenant.settings::<Settings>(&cx.project, Settings::NAME).await?.is_empty() {
+            cx.tenant
+                .set_settings(&cx.project, Settings::NAME, EVERY_APP, Some(Settings::default()))
+                .await?;
         }
         Ok(in_force)
     }

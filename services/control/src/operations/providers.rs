@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
-use proxium_gateway::address;
-use proxium_store::{Provider, ProviderConfig};
+use proxium_outbound::address;
+use proxium_store::{Provider, ProviderConfig, ProviderHealth};
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ use url::Url;
 
 use super::cloud::{self, CloudArguments};
 use super::prices::ModelPrice;
-use super::routes::Route;
+use super::routes::{CheckedRoute, Route};
 use super::{Removed, check_globs, not_found, room_for_one_more};
 use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
@@ -26,9 +26,16 @@ pub(crate) struct ListProviders {}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Providers {
-    pub(crate) providers: Vec<Provider>,
-    pub(crate) routes: Vec<Route>,
+    pub(crate) providers: Vec<ListedProvider>,
+    pub(crate) routes: Vec<CheckedRoute>,
     pub(crate) prices: Vec<ModelPrice>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct ListedProvider {
+    #[serde(flatten)]
+    pub(crate) provider: Provider,
+    pub(crate) health: ProviderHealth,
 }
 
 impl Operation for ListProviders {
@@ -37,28 +44,24 @@ impl Operation for ListProviders {
     type Output = Providers;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Providers> {
-        Ok(Providers {
-            providers: cx.tenant.providers(&cx.project).await?,
-            routes: cx
-                .tenant
-                .routes(&cx.project)
-                .await?
-                .into_iter()
-                .map(|(name, targets)| Route { name, targets })
-                .collect(),
-            prices: cx
-                .tenant
-                .prices(&cx.project)
-                .await?
-                .into_iter()
-                .map(|(model, price)| ModelPrice::new(model, &price))
-                .collect(),
-        })
+        let providers = cx.tenant.providers(&cx.project).await?;
+        let routes = cx.tenant.routes(&cx.project).await?.into_iter();
+        let routes = routes
+            .map(|(name, targets)| Route { name, targets }.checked_against(&providers))
+            .collect();
+        let mut health = cx.tenant.provider_health(&cx.project, cx.now).await?;
+        let providers = providers.into_iter().map(|provider| ListedProvider {
+            health: health.remove(&provider.name).unwrap_or_default(),
+            provider,
+        });
+        let prices = cx.tenant.prices(&cx.project).await?.into_iter();
+        let prices = prices.map(|(model, price)| ModelPrice::new(model, &price));
+        Ok(Providers { providers: providers.collect(), routes, prices: prices.collect() })
     }
 
     fn summary(list: &Providers) -> String {
         let names: Vec<&str> =
-            list.providers.iter().map(|provider| provider.name.as_str()).collect();
+            list.providers.iter().map(|listed| listed.provider.name.as_str()).collect();
         format!(
             "Providers: {}. Routes: {}. Own prices: {}.",
             names.join(", "),
@@ -131,8 +134,7 @@ impl Operation for SetProvider {
         check_globs(&models)?;
         self.formats.dedup();
         let host = url.host_str().unwrap_or_default();
-        let of_cloud = Profile::of_cloud_host(host, self.formats == [Format::Messages])
-            .filter(|_| cx.tenant.upgrade.is_past_first_release());
+        let of_cloud = Profile::of_cloud_host(host, self.formats == [Format::Messages]);
         let of_host = of_cloud.unwrap_or(Profile::of_host(host));
         let model_map = self.model_map.or(old.map(|old| old.model_map.clone())).unwrap_or_default();
         if model_map.iter().any(|(asked, sent)| {
@@ -149,7 +151,9 @@ impl Operation for SetProvider {
             && !keeps_passthrough
             && old.is_some_and(|old| old.passthrough)
         {
-            cx.destroys(format!("Agents' own credentials no longer pass through to {name}."));
+            cx.require_confirmation(format!(
+                "Agents' own credentials no longer pass through to {name}."
+            ));
         }
         let mut config = ProviderConfig {
             model_map: model_map
@@ -167,9 +171,7 @@ impl Operation for SetProvider {
             base_url,
             ..ProviderConfig::default()
         };
-        if config.profile.is_cloud() || !config.model_map.is_empty() {
-            cx.needs_complete_upgrade("a cloud's profile or a model map")?;
-        }
+
         let kept =
             same_place.filter(|old| cloud::keeps_credential(old.config.profile, config.profile));
         let api_key =
@@ -177,7 +179,7 @@ impl Operation for SetProvider {
         let has_api_key =
             api_key.as_ref().map_or(kept.is_some_and(|old| old.has_api_key), |key| !key.is_empty());
         if !has_api_key && before.as_ref().is_some_and(|old| old.has_api_key) {
-            cx.destroys(format!("This removes the stored key of {name}."));
+            cx.require_confirmation(format!("This removes the stored key of {name}."));
         }
         let position = self.position.or(before.as_ref().map(|old| old.position)).unwrap_or(1);
         let position = position.min(others.len() as u16 + 1);

@@ -2,8 +2,9 @@
 
 use std::num::NonZeroU32;
 
-use proxium_engine::prune::{Mode, PruneReport, Settings};
+use proxium_engine::prune::{Mode, Settings};
 use proxium_pages::show::Dollars;
+use proxium_reports::prune::PruneReport;
 use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -114,14 +114,17 @@ async fn total_from_sums(
     period: Period,
     filter: &RequestFilter<'_>,
 ) -> Result<i64> {
-    let counted = match filter.outcome {
-        None => Metric::Requests,
-        Some(RequestOutcome::Skipped) => Metric::SkipReplies,
-        Some(RequestOutcome::Failed) => Metric::Errors,
+    let counted: &[Metric] = match filter.outcome {
+        None => &[Metric::Requests, Metric::FailedAttempts],
+        Some(RequestOutcome::Skipped) => &[Metric::SkipReplies],
+        Some(RequestOutcome::Failed) => &[Metric::Errors, Metric::FailedAttempts],
     };
     let rollups = cx
         .tenant
         .rollups(std::slice::from_ref(&cx.project), period, filter.source, Some(Scope::App))
         .await?;
-    Ok(rollups.iter().map(|rollup| rollup.counts.get(counted)).sum())
+    Ok(rollups
+        .iter()
+        .flat_map(|rollup| counted.iter().map(|metric| rollup.counts.get(*metric)))
+        .sum())
 }

@@ -1,7 +1,8 @@
 //! Routes and tiers.
 
 use proxium_engine::Profile;
-use proxium_store::{Provider, Target};
+use proxium_engine::model::{Capabilities, Family};
+use proxium_store::{Provider, RouteTarget};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -13,20 +14,29 @@ use crate::operation::{Access, Context, Operation};
 const MAX_ROUTES: usize = 1000;
 
 /// Make a model name stand for providers' models, in order of fallback. The next target is tried after a
-/// connection error, a 429 or a 5xx. A tier is a route named for a class of model, such as `fast` or `smart`.
+/// connection error, a 429, a 5xx or an error before any output, and one that keeps failing is passed over for a while.
+/// A tier is a route named for a class of model, such as `fast` or `smart`.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SetRoute {
     /// The model name that agents ask for.
     #[schemars(length(min = 1, max = 128))]
     name: String,
     #[schemars(length(min = 1, max = 10))]
-    targets: Vec<Target>,
+    targets: Vec<RouteTarget>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Route {
     pub(crate) name: String,
-    pub(crate) targets: Vec<Target>,
+    pub(crate) targets: Vec<RouteTarget>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct CheckedRoute {
+    #[serde(flatten)]
+    pub(crate) route: Route,
+    /// What may go wrong when a call falls back.
+    pub(crate) warnings: Vec<String>,
 }
 
 /// Other servers may take calls with no credential.
@@ -40,11 +50,40 @@ fn needs_a_key(provider: &Provider) -> bool {
 }
 
 impl Route {
+    pub(super) fn checked_against(self, providers: &[Provider]) -> CheckedRoute {
+        let without_a_key = self.fallbacks_without_a_key(providers).into_iter();
+        let mut warnings: Vec<String> = without_a_key
+            .map(|provider| {
+                format!(
+                    "{} gets no credential, since an agent's own never goes to a fallback.",
+                    provider.name
+                )
+            })
+            .collect();
+        if self.moves_signed_thinking(providers) {
+            warnings.push(
+                "A conversation that moves between Anthropic and a cloud loses its earlier thinking, unless the two accounts are linked."
+                    .to_owned(),
+            );
+        }
+        CheckedRoute { route: self, warnings }
+    }
+
+    /// Whether it spans Anthropic and a cloud, for a model that checks who signed its thinking.
+    fn moves_signed_thinking(&self, providers: &[Provider]) -> bool {
+        let signing = self.targets.iter().filter(|target| {
+            let model = Capabilities::of(&target.model);
+            model.family == Family::Claude && model.checks_signatures
+        });
+        let used = signing.filter_map(|target| {
+            providers.iter().find(|provider| provider.name == target.provider)
+        });
+        let profiles: Vec<Profile> = used.map(|provider| provider.config.profile).collect();
+        profiles.contains(&Profile::Anthropic) && profiles.iter().any(|profile| profile.is_cloud())
+    }
+
     /// The targets that are never the first for any format, and so get no credential at all.
-    pub(crate) fn fallbacks_without_a_key<'a>(
-        &self,
-        providers: &'a [Provider],
-    ) -> Vec<&'a Provider> {
+    fn fallbacks_without_a_key<'a>(&self, providers: &'a [Provider]) -> Vec<&'a Provider> {
         let targets: Vec<&Provider> = self
             .targets
             .iter()
@@ -63,16 +102,20 @@ impl Route {
     }
 
     pub(crate) fn targets_in_words(&self) -> Vec<String> {
-        self.targets.iter().map(|target| format!("{}/{}", target.provider, target.model)).collect()
+        let in_words = |RouteTarget { provider, model, weight }: &RouteTarget| match weight {
+            Some(weight) => format!("{provider}/{model} weight={weight}"),
+            None => format!("{provider}/{model}"),
+        };
+        self.targets.iter().map(in_words).collect()
     }
 }
 
 impl Operation for SetRoute {
     const NAME: &'static str = "set_route";
     const ACCESS: Access = Access::REPLACE;
-    type Output = Route;
+    type Output = CheckedRoute;
 
-    async fn run(mut self, cx: &mut Context<'_>) -> Result<Route> {
+    async fn run(mut self, cx: &mut Context<'_>) -> Result<CheckedRoute> {
         let stored = cx.tenant.providers(&cx.project).await?;
         let providers: Vec<String> = stored.iter().map(|provider| provider.name.clone()).collect();
         for target in &mut self.targets {
@@ -104,11 +147,13 @@ impl Operation for SetRoute {
         room_for_one_more(others.len(), MAX_ROUTES, "name", "routes")?;
         cx.tenant.set_route(&cx.project, &route.name, &route.targets).await?;
         cx.changed(&route.name, before, &route);
-        Ok(route)
+        Ok(route.checked_against(&stored))
     }
 
-    fn summary(route: &Route) -> String {
-        format!("Route {} goes to {}.", route.name, route.targets_in_words().join(", then "))
+    fn summary(CheckedRoute { route, warnings }: &CheckedRoute) -> String {
+        let summary =
+            format!("Route {} goes to {}.", route.name, route.targets_in_words().join(", then "));
+        warnings.iter().fold(summary, |summary, warning| summary + " " + warning)
     }
 }
 

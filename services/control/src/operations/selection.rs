@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, NaiveDate, Utc};
-use proxium_engine::ledger::{Controls, Counts, Series};
-use proxium_engine::savers::Reports;
+use proxium_engine::ledger::{Counts, Series};
+use proxium_reports::{Controls, Reports};
 use proxium_store::{Period, Window};
 use schemars::JsonSchema;
 use serde::Deserialize;

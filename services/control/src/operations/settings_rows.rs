@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use proxium_engine::ledger::settings_for;
-use proxium_engine::savers::SaverSettings;
+use proxium_engine::savers::{SaverSettings, row_for};
 use proxium_store::MAX_APPS;
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -36,6 +36,7 @@ impl Switch {
 
 /// A row that is about to change.
 pub(super) struct Row<S> {
+    kind: &'static str,
     source: String,
     pub(super) all: BTreeMap<String, S>,
 }
@@ -54,7 +55,17 @@ pub(crate) struct InForce<S> {
 
 impl<S: SaverSettings> Row<S> {
     pub(super) async fn read(source: &str, cx: &mut Context<'_>) -> Result<Self> {
-        let all = cx.tenant.settings(&cx.project).await?;
+        Self::read_kind(S::NAME, source, cx).await
+    }
+}
+
+impl<S: Clone + Default + Serialize + DeserializeOwned> Row<S> {
+    pub(super) async fn read_kind(
+        kind: &'static str,
+        source: &str,
+        cx: &mut Context<'_>,
+    ) -> Result<Self> {
+        let all = cx.tenant.settings(&cx.project, kind).await?;
         let source = app(Some(source))?.unwrap_or_else(|| "*".to_owned());
         room_for_one_more(
             all.keys().filter(|row| **row != source).count(),
@@ -62,12 +73,12 @@ impl<S: SaverSettings> Row<S> {
             "source",
             "rows",
         )?;
-        Ok(Self { source, all })
+        Ok(Self { kind, source, all })
     }
 
     /// Its own settings, or those that it inherits.
     pub(super) fn in_force(&self) -> S {
-        settings_for(&self.all, &self.source)
+        row_for(&self.all, &self.source).cloned().unwrap_or_default()
     }
 
     /// `None` removes the row.
@@ -76,15 +87,18 @@ impl<S: SaverSettings> Row<S> {
         after: Option<S>,
         cx: &mut Context<'_>,
     ) -> Result<InForce<S>> {
-        cx.tenant.set_settings(&cx.project, &self.source, after).await?;
+        cx.tenant.set_settings(&cx.project, self.kind, &self.source, after.clone()).await?;
         let was = json!(self.in_force());
         let before = self.all.remove(&self.source);
-        cx.changed(&self.source, before, after);
-        let settings = after.unwrap_or_else(|| settings_for(&self.all, &self.source));
+        cx.changed(&self.source, &before, &after);
+        let settings = after.clone().unwrap_or_else(|| self.in_force());
         if after.is_none()
-            && before.is_some_and(|before| without_mode(before) != without_mode(settings))
+            && before.is_some_and(|before| without_mode(before) != without_mode(&settings))
         {
-            cx.destroys(format!("This erases the settings that {} has of its own.", self.source));
+            cx.require_confirmation(format!(
+                "This erases the settings that {} has of its own.",
+                self.source
+            ));
         }
         let keeps_its_mode = was != json!(settings)
             && was["mode"].is_string()

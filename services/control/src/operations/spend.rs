@@ -26,7 +26,7 @@ const FIGURES: [&str; 6] = [
 ];
 
 /// Read spend and the net saving, in any groups. With no `project`, it covers all that the token can see.
-/// The model, key and person of calls that release 0.1.0 served read `not recorded`.
+/// Where the model, key and person of old calls are unknown, they read `not recorded`.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadSpend {
     #[serde(flatten)]

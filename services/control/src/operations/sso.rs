@@ -82,7 +82,6 @@ impl Operation for SetSso {
     type Output = Sso;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Sso> {
-        cx.needs_complete_upgrade("single sign-on")?;
         let issuer = cx.outbound_url("issuer", &self.issuer)?;
         if issuer.query().is_some()
             || (issuer.scheme() != "https" && !cx.control.options.allow_private_upstreams)
@@ -118,7 +117,9 @@ impl Operation for SetSso {
         }
         if config.required && !old.required {
             cx.tenant.end_other_sessions(cx.who.token).await?;
-            cx.destroys("Everyone else is signed out, and passwords stop working.".to_owned());
+            cx.require_confirmation(
+                "Everyone else is signed out, and passwords stop working.".to_owned(),
+            );
         }
         let mut after = json!(config);
         if has_new_secret {

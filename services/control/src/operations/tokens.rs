@@ -119,7 +119,7 @@ impl Operation for RevokeToken {
         manageable(cx, before.member_id).await?;
         cx.tenant.revoke_token(self.id).await?;
         for made in tokens.iter().filter(|token| token.made_by_token == Some(self.id)) {
-            cx.destroys(format!("The token {}, which it made, ends too.", made.name));
+            cx.require_confirmation(format!("The token {}, which it made, ends too.", made.name));
         }
         cx.changed(&before.name, before, ());
         Ok(Removed { removed: before.name.clone() })

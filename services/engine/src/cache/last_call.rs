@@ -25,7 +25,7 @@ pub(crate) struct LastCall {
     pub(crate) first: bool,
     /// This call or an earlier one did.
     pub(crate) has_used_cache: bool,
-    /// Absent in the entries of release 0.1.0.
+    /// Absent in entries of journal format 1.
     pub(crate) prefix: Option<Prefix>,
     /// When a ping last renewed its cache, if one has.
     #[serde(skip)]

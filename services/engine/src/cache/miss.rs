@@ -2,7 +2,7 @@
 
 use strum::{Display, VariantArray};
 
-use super::{Editor, PromptCache};
+use super::PromptCache;
 use crate::ledger::Price;
 use crate::units::Money;
 use crate::wire::{Format, Usage};
@@ -64,8 +64,7 @@ impl PromptCache {
         }
         // However small it is, since the savers are charged just this.
         let charged = |price: Price| {
-            [Editor::PlanReuse, Editor::Pruning]
-                .map(|editor| self.rewrite_cost(editor, usage, &price))
+            self.rewrites.keys().map(move |editor| self.rewrite_cost(*editor, usage, &price))
         };
         Some(Miss {
             cause: Cause::ProxiumEdit,

@@ -23,17 +23,14 @@ use crate::ledger::Price;
 use crate::units::Money;
 use crate::wire::{Format, Request, Usage};
 
-/// Who changes a request. Where several lose the same tokens, the first in this order is charged for them.
+/// A saver that changes a request, by its place among the savers. Where several lose the same tokens, the
+/// first is charged for them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Editor {
-    /// Repairs are in plan reuse's ledger too.
-    PlanReuse,
-    Pruning,
-}
+pub(crate) struct Editor(pub(crate) u8);
 
 /// The cache as one request finds it, and what Proxium's edits of that request lose of it.
 #[derive(Debug)]
-pub(crate) struct PromptCache {
+pub struct PromptCache {
     pub(crate) last_call: Option<LastCall>,
     pub(crate) prefix: Prefix,
     pub(crate) reusable: Reusable,

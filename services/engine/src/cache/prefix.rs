@@ -59,7 +59,8 @@ impl Prefix {
         let tools: Vec<&str> = request.tool_texts().collect();
         let system: Vec<&str> = request.system_texts().collect();
         Self {
-            provider: hash([destination.provider]),
+            // Stored hashes cover the slash of a target's name.
+            provider: hash([format!("{}/", destination.provider).as_str()]),
             credential: destination.credential,
             model: hash([destination.model]),
             preamble_chars: tools.iter().chain(&system).map(|text| text.len()).sum(),

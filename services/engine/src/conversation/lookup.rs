@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::Entry;
 use crate::cache::Activity;
 use crate::keys::{Key, Keyer, is_counter};
+use crate::savers::plan::{self, PlanReuse};
+use crate::savers::warm::CacheKeeping;
 use crate::wire::{Request, Turn};
 
 /// How many answers back to look when the newest ones left no entry.
@@ -60,7 +62,7 @@ impl Lookup {
 
     /// Looks further back if none of the recent answers has an entry. Returns whether there is more to look for.
     pub fn deepen(&mut self, request: &Request<'_>, recall: &Recall) -> bool {
-        if recall.unreadable || recall.newest(self).is_some() {
+        if recall.newest(self).is_some() {
             return false;
         }
         let older =
@@ -72,8 +74,10 @@ impl Lookup {
 
     /// A conversation that keeps its plans needs the entry of every answer. Returns whether this is one.
     pub fn widen(&mut self, request: &Request<'_>, recall: &Recall) -> bool {
-        let keeps_plans =
-            recall.newest(self).is_some_and(|(_, entry)| entry.conversation.plan.keeps_plans());
+        let keeps_plans = recall
+            .newest(self)
+            .and_then(|(_, entry)| entry.conversation.states.get::<PlanReuse>())
+            .is_some_and(plan::State::keeps_plans);
         if keeps_plans {
             self.restore_where(request, |turn| {
                 !turn.calls.is_empty() && turn.skipped_call().is_none()
@@ -107,7 +111,10 @@ pub struct Recall {
     pub entries: HashMap<Key, Arc<Entry>>,
     /// For answers that were followed before: whether by a skip. A retry gets the same decision.
     pub followed_by_skip: HashMap<Key, bool>,
+    /// The journal did not answer, so entries may be missing.
     pub unreadable: bool,
+    /// How many rows were there, and could not be decrypted or parsed.
+    pub damaged_rows: usize,
     /// Of the conversation that [`Self::may_have_been_pinged`] names.
     pub activity: Activity,
 }
@@ -116,8 +123,8 @@ impl Recall {
     /// The request's conversation, if it has paused for long enough that a pod may have pinged it.
     pub fn may_have_been_pinged(&self, lookup: &Lookup, now_ms: i64) -> Option<u128> {
         let conversation = &self.newest(lookup)?.1.conversation;
-        conversation
-            .warm
+        let state = conversation.states.get::<CacheKeeping>()?;
+        state
             .may_have_been_pinged(conversation.last_call.as_ref()?, now_ms)
             .then_some(conversation.id)
     }

@@ -18,11 +18,11 @@ pub use self::state_rows::{MAX_CHAIN_ROWS, StateRow};
 use self::stored::Stored;
 use crate::cache::LastCall;
 pub use crate::keys::Key;
+use crate::savers::States;
 use crate::savers::holdout::Unit;
 use crate::savers::plan::{self, CallPlan};
-use crate::savers::prune::{self, MarkLine};
-use crate::savers::{Saver, warm};
-use crate::wire::CutArgument;
+use crate::savers::prune::{MarkLine, Pruning};
+use crate::wire::{CutArgument, label};
 
 /// For this long, the same request again is a retry. Later it is a rewind or a fork, and its gate decides anew.
 pub const RETRY_WINDOW: Duration = Duration::from_secs(15 * 60);
@@ -31,7 +31,7 @@ pub const KEPT_DAYS: i32 = 30;
 /// The most stored bytes that one lookup reads. Keys that come later go without their entries.
 pub const MAX_RECALLED_BYTES: usize = 16 << 20;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Entry {
     pub conversation: Conversation,
@@ -48,22 +48,21 @@ pub struct Entry {
 impl Entry {
     /// Two answers with the same key and other plans make that key ambiguous.
     pub fn plans_digest(&self) -> i64 {
-        Key::of([serde_json::to_vec(&self.plans).unwrap_or_default().as_slice()]).0 as i64
+        Key::of([state_rows::json(&self.plans).as_slice()]).0 as i64
     }
 
     /// Roughly the bytes that it takes up in memory.
     pub fn weight(&self) -> usize {
-        let skips = self.conversation.plan.unjudged_skips.len() * 500;
         let plans: usize =
             self.plans.iter().flat_map(|plan| &plan.entries).map(plan::Entry::weight).sum();
         let restored: usize = self.restore.iter().map(|cut| cut.value.len()).sum();
         let pending = self.pending.as_ref().map_or(0, |row| row.bytes.len());
-        700 + skips + plans + restored + pending + self.conversation.prune.weight()
+        700 + plans + restored + pending + self.conversation.states.weight()
     }
 
     /// The conversation's marks so far.
     pub fn marks(&self, app: &str) -> Vec<MarkLine> {
-        self.conversation.prune.marks(app)
+        self.conversation.states.get::<Pruning>().map(|state| state.marks(app)).unwrap_or_default()
     }
 
     pub fn without_plans(self) -> Self {
@@ -72,24 +71,22 @@ impl Entry {
 }
 
 /// What Proxium must keep doing to a conversation so that the provider's view only grows.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
 pub struct Conversation {
     pub id: u128,
     /// The route target that holds its prompt cache.
-    pub target: String,
+    pub(crate) target: String,
     /// The provider has, at some time, seen something other than what the agent sent.
     pub(crate) edited: bool,
     pub(crate) last_call: Option<LastCall>,
     pub(crate) repairs: Repairs,
-    pub(crate) plan: plan::State,
-    pub(crate) prune: prune::State,
-    pub(crate) warm: warm::State,
+    pub(crate) states: States,
     /// Present if it is in an arm of the holdout.
     pub(crate) unit: Option<Unit>,
     /// Present under the autopilot: the savers that were past their loss cap when it began.
-    pub(crate) paused: Option<Vec<Saver>>,
-    /// Where `prune` is stored, if it is stored apart.
+    pub(crate) paused: Option<Vec<String>>,
+    /// Where the pruning state is stored, if it is stored apart.
     log: Option<LogPosition>,
 }
 
@@ -108,27 +105,16 @@ impl Conversation {
         Self { id, ..Self::default() }
     }
 
-    /// Whether the saver has changed what the provider sees, and so must go on.
-    pub(crate) fn depends_on(&self, saver: Saver) -> bool {
-        match saver {
-            Saver::PlanReuse => self.plan.injection.is_some(),
-            Saver::Pruning => !self.prune.is_unused(),
-            Saver::Caching => false,
-        }
+    /// Whether this provider and model answered the last call, and so hold the prompt cache.
+    pub fn is_with(&self, provider: &str, model: &str) -> bool {
+        self.target == target_name(provider, model)
     }
 
-    /// Field by field, since that state is most of what a clone would copy.
-    fn without_pruning_state(&self) -> Self {
-        Self {
-            prune: prune::State::default(),
-            log: None,
-            target: self.target.clone(),
-            last_call: self.last_call.clone(),
-            repairs: self.repairs.clone(),
-            plan: self.plan.clone(),
-            warm: self.warm.clone(),
-            paused: self.paused.clone(),
-            ..*self
-        }
+    pub(crate) fn move_to(&mut self, provider: &str, model: &str) {
+        self.target = target_name(provider, model);
     }
+}
+
+fn target_name(provider: &str, model: &str) -> String {
+    format!("{provider}/{}", label(model))
 }

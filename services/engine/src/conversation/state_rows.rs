@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{CallPlan, Conversation, CutArgument, Entry, Key};
 use crate::ledger::Price;
-use crate::savers::prune::{Delta, State};
+use crate::savers::prune::{Delta, Pruning, State};
+use crate::savers::{SaverState, States};
 
 /// The most rows that one state is read from.
 pub const MAX_CHAIN_ROWS: usize = 1024;
@@ -47,27 +48,33 @@ struct Row {
     delta: Delta,
 }
 
-fn json(value: &impl Serialize) -> Vec<u8> {
-    serde_json::to_vec(value).unwrap_or_default()
+pub(super) fn json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("a journal's maps have only text as keys")
 }
 
 impl StateRow {
     /// The row that these stored bytes are a delta from.
     pub fn base_in(bytes: &[u8]) -> Option<Key> {
-        serde_json::from_slice::<Row>(bytes).ok()?.base
+        #[derive(Deserialize)]
+        struct Link {
+            base: Option<Key>,
+        }
+        serde_json::from_slice::<Link>(bytes).ok()?.base
     }
 }
 
 impl Entry {
-    /// `before` is the pruning state that the request found. `seed` is the request's own.
+    /// `before` has the states that the request found. `seed` is the request's own.
     pub(crate) fn new(
         mut conversation: Conversation,
         plans: Vec<CallPlan>,
         restore: Vec<CutArgument>,
-        before: &State,
+        before: &States,
         seed: u128,
     ) -> Self {
-        let state = &conversation.prune;
+        let blank = State::default();
+        let before = before.get::<Pruning>().unwrap_or(&blank);
+        let state = conversation.states.get::<Pruning>().unwrap_or(&blank);
         let now_ms = conversation.last_call.as_ref().map_or(0, |call| call.ended_ms);
         let is_worth_extending = |log: &LogPosition| {
             log.deltas + 1 < MAX_CHAIN_ROWS
@@ -91,14 +98,9 @@ impl Entry {
         Self { conversation, plans, restore, pruning_at: None, pending }
     }
 
-    /// Format 1, which pods of every release can read.
-    pub fn encode_whole(&self) -> Vec<u8> {
-        json(self)
-    }
-
-    /// Format 2: the entry, and the state row that it names.
-    pub fn encode_apart(&self) -> (Vec<u8>, Option<StateRow>) {
-        let Some(log) = self.conversation.log else { return (self.encode_whole(), None) };
+    /// The entry, and the state row that it names.
+    pub fn encode(&self) -> (Vec<u8>, Option<StateRow>) {
+        let Some(log) = self.conversation.log else { return (json(self), None) };
         let delta = self.pending.clone().map(|row| StateRow {
             key: log.key,
             base: Some(row.base),
@@ -112,7 +114,8 @@ impl Entry {
         let Some(log) = self.conversation.log else {
             return Self { pending: None, ..self.clone() };
         };
-        let conversation = self.conversation.without_pruning_state();
+        let mut conversation = Conversation { log: None, ..self.conversation.clone() };
+        conversation.states.remove::<Pruning>();
         let (plans, restore) = (self.plans.clone(), self.restore.clone());
         Self { conversation, plans, restore, pruning_at: Some(log.key), pending: None }
     }
@@ -120,7 +123,8 @@ impl Entry {
     /// The same state row, as one that needs no other.
     pub fn whole_state_row(&self) -> Option<StateRow> {
         let key = self.conversation.log?.key;
-        let delta = Delta::between(&State::default(), &self.conversation.prune, None);
+        let delta =
+            Delta::between(&State::default(), self.conversation.states.get::<Pruning>()?, None);
         Some(StateRow { key, base: None, bytes: json(&Row { base: None, delta }) })
     }
 
@@ -137,7 +141,7 @@ impl Entry {
             let delta_bytes = deltas.iter().map(Vec::len).sum();
             entry.conversation.log =
                 Some(LogPosition { key, deltas: deltas.len(), delta_bytes, renewed_ms: None });
-            entry.conversation.prune = state;
+            entry.conversation.states.set::<Pruning>(state);
         }
         entry
     }

@@ -1,11 +1,14 @@
-//! A conversation's fields as the journal has them. Release 0.1.0 wrote them side by side, and must read them so.
+//! A conversation's fields as the journal has them. The first three savers' states have places of their own there.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Conversation, Key, Repairs};
 use crate::cache::LastCall;
+use crate::savers::States;
 use crate::savers::holdout::Unit;
-use crate::savers::{Saver, plan, prune, warm};
+use crate::savers::plan::{self, PlanReuse};
+use crate::savers::prune::{self, Pruning};
+use crate::savers::warm::{self, CacheKeeping};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -29,11 +32,24 @@ pub(super) struct Stored {
     #[serde(skip_serializing_if = "Option::is_none")]
     unit: Option<Unit>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    paused: Option<Vec<Saver>>,
+    paused: Option<Vec<String>>,
+    /// The other savers' states.
+    #[serde(skip_serializing_if = "States::is_blank")]
+    savers: States,
 }
 
 impl From<Stored> for Conversation {
     fn from(stored: Stored) -> Self {
+        let mut states = stored.savers;
+        states.set::<PlanReuse>(plan::State {
+            injection: stored.injection,
+            instruction_in_history: stored.instruction_in_history,
+            mode_on: stored.mode_on,
+            refuses_injection: stored.refuses_injection,
+            unjudged_skips: stored.undecided,
+        });
+        states.set::<Pruning>(stored.pruning);
+        states.set::<CacheKeeping>(stored.warm);
         Self {
             id: stored.id,
             target: stored.target,
@@ -44,15 +60,7 @@ impl From<Stored> for Conversation {
                 fold_except: stored.fold_except,
                 thinking_dropped_through: stored.thinking_dropped_through,
             },
-            plan: plan::State {
-                injection: stored.injection,
-                instruction_in_history: stored.instruction_in_history,
-                mode_on: stored.mode_on,
-                refuses_injection: stored.refuses_injection,
-                unjudged_skips: stored.undecided,
-            },
-            prune: stored.pruning,
-            warm: stored.warm,
+            states,
             unit: stored.unit,
             paused: stored.paused,
             log: None,
@@ -68,13 +76,17 @@ impl From<Conversation> for Stored {
             edited,
             last_call,
             repairs,
-            plan,
-            prune,
-            warm,
+            mut states,
             unit,
             paused,
             log: _,
         } = conversation;
+        let plan = states.cloned::<PlanReuse>();
+        let pruning = states.cloned::<Pruning>();
+        let warm = states.cloned::<CacheKeeping>();
+        states.remove::<PlanReuse>();
+        states.remove::<Pruning>();
+        states.remove::<CacheKeeping>();
         Self {
             id,
             target,
@@ -88,10 +100,11 @@ impl From<Conversation> for Stored {
             thinking_dropped_through: repairs.thinking_dropped_through,
             last_call,
             undecided: plan.unjudged_skips,
-            pruning: prune,
+            pruning,
             warm,
             unit,
             paused,
+            savers: states,
         }
     }
 }

@@ -30,9 +30,7 @@ pub(super) fn expected(request: &Request<'_>, cache: &PromptCache) -> Metered {
 }
 
 impl Exchange {
-    /// What to bill in place of the answer's own usage, if that is missing or stops short. Ask only if the provider
-    /// did not refuse the call.
-    pub fn estimate(&self, answer: &Answer) -> Option<Metered> {
+    pub(super) fn estimate_usage(&self, answer: &Answer) -> Option<Metered> {
         let written = estimate_tokens(answer.written_chars());
         let reported = &answer.metered;
         if reported.total().context() > 0 {

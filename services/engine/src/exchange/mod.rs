@@ -1,7 +1,7 @@
 //! One call, from the agent's request to its entry in the books. Only the order of the stages is here, and repairs.
 
 mod estimate;
-mod passes;
+mod ping;
 mod repair;
 mod settle;
 mod steering;
@@ -10,26 +10,27 @@ mod upstream;
 
 use std::sync::Arc;
 
-use self::passes::Passes;
-pub use self::settle::{Outcome, Settlement};
+pub use self::ping::Ping;
+pub use self::settle::{Outcome, Settle, Settlement};
 use self::thinking::ThinkingBlocks;
-use crate::cache::{Destination, Earlier, PromptCache};
+use crate::cache::{Destination, Earlier, Editor, PromptCache};
 use crate::conversation::{Conversation, Entry, Lookup, Recall};
-use crate::keys::{Key, Keyer};
+use crate::keys::Keyer;
+use crate::model::{Capabilities, Family};
 use crate::profile::Profile;
 use crate::savers::holdout::Unit;
 use crate::savers::plan::LastAnswer;
-use crate::savers::{Endpoint, Incoming, Policy, warm};
+use crate::savers::{self, Endpoint, Incoming, Needs, Pass, Policy, autopilot};
 use crate::units::BasisPoints;
-use crate::wire::{Echo, Format, Metered, Repair, Request, checks_signatures, label};
+use crate::wire::{Echo, Format, Metered, Repair, Request, label};
 
 /// The order of calls:
 ///
 /// 1. [`begin`](Self::begin), with what the journal holds for the request's [`Lookup`].
 /// 2. [`skip`](Self::skip). If that gives a reply, the exchange is over.
 /// 3. [`upstream_body`](Self::upstream_body), again for as long as [`repair`](Self::repair) says so.
-/// 4. [`relay`](Self::relay), to carry the answer back.
-/// 5. [`settle`](Self::settle), however the call ended.
+/// 4. [`relay`](Settle::relay), to carry the answer back.
+/// 5. [`settle`](Settle::settle), however the call ended.
 #[derive(Debug)]
 pub struct Exchange {
     call: Call,
@@ -42,7 +43,8 @@ pub struct Exchange {
     echo: Echo,
     /// For an answer that does not say what was billed.
     expected: Metered,
-    passes: Passes,
+    /// Each saver's pass, in the savers' order.
+    passes: Vec<(Editor, Box<dyn Pass>)>,
 }
 
 /// What holds from a call's start to its end.
@@ -58,9 +60,9 @@ struct Call {
     unit: Option<Unit>,
     max_loss_bp: BasisPoints,
     /// Whether a plan or an edit of Proxium's could be in this conversation.
-    is_involved: bool,
+    may_contain_edits: bool,
     /// The journal could not be read, so the conversation's state may be missing or old.
-    is_guessing: bool,
+    journal_incomplete: bool,
 }
 
 impl Exchange {
@@ -72,7 +74,7 @@ impl Exchange {
     ) -> Self {
         let newest = recall.newest(lookup).map(|(_, entry)| &entry.conversation);
         let mut conversation = newest.cloned().unwrap_or_else(|| Conversation::new(policy.seed));
-        policy.target.clone_into(&mut conversation.target);
+        conversation.move_to(policy.provider, policy.model);
         let is_state_unknown = recall.unreadable && newest.is_none();
         let earlier = match conversation.last_call.clone() {
             Some(call) => Earlier::Call(call.into(), recall.activity),
@@ -80,14 +82,15 @@ impl Exchange {
             None => Earlier::Nothing,
         };
         let unit = steering::join_unit(&mut conversation, &earlier, policy);
+        let settings = steering::settings_of(&mut conversation, request, policy);
         let policy = &Policy {
-            settings: steering::settings_of(&mut conversation, request, policy),
+            settings: &settings,
             profile: policy.profile.for_savers(request.format == Format::Messages),
             ..*policy
         };
-        let provider = policy.target.strip_suffix(policy.model).unwrap_or(policy.target);
+
         let destination = Destination {
-            provider,
+            provider: policy.provider,
             model: policy.model,
             credential: policy.circumstances.credential,
         };
@@ -95,19 +98,27 @@ impl Exchange {
             PromptCache::new(request, destination, lookup.keyer, earlier, policy.now_ms);
 
         let checks_signatures = model_checks_signatures(request, policy, &conversation);
-        let thinking = ThinkingBlocks::of(request, &conversation.repairs, &conversation.prune);
+        let thinking = ThinkingBlocks::of(
+            request,
+            &conversation.repairs,
+            conversation.states.dropped_thinking(),
+        );
         let incoming = Incoming {
             request,
             policy,
+            conversation: conversation.id,
+            last_answer: last_answer(lookup, recall),
             keyer: lookup.keyer,
             is_state_unknown,
             checks_signatures,
             is_bound: checks_signatures && thinking.keeps_a_signature(),
             first_kept_thinking: thinking.first_kept_turn(),
         };
-        let passes =
-            Passes::begin(&conversation, last_answer(lookup, recall), &incoming, &mut cache);
-
+        let passes: Vec<_> = savers::all()
+            .iter()
+            .map(|saver| (saver.editor, (saver.begin)(&conversation.states, &incoming, &mut cache)))
+            .collect();
+        let needs = needs_of(&passes);
         let call = Call {
             format: request.format,
             endpoint: policy.endpoint,
@@ -117,11 +128,11 @@ impl Exchange {
             seed: policy.seed,
             keyer: lookup.keyer,
             unit,
-            max_loss_bp: policy.settings.autopilot.max_loss_bp,
-            is_involved: conversation.edited || Passes::may_edit(policy),
-            is_guessing: recall.lacks_last_answer(lookup),
+            max_loss_bp: policy.settings.get::<autopilot::Settings>().max_loss_bp,
+            may_contain_edits: conversation.edited || needs.may_edit,
+            journal_incomplete: recall.lacks_last_answer(lookup),
         };
-        conversation.edited |= passes.have_edited();
+        conversation.edited |= needs.has_edited;
         let restore = lookup.restored_turns.iter().zip(&lookup.restored);
         let restore = restore
             .filter_map(|(turn, key)| Some((*turn, recall.entries.get(key)?.clone())))
@@ -138,25 +149,22 @@ impl Exchange {
         }
     }
 
-    /// The answer that this request follows, if an entry of its plan is selected. Remember whether that
-    /// was skipped, so that a retry gets the same decision.
-    pub fn selected_after(&self) -> Option<Key> {
-        self.passes.plan.selected_after()
-    }
-
-    /// Present if a pod holds the conversation's last request for pings, and must hear of this call.
-    pub fn visit(&self) -> Option<warm::Visit> {
-        self.passes.warm.visit(&self.cache).filter(|_| self.call.endpoint == Endpoint::Answer)
-    }
-
-    /// Whether to keep the upstream body until the call is settled, since pings may follow.
-    pub fn may_schedule_pings(&self) -> bool {
-        self.passes.warm.may_schedule() && self.call.endpoint == Endpoint::Answer
+    /// What the savers need of this call.
+    pub fn needs(&self) -> Needs<'_> {
+        needs_of(&self.passes)
     }
 
     fn thinking<'a>(&self, request: &Request<'a>) -> ThinkingBlocks<'a> {
-        ThinkingBlocks::of(request, &self.conversation.repairs, &self.passes.prune.state)
+        ThinkingBlocks::of(request, &self.conversation.repairs, self.needs().dropped_thinking)
     }
+}
+
+fn needs_of(passes: &[(Editor, Box<dyn Pass>)]) -> Needs<'_> {
+    let mut needs = Needs::default();
+    for (_, pass) in passes {
+        pass.declare(&mut needs);
+    }
+    needs
 }
 
 /// The answer that the request follows, if that left an entry.
@@ -176,11 +184,12 @@ fn model_checks_signatures(
     policy: &Policy<'_>,
     conversation: &Conversation,
 ) -> bool {
-    if policy.model.contains("claude") {
-        return checks_signatures(policy.model);
+    if Family::of(policy.model) == Family::Claude {
+        return Capabilities::of(policy.model).checks_signatures;
     }
     // An alias hides the model, but the one that last answered is known.
     let asked_for = label(&request.model);
     let last_model = conversation.last_call.as_ref().map(|call| call.model.as_str());
-    checks_signatures(last_model.unwrap_or(policy.app.gates.model_behind(&asked_for)))
+    Capabilities::of(last_model.unwrap_or(policy.app.gates.model_behind(&asked_for)))
+        .checks_signatures
 }

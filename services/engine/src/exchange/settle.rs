@@ -5,9 +5,9 @@ use crate::cache::{LastCall, Miss, lifetime_ms};
 use crate::conversation::Entry;
 use crate::keys::Key;
 use crate::ledger::{Counts, Metric, Priced};
-use crate::savers::{Answered, Endpoint, Facts, plan, prune, warm};
+use crate::savers::{Answered, Endpoint, Facts, Settled, plan, prune, warm};
 use crate::units::Money;
-use crate::wire::{Answer, CutArgument, Metered, Reply, Request, Usage, label};
+use crate::wire::{Answer, CutArgument, Metered, Relay, Reply, Request, Usage, label};
 
 /// What one answer may leave in the journal to be put back. A repair mends a signature that needed more.
 const MAX_RESTORED_BYTES: usize = 128 * 1024;
@@ -16,7 +16,7 @@ const MAX_RESTORED_BYTES: usize = 128 * 1024;
 pub struct Outcome {
     /// As far as it came. A refusal is an answer that ends as [`Ending::Failed`].
     pub answer: Answer,
-    /// Present if [`Exchange::estimate`] stands in for the answer's usage. The savers go only by what was reported.
+    /// Present if [`Settle::estimate`] stands in for the answer's usage. The savers go only by what was reported.
     pub estimate: Option<Metered>,
     pub priced: Option<Priced>,
     pub duration_ms: u64,
@@ -44,132 +44,164 @@ pub struct Settlement {
     pub pings: Option<warm::Schedule>,
 }
 
+impl Settlement {
+    /// What a call cost, whatever the savers did. `model` stands in if the answer names none.
+    pub fn of_bill(outcome: &Outcome, model: &str) -> Self {
+        let usage = outcome.metered().total();
+        let cost = outcome.priced.map(|priced| priced.cost);
+        let facts = Facts {
+            model: label(if outcome.answer.model.is_empty() {
+                model
+            } else {
+                &outcome.answer.model
+            }),
+            counts: Counts::of_call(usage, cost, outcome.estimate.is_some()),
+            ..Facts::default()
+        };
+        Self { usage, cost, facts, ..Self::default() }
+    }
+}
+
+/// The end of a request to a provider, which is the same for an agent's call and for a ping.
+pub trait Settle: Send + Sync + 'static {
+    /// A relay that reads the answer, and cuts out what the agent must not get.
+    fn relay(&self) -> Relay;
+
+    /// What to bill in place of the answer's own usage, if that is missing or stops short. Ask only if the provider
+    /// accepted the request.
+    fn estimate(&self, answer: &Answer) -> Option<Metered>;
+
+    /// Call it once, however the request ended.
+    fn settle(self, outcome: &Outcome) -> Settlement;
+}
+
+impl Settle for Exchange {
+    fn relay(&self) -> Relay {
+        self.new_relay()
+    }
+
+    fn estimate(&self, answer: &Answer) -> Option<Metered> {
+        self.estimate_usage(answer)
+    }
+
+    fn settle(mut self, outcome: &Outcome) -> Settlement {
+        let answer = &outcome.answer;
+        let bill = Settlement::of_bill(outcome, &self.call.model);
+        let restore = self.cut_arguments(answer);
+        let this_call = self.last_call(outcome, &bill.facts.model);
+        let has_entry = self.leaves_entry(answer);
+
+        let mut settled = Settled { facts: self.with_call(bill.facts), ..Settled::default() };
+        for repair in &self.repairs {
+            settled.facts.counts.add_kind(Metric::Repairs, repair);
+        }
+        let answered = Answered {
+            answer,
+            endpoint: self.call.endpoint,
+            price: outcome.priced.map(|priced| priced.price),
+            cache: &self.cache,
+            was_repaired: !self.repairs.is_empty(),
+            this_call: has_entry.then_some(&this_call),
+        };
+        for (_, pass) in self.passes.drain(..) {
+            pass.settle(&answered, &mut settled);
+        }
+
+        let mut entry = None;
+        if has_entry {
+            let mut conversation = self.conversation.clone();
+            conversation.last_call =
+                Some(LastCall { injected_tokens: settled.injected_tokens, ..this_call });
+            conversation.states.update(settled.states);
+            let new = Entry::new(
+                conversation,
+                settled.plans,
+                restore,
+                &self.conversation.states,
+                self.call.seed,
+            );
+            entry = Some((self.call.keyer.of_answer(answer), new));
+        }
+        Settlement {
+            conversation: self.conversation.id,
+            entry,
+            // A pod that missed the entry would lose an edit, draw the holdout's arm again, or not stop the pings.
+            urgent: self.call.may_contain_edits
+                || self.conversation.unit.is_some()
+                || settled.pings.is_some(),
+            usage: bill.usage,
+            cost: bill.cost,
+            facts: settled.facts,
+            trace: plan::Trace { repairs: self.repairs, ..settled.plan_trace },
+            pruning: settled.prune_trace,
+            cache_miss: settled.cache_miss,
+            pings: settled.pings,
+        }
+    }
+}
+
 impl Exchange {
-    /// The reply and its entry in the books, if plan reuse answers this request itself.
+    /// The reply and its entry in the books, if a saver answers this request itself.
     pub fn skip(&self, request: &Request<'_>) -> Option<(Reply, Settlement)> {
         let last_call = self.cache.last_call.as_ref()?;
-        let skip = self.passes.plan.skip(
-            request,
-            last_call,
-            self.call.profile,
-            self.call.now_ms,
-            self.call.seed,
-        )?;
-        let plan::Settled { state, plans, facts, trace, .. } = skip.settled;
+        let skip = self.passes.iter().find_map(|(_, pass)| pass.skip(request, &self.cache))?;
+        let Settled { mut facts, states, plans, plan_trace, .. } = skip.settled;
+        facts.model.clone_from(&last_call.model);
+        facts.counts.add(Metric::Priced, last_call.price.is_some());
+
         let mut conversation = self.conversation.clone();
-        conversation.plan = state;
+        conversation.states.update(states);
         conversation.edited = true;
         let entry =
-            Entry::new(conversation, plans, Vec::new(), &self.conversation.prune, self.call.seed);
-        let mut counts = Counts::default();
-        counts.add(Metric::Priced, last_call.price.is_some());
+            Entry::new(conversation, plans, Vec::new(), &self.conversation.states, self.call.seed);
         let settlement = Settlement {
             conversation: self.conversation.id,
             entry: Some((self.call.keyer.of_skip(&skip.first_call_id), entry)),
             urgent: true,
-            usage: Usage::default(),
             cost: Some(Money(0)),
-            facts: self.facts(last_call.model.clone(), counts, facts),
-            trace,
+            facts: self.with_call(facts),
+            trace: plan_trace,
             ..Settlement::default()
         };
         Some((skip.reply, settlement))
     }
 
-    pub fn settle(self, outcome: &Outcome) -> Settlement {
-        let answer = &outcome.answer;
-        let mut settlement = self.bill(outcome);
-        let answered = Answered {
-            answer,
-            price: outcome.priced.map(|priced| priced.price),
-            cache: &self.cache,
-        };
-        let facts = &mut settlement.facts;
-        if self.call.endpoint == Endpoint::Side {
-            self.passes.plan.count_costs(&answered, &mut facts.counts);
-            return settlement;
-        }
-        let restore = self.cut_arguments(answer);
-        let last_call = self.last_call(outcome, &facts.model);
-        let plan = self.passes.plan.settle(&answered, !self.repairs.is_empty(), &mut facts.counts);
-        let prune = self.passes.prune.settle(&answered, &mut facts.counts);
-        facts.plan = plan.facts;
-        settlement.pruning = prune.trace(&facts.counts);
-        settlement.trace = plan::Trace { repairs: self.repairs, ..plan.trace };
-        // A pod that missed the entry would draw the conversation's arm again.
-        settlement.urgent = self.call.is_involved || self.conversation.unit.is_some();
+    /// Marks the exchange as one whose answer the agent will not get, since another target took the call over.
+    /// Its costs still count, and nothing is learned from it.
+    pub fn supersede(&mut self) {
+        self.call.endpoint = Endpoint::Side;
+    }
 
-        // Agents keep what they got of a stream that was cut.
+    fn leaves_entry(&self, answer: &Answer) -> bool {
         let is_empty =
             answer.calls.is_empty() && answer.signature.is_empty() && answer.text.is_empty();
+        // Agents keep what they got of a stream that was cut.
         let is_kept = answer.ending.is_answer() || !is_empty;
-        // An entry made on a guess would hide the real ones from the next request.
-        let has_entry = is_kept && !self.call.is_guessing;
-        let warm = self.passes.warm.settle(
-            &answered,
-            has_entry.then_some(&last_call),
-            &mut settlement.facts.counts,
-        );
-        settlement.facts.warm = warm.facts;
-        settlement.cache_miss = warm.miss;
-        settlement.pings = warm.schedule;
-        // The next call, on whichever pod, must learn that this one is held, or it would not stop the pings.
-        settlement.urgent |= warm.schedule.is_some();
-        if has_entry {
-            let mut conversation = self.conversation;
-            conversation.last_call =
-                Some(LastCall { injected_tokens: plan.injected_tokens, ..last_call });
-            conversation.plan = plan.state;
-            conversation.warm = warm.state;
-            let pruned_before = std::mem::replace(&mut conversation.prune, prune);
-            let entry =
-                Entry::new(conversation, plan.plans, restore, &pruned_before, self.call.seed);
-            settlement.entry = Some((self.call.keyer.of_answer(answer), entry));
-        }
-        settlement
+        // An entry that is made without the real ones would hide them from the next request.
+        is_kept && self.call.endpoint == Endpoint::Answer && !self.call.journal_incomplete
     }
 
-    /// What the call cost, whatever the savers did.
-    fn bill(&self, outcome: &Outcome) -> Settlement {
-        let answer = &outcome.answer;
-        let usage = outcome.metered().total();
-        let cost = outcome.priced.map(|priced| priced.cost);
-        let mut counts = Counts::of_call(usage, cost, outcome.estimate.is_some());
-        self.repairs.iter().for_each(|repair| counts.add_kind(Metric::Repairs, repair));
-        let model = label(if answer.model.is_empty() { &self.call.model } else { &answer.model });
-        let facts = self.facts(model, counts, self.passes.plan.blank_facts());
-        Settlement {
-            conversation: self.conversation.id,
-            usage,
-            cost,
-            facts,
-            ..Settlement::default()
-        }
-    }
-
-    fn facts(&self, model: String, counts: Counts, plan: plan::Facts) -> Facts {
+    fn with_call(&self, facts: Facts) -> Facts {
         Facts {
             at_ms: self.call.now_ms,
-            model,
-            counts,
-            plan,
             unit: self.call.unit,
             max_loss_bp: Some(self.call.max_loss_bp),
-            ..Facts::default()
+            ..facts
         }
     }
 
     /// What later requests must put back: all that signed thinking covers, and plans that the model is to see again.
     fn cut_arguments(&self, answer: &Answer) -> Vec<CutArgument> {
+        if !self.call.may_contain_edits {
+            return Vec::new();
+        }
+        let restores_plans = self.needs().restores_plans;
         let mut cut = Vec::new();
-        for (place, call) in answer.calls.iter().enumerate().filter(|_| self.call.is_involved) {
+        for (place, call) in answer.calls.iter().enumerate() {
             let signed = place < answer.signed_calls;
             let marks = call.marks.iter().filter(|_| signed).map(|value| (value, true));
-            let plan = call
-                .plan
-                .iter()
-                .filter(|_| signed || self.passes.plan.state.keeps_plans())
-                .map(|value| (value, false));
+            let plan =
+                call.plan.iter().filter(|_| signed || restores_plans).map(|value| (value, false));
             let argument = |(value, is_marks): (&String, bool)| CutArgument {
                 call: place,
                 value: value.clone(),
@@ -196,7 +228,7 @@ impl Exchange {
             injected_tokens: 0,
             duration_ms: outcome.duration_ms,
             ended_ms: self.call.now_ms.saturating_add_unsigned(outcome.duration_ms),
-            cache_lifetime_ms: self.passes.warm.lifetime_ms.unwrap_or_else(|| {
+            cache_lifetime_ms: self.needs().cache_lifetime_ms.unwrap_or_else(|| {
                 lifetime_ms(self.call.format, usage, earlier.map(|call| call.cache_lifetime_ms))
             }),
             first: earlier.is_none(),

@@ -1,12 +1,10 @@
 //! Which savers a conversation gets, under the holdout and the autopilot. Both decide when it begins.
 
-use strum::VariantArray;
-
 use crate::cache::Earlier;
 use crate::conversation::Conversation;
 use crate::keys::Key;
-use crate::savers::holdout::Unit;
-use crate::savers::{AppSettings, Policy, Saver, plan};
+use crate::savers::holdout::{self, Unit};
+use crate::savers::{self, AppSettings, Policy, autopilot, plan};
 use crate::units::BasisPoints;
 use crate::wire::Request;
 
@@ -22,7 +20,10 @@ pub(super) fn join_unit(
             .or(policy.session.map(|session| Unit::draw(session.id, BasisPoints(0)))),
         Earlier::Unknown => policy.session,
         Earlier::Nothing => {
-            let own = Unit::draw(Key(conversation.id), policy.settings.holdout.share_bp);
+            let own = Unit::draw(
+                Key(conversation.id),
+                policy.settings.get::<holdout::Settings>().share_bp,
+            );
             policy.session.or(Some(own).filter(Unit::has_arm))
         }
     };
@@ -35,19 +36,27 @@ pub(super) fn settings_of(
     request: &Request<'_>,
     policy: &Policy<'_>,
 ) -> AppSettings {
-    let mut settings = policy.settings.in_force();
+    let mut settings = policy.settings.clone();
     if conversation.unit.is_some_and(|unit| unit.is_held_out) {
-        return settings.without(Saver::VARIANTS);
+        savers::all().iter().for_each(|saver| (saver.turn_off)(&mut settings));
+        return settings;
     }
-    if !settings.autopilot.is_on() {
+    let autopilot: autopilot::Settings = settings.get();
+    if !autopilot.is_on() {
         conversation.paused = None;
         return settings;
     }
-    settings.plan.wide |= plan::reads_only_through_a_shell(request);
-    let paused = conversation.paused.take().unwrap_or_else(|| {
-        let past_cap = policy.app.losses.past(settings.autopilot.max_loss_bp, policy.now_ms);
-        // One that began before the autopilot keeps what it has.
-        past_cap.into_iter().filter(|saver| !conversation.depends_on(*saver)).collect()
+    if plan::reads_only_through_a_shell(request) {
+        settings.set(plan::Settings { wide: true, ..settings.get() });
+    }
+    let paused = conversation.paused.get_or_insert_with(|| {
+        let mut past_cap = policy.app.losses.past(autopilot.max_loss_bp, policy.now_ms);
+        // A conversation that began before the autopilot keeps what it has.
+        past_cap.retain(|saver| !conversation.states.has_edited(saver));
+        past_cap
     });
-    settings.without(conversation.paused.insert(paused))
+    for saver in paused.iter().filter_map(|name| savers::named(name)) {
+        (saver.turn_off)(&mut settings);
+    }
+    settings
 }

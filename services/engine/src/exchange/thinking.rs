@@ -2,7 +2,7 @@
 
 use crate::conversation::Repairs;
 use crate::keys::Key;
-use crate::savers::prune;
+
 use crate::wire::{Request, Thinking};
 
 pub(super) struct ThinkingBlocks<'a>(Vec<Block<'a>>);
@@ -14,8 +14,7 @@ struct Block<'a> {
 }
 
 impl<'a> ThinkingBlocks<'a> {
-    pub(super) fn of(request: &Request<'a>, repairs: &Repairs, pruning: &prune::State) -> Self {
-        let by_marks = &pruning.dropped_thinking;
+    pub(super) fn of(request: &Request<'a>, repairs: &Repairs, by_marks: &[u64]) -> Self {
         let is_kept = |block: &Thinking<'_>| {
             by_marks.is_empty() || by_marks.binary_search(&Key::of_thinking(block).short()).is_err()
         };

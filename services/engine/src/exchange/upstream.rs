@@ -5,34 +5,32 @@ use std::collections::HashSet;
 use bytes::Bytes;
 
 use super::Exchange;
-use crate::profile::Profile;
-use crate::savers::Endpoint;
+use crate::savers::{Endpoint, Stage};
 use crate::wire::{Cutter, Doc, Echo, Hold, Relay, Request, Rewrite};
 
 impl Exchange {
     /// `body` is the text that `request` was read from.
     pub fn upstream_body(&mut self, request: &Request<'_>, body: &Bytes) -> Vec<Bytes> {
         let mut rewrite = Rewrite::new(request);
-        self.passes.prune.edit(request, &mut rewrite, self.call.profile == Profile::Mistral);
-        if self.passes.prune.state.is_unused() || !self.folds() {
-            return self.edit_after_pruning(request, rewrite).finish(body);
+        self.edit(Stage::Results, request, &mut rewrite);
+        if !self.needs().edits_results || !self.folds() {
+            return self.edit_after_results(request, rewrite).finish(body);
         }
         // Folding moves results, so it starts from a text in which they are pruned already.
         let pruned = Bytes::from(rewrite.finish(body).concat());
         let doc = Doc::from_bytes(&pruned).ok();
         match doc.as_ref().and_then(|doc| Request::read(self.call.format, doc).ok()) {
             Some(request) => {
-                self.edit_after_pruning(&request, Rewrite::new(&request)).finish(&pruned)
+                self.edit_after_results(&request, Rewrite::new(&request)).finish(&pruned)
             }
             None => vec![body.clone()],
         }
     }
 
-    pub fn relay(&self) -> Relay {
-        let hold = if self.passes.plan.state.injection.is_some() || self.passes.prune.state.argument
-        {
+    pub(super) fn new_relay(&self) -> Relay {
+        let hold = if self.needs().adds_argument {
             Hold::Calls
-        } else if self.call.is_involved {
+        } else if self.call.may_contain_edits {
             Hold::InCase
         } else {
             Hold::Nothing
@@ -45,44 +43,50 @@ impl Exchange {
         self.call.profile.needs_fold() || self.conversation.repairs.fold_except.is_some()
     }
 
-    fn edit_after_pruning<'r, 'a>(
+    fn edit_after_results<'r, 'a>(
         &mut self,
         request: &Request<'a>,
         mut rewrite: Rewrite<'r, 'a>,
     ) -> Rewrite<'r, 'a> {
         rewrite.set_model(&self.call.model);
-        let instruction = self.edit_in_order(request, &mut rewrite);
+        self.edit(Stage::Tools, request, &mut rewrite);
+        self.edit(Stage::Instruction, request, &mut rewrite);
+        self.restore_cut_arguments(request, &mut rewrite);
+        self.edit(Stage::History, request, &mut rewrite);
+        rewrite.drop_blocks(self.thinking(request).dropped(), self.needs().expects_marks);
+        self.hide_skips(&mut rewrite);
+        self.edit(Stage::Settings, request, &mut rewrite);
 
         let may_ask_for_usage = self.call.endpoint == Endpoint::Answer
             && self.call.profile.accepts_usage_option()
             && !self.conversation.repairs.refuses_usage_option;
         let owners = request.tools.iter().filter(|tool| tool.owns_plan_argument());
+        let needs = self.needs();
         self.echo = Echo {
-            instruction,
+            instruction: needs.instruction.map(str::to_owned),
             owners: owners.map(|tool| tool.name.clone()).collect(),
             usage_chunk: may_ask_for_usage && rewrite.ask_for_usage(),
-            marks: self.passes.prune.expects_marks(),
+            marks: needs.expects_marks,
         };
         rewrite
     }
 
-    pub(super) fn restore_cut_arguments(
-        &self,
-        request: &Request<'_>,
-        rewrite: &mut Rewrite<'_, '_>,
-    ) {
+    fn edit<'a>(&mut self, stage: Stage, request: &Request<'a>, rewrite: &mut Rewrite<'_, 'a>) {
+        for (_, pass) in &mut self.passes {
+            pass.edit(stage, request, rewrite);
+        }
+    }
+
+    fn restore_cut_arguments(&self, request: &Request<'_>, rewrite: &mut Rewrite<'_, '_>) {
+        let restores_plans = self.needs().restores_plans;
         for (turn, entry) in &self.restore {
-            for cut in entry
-                .restore
-                .iter()
-                .filter(|cut| cut.signed || self.passes.plan.state.keeps_plans())
-            {
+            for cut in entry.restore.iter().filter(|cut| cut.signed || restores_plans) {
                 rewrite.restore(&request.history.turns[*turn], cut);
             }
         }
     }
 
-    pub(super) fn hide_skips(&self, rewrite: &mut Rewrite<'_, '_>) {
+    fn hide_skips(&self, rewrite: &mut Rewrite<'_, '_>) {
         rewrite.hide_synthetic_ids(self.cache.last_call.as_ref().map(|call| call.id.as_str()));
         if self.call.profile.needs_fold() {
             rewrite.fold(|_| true);

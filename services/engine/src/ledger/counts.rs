@@ -20,9 +20,11 @@ impl<T: Copy + Into<&'static str>> Name for T {}
 #[strum(serialize_all = "snake_case")]
 pub enum Metric {
     Requests,
-    /// Requests that are also booked by key and person, with their cache misses. Release 0.1.0 recorded none of that.
+    /// Requests that are also booked by key and person, with their cache misses. The oldest stored sums lack it.
     Itemised,
     Errors,
+    /// Attempts that failed, after which the call was tried again. They are in neither of the two above.
+    FailedAttempts,
     /// Replies that Proxium wrote. Unlike `Skips`, it counts retries too.
     SkipReplies,
     /// Calls whose usage had a price, and calls whose usage had none.
@@ -111,7 +113,7 @@ impl Counts {
         Money(self.get(metric))
     }
 
-    pub(crate) fn get_kind(&self, metric: impl Name, kind: impl Display) -> i64 {
+    pub fn get_kind(&self, metric: impl Name, kind: impl Display) -> i64 {
         self.0.get(&format!("{}.{kind}", metric.into())).copied().unwrap_or(0)
     }
 

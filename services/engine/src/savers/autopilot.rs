@@ -4,13 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
-use super::{Saver, SaverSettings};
-use crate::ledger::{Counts, Metric};
-use crate::units::{BasisPoints, Money};
+use super::{AppSettings, SaverSettings, plan, prune, warm};
 
-/// The cap looks back this many days, today included.
-const CAP_DAYS: i64 = 30;
-const DAY_MS: i64 = 86_400_000;
+use crate::units::BasisPoints;
 
 #[derive(
     Clone,
@@ -50,7 +46,7 @@ impl Default for Settings {
 }
 
 impl SaverSettings for Settings {
-    const SAVER: &'static str = "autopilot";
+    const NAME: &'static str = "autopilot";
 }
 
 impl Settings {
@@ -59,65 +55,13 @@ impl Settings {
     }
 }
 
-/// An app's spend and each saver's net, by day. Calls with no price count at the cautious rate, which has the
-/// proportions of equivalent tokens.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Losses {
-    days: Vec<Day>,
-    /// As of the last call. Pods load the sums again when this changes.
-    pub past_cap: Vec<Saver>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Day {
-    /// Since 1970.
-    number: i64,
-    spend: Money,
-    /// In the order of [`Saver`]'s variants.
-    nets: Vec<Money>,
-}
-
-impl Losses {
-    pub(super) fn is_blank(&self) -> bool {
-        self.days.is_empty()
+/// The autopilot's modes take the place of the app's own. The thresholds stay.
+pub fn in_force(settings: AppSettings) -> AppSettings {
+    if !settings.get::<Settings>().is_on() {
+        return settings;
     }
-
-    pub(super) fn post(&mut self, counts: &Counts, at_ms: i64, max_loss: BasisPoints) {
-        let number = at_ms / DAY_MS;
-        let mut day =
-            self.days.extract_if(.., |day| day.number == number).next().unwrap_or_default();
-        day.number = number;
-        day.spend = day.spend + counts.money(Metric::Spend) + counts.money(Metric::AssumedSpend);
-        day.nets.resize(Saver::VARIANTS.len(), Money(0));
-        for (net, saver) in day.nets.iter_mut().zip(Saver::VARIANTS) {
-            *net = *net + saver.net_all_in(counts) + saver.assumed_net(counts);
-        }
-        self.days.retain(|day| day.number > number - CAP_DAYS);
-        self.days.push(day);
-        self.past_cap = self.past(max_loss, at_ms);
-    }
-
-    /// The savers that have lost more than this share of the spend.
-    pub fn past(&self, max_loss: BasisPoints, now_ms: i64) -> Vec<Saver> {
-        let allowed = self.spend(now_ms).share(max_loss.0.into(), BasisPoints::WHOLE);
-        Saver::VARIANTS
-            .iter()
-            .copied()
-            .filter(|saver| self.loss(*saver, now_ms) > allowed)
-            .collect()
-    }
-
-    pub fn spend(&self, now_ms: i64) -> Money {
-        self.recent(now_ms).map(|day| day.spend).sum()
-    }
-
-    /// Negative for a gain.
-    pub fn loss(&self, saver: Saver, now_ms: i64) -> Money {
-        Money(0) - self.recent(now_ms).filter_map(|day| day.nets.get(saver as usize).copied()).sum()
-    }
-
-    fn recent(&self, now_ms: i64) -> impl Iterator<Item = &Day> {
-        self.days.iter().filter(move |day| day.number > now_ms / DAY_MS - CAP_DAYS)
-    }
+    let plan = plan::Settings { mode: plan::Mode::Skip, ..settings.get() };
+    let prune = prune::Settings { mode: prune::Mode::On, drop_thinking: false, ..settings.get() };
+    let warm = warm::Settings { mode: warm::Mode::On, ..settings.get() };
+    settings.with(plan).with(prune).with(warm)
 }

@@ -15,7 +15,7 @@ pub struct Settings {
 }
 
 impl SaverSettings for Settings {
-    const SAVER: &'static str = "holdout";
+    const NAME: &'static str = "holdout";
 }
 
 /// A session with its subagents, or a conversation that names no session. It never changes its arm.

@@ -20,14 +20,14 @@ pub enum Endpoint {
 #[derive(Clone, Copy, Debug)]
 pub struct Policy<'a> {
     pub endpoint: Endpoint,
-    pub settings: AppSettings,
+    pub settings: &'a AppSettings,
     pub instruction: &'a Instruction,
     pub app: &'a AppState,
     pub profile: Profile,
     /// The model to ask the provider for.
     pub model: &'a str,
-    /// Names the provider and model, so that the conversation can stay with them.
-    pub target: &'a str,
+    /// The provider's name in its project.
+    pub provider: &'a str,
     pub circumstances: Circumstances,
     /// The session that the request names, as it was first seen.
     pub session: Option<Unit>,
@@ -42,15 +42,16 @@ pub struct Policy<'a> {
 impl Default for Policy<'_> {
     fn default() -> Self {
         static FIRST: LazyLock<Instruction> = LazyLock::new(Instruction::default);
+        static OFF: LazyLock<AppSettings> = LazyLock::new(AppSettings::default);
         static NEW_APP: LazyLock<AppState> = LazyLock::new(AppState::default);
         Self {
             endpoint: Endpoint::Answer,
-            settings: AppSettings::default(),
+            settings: &OFF,
             instruction: &FIRST,
             app: &NEW_APP,
             profile: Profile::Generic,
             model: "",
-            target: "",
+            provider: "",
             circumstances: Circumstances::default(),
             session: None,
             files: None,

@@ -159,6 +159,11 @@ impl Cut<'_> {
 }
 
 impl Answer {
+    /// What there is of a request that the provider refused with this status.
+    pub fn refused(status: u16) -> Self {
+        Self { ending: Ending::Failed(status), ..Self::default() }
+    }
+
     /// The conversation's own tokens, as the provider reported them.
     pub fn usage(&self) -> Usage {
         self.metered.usage

@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use super::splice::Splice;
 use super::{Doc, Format, Json, Request};
+use crate::model::Capabilities;
 
 const HOUR_MS: i64 = 3_600_000;
 /// Members of a request that are part of the cache's key, at Anthropic or at OpenAI.
@@ -84,26 +85,10 @@ impl<'a> Request<'a> {
         match self.format {
             _ if self.provider_holds_state => false,
             Format::Messages => !needs_output,
-            Format::Responses => can_prewarm(model),
+            Format::Responses => Capabilities::of(model).can_prewarm,
             Format::Chat => false,
         }
     }
-}
-
-/// OpenAI's models can from GPT-5.6.
-pub fn can_prewarm(model: &str) -> bool {
-    match gpt_version(model) {
-        Some(version) => version >= (5, 6),
-        None => !["o1", "o3", "o4"].iter().any(|old| model.starts_with(old)),
-    }
-}
-
-/// The major and minor version in a GPT model's name. A number that is missing counts as 0.
-pub fn gpt_version(model: &str) -> Option<(u32, u32)> {
-    let (_, rest) = model.split_once("gpt-")?;
-    let version = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next().unwrap_or_default();
-    let mut numbers = version.split('.').map(|number| number.parse::<u32>().unwrap_or(0));
-    Some((numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)))
 }
 
 /// The request again, asking for no output. `max_tokens` is 0, or 1 for a server of Messages that refuses that.
@@ -142,16 +127,6 @@ mod tests {
         assert_eq!(
             ping(Format::Responses, r#"{"prompt_cache_options":{"ttl":"30m"},"stream":true}"#),
             br#"{"prompt_cache_options":{"ttl":"30m","prewarm":true},"store":false,"max_output_tokens":16}"#
-        );
-    }
-
-    #[test]
-    fn only_newer_models_prewarm() {
-        assert!(["gpt-5.6-terra", "gpt-6", "gpt-6.3-astra"].into_iter().all(can_prewarm));
-        assert!(
-            !["gpt-5.5", "gpt-5-codex", "openai/gpt-4o", "gpt-oss-120b", "o3"]
-                .into_iter()
-                .any(can_prewarm)
         );
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::json::Json;
 use super::synthetic::{MAX_CHAIN, is_synthetic};
+use crate::model::Family;
 
 /// Messages, blocks and calls. A context of a million tokens has a fraction of this. A longer history is not read,
 /// so the request goes to the provider as one that has none.
@@ -69,7 +70,7 @@ impl<'a> Thinking<'a> {
             block.get("signature").or(block.get("data")).or(block.get("encrypted_content"));
         let is_claudes = match block.get("format").escaped() {
             "" | "unknown" => {
-                model.contains("claude")
+                Family::of(model) == Family::Claude
                     || block.get("signature").is_filled()
                     || block.get("type").is("redacted_thinking")
             }

@@ -114,19 +114,17 @@ impl Relay {
 
     /// Filters an answer that is not streamed. The pieces that it returns share the long runs of `body`.
     pub fn whole(&mut self, body: &Bytes) -> Result<Vec<Bytes>, OversizedCalls> {
-        let repaired = match simdutf8::basic::from_utf8(body) {
-            Ok(_) => body.clone(),
-            // Each bad byte would become three.
-            Err(_) if body.len() > MAX_CALL_BYTES => return Ok(vec![body.clone()]),
-            Err(_) => String::from_utf8_lossy(body).into_owned().into(),
+        // Each bad byte becomes three, which a large body has no room for.
+        let text = if body.len() > MAX_CALL_BYTES {
+            str::from_utf8(body).ok().map(Cow::Borrowed)
+        } else {
+            Some(String::from_utf8_lossy(body))
         };
+        let Some(text) = text else { return Ok(vec![body.clone()]) };
         // A large body leaves less room for its index.
         let max_values =
             if body.len() > MAX_ANSWER_BYTES / 2 { MAX_VALUES / 4 } else { MAX_VALUES };
-        let doc = simdutf8::basic::from_utf8(&repaired)
-            .ok()
-            .and_then(|text| Doc::parse_up_to(text, max_values).ok());
-        let Some(doc) = doc else { return Ok(vec![body.clone()]) };
+        let Ok(doc) = Doc::parse_up_to(&text, max_values) else { return Ok(vec![body.clone()]) };
         self.editor.is_finished = doc.root().is_object();
         let cutter = &mut self.editor.cutter;
         let mut splice = Splice::default();
@@ -143,7 +141,10 @@ impl Relay {
             Hold::Nothing => Ok(vec![body.clone()]),
             _ if cutter.has_oversized_call => Err(OversizedCalls),
             _ if splice.is_empty() => Ok(vec![body.clone()]),
-            _ => Ok(splice.apply_shared(&repaired)),
+            _ => match &text {
+                Cow::Borrowed(_) => Ok(splice.apply_shared(body)),
+                Cow::Owned(repaired) => Ok(splice.apply_shared(&repaired.clone().into())),
+            },
         }
     }
 
@@ -179,6 +180,21 @@ impl Relay {
     pub fn is_finished(&self) -> bool {
         let has_stop_reason = self.editor.cutter.answer.ending != Ending::Broken;
         self.editor.is_finished || (self.format == Format::Chat && has_stop_reason)
+    }
+
+    /// Whether the model has begun to answer. Until then, another provider can take the call over.
+    pub fn has_output(&self) -> bool {
+        let answer = &self.editor.cutter.answer;
+        answer.written_chars() > 0
+            || !answer.calls.is_empty()
+            || !answer.signature.is_empty()
+            || self.editor.filter.is_holding()
+    }
+
+    /// Whether the provider has reported an error in place of an answer, or stopped without finishing.
+    pub fn has_failed(&self) -> bool {
+        matches!(self.editor.cutter.answer.ending, Ending::Failed(_))
+            || (self.has_ended() && !self.is_finished())
     }
 
     /// Roughly the memory that it takes up.

@@ -37,7 +37,7 @@ pub(crate) struct CutArgument {
     pub(crate) signed: bool,
 }
 
-pub(crate) struct Rewrite<'r, 'a> {
+pub struct Rewrite<'r, 'a> {
     pub(super) request: &'r Request<'a>,
     pub(super) splice: Splice,
     /// Where the history's items that are left out start.

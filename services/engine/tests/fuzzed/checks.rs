@@ -5,7 +5,7 @@ use proxium_engine::conversation::{Lookup, Recall};
 use proxium_engine::plan::{self, commands_in_script, proven_commands};
 use proxium_engine::savers::AppSettings;
 use proxium_engine::wire::{Doc, Format, InvalidJson, Request};
-use proxium_engine::{Exchange, Outcome, Policy, prune};
+use proxium_engine::{Exchange, Outcome, Policy, Settle, prune};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -30,19 +30,17 @@ fn begin(format: Format, body: &[u8]) -> Option<(Exchange, Vec<u8>)> {
     let doc = Doc::from_bytes(body).ok()?;
     let request = Request::read(format, &doc).ok()?;
     let policy = Policy {
-        settings: AppSettings {
-            plan: plan::Settings {
+        settings: &AppSettings::default()
+            .with(plan::Settings {
                 mode: plan::Mode::Shadow,
                 wide: true,
                 ..plan::Settings::default()
-            },
-            prune: prune::Settings {
+            })
+            .with(prune::Settings {
                 mode: prune::Mode::On,
                 min_output_chars: 8.try_into().unwrap(),
                 ..prune::Settings::default()
-            },
-            ..AppSettings::default()
-        },
+            }),
         model: &request.model,
         ..Policy::default()
     };

@@ -10,7 +10,7 @@ use proxium_engine::conversation::{Lookup, Recall};
 use proxium_engine::plan::{Mode, Settings};
 use proxium_engine::savers::{AppSettings, AppState};
 use proxium_engine::wire::{Answer, Doc, Format, Relay, Request};
-use proxium_engine::{Exchange, Policy, prune};
+use proxium_engine::{Exchange, Policy, Settle, prune};
 use proxium_simulator::Api;
 use serde_json::Value;
 
@@ -32,17 +32,15 @@ fn begin(api: Api, state: State, body: &str) -> (Vec<u8>, Relay) {
     let mut app = AppState::default();
     app.gates.fills.extend((state == State::GoneOff).then(Default::default));
     let policy = Policy {
-        settings: AppSettings {
-            plan: Settings {
+        settings: &AppSettings::default()
+            .with(Settings {
                 mode: if state == State::On { Mode::Shadow } else { Mode::Off },
                 ..Settings::default()
-            },
-            prune: prune::Settings {
+            })
+            .with(prune::Settings {
                 mode: if state == State::Pruning { prune::Mode::On } else { prune::Mode::Off },
                 ..prune::Settings::default()
-            },
-            ..AppSettings::default()
-        },
+            }),
         app: &app,
         model: &request.model,
         ..Policy::default()

@@ -10,7 +10,7 @@ use super::{Account, Bypass, Setup, SignIn, codex_sessions, network};
 
 const CONFIG_FLAG: [&str; 2] = ["-c", "--config"];
 const BUILT_IN: &str = "openai";
-/// Release 0.1.0 ran Codex on a provider of this name, and a session can be resumed only on its own provider.
+/// A stored session can be resumed only on the provider that it was made on, so this name must stay.
 const OWN_PROVIDER: &str = "proxium";
 const SYSTEM_CONFIG: &str = "/etc/codex/config.toml";
 const MANAGED_CONFIG: &str = "/etc/codex/managed_config.toml";
@@ -32,7 +32,7 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
     let mut provider = config["model_provider"].as_str().unwrap_or(BUILT_IN).to_owned();
     let resumed =
         codex_sessions::provider_of_resumed(&setup.launch.arguments, &codex_home, &setup.folder);
-    // Codex alone would ask for a login, but release 0.1.0 ran it on a key from the environment.
+    // Codex's built-in provider would ask for a login, and not take a key from the environment.
     let key_variable = ["CODEX_API_KEY", "OPENAI_API_KEY"]
         .into_iter()
         .find(|name| setup.variables.get(name).is_some());

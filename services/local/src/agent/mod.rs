@@ -20,7 +20,7 @@ use std::process::Command;
 
 use proxium_engine::savers::AppSettings;
 use proxium_engine::{plan, prune};
-use proxium_gateway::Network;
+use proxium_outbound::Network;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 use url::Url;
@@ -154,8 +154,10 @@ impl Launch {
     }
 
     /// What the user should know before the agent starts.
-    pub fn notices(&self, settings: AppSettings) -> Vec<&str> {
-        let AppSettings { plan: plan_reuse, prune: pruning, autopilot, .. } = settings;
+    pub fn notices(&self, settings: &AppSettings) -> Vec<&str> {
+        let plan_reuse: plan::Settings = settings.get();
+        let pruning: prune::Settings = settings.get();
+        let autopilot: proxium_engine::autopilot::Settings = settings.get();
         if let Some(bypass) = self.bypass() {
             return vec![bypass];
         }
@@ -226,7 +228,7 @@ impl Setup {
 
     /// An address from the agent's configuration. It is not repeated in a message, since it may hold a password.
     fn parse_url(&mut self, written: &str, setting: &str) -> Option<Url> {
-        let url = proxium_gateway::address::base_url(written.trim());
+        let url = proxium_outbound::address::base_url(written.trim());
         url.map_err(|rule| self.doubts.push(format!("{setting} {rule}"))).ok()
     }
 

@@ -1,6 +1,6 @@
 //! The agent reaches the router directly, and the router uses the agent's proxy and certificates.
 
-use proxium_gateway::{Network, Proxies};
+use proxium_outbound::{Network, Proxies};
 use url::Url;
 
 use super::{Agent, Bypass, Setup};

@@ -1,6 +1,7 @@
 //! The router on its own. Calls go where this user's programs would have sent them without it.
 
-use proxium_gateway::{CHATGPT_URL, Network, OPENAI_URL};
+use proxium_gateway::{CHATGPT_URL, OPENAI_URL};
+use proxium_outbound::Network;
 use url::Url;
 
 use super::Launch;

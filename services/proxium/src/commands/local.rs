@@ -17,6 +17,7 @@ use proxium_engine::units::BasisPoints;
 use proxium_engine::{autopilot, plan, prune, warm};
 
 use proxium_local::{Launch, LocalRouter, Options, Standalone, Upstreams};
+use proxium_outbound::Network;
 use serde_json::json;
 use url::Url;
 
@@ -129,7 +130,7 @@ struct Caching {
 }
 
 fn base_url(text: &str) -> anyhow::Result<Url> {
-    proxium_gateway::address::base_url(text).map_err(|rule| anyhow::anyhow!("it {rule}"))
+    proxium_outbound::address::base_url(text).map_err(|rule| anyhow::anyhow!("it {rule}"))
 }
 
 fn mode(text: &str) -> anyhow::Result<plan::Mode> {
@@ -150,53 +151,50 @@ impl Flags {
             || self.caching.keep_warm.is_some();
         self.autopilot.auto.unwrap_or(!names_a_mode)
     }
+    fn settings(&self) -> AppSettings {
+        let Self { plan_reuse, pruning, caching, .. } = self;
+        AppSettings::default()
+            .with(plan::Settings {
+                mode: plan_reuse.plan_reuse.unwrap_or(plan::Mode::Off),
+                min_samples: plan_reuse.min_samples,
+                min_precision_bp: BasisPoints(plan_reuse.min_precision_bp),
+                max_regret_bp: BasisPoints(plan_reuse.max_regret_bp),
+                regret_window: plan_reuse.regret_window,
+                min_fill_bp: BasisPoints(plan_reuse.min_fill_bp),
+                fill_window: plan_reuse.fill_window,
+                fill_retry: plan_reuse.fill_retry,
+                wide: plan_reuse.wide,
+                keep_plans: plan_reuse.keep_plans,
+            })
+            .with(prune::Settings {
+                mode: if pruning.prune == Some(true) { prune::Mode::On } else { prune::Mode::Off },
+                min_output_chars: pruning.min_output_chars,
+                drop_thinking: pruning.drop_thinking,
+            })
+            .with(warm::Settings {
+                mode: if caching.keep_warm == Some(true) {
+                    warm::Mode::On
+                } else {
+                    warm::Mode::Off
+                },
+                pings: caching.pings,
+            })
+            .with(autopilot::Settings {
+                mode: if self.runs_autopilot() {
+                    autopilot::Mode::On
+                } else {
+                    autopilot::Mode::Off
+                },
+                max_loss_bp: BasisPoints(self.autopilot.max_loss_bp),
+            })
+    }
+
     fn options(&self, upstreams: Upstreams) -> anyhow::Result<Options> {
-        let plans = &self.plan_reuse;
-        let pruning = &self.pruning;
         Ok(Options {
             state_dir: self.state.path()?,
             upstreams,
             allow_private_upstreams: self.upstreams.allows_private(true),
-            settings: AppSettings {
-                plan: plan::Settings {
-                    mode: plans.plan_reuse.unwrap_or(plan::Mode::Off),
-                    min_samples: plans.min_samples,
-                    min_precision_bp: BasisPoints(plans.min_precision_bp),
-                    max_regret_bp: BasisPoints(plans.max_regret_bp),
-                    regret_window: plans.regret_window,
-                    min_fill_bp: BasisPoints(plans.min_fill_bp),
-                    fill_window: plans.fill_window,
-                    fill_retry: plans.fill_retry,
-                    wide: plans.wide,
-                    keep_plans: plans.keep_plans,
-                },
-                prune: prune::Settings {
-                    mode: if pruning.prune == Some(true) {
-                        prune::Mode::On
-                    } else {
-                        prune::Mode::Off
-                    },
-                    min_output_chars: pruning.min_output_chars,
-                    drop_thinking: pruning.drop_thinking,
-                },
-                warm: warm::Settings {
-                    mode: if self.caching.keep_warm == Some(true) {
-                        warm::Mode::On
-                    } else {
-                        warm::Mode::Off
-                    },
-                    pings: self.caching.pings,
-                },
-                autopilot: autopilot::Settings {
-                    mode: if self.runs_autopilot() {
-                        autopilot::Mode::On
-                    } else {
-                        autopilot::Mode::Off
-                    },
-                    max_loss_bp: BasisPoints(self.autopilot.max_loss_bp),
-                },
-                ..AppSettings::default()
-            },
+            settings: self.settings(),
             cache_lifetime_seconds: self.caching.cache_lifetime,
             prices: self.prices.by_model(),
             agent_folder: std::env::current_dir().ok().filter(|_| !self.agent.is_empty()),
@@ -222,11 +220,19 @@ pub(crate) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     }
 }
 
+async fn start_router(options: Options, network: &Network) -> anyhow::Result<LocalRouter> {
+    let router = LocalRouter::start(options, network).await?;
+    if let Some(notice) = router.notice() {
+        eprintln!("Proxium: {notice}");
+    }
+    Ok(router)
+}
+
 async fn serve(flags: &Flags, server: Server<'_>) -> anyhow::Result<()> {
     let url = server.url()?;
     let standalone = Standalone::prepare(&url, flags.upstream.as_ref())?;
     let options = flags.options(standalone.upstreams.clone())?;
-    let router = LocalRouter::start(options, &standalone.network).await?;
+    let router = start_router(options, &standalone.network).await?;
     if flags.json {
         print(json!({"url": link(&url, "")}));
     } else {
@@ -246,10 +252,10 @@ async fn run_agent(
     let url = server.url()?;
     let launch = Launch::prepare(program, arguments, &url, flags.upstream.as_ref())?;
     let options = flags.options(launch.upstreams.clone())?;
-    for notice in launch.notices(options.settings) {
+    for notice in launch.notices(&options.settings) {
         eprintln!("Proxium: {notice}");
     }
-    let router = LocalRouter::start(options, &launch.network).await?;
+    let router = start_router(options, &launch.network).await?;
     if flags.json {
         print(json!({"url": link(&url, "")}));
     } else if launch.bypass().is_none() {

@@ -3,16 +3,15 @@
 use anyhow::ensure;
 use axum::Router;
 use proxium_control::{Control, link};
-use proxium_gateway::Gateway;
-use proxium_store::{PodBackend, Store};
+use proxium_store::Store;
 use serde_json::json;
 
 use crate::cli;
 use crate::server::{Roles, Server, Signals, serve_metrics};
 
 pub(crate) async fn gateway(flags: cli::GatewayRole) -> anyhow::Result<()> {
-    let options = flags.pod.options(flags.upstreams.allows_private(false));
-    let gateway = Gateway::start(PodBackend::new(flags.database.open().await?), options).await?;
+    let store = flags.database.open().await?;
+    let gateway = flags.pod.start(store, flags.upstreams.allows_private(false)).await?;
     let metrics_url = serve_metrics(&flags.pod, &gateway).await?;
     let server = ready(&flags.server, "gateway", metrics_url).await?;
     server.serve(gateway.router(), Roles { gateway: Some(gateway), store: None }).await
@@ -50,14 +49,9 @@ pub(crate) async fn worker(flags: cli::WorkerRole) -> anyhow::Result<()> {
         .await
 }
 
-pub(crate) async fn migrate(flags: cli::Migrate) -> anyhow::Result<()> {
-    let upgrade = proxium_store::migrate(&flags.database.database_url, flags.complete).await?;
+pub(crate) async fn migrate(database: cli::Database) -> anyhow::Result<()> {
+    proxium_store::migrate(&database.database_url).await?;
     tracing::info!("the schema is up to date");
-    if !upgrade.is_complete() {
-        tracing::info!(
-            "once no process of an older release is left, run `proxium migrate --complete`"
-        );
-    }
     Ok(())
 }
 

@@ -1,12 +1,13 @@
 //! `proxium up`: every role in one process.
 
 use std::io::IsTerminal;
+use std::sync::Arc;
 
 use anyhow::Context;
 use proxium_control::{Control, Founded, found_organisation, sign_in_link};
 use proxium_gateway::Gateway;
 use proxium_store::cluster::Cluster;
-use proxium_store::{PodBackend, Store, random_token};
+use proxium_store::{Store, random_token};
 use url::Url;
 
 use super::welcome::Welcome;
@@ -51,7 +52,7 @@ impl Deployment {
         // The database is bound to the secret from its first use, so the secret is stored first.
         data.save()?;
         let store = Store::open(database_url, secret.context("there is no secret")?).await?;
-        store.complete_upgrade().await?;
+
         let url = server.url()?;
         let allows_private = flags.upstreams.allows_private(server.is_on_loopback());
         let options =
@@ -60,9 +61,7 @@ impl Deployment {
         let (founded, login_url) = own_organisation(&store, data, &options.public_url).await?;
         data.save()?;
 
-        let gateway =
-            Gateway::start(PodBackend::new(store.clone()), flags.pod.options(allows_private))
-                .await?;
+        let gateway = flags.pod.start(store.clone(), allows_private).await?;
         if let Some(url) = serve_metrics(&flags.pod, &gateway).await? {
             tracing::info!(url, "metrics are served");
         }
@@ -84,7 +83,7 @@ impl Deployment {
         } else {
             welcome.print_without_credentials(data)?;
         }
-        let control = Control::new(store.clone(), options, Some(gateway.clone()));
+        let control = Control::new(store.clone(), options, Some(Arc::new(gateway.clone())));
         Ok(Self { control, gateway, store, founded })
     }
 

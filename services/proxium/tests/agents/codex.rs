@@ -133,6 +133,27 @@ async fn through_the_router_it_sends_what_it_sends_alone_and_to_the_same_host() 
 }
 
 #[tokio::test]
+async fn a_workspace_with_data_residency_keeps_its_host_and_region() {
+    let account = json!({"id": "account", "workspace_backend_origin": "https://relay.example", "account_routing_override": "us"});
+    let provider = Provider::recording(move |seen| {
+        if seen.uri.path().ends_with("/accounts/check") {
+            Raw::json(200, json!({"accounts": [account]})).into()
+        } else {
+            openai(seen)
+        }
+    });
+    let (place, provider) = (Workplace::new(), provider.await.unwrap());
+    place.sign_codex_in_with_chatgpt();
+    let bench = Bench { internet: FakeInternet::before(&provider).await, place, provider };
+    let (alone, _) = bench.run(&format!("codex {EXEC} Go")).await;
+    for call in [alone, bench.run_local("", "Go").await] {
+        assert_eq!(call.headers["host"], "relay.example");
+        assert_eq!(call.uri.path(), "/backend-api/codex/responses");
+        assert_eq!(call.headers["x-openai-account-routing-override"], "us");
+    }
+}
+
+#[tokio::test]
 async fn a_session_resumes_across_the_router_in_both_directions() {
     let bench = Bench::new(true).await;
     bench.run(&format!("codex {EXEC} 'Made alone.'")).await;

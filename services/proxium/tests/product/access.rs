@@ -41,8 +41,8 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     match name {
         "read_plan_reuse" | "read_pruning" | "read_caching" | "read_instruction"
         | "read_overview" | "read_autopilot" | "read_proof" | "read_spend"
-        | "list_conversations" | "export_report" | "list_budgets" | "list_requests"
-        | "list_providers" | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
+        | "list_conversations" | "list_budgets" | "list_requests" | "list_providers"
+        | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
         "read_conversation" => {
             (Needs::Reading, json!({"id": app.last_request().await["conversation"]}))
         }

@@ -366,7 +366,8 @@ async fn the_overview_the_csv_mcp_and_the_request_log_agree_with_every_saver_on(
     let logged: f64 =
         log.as_array().unwrap().iter().filter_map(|request| request["usd"].as_f64()).sum();
     assert_usd(&logged.into(), spend, "the log");
-    let csv = app.op("export_report", json!({})).await["csv"].take();
+    let csv =
+        app.op("read_spend", json!({"format": "csv", "group_by": ["app"]})).await["csv"].take();
     let rows: Vec<Vec<&str>> =
         csv.as_str().unwrap().lines().map(|row| row.split(',').collect()).collect();
     for (column, expected) in [("spend_usd", spend), ("net_all_in_usd", net)] {

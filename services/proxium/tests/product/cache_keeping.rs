@@ -47,7 +47,7 @@ async fn of_three_pods_only_the_last_pings_and_a_killed_one_loses_only_its_pings
     assert!(net.as_f64() > Some(0.05), "{report}");
     assert_has!(app.op("read_overview", json!({})).await["total"], {"caching_net_all_in_usd": net, "net_all_in_usd": net});
     assert!(
-        app.op("export_report", json!({})).await["csv"]
+        app.op("read_spend", json!({"format": "csv"})).await["csv"]
             .as_str()
             .unwrap()
             .contains(&format!(",{:.6},", net.as_f64().unwrap()))

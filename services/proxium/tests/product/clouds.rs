@@ -189,3 +189,28 @@ async fn a_key_file_as_editors_save_it_works_and_one_token_serves_many_calls() {
     );
     assert!(!app.op("list_providers", json!({})).await.to_string().contains("PRIVATE KEY"));
 }
+
+#[tokio::test]
+async fn a_beta_and_its_fields_stay_or_go_together_on_both_routes() {
+    let app = App::new().await;
+    app.set_mock(cloud("bedrock", &app.mock.provider)).await;
+    let betas = "compact-2026-09-04,mid-conversation-system-clear-at-2026-08-21,server-side-fallback-2026-07-01,\
+                 task-budgets-2026-03-13,fast-mode-2026-02-01,effort-2025-11-24";
+    let body = json!({"model": "m", "compaction": {}, "fallbacks": [], "speed": "fast",
+        "output_config": {"effort": "low", "task_budget": {}}, "messages": [{"role": "user", "content": "Hi.", "clear_at": "x"}]});
+    for path in ["/v1/messages", "/v1/messages/count_tokens"] {
+        app.agent(Api::Messages)
+            .post(path)
+            .header("anthropic-beta", betas)
+            .json(&body)
+            .send()
+            .await
+            .unwrap();
+        let seen = app.mock.last();
+        assert_eq!(seen.headers["anthropic-beta"], "effort-2025-11-24");
+        assert_eq!(
+            seen.body,
+            json!({"model": "m", "output_config": {"effort": "low"}, "messages": [{"role": "user", "content": "Hi."}]})
+        );
+    }
+}

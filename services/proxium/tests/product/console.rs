@@ -59,13 +59,9 @@ async fn names_from_outside_stay_text_on_every_page_and_in_the_csv() {
             "{path}"
         );
     }
-    let csv = session.get("/report.csv").await.text;
-    assert!(csv.starts_with("project,window,source,mode,requests,"));
+    let csv = session.get("/spend.csv").await.text;
     assert!(
-        csv.lines()
-            .nth(1)
-            .unwrap()
-            .starts_with("default,24h,\"'=\"\"'><img src=x>;'+1,\",shadow,2,2,,2,1,1,1,0,"),
+        csv.lines().nth(1).unwrap().starts_with("default,\"'=\"\"'><img src=x>;'+1,\","),
         "{csv}"
     );
     assert!(!app.deployment().process.log().contains("\nforged log line"));

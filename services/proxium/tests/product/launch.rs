@@ -288,5 +288,5 @@ async fn the_router_passes_on_what_it_has_no_route_for() {
     }
     let report: Value =
         client().get(url + "/_plan/stats").send().await.unwrap().json().await.unwrap();
-    assert_has!(report, {"requests": 0});
+    assert_has!(report, {"requests": 2, "unpriced_requests": 2}); // The embeddings and the batch.
 }

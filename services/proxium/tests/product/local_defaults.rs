@@ -93,3 +93,17 @@ async fn an_answer_that_stops_short_or_is_a_web_page_counts_as_failed() {
         assert_has!(stats(&router, "/_plan/stats").await, {"requests": failures, "errors": failures});
     }
 }
+
+#[tokio::test]
+async fn an_offer_to_upgrade_to_http_2_is_no_websocket() {
+    let (mock, state) = (Mock::new().await, scratch());
+    let router = Process::start(
+        proxium(&["local", "--upstream", &mock.provider.base_url(), "--state-dir"])
+            .arg(state.path()),
+    );
+    for (upgrade, status) in [("h2c", 200), ("WebSocket", 426)] {
+        let request =
+            client().get(router.get("url") + "/v1/models").header("connection", "Upgrade");
+        assert_eq!(request.header("upgrade", upgrade).send().await.unwrap().status(), status);
+    }
+}

@@ -48,7 +48,7 @@ async fn a_route_falls_back_on_a_429_a_5xx_or_a_broken_connection_without_the_ag
 }
 
 #[tokio::test]
-async fn a_route_does_not_fall_back_on_a_400_after_the_first_byte_or_into_another_format() {
+async fn a_route_does_not_fall_back_on_a_400_after_the_first_output_or_into_another_format() {
     let app = App::new().await;
     let backup = routed(&app).await;
     assert_eq!(
@@ -58,7 +58,10 @@ async fn a_route_does_not_fall_back_on_a_400_after_the_first_byte_or_into_anothe
     assert!(
         app.step(
             &mut asking_for_smart(&app, Api::Chat),
-            Raw { end: End::Cut, ..Raw::events([": hello\n\n"]) }
+            Raw {
+                end: End::Cut,
+                ..Raw::events([r#"data: {"choices":[{"delta":{"content":"Hello"}}]}"#, "\n\n"])
+            }
         )
         .await
         .was_cut
@@ -94,11 +97,11 @@ async fn a_conversation_stays_with_the_target_that_holds_its_cache() {
 
 #[tokio::test]
 async fn a_fallbacks_refusal_does_not_hide_an_error_that_the_agent_would_retry() {
-    let app = App::new().await;
-    let backup = routed(&app).await;
     for (first, second, expected) in
         [(503, 400, 503), (529, 401, 529), (429, 404, 429), (529, 500, 500)]
     {
+        let app = App::new().await;
+        let backup = routed(&app).await;
         backup.will(Raw::error(second, "The encrypted content could not be verified."));
         let heard =
             app.step(&mut asking_for_smart(&app, Api::Chat), Raw::error(first, "away")).await;
@@ -106,6 +109,8 @@ async fn a_fallbacks_refusal_does_not_hide_an_error_that_the_agent_would_retry()
         let provider = if expected == first { "mock" } else { "backup" };
         assert_has!(app.last_request().await, {"provider": provider, "status": expected});
     }
+    let app = App::new().await;
+    let backup = routed(&app).await;
     let keyless = json!({"passthrough": true, "api_key": "", "profile": "openai"});
     app.add_provider("backup", &backup.provider, keyless).await;
     assert_eq!(
@@ -114,4 +119,68 @@ async fn a_fallbacks_refusal_does_not_hide_an_error_that_the_agent_would_retry()
             .status,
         529
     );
+}
+
+#[tokio::test]
+async fn a_failing_target_shows_in_the_log_and_on_the_providers_page() {
+    let app = App::new().await;
+    let _backup = routed(&app).await;
+    let mut busy = Raw::error(429, "busy");
+    busy.headers.push(("retry-after", "600".to_owned()));
+    app.step(&mut asking_for_smart(&app, Api::Chat), busy).await;
+
+    assert_has!(app.op("list_requests", json!({"outcome": "failed"})).await,
+        {"total": 1, "requests": [{"provider": "mock", "status": 429, "fell_back": true, "error": {"message": "busy"}}]});
+    assert_has!(app.op("read_spend", json!({})).await["total"], {"requests": 1});
+    let providers = app.op("list_providers", json!({})).await["providers"].take();
+    assert_has!(providers, [{"name": "backup", "health": {"recent_failures": 0, "passed_over_until": null}}, {"health": {"recent_failures": 1}}]);
+    assert!(providers[1]["health"]["passed_over_until"].is_string());
+
+    let browser = Browser::signed_in(&app).await;
+    browser.visit("/providers").await;
+    browser.sees("table", "passed over until").await;
+    browser.press("1 failure").await;
+    browser.sees("#list", "tried again").await;
+}
+
+#[tokio::test]
+async fn a_target_takes_a_weight_as_a_field_or_in_its_text() {
+    let app = App::new().await;
+    let route = |targets| json!({"name": "spread", "targets": targets});
+    let set = app
+        .op(
+            "set_route",
+            route(json!(["mock/org/a weight=3", {"provider": "mock", "model": "b", "weight": 1}])),
+        )
+        .await;
+    assert_has!(set["targets"], [{"model": "org/a", "weight": 3}, {"model": "b", "weight": 1}]);
+    assert_eq!(app.try_op("set_route", route(json!(["mock/a weight=0"]))).await.0, 400);
+}
+
+#[tokio::test]
+async fn a_route_from_anthropic_to_a_cloud_warns_that_signed_thinking_is_lost() {
+    let app = App::new().await;
+    app.set_mock(json!({"profile": "anthropic"})).await;
+    app.add_provider("bedrock", &app.mock.provider, cloud("bedrock", &app.mock.provider)).await;
+    for (model, warns) in [("claude-opus-5-6", true), ("claude-sonnet-4-5", false)] {
+        let route =
+            json!({"name": "r", "targets": [format!("mock/{model}"), format!("bedrock/{model}")]});
+        let warnings = app.op("set_route", route).await["warnings"].to_string();
+        assert_eq!(warnings.contains("unless the two accounts are linked"), warns);
+    }
+}
+
+#[tokio::test]
+async fn codexs_image_routes_are_passed_on_and_logged() {
+    let app = App::new().await;
+    for path in ["/v1/images/generations", "/v1/images/edits"] {
+        app.mock.will(Raw::json(200, json!({"data": []})));
+        let answer =
+            app.agent(Api::Responses).post(path).json(&json!({"model": "m"})).send().await.unwrap();
+        assert_eq!(
+            (answer.text().await.unwrap(), app.mock.last().uri.path()),
+            (r#"{"data":[]}"#.to_owned(), path)
+        );
+    }
+    assert_has!(app.report().await, {"requests": 2, "unpriced_requests": 2});
 }

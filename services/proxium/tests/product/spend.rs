@@ -96,7 +96,7 @@ async fn last_month_is_one_click_and_its_export_has_dates_and_the_pages_total() 
 async fn every_report_takes_dates_and_refuses_bad_ones_with_the_cause() {
     let app = App::new().await;
     app.agent(Api::Chat).send().await.unwrap();
-    let reports = "read_spend read_overview read_plan_reuse read_pruning read_caching read_autopilot read_proof export_report \
+    let reports = "read_spend read_overview read_plan_reuse read_pruning read_caching read_autopilot read_proof \
                    list_requests list_conversations list_audit";
     for name in reports.split_whitespace() {
         app.op(name, json!({"from": "0001-01-01", "to": "9999-12-31"})).await;

@@ -69,3 +69,35 @@ async fn a_call_shows_in_a_trace_the_metrics_and_the_log_with_no_prompt_result_o
     let everything = [traces, metrics, pod.log()].concat();
     assert!(!everything.contains("private-") && !everything.contains(&app.key));
 }
+
+#[tokio::test]
+async fn a_trace_has_the_operators_service_name_azure_openais_name_and_a_span_for_a_ping() {
+    let collector = Provider::collecting().await.unwrap();
+    let app = App::new().await.keeping_warm().await;
+    app.set_mock(merged(cloud("azure", &app.mock.provider), json!({"cache_lifetime_seconds": 2})))
+        .await;
+    let mut command = app.deployment().command(&[
+        "gateway",
+        "--allow-private-upstreams",
+        "--otlp-endpoint",
+        &root_of(&collector),
+    ]);
+    let mut pod = Process::start(command.env("OTEL_SERVICE_NAME", "the-operators-name"));
+    let mut agent = app.agent(Api::Responses);
+    agent.url = pod.get("url");
+    agent.system = "Be careful. ".repeat(2000);
+    app.go_on(&mut agent).await;
+    app.go_on(&mut agent).await;
+    eventually("a ping is logged", async || app.last_request().await["ping"] == true).await;
+    let ping = app.last_request().await["id"].take();
+    pod.signal(Signal::SIGTERM);
+    eventually("it has stopped", async || pod.exited().is_some()).await;
+    let traces: String = collector
+        .seen()
+        .iter()
+        .map(|export| String::from_utf8_lossy(&export.raw).into_owned())
+        .collect();
+    for expected in ["the-operators-name", "azure.ai.openai", ping.as_str().unwrap()] {
+        assert!(traces.contains(expected), "{expected}");
+    }
+}

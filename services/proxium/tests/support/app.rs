@@ -203,7 +203,7 @@ impl App {
     }
 
     pub(crate) async fn last_request(&self) -> Value {
-        self.op("list_requests", json!({"limit": 1})).await["requests"][0].take()
+        self.op("list_requests", json!({"limit": 1})).await["requests"][0].clone()
     }
 
     /// A new conversation, with the tools `read`, `grep` and `run`.

@@ -4,12 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
-use axum::http::{HeaderMap, Method, Uri};
+use axum::http::Request;
 use parking_lot::Mutex;
 use serde_json::json;
 
 use super::{Bill, Move, Raw, Script, Seen, prefix, render};
-use crate::Api;
 
 #[derive(Default)]
 pub struct Model {
@@ -27,25 +26,16 @@ impl Model {
         Self { seen: Some(Mutex::default()), ..Self::default() }
     }
 
-    /// Answers at once, whatever pauses the script has.
-    pub fn call(&self, api: Api, body: Bytes, script: impl FnOnce(&Seen) -> Script) -> Raw {
-        let seen = self.receive(Seen::new(
-            Method::POST,
-            Uri::from_static(api.path()),
-            HeaderMap::new(),
-            body,
-        ));
+    /// Answers at once. The caller keeps the pauses between the chunks.
+    pub fn call(&self, request: Request<Bytes>, script: impl FnOnce(&Seen) -> Script) -> Raw {
+        let (head, body) = request.into_parts();
+        let seen = self.receive(Seen::new(head.method, head.uri, head.headers, body));
         self.render(&seen, self.own_answer(&seen).unwrap_or_else(|| script(&seen)))
     }
 
     /// Until this is called, nothing in the cache expires.
     pub fn set_cache_lifetime(&self, lifetime: Duration) {
         self.cache.set_lifetime(lifetime);
-    }
-
-    /// Puts the cache's clock forward.
-    pub fn skip_ahead(&self, time: Duration) {
-        self.cache.skip_ahead(time);
     }
 
     pub fn answer_pings_with(&self, answer: impl Into<Script>) {

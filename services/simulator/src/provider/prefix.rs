@@ -1,10 +1,11 @@
 //! A request as the sequence of blocks that a prompt cache and a thinking signature depend on.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Seen;
@@ -113,17 +114,11 @@ struct Entries {
     used_at: HashMap<u64, Instant>,
     /// With none, nothing expires.
     lifetime: Option<Duration>,
-    /// How far the clock has been put forward.
-    skipped: Duration,
 }
 
 impl Cache {
     pub(super) fn set_lifetime(&self, lifetime: Duration) {
         self.0.lock().lifetime = Some(lifetime);
-    }
-
-    pub(super) fn skip_ahead(&self, time: Duration) {
-        self.0.lock().skipped += time;
     }
 
     /// Reads the longest prefix that an earlier request wrote, which renews it, and writes the rest.
@@ -133,7 +128,7 @@ impl Cache {
             return Bill { input: prefix.tokens(), ..Bill::default() };
         }
         let mut cached = self.0.lock();
-        let now = seen.arrived + cached.skipped;
+        let now = seen.arrived;
         let is_alive = |used_at: &Instant| {
             cached.lifetime.is_none_or(|lifetime| now.duration_since(*used_at) < lifetime)
         };

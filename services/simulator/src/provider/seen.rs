@@ -1,10 +1,9 @@
 //! A request, as the provider got it.
 
-use std::time::Instant;
-
 use axum::body::Bytes;
 use axum::http::{HeaderMap, Method, Uri};
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::prefix::Prefix;
 use crate::{Api, items, text};

@@ -2,80 +2,91 @@
 
 use std::collections::BTreeMap;
 
-use proxium_engine::ledger::{Counts, Scope};
+use proxium_backend::books::{AppId, Posted};
+use proxium_engine::ledger::Scope;
 use proxium_engine::plan;
-use proxium_engine::savers::AppState;
+use proxium_engine::savers::{self, AppState};
 use proxium_engine::units::Money;
+use serde::Serialize;
 use sqlx::PgConnection;
-use uuid::Uuid;
+use sqlx::types::Json;
 
 use super::Record;
-use crate::Result;
+use crate::{ProjectId, Result};
 
 /// A smaller loss is not worth anyone's attention, and every saver starts with one.
 const LEAST_LOSS: Money = Money(1_000_000_000);
 
-/// Each kind and text, by project and event.
-#[derive(Default)]
-pub(super) struct Alerts(BTreeMap<(Uuid, String), (&'static str, String)>);
+#[derive(Serialize)]
+struct Alert {
+    project_id: ProjectId,
+    /// An event is raised only once.
+    event: String,
+    kind: &'static str,
+    text: String,
+}
 
-impl Alerts {
-    /// `posted` and `state` are as the call has left them.
-    pub(super) fn add(
-        &mut self,
-        Record { project, request, .. }: &Record,
-        posted: &BTreeMap<(Scope, String), Counts>,
-        state: &AppState,
-    ) {
-        let app = &request.source;
-        for ((scope, pair), counts) in posted {
-            if *scope == Scope::Pair && counts.get(plan::Metric::ClosedGates) > 0 {
-                let text = format!(
-                    "regrets have closed the gate of {pair} for {app}. It skips nothing until it has earned that again."
-                );
-                self.0.insert(
-                    (project.0, format!("gate {} {pair}", request.id)),
-                    ("gate_closed", text),
-                );
-            }
+/// `apps` has the states that the calls have changed.
+pub(super) async fn write(
+    connection: &mut PgConnection,
+    apps: &BTreeMap<AppId, AppState>,
+    calls: &[Posted<'_>],
+) -> Result<()> {
+    let mut alerts = Vec::new();
+    for call in calls {
+        alerts.extend(closed_gates(call));
+        if let Some(state) = apps.get(&(call.record.project, call.record.request.source.clone())) {
+            alerts.extend(losses(call.record, state));
         }
-        let now = request.started_at;
-        for saver in &state.losses.past_cap {
-            let loss = state.losses.loss(*saver, now.timestamp_millis());
-            if loss >= LEAST_LOSS {
-                let spend = state.losses.spend(now.timestamp_millis()).usd();
-                let name = saver.to_string().to_lowercase();
-                let text = format!(
+    }
+    if alerts.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "INSERT INTO alerts (org_id, event, kind, text)
+         SELECT org_id, event, kind, format('In the project %s, %s', p.name, text)
+         FROM jsonb_to_recordset($1) AS given (project_id uuid, event text, kind text, text text)
+         JOIN projects p ON p.id = project_id JOIN webhooks USING (org_id) ORDER BY 1, 2 ON CONFLICT DO NOTHING",
+        Json(alerts) as _,
+    )
+    .execute(connection)
+    .await?;
+    Ok(())
+}
+
+fn closed_gates(Posted { record, sums }: &Posted<'_>) -> Vec<Alert> {
+    let closed = sums.iter().filter(|(series, counts)| {
+        series.scope == Scope::Pair && counts.get(plan::Metric::ClosedGates) > 0
+    });
+    let alerts = closed.map(|(series, _)| Alert {
+        project_id: record.project,
+        event: format!("gate {} {}", record.request.id, series.name),
+        kind: "gate_closed",
+        text: format!("regrets have closed the gate of {} for {}. It skips nothing until it has earned that again.", series.name, series.app),
+    });
+    alerts.collect()
+}
+
+fn losses(Record { project, request, .. }: &Record, state: &AppState) -> Vec<Alert> {
+    let app = &request.source;
+    let now_ms = request.started_at.timestamp_millis();
+    let month = request.started_at.format("%Y-%m");
+    let spend = state.losses.spend(now_ms).usd();
+    let mut alerts = Vec::new();
+    for saver in state.losses.past_cap.iter().filter_map(|name| savers::named(name)) {
+        let loss = state.losses.loss(saver.name, now_ms);
+        let name = saver.title.to_lowercase();
+        if loss >= LEAST_LOSS {
+            alerts.push(Alert {
+                project_id: *project,
+                event: format!("loss {} {month} {name} {app}", project.0),
+                kind: "saver_loses",
+                text: format!(
                     "{name} has lost ${:.2} for {app} in 30 days, on a spend of ${spend:.2}.",
                     loss.usd()
-                );
-                let month = &now.date_naive().to_string()[..7];
-                self.0.insert(
-                    (project.0, format!("loss {} {month} {name} {app}", project.0)),
-                    ("saver_loses", text),
-                );
-            }
+                ),
+            });
         }
     }
-
-    pub(super) async fn write(self, connection: &mut PgConnection) -> Result<()> {
-        if self.0.is_empty() {
-            return Ok(());
-        }
-        let ((projects, events), (kinds, texts)): ((Vec<_>, Vec<_>), (Vec<_>, Vec<_>)) =
-            self.0.into_iter().collect();
-        sqlx::query!(
-            "INSERT INTO alerts (org_id, event, kind, text)
-             SELECT org_id, event, kind, format('In the project %s, %s', p.name, text)
-             FROM unnest($1::uuid[], $2::text[], $3::text[], $4::text[]) AS given (project_id, event, kind, text)
-             JOIN projects p ON p.id = project_id JOIN webhooks USING (org_id) ON CONFLICT DO NOTHING",
-            &projects,
-            &events,
-            &kinds as _,
-            &texts,
-        )
-        .execute(connection)
-        .await?;
-        Ok(())
-    }
+    alerts
 }

@@ -1,24 +1,23 @@
 //! Postgres, as a gateway pod's backend.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::RwLock;
+use proxium_backend::journal::{JournalRows, NewRow, RowId, StoredRow};
 use proxium_backend::{Backend, Changes, Failure, LoadedProject, Record, SharedBackend};
 use proxium_engine::cache::Activity;
-use proxium_engine::conversation::{Key, Recall};
+use proxium_engine::conversation::Key;
 use proxium_engine::holdout::Unit;
 
-use super::changes::Listener;
 use super::steps::Recorder;
 use crate::connections::KeptConnection;
-use crate::{Error, ProjectId, Store, Upgrade};
+use crate::{Error, ProjectId, Store};
 
 pub struct PodBackend {
     store: Store,
     pools: RwLock<Arc<Pools>>,
-    upgrade: Arc<RwLock<Upgrade>>,
     recorder: Recorder,
 }
 
@@ -38,7 +37,7 @@ impl Pools {
             journal: store.with_own_connections(),
             entries: store.without_waiting_for_the_disk(),
             entry_writer: KeptConnection::default(),
-            books: store.for_batches(),
+            books: store.with_own_connections(),
         })
     }
 }
@@ -48,7 +47,7 @@ impl PodBackend {
         Arc::new(Self {
             pools: RwLock::new(Pools::new(&store)),
             store,
-            upgrade: Arc::default(),
+
             recorder: Recorder::default(),
         })
     }
@@ -73,14 +72,6 @@ impl Backend for PodBackend {
         Ok(self.pools().configs.project_configs(only).await?)
     }
 
-    async fn recall(&self, project: ProjectId, keys: &[Key]) -> Result<Recall, Failure> {
-        Ok(self.pools().journal.recall(project, keys).await?)
-    }
-
-    async fn recall_state(&self, project: ProjectId, key: Key) -> Result<Vec<Vec<u8>>, Failure> {
-        Ok(self.pools().journal.recall_state(project, key).await?)
-    }
-
     async fn unit(&self, project: ProjectId, id: Key) -> Result<Option<Unit>, Failure> {
         Ok(self.pools().journal.unit(project, id).await?)
     }
@@ -98,42 +89,36 @@ impl Backend for PodBackend {
         Ok(self.pools().entries.note_activity(project, conversation, activity).await?)
     }
 
-    async fn remember(&self, records: &[&Record]) -> Result<(), Failure> {
-        let upgrade = *self.upgrade.read();
-        let pools = self.pools();
-        let mut connection = pools.entry_writer.take(&pools.entries).await?;
-        pools.entries.remember(&mut connection, records, upgrade).await?;
-        pools.entry_writer.keep(connection);
-        Ok(())
-    }
-
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
         Ok(self.pools().books.commit(records, &self.recorder).await?)
     }
 }
 
 #[async_trait]
-impl SharedBackend for PodBackend {
-    async fn listen(&self) -> Result<Box<dyn Changes>, Failure> {
-        let mut listener = self.store.listen().await?;
-        let upgrade = listener.upgrade().await?;
-        *self.upgrade.write() = upgrade;
-        // Where the last listener has gone silent, the other connections most likely have too.
-        *self.pools.write() = Pools::new(&self.store);
-        Ok(Box::new(Following { listener, upgrade: self.upgrade.clone() }))
+impl JournalRows for PodBackend {
+    async fn read_rows(&self, project: ProjectId, keys: &[Key]) -> Result<Vec<StoredRow>, Failure> {
+        Ok(self.pools().journal.read_rows(project, keys).await?)
+    }
+
+    async fn read_chain(&self, project: ProjectId, key: Key) -> Result<Vec<StoredRow>, Failure> {
+        Ok(self.pools().journal.read_chain(project, key).await?)
+    }
+
+    async fn write_rows(&self, rows: BTreeMap<RowId, NewRow>) -> Result<HashSet<RowId>, Failure> {
+        let pools = self.pools();
+        let mut connection = pools.entry_writer.take(&pools.entries).await?;
+        let written = pools.entries.write_rows(&mut connection, rows).await?;
+        pools.entry_writer.keep(connection);
+        Ok(written)
     }
 }
 
-struct Following {
-    listener: Listener,
-    upgrade: Arc<RwLock<Upgrade>>,
-}
-
 #[async_trait]
-impl Changes for Following {
-    async fn next(&mut self) -> Result<BTreeSet<ProjectId>, Failure> {
-        let news = self.listener.next().await?;
-        *self.upgrade.write() = news.upgrade;
-        Ok(news.changed)
+impl SharedBackend for PodBackend {
+    async fn listen(&self) -> Result<Box<dyn Changes>, Failure> {
+        let listener = self.store.listen().await?;
+        // Where the last listener has gone silent, the other connections most likely have too.
+        *self.pools.write() = Pools::new(&self.store);
+        Ok(Box::new(listener))
     }
 }

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use async_trait::async_trait;
+use proxium_backend::{Changes, Failure};
 use sqlx::PgConnection;
 use sqlx::postgres::PgListener;
 use tokio::time::timeout;
 use uuid::Uuid;
 
-use crate::{Error, ProjectId, Result, Store, Upgrade};
+use crate::{Error, ProjectId, Result, Store};
 
 /// The migration's triggers name it too.
 const CHANNEL: &str = "proxium_projects";
@@ -17,12 +19,6 @@ const HEARTBEAT: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
 pub(super) struct Listener(PgListener);
-
-#[derive(Debug)]
-pub(super) struct News {
-    pub(super) changed: BTreeSet<ProjectId>,
-    pub(super) upgrade: Upgrade,
-}
 
 impl Store {
     /// Listens on a new connection.
@@ -36,22 +32,24 @@ impl Store {
 }
 
 impl Listener {
-    /// Returns within two heartbeats. After an error, changes may have been missed.
-    pub(super) async fn next(&mut self) -> Result<News> {
+    /// Returns within two heartbeats.
+    async fn changed_projects(&mut self) -> Result<BTreeSet<ProjectId>> {
         let first = match timeout(HEARTBEAT, self.0.try_recv()).await {
             Ok(heard) => Some(heard?.ok_or(Error::Disconnected)?),
             Err(_) => None,
         };
         // The answer comes after every notification that is already on its way.
-        let upgrade = self.upgrade().await?;
+        let question = sqlx::query("SELECT").execute(&mut self.0);
+        timeout(HEARTBEAT, question).await.map_err(|_| Error::Silent)??;
         let heard = first.into_iter().chain(std::iter::from_fn(|| self.0.next_buffered()));
-        let changed =
-            heard.filter_map(|heard| heard.payload().parse().ok()).map(ProjectId).collect();
-        Ok(News { changed, upgrade })
+        Ok(heard.filter_map(|heard| heard.payload().parse().ok()).map(ProjectId).collect())
     }
+}
 
-    pub(super) async fn upgrade(&mut self) -> Result<Upgrade> {
-        timeout(HEARTBEAT, Upgrade::read(&mut self.0)).await.map_err(|_| Error::Silent)?
+#[async_trait]
+impl Changes for Listener {
+    async fn next(&mut self) -> std::result::Result<BTreeSet<ProjectId>, Failure> {
+        Ok(self.changed_projects().await?)
     }
 }
 

@@ -1,22 +1,19 @@
-//! Books a batch of calls in one transaction. Doing so twice changes nothing.
+//! The books' rows, for one batch of calls in one transaction.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use proxium_backend::books::{self, AppId, BookRows, Claim, Posted};
 use proxium_backend::{OVERFLOW_APP, Record};
 use proxium_engine::conversation::Key;
 use proxium_engine::savers::AppState;
-use sqlx::PgConnection;
 use sqlx::types::Json;
+use sqlx::{Postgres, Transaction};
 use uuid::Uuid;
 
-use super::alerts::Alerts;
 use super::steps::{Recorder, note_regrets};
-use super::sums::Sums;
-use super::{announce, marks, requests};
-use crate::{ProjectId, Result, Store};
-
-type Apps = BTreeMap<(Uuid, String), AppState>;
+use super::{alerts, announce, marks, requests, sums, uuid};
+use crate::{Error, ProjectId, Result, Secret, Store};
 
 impl Store {
     /// Returns the projects that pods must now load again, and tells the other pods of them.
@@ -26,110 +23,109 @@ impl Store {
         recorder: &Recorder,
     ) -> Result<Vec<ProjectId>> {
         let refused = self.admit_apps(records).await?;
-        let mut records: Vec<Cow<'_, Record>> =
+        let mut admitted: Vec<Cow<'_, Record>> =
             records.iter().copied().map(Cow::Borrowed).collect();
-        for record in &mut records {
+        for record in &mut admitted {
             if refused.contains(&(record.project.0, record.request.source.clone())) {
                 OVERFLOW_APP.clone_into(&mut record.to_mut().request.source);
             }
         }
-        self.book(&records.iter().map(Cow::as_ref).collect::<Vec<_>>(), recorder).await
-    }
+        let records: Vec<&Record> = admitted.iter().map(Cow::as_ref).collect();
 
-    async fn book(&self, records: &[&Record], recorder: &Recorder) -> Result<Vec<ProjectId>> {
-        let mut tx = self.pool.begin().await?;
-        let before = lock_apps(&mut tx, records).await?;
-        let new = requests::insert(&mut tx, records, &self.secret).await?;
-        let records: Vec<&Record> =
-            records.iter().copied().filter(|record| new.contains(&record.request.id)).collect();
-        let mut claimed = claim(&mut tx, &records).await?;
-
-        let mut after = before.clone();
-        let mut sums = Sums::default();
-        let mut alerts = Alerts::default();
-        for record in &records {
-            let state = after.entry((record.project.0, record.request.source.clone())).or_default();
-            let is_first = |key: Key| claimed.remove(&(record.project.0, Uuid::from_u128(key.0)));
-            let posted = state.post(&record.asked_for, &record.facts, is_first);
-            alerts.add(record, &posted, state);
-            sums.add(record, posted);
-        }
-        let differing = after.iter().filter(|(app, state)| {
-            before.get(app).is_none_or(|before| !before.decides_like(state))
-        });
-        let mut changed: BTreeSet<Uuid> = differing.map(|((project, _), _)| *project).collect();
-        after.retain(|app, state| before.get(app) != Some(state));
-
-        save_gates(&mut tx, after).await?;
-        marks::write(&mut tx, &records).await?;
-        recorder.write(&mut tx, &self.secret, &records).await?;
-        note_regrets(&mut tx, &records).await?;
-        alerts.write(&mut tx).await?;
-        changed.extend(sums.write(&mut tx).await?);
-        let changed: Vec<Uuid> = changed.into_iter().collect();
+        let mut batch = Batch {
+            tx: self.pool.begin().await?,
+            secret: &self.secret,
+            recorder,
+            out_of_budget: Vec::new(),
+        };
+        let mut changed = books::book(&mut batch, &records).await?;
+        changed.extend(batch.out_of_budget.into_iter().map(ProjectId));
         if !changed.is_empty() {
-            announce(&mut tx, &changed).await?;
+            let ids: Vec<Uuid> = changed.iter().map(|project| project.0).collect();
+            announce(&mut batch.tx, &ids).await?;
         }
-        tx.commit().await?;
-        Ok(changed.into_iter().map(ProjectId).collect())
+        batch.tx.commit().await?;
+        Ok(changed.into_iter().collect())
     }
 }
 
-/// Every pod locks in the same order, and writes an app's other rows only under this lock.
-async fn lock_apps(connection: &mut PgConnection, records: &[&Record]) -> Result<Apps> {
-    let apps: BTreeSet<(Uuid, &str)> =
-        records.iter().map(|record| (record.project.0, record.request.source.as_str())).collect();
-    let (projects, names): (Vec<Uuid>, Vec<&str>) = apps.into_iter().collect();
-    let rows = sqlx::query!(
-        r#"INSERT INTO apps AS a (project_id, name) SELECT * FROM unnest($1::uuid[], $2::text[])
-           ON CONFLICT (project_id, name) DO UPDATE SET gates = a.gates
-           RETURNING project_id, name, gates AS "gates: Json<AppState>""#,
-        &projects,
-        &names as _,
-    )
-    .fetch_all(connection)
-    .await?;
-    Ok(rows.into_iter().map(|row| ((row.project_id, row.name), row.gates.0)).collect())
+struct Batch<'a> {
+    tx: Transaction<'static, Postgres>,
+    secret: &'a Secret,
+    recorder: &'a Recorder,
+    /// The projects in which the batch has used a hard budget up.
+    out_of_budget: Vec<Uuid>,
 }
 
-/// Returns the claims that no earlier attempt has made.
-async fn claim(
-    connection: &mut PgConnection,
-    records: &[&Record],
-) -> Result<HashSet<(Uuid, Uuid)>> {
-    let claims = records.iter().flat_map(|record| {
-        record
-            .facts
-            .claims()
-            .map(|(key, skipped)| (record.project.0, Uuid::from_u128(key.0), skipped))
-    });
-    let (projects, keys, skipped): (Vec<_>, Vec<_>, Vec<_>) = claims.collect();
-    if keys.is_empty() {
-        return Ok(HashSet::new());
+impl BookRows for Batch<'_> {
+    type Error = Error;
+
+    /// Every pod locks in the same order, and writes an app's other rows only under this lock.
+    async fn lock_apps(&mut self, apps: BTreeSet<AppId>) -> Result<BTreeMap<AppId, AppState>> {
+        let (projects, names): (Vec<Uuid>, Vec<String>) =
+            apps.into_iter().map(|(project, name)| (project.0, name)).collect();
+        let rows = sqlx::query!(
+            r#"INSERT INTO apps AS a (project_id, name) SELECT * FROM unnest($1::uuid[], $2::text[])
+               ON CONFLICT (project_id, name) DO UPDATE SET gates = a.gates
+               RETURNING project_id, name, gates AS "gates: Json<AppState>""#,
+            &projects,
+            &names,
+        );
+        let rows = rows.fetch_all(&mut *self.tx).await?.into_iter();
+        Ok(rows.map(|row| ((ProjectId(row.project_id), row.name), row.gates.0)).collect())
     }
-    let rows = sqlx::query!(
-        "INSERT INTO claims (project_id, key, skipped) SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::boolean[])
-         ON CONFLICT DO NOTHING RETURNING project_id, key",
-        &projects,
-        &keys,
-        &skipped,
-    );
-    Ok(rows.fetch_all(connection).await?.into_iter().map(|row| (row.project_id, row.key)).collect())
+
+    async fn insert_requests(&mut self, records: &[&Record]) -> Result<HashSet<Uuid>> {
+        requests::insert(&mut self.tx, records, self.secret).await
+    }
+
+    async fn claim(&mut self, claims: Vec<Claim>) -> Result<HashSet<(ProjectId, Key)>> {
+        if claims.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let columns =
+            claims.into_iter().map(|claim| (claim.project.0, uuid(claim.key), claim.is_skip));
+        let (projects, keys, skipped): (Vec<_>, Vec<_>, Vec<_>) = columns.collect();
+        let won = sqlx::query!(
+            "INSERT INTO claims (project_id, key, skipped) SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::boolean[])
+             ON CONFLICT DO NOTHING RETURNING project_id, key",
+            &projects,
+            &keys,
+            &skipped,
+        );
+        let won = won.fetch_all(&mut *self.tx).await?.into_iter();
+        Ok(won.map(|row| (ProjectId(row.project_id), Key(row.key.as_u128()))).collect())
+    }
+
+    async fn save(&mut self, apps: &BTreeMap<AppId, AppState>, calls: &[Posted<'_>]) -> Result<()> {
+        let records: Vec<&Record> = calls.iter().map(|call| call.record).collect();
+        self.save_states(apps).await?;
+        marks::write(&mut self.tx, &records).await?;
+        self.recorder.write(&mut self.tx, self.secret, &records).await?;
+        note_regrets(&mut self.tx, &records).await?;
+        alerts::write(&mut self.tx, apps, calls).await?;
+        self.out_of_budget = sums::write(&mut self.tx, calls).await?;
+        Ok(())
+    }
 }
 
-async fn save_gates(connection: &mut PgConnection, apps: Apps) -> Result<()> {
-    let ((projects, names), gates): ((Vec<_>, Vec<_>), Vec<_>) =
-        apps.into_iter().map(|(app, state)| (app, Json(state))).collect();
-    if !gates.is_empty() {
+impl Batch<'_> {
+    async fn save_states(&mut self, apps: &BTreeMap<AppId, AppState>) -> Result<()> {
+        if apps.is_empty() {
+            return Ok(());
+        }
+        let columns =
+            apps.iter().map(|((project, name), state)| (project.0, name.clone(), Json(state)));
+        let (projects, names, states): (Vec<_>, Vec<_>, Vec<_>) = columns.collect();
         sqlx::query!(
             "UPDATE apps SET gates = new.gates FROM unnest($1::uuid[], $2::text[], $3::jsonb[]) AS new (project_id, name, gates)
              WHERE (apps.project_id, apps.name) = (new.project_id, new.name)",
             &projects,
             &names,
-            &gates as _,
+            &states as _,
         )
-        .execute(connection)
+        .execute(&mut *self.tx)
         .await?;
+        Ok(())
     }
-    Ok(())
 }

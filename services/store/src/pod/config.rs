@@ -13,7 +13,7 @@ use proxium_engine::savers::{AppState, ProjectSettings};
 use serde::Deserialize;
 use uuid::Uuid;
 
-use crate::{OrgId, ProjectId, ProviderConfig, Result, Store, Target};
+use crate::{OrgId, ProjectId, ProviderConfig, Result, RouteTarget, Store};
 
 /// A project's rows, as the query gathers them.
 #[derive(Deserialize)]
@@ -23,7 +23,7 @@ struct Rows {
     keys: Option<Vec<KeyConfig>>,
     budgets: Option<Vec<Budget>>,
     providers: Option<Vec<(String, ProviderConfig, Option<String>)>>,
-    routes: Option<BTreeMap<String, Vec<Target>>>,
+    routes: Option<BTreeMap<String, Vec<RouteTarget>>>,
     prices: Option<BTreeMap<String, Price>>,
     settings: Option<ProjectSettings>,
     apps: Option<BTreeMap<String, AppState>>,
@@ -52,7 +52,7 @@ impl Store {
                            'scope', scope, 'member', member_id, 'monthly', monthly,
                            'spent', CASE WHEN b.month = this.month::date THEN spent ELSE 0 END))
                        FROM budgets b WHERE b.org_id = p.org_id AND is_hard AND coalesce(b.project_id, p.id) = p.id),
-                   'providers', (SELECT json_agg(json_build_array(name, config, encode(sealed_key, 'hex')) ORDER BY set_at DESC)
+                   'providers', (SELECT json_agg(json_build_array(name, config, encode(sealed_key, 'hex')) ORDER BY position, name)
                       FROM providers WHERE project_id = p.id),
                    'routes', (SELECT json_object_agg(name, targets) FROM routes WHERE project_id = p.id),
                    'prices', (SELECT json_object_agg(model, price) FROM prices WHERE project_id = p.id),

@@ -20,8 +20,19 @@ pub use backend::PodBackend;
 pub(crate) use changes::announce;
 pub(crate) use journal::SEALED;
 use proxium_backend::Record;
+use proxium_engine::conversation::Key;
+use serde::{Serialize, Serializer};
+use uuid::Uuid;
 
-/// One value of each row, for `unnest`.
-fn column<'a, Row, Value>(rows: &'a [Row], value: impl Fn(&'a Row) -> Value) -> Vec<Value> {
-    rows.iter().map(value).collect()
+fn uuid(key: Key) -> Uuid {
+    Uuid::from_u128(key.0)
+}
+
+/// Bytes in a row that is sent as JSON, for a column of the type `bytea`.
+struct Bytea(Vec<u8>);
+
+impl Serialize for Bytea {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&format!(r"\x{}", hex::encode(&self.0)))
+    }
 }

@@ -1,12 +1,82 @@
-//! Adds a batch of calls to the request list.
+//! Adds a batch of calls to the request log.
 
 use std::collections::HashSet;
 
+use chrono::{DateTime, Utc};
+use proxium_engine::units::Money;
+use serde::Serialize;
 use sqlx::PgConnection;
+use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{Record, column};
-use crate::{Result, Secret};
+use super::{Bytea, Record};
+use crate::{ProjectId, Result, Secret};
+
+/// The fields are the table's columns.
+#[derive(Serialize)]
+struct Row<'a> {
+    project_id: ProjectId,
+    key_id: Uuid,
+    person: Option<&'a str>,
+    id: Uuid,
+    started_at: DateTime<Utc>,
+    conversation: Uuid,
+    source: &'a str,
+    endpoint: &'a str,
+    provider: &'a str,
+    model: &'a str,
+    status: u16,
+    skipped: bool,
+    ping: bool,
+    fell_back: bool,
+    passed_over_until: Option<DateTime<Utc>>,
+    input_tokens: i64,
+    cached_input_tokens: i64,
+    cache_write_tokens: i64,
+    output_tokens: i64,
+    cost: Option<Money>,
+    estimated: bool,
+    duration_ms: i64,
+    cache_miss: Option<String>,
+    cache_miss_cost: Option<Money>,
+    sealed_details: Option<Bytea>,
+}
+
+impl<'a> Row<'a> {
+    fn new(Record { project, key, person, request, .. }: &'a Record, secret: &Secret) -> Self {
+        let usage = request.usage;
+        Self {
+            project_id: *project,
+            key_id: *key,
+            person: person.as_deref(),
+            id: request.id,
+            started_at: request.started_at,
+            conversation: request.conversation,
+            source: &request.source,
+            endpoint: request.endpoint,
+            provider: &request.provider,
+            model: &request.model,
+            status: request.status,
+            skipped: request.skipped,
+            ping: request.ping,
+            fell_back: request.fell_back,
+            passed_over_until: request.passed_over_until,
+            input_tokens: bigint(usage.uncached()),
+            cached_input_tokens: bigint(usage.cache_read),
+            cache_write_tokens: bigint(usage.cache_write + usage.cache_write_1h),
+            output_tokens: bigint(usage.output),
+            cost: request.cost,
+            estimated: request.estimated,
+            duration_ms: bigint(request.duration_ms),
+            cache_miss: request.cache_miss.map(|miss| miss.cause.to_string()),
+            cache_miss_cost: request.cost.and(request.cache_miss).map(|miss| miss.cost),
+            sealed_details: request
+                .trace
+                .as_ref()
+                .map(|details| Bytea(secret.seal(*project, details.as_bytes()))),
+        }
+    }
+}
 
 /// Returns the requests that were not there yet. It names its columns, so that a later release's get their defaults.
 pub(super) async fn insert(
@@ -14,42 +84,19 @@ pub(super) async fn insert(
     records: &[&Record],
     secret: &Secret,
 ) -> Result<HashSet<Uuid>> {
-    let requests = &column(records, |record| &record.request);
-    let sealed_details = column(records, |Record { project, request, .. }| {
-        request.trace.as_ref().map(|details| secret.seal(*project, details.as_bytes()))
-    });
+    let rows: Vec<Row<'_>> = records.iter().map(|record| Row::new(record, secret)).collect();
     let inserted = sqlx::query_scalar!(
-        "INSERT INTO requests (project_id, key_id, person, id, started_at, conversation, source, endpoint, provider, model,
-                               status, skipped, ping, input_tokens, cached_input_tokens, cache_write_tokens, output_tokens,
-                               cost, estimated, duration_ms, cache_miss, cache_miss_cost, sealed_details)
-         SELECT * FROM unnest($1::uuid[], $2::uuid[], $3::text[], $4::uuid[], $5::timestamptz[], $6::uuid[], $7::text[],
-                              $8::text[], $9::text[], $10::text[], $11::integer[], $12::boolean[], $13::boolean[],
-                              $14::bigint[], $15::bigint[], $16::bigint[], $17::bigint[], $18::bigint[], $19::boolean[],
-                              $20::bigint[], $21::text[], $22::bigint[], $23::bytea[])
+        "INSERT INTO requests (
+             project_id, key_id, person, id, started_at, conversation, source, endpoint, provider, model, status,
+             skipped, ping, fell_back, passed_over_until, input_tokens, cached_input_tokens, cache_write_tokens,
+             output_tokens, cost, estimated, duration_ms, cache_miss, cache_miss_cost, sealed_details)
+         SELECT
+             project_id, key_id, person, id, started_at, conversation, source, endpoint, provider, model, status,
+             skipped, ping, fell_back, passed_over_until, input_tokens, cached_input_tokens, cache_write_tokens,
+             output_tokens, cost, estimated, duration_ms, cache_miss, cache_miss_cost, sealed_details
+         FROM jsonb_populate_recordset(NULL::requests, $1)
          ON CONFLICT DO NOTHING RETURNING id",
-        &column(records, |record| record.project.0),
-        &column(records, |record| record.key),
-        column(records, |record| record.person.as_deref()) as _,
-        &column(requests, |request| request.id),
-        &column(requests, |request| request.started_at),
-        &column(requests, |request| request.conversation),
-        column(requests, |request| &request.source) as _,
-        column(requests, |request| request.endpoint) as _,
-        column(requests, |request| &request.provider) as _,
-        column(requests, |request| &request.model) as _,
-        &column(requests, |request| i32::from(request.status)),
-        &column(requests, |request| request.skipped),
-        &column(requests, |request| request.ping),
-        &column(requests, |request| bigint(request.usage.uncached())),
-        &column(requests, |request| bigint(request.usage.cache_read)),
-        &column(requests, |request| bigint(request.usage.cache_write + request.usage.cache_write_1h)),
-        &column(requests, |request| bigint(request.usage.output)),
-        column(requests, |request| request.cost.map(|cost| cost.0)) as _,
-        &column(requests, |request| request.estimated),
-        &column(requests, |request| bigint(request.duration_ms)),
-        column(requests, |request| request.cache_miss.map(|miss| miss.cause.to_string())) as _,
-        column(requests, |request| request.cost.and(request.cache_miss).map(|miss| miss.cost.0)) as _,
-        sealed_details as _,
+        Json(rows) as _,
     );
     Ok(inserted.fetch_all(connection).await?.into_iter().collect())
 }

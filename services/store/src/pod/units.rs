@@ -71,7 +71,7 @@ impl Units {
         added.net = added.net + net_all_in(counts);
         added.unpriced_calls += counts.get(Metric::Unpriced);
         // The signs of harm are about the agent's own calls.
-        if !request.ping {
+        if !request.ping && !request.fell_back {
             added.calls += 1;
             added.interruptions += i64::from(request.status == AGENT_HUNG_UP);
             added.errors += i64::from(request.status >= 400 && request.status != AGENT_HUNG_UP);

@@ -22,7 +22,7 @@ pub struct ConversationTotals {
     pub unpriced_requests: i64,
     pub skips: i64,
     pub errors: i64,
-    /// These two are null where release 0.1.0 did not record them.
+    /// These two are null where they were not recorded.
     pub pings: Option<i64>,
     #[sqlx(rename = "misses")]
     pub cache_misses: Option<i64>,

@@ -120,7 +120,7 @@ impl Tenant {
         )
         .execute(&mut *self.tx)
         .await?;
-        // Release 0.1.0 did not note who made a link, so that may have been an admin.
+        // A link with no maker on record may have been made by an admin.
         let ended = sqlx::query_scalar!(
             "DELETE FROM links l USING members target
              WHERE l.org_id = $1 AND target.id = l.member_id AND $2 IN (l.member_id, l.created_by)

@@ -32,7 +32,7 @@ pub use keys::{GatewayKey, KeyLimits};
 pub use members::{LinkPurpose, Member, Role};
 pub use plan_reuse::Rescoring;
 pub use projects::Project;
-pub use providers::Provider;
+pub use providers::{Provider, ProviderHealth};
 pub(crate) use requests::first_id_at;
 pub use requests::{LoggedRequest, RequestFilter, RequestOutcome, Sort};
 pub use rollups::Rollup;
@@ -40,7 +40,7 @@ pub use spend::{Group, SpendSums};
 pub use sso::SsoConfig;
 pub use tokens::{NewToken, Token, TokenKind};
 
-use crate::{OrgId, Result, Secret, Store, Upgrade};
+use crate::{OrgId, Result, Secret, Store};
 
 /// A transaction that can see and change one organisation only. Every query names its tenant, and
 /// row-level security stops one that forgets. Dropping it undoes its changes.
@@ -48,23 +48,21 @@ pub struct Tenant {
     tx: Transaction<'static, Postgres>,
     org: OrgId,
     secret: Arc<Secret>,
-    pub upgrade: Upgrade,
 }
 
 impl Store {
     pub async fn tenant(&self, org: OrgId) -> Result<Tenant> {
         let mut tx = self.pool.begin().await?;
         // The default search path has "$user", which would name another schema under this role.
-        let complete_through = sqlx::query!(
-            "SELECT complete_through, set_config('role', 'pg_database_owner', true) AS role,
-                    set_config('proxium.org', $1, true) AS org, set_config('search_path', $2, true) AS schema FROM upgrade",
+        sqlx::query!(
+            "SELECT set_config('role', 'pg_database_owner', true) AS role, set_config('proxium.org', $1, true) AS org,
+                    set_config('search_path', $2, true) AS schema",
             org.0.to_string(),
             &*self.schema,
         )
         .fetch_one(&mut *tx)
-        .await?
-        .complete_through;
-        Ok(Tenant { tx, org, secret: self.secret.clone(), upgrade: Upgrade { complete_through } })
+        .await?;
+        Ok(Tenant { tx, org, secret: self.secret.clone() })
     }
 }
 
@@ -83,8 +81,8 @@ impl Tenant {
         Ok(())
     }
 
-    /// Makes this organisation's changes take turns, so that each sees the one before.
-    pub async fn take_turn(&mut self) -> Result<()> {
+    /// Waits for this organisation's other changes, so that each sees the one before.
+    pub async fn lock_organisation(&mut self) -> Result<()> {
         sqlx::query!("SELECT id FROM organisations WHERE id = $1 FOR NO KEY UPDATE", self.org.0)
             .fetch_optional(&mut *self.tx)
             .await?;

@@ -21,13 +21,15 @@ pub struct LoggedRequest {
     pub endpoint: String,
     pub provider: String,
     pub model: String,
-    /// The gateway key's name. Null for calls that release 0.1.0 served.
+    /// The gateway key's name, if it was recorded.
     pub key: Option<String>,
     /// The address of the key's owner.
     pub person: Option<String>,
     /// 499 where the agent hung up. An error inside a stream shows as the status that it stands for.
     pub status: i32,
     pub skipped: bool,
+    /// It is an attempt that failed, after which the call was tried again. The call has a row of its own.
+    pub fell_back: bool,
     /// All input that was not read from the cache.
     pub input_tokens: i64,
     pub cached_input_tokens: i64,
@@ -37,7 +39,7 @@ pub struct LoggedRequest {
     /// Its usage never came, or not all of it, so its tokens and cost are estimates.
     #[sqlx(rename = "is_estimated")]
     pub estimated: bool,
-    /// The part of `input_tokens` that was written to the cache. Null for calls that release 0.1.0 served.
+    /// The part of `input_tokens` that was written to the cache, if that was recorded.
     pub cache_write_tokens: Option<i64>,
     /// Proxium sent it, to keep the conversation's cache.
     #[sqlx(rename = "is_ping")]
@@ -47,7 +49,7 @@ pub struct LoggedRequest {
     /// What that cost, above the price of reading.
     pub cache_miss_usd: Option<f64>,
     pub duration_ms: i64,
-    /// Who refused it, and why. Null for a call that worked, and for those that release 0.1.0 served.
+    /// Who refused it, and why. Null for a call that worked, and where it was not recorded.
     #[sqlx(skip)]
     pub error: Option<CallError>,
     /// Its plans and the provider's message are left out. Only admins and its own person read those.
@@ -62,7 +64,7 @@ pub struct LoggedRequest {
 struct Row {
     #[sqlx(flatten)]
     request: LoggedRequest,
-    /// As release 0.1.0 stored its details.
+    /// The details of the oldest rows, which are not encrypted.
     trace: Option<String>,
     sealed_details: Option<Vec<u8>>,
 }

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use sqlx::types::Json;
 
-use crate::{Project, Result, Target, Tenant};
+use crate::{Project, Result, RouteTarget, Tenant};
 
 impl Tenant {
-    pub async fn routes(&mut self, project: &Project) -> Result<BTreeMap<String, Vec<Target>>> {
+    pub async fn routes(
+        &mut self,
+        project: &Project,
+    ) -> Result<BTreeMap<String, Vec<RouteTarget>>> {
         let rows = sqlx::query!(
-            r#"SELECT name, targets AS "targets: Json<Vec<Target>>" FROM routes WHERE project_id = $1"#,
+            r#"SELECT name, targets AS "targets: Json<Vec<RouteTarget>>" FROM routes WHERE project_id = $1"#,
             project.id.0
         );
         Ok(rows
@@ -24,7 +27,7 @@ impl Tenant {
         &mut self,
         project: &Project,
         name: &str,
-        targets: &[Target],
+        targets: &[RouteTarget],
     ) -> Result<()> {
         sqlx::query!(
             "INSERT INTO routes VALUES ($1, $2, $3) ON CONFLICT (project_id, name) DO UPDATE SET targets = excluded.targets",

@@ -2,21 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use proxium_engine::savers::{ProjectSettings, SaverSettings};
+use proxium_engine::savers::ProjectSettings;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
 use sqlx::types::Json;
 
 use crate::{Project, Result, Tenant};
 
 impl Tenant {
-    /// By app, or `*`.
-    pub async fn settings<S: SaverSettings>(
+    /// The rows that are stored under `kind`, by app or `*`.
+    pub async fn settings<S: DeserializeOwned>(
         &mut self,
         project: &Project,
+        kind: &str,
     ) -> Result<BTreeMap<String, S>> {
         let rows = sqlx::query!(
             "SELECT source, settings FROM app_settings WHERE project_id = $1 AND saver = $2",
             project.id.0,
-            S::SAVER,
+            kind,
         );
         let decoded = rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| {
             let settings = serde_json::from_value(row.settings)
@@ -42,31 +46,31 @@ impl Tenant {
         Ok(settings.fetch_one(&mut *self.tx).await?.unwrap_or_default().0)
     }
 
-    /// `None` removes the row.
-    pub async fn set_settings<S: SaverSettings>(
+    /// Sets a row of the settings that are stored under `kind`. `None` removes it.
+    pub async fn set_settings(
         &mut self,
         project: &Project,
+        kind: &str,
         source: &str,
-        settings: Option<S>,
+        settings: Option<impl Serialize>,
     ) -> Result<()> {
-        match settings {
+        let query = match settings {
             Some(settings) => sqlx::query!(
                 "INSERT INTO app_settings (project_id, saver, source, settings) VALUES ($1, $2, $3, $4)
                  ON CONFLICT (project_id, saver, source) DO UPDATE SET settings = excluded.settings",
                 project.id.0,
-                S::SAVER,
+                kind,
                 source,
-                Json(settings) as _,
+                json!(settings),
             ),
             None => sqlx::query!(
                 "DELETE FROM app_settings WHERE (project_id, saver, source) = ($1, $2, $3)",
                 project.id.0,
-                S::SAVER,
+                kind,
                 source,
             ),
-        }
-        .execute(&mut *self.tx)
-        .await?;
+        };
+        query.execute(&mut *self.tx).await?;
         Ok(())
     }
 }

@@ -25,7 +25,7 @@ pub enum Group {
     Time,
 }
 
-/// A group that was not asked for is `None`. So are the model, key and person of calls that release 0.1.0 served.
+/// A group that was not asked for is `None`. So is one that was not recorded.
 #[derive(Debug, FromRow)]
 pub struct SpendSums {
     #[sqlx(default)]
@@ -112,11 +112,7 @@ impl Tenant {
             query.push(", ").push(place);
         }
         query.push(" HAVING count(*) > 0 LIMIT ").push_bind(limit);
-        // The planner takes each range for a few hundred rows, and may choose to sort them. Hashing is twice as fast.
-        sqlx::raw_sql("SET LOCAL enable_sort = off").execute(&mut *self.tx).await?;
-        let sums = query.build_query_as().fetch_all(&mut *self.tx).await?;
-        sqlx::raw_sql("SET LOCAL enable_sort TO DEFAULT").execute(&mut *self.tx).await?;
-        Ok(sums)
+        Ok(query.build_query_as().fetch_all(&mut *self.tx).await?)
     }
 
     /// Of revoked keys too.

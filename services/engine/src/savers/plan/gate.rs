@@ -83,7 +83,7 @@ impl PairGate {
         BasisPoints::of(self.matches, self.samples)
     }
 
-    pub(crate) fn is_precise(&self, settings: &Settings) -> bool {
+    pub fn is_precise(&self, settings: &Settings) -> bool {
         self.precision().is_none_or(|precision| precision >= settings.min_precision_bp)
     }
 
@@ -109,7 +109,7 @@ pub struct FillGate {
 }
 
 impl FillGate {
-    pub(crate) fn instructs(&self, settings: &Settings) -> bool {
+    pub fn instructs(&self, settings: &Settings) -> bool {
         !self.closed || settings.min_fill_bp.0 == 0
     }
 

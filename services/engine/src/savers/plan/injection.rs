@@ -3,14 +3,14 @@
 
 use strum::Display;
 
-use super::{Injection, Mode, State};
+use super::{Injection, Mode, Settings, State};
 use crate::savers::Incoming;
 use crate::wire::label;
 
 /// Why a request goes without the injection, although the mode is on and the fill gate is open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
 #[strum(serialize_all = "snake_case")]
-pub(crate) enum Uninstructed {
+pub enum Uninstructed {
     /// Signed thinking covers a history that began without it.
     Bound,
     /// The provider refused it.
@@ -23,10 +23,11 @@ pub(crate) enum Uninstructed {
 pub(super) fn choose(
     incoming: &Incoming<'_>,
     state: &State,
+    settings: Settings,
     is_warm: bool,
 ) -> (Option<Injection>, Option<Uninstructed>) {
     let Incoming { request, policy, .. } = incoming;
-    let settings = policy.settings.plan;
+
     let asked_for = label(&request.model);
     let fill_gate = policy.app.gates.fills.get(policy.app.gates.model_behind(&asked_for));
     let is_wanted =

@@ -1,6 +1,5 @@
 //! Plan reuse: the model writes its next call ahead, and Proxium answers with it and calls no model.
 
-mod advice;
 mod app_gates;
 mod auto_mode;
 mod counts;
@@ -16,14 +15,13 @@ mod pair;
 mod pass;
 mod reads;
 mod regret;
-mod report;
 mod rescore;
+mod saver;
 mod schema;
 mod select;
 mod settings;
 mod state;
 mod step;
-mod story;
 
 pub use app_gates::AppGates;
 pub use counts::{Metric, net, net_all_in};
@@ -32,21 +30,24 @@ pub use entry::{Entry, Planned};
 pub use facts::{Decision, Facts, Step, Trace, TracedCall, TracedStep, TracedVerdict, Verdict};
 pub use gate::{Closing, FillGate, PairGate};
 pub use guard::{Guard, GuardKind};
-use injection::Uninstructed;
+pub use injection::Uninstructed;
 pub use instruction::{Injection, Instruction};
 pub use matching::Miss;
 use matching::{Expected, Matcher};
 pub use named::Named;
 pub use pair::Pair;
-pub(crate) use pass::{LastAnswer, Pass, Settled, reads_only_through_a_shell};
+use pass::Pass;
+pub(crate) use pass::{LastAnswer, reads_only_through_a_shell};
 pub use reads::{commands_in_script, is_read_tool, proven_commands, proven_read};
 pub use regret::Regret;
-pub use report::{AppReport, Bank, PairReport, PlanReport, Totals};
 pub use rescore::{Score, Scores, Standing, Variant};
+use saver::EDITOR;
+pub use saver::PlanReuse;
 pub use schema::fits_schema;
 pub use select::Withheld;
 pub use settings::{Mode, Settings};
-pub(crate) use state::{CallPlan, State, UnjudgedSkip};
+pub use state::State;
+pub(crate) use state::{CallPlan, UnjudgedSkip};
 pub use step::{Checked, RecordedStep};
 
 pub use crate::wire::MAX_CHAIN;

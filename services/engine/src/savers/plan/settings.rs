@@ -48,7 +48,7 @@ pub struct Settings {
 }
 
 impl SaverSettings for Settings {
-    const SAVER: &'static str = "plan";
+    const NAME: &'static str = "plan";
 }
 
 impl Default for Settings {

@@ -5,11 +5,12 @@ use serde_json::Value;
 
 use super::{Entry, GuardKind, Injection, Pair};
 use crate::keys::Key;
+use crate::savers::SaverState;
 use crate::units::Money;
 use crate::wire::ToolName;
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct State {
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
     /// As the provider last saw it.
     pub(crate) injection: Option<Injection>,
     /// The instruction went into a message, which a provider that holds the history still has.
@@ -19,6 +20,16 @@ pub(crate) struct State {
     pub(crate) refuses_injection: bool,
     /// Skips that no real call has judged yet, oldest first.
     pub(crate) unjudged_skips: Vec<UnjudgedSkip>,
+}
+
+impl SaverState for State {
+    fn has_edited(&self) -> bool {
+        self.injection.is_some()
+    }
+
+    fn weight(&self) -> usize {
+        self.unjudged_skips.len() * 500
+    }
 }
 
 impl State {

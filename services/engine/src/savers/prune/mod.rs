@@ -1,10 +1,11 @@
 //! Pruning: the model marks outputs that it has finished with, and the provider gets a placeholder for each.
 
-mod advice;
+mod choose;
 mod counts;
 mod delta;
+mod marks;
 mod pass;
-mod report;
+mod saver;
 mod settings;
 mod settle;
 mod state;
@@ -13,10 +14,11 @@ mod timing;
 
 pub use counts::{Metric, net_all_in};
 pub(crate) use delta::Delta;
-pub(crate) use pass::Pass;
-pub use report::{MarkLine, PruneReport, PruneTotals, Trace};
+pub use marks::{MarkLine, THOUSANDTHS, Trace};
+use pass::Pass;
+use saver::EDITOR;
+pub use saver::Pruning;
 pub use settings::{Mode, Settings};
-pub use state::MAX_LISTED;
-pub(crate) use state::State;
+pub use state::{MAX_LISTED, State};
 pub use texts::Sizes;
 pub use timing::{Waiting, first_that_pays};

@@ -2,34 +2,30 @@
 
 use std::collections::HashMap;
 
-use super::state::{Listed, MAX_LISTED, Marked, Stage};
-use super::timing::{Waiting, first_that_pays};
-use super::{Mode, State, texts};
-use crate::agents::{REMINDER_TAG, command_of, without_reminders};
-use crate::budget::Budget;
-use crate::cache::{Checkpoint, Editor, PromptCache, surviving_tokens};
+use super::state::{Listed, MAX_LISTED, Stage};
+use super::{EDITOR, Mode, Settings, State, texts};
+use crate::agents::command_of;
+use crate::cache::PromptCache;
 use crate::keys::{Key, Keyer};
-use crate::ledger::{Price, label};
-use crate::savers::{Endpoint, Incoming};
+use crate::ledger::label;
+use crate::profile::Profile;
+use crate::savers::{self, Answered, Endpoint, Incoming, Needs, Settled};
 use crate::units::estimate_tokens;
-use crate::wire::{Format, MESSAGE_TOKENS, Request, Rewrite, ToolOutput, Turn};
-
-/// What resolving one request's marks may read, counting each pass over an output. The others wait.
-const MAX_BYTES_READ: usize = 32 << 20;
-/// The passes that it takes to cut an output into lines.
-const PASSES_TO_SPLIT: usize = 16;
-/// The lines that a conversation's marks may keep in all. Their numbers are in the journal.
-const MAX_KEPT_LINES: usize = 100_000;
+use crate::wire::{Format, MESSAGE_TOKENS, Repair, Request, Rewrite, ToolOutput};
 
 #[derive(Debug, Default)]
-pub(crate) struct Pass {
+pub(super) struct Pass {
     /// As this request leaves it, if it succeeds.
-    pub(crate) state: State,
+    pub(super) state: State,
     /// Where each listed output is in the request, if it is there.
     pub(super) positions: Vec<Option<Position>>,
     /// How many of the outputs were listed before this request.
     pub(super) listed_before: usize,
     pub(super) on: bool,
+    /// The tools carried the argument for marks in the last call.
+    had_argument: bool,
+    /// The server takes no user message after a tool's, so an inventory goes inside the result.
+    notes_inside_result: bool,
     /// Pruning is on, and stays out because the conversation is bound.
     pub(super) is_held_back: bool,
     /// Pruning is on, and the request cannot get new edits.
@@ -43,7 +39,7 @@ pub(crate) struct Pass {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Position {
-    turn: usize,
+    pub(super) turn: usize,
     /// Among the turn's results.
     result: usize,
     /// The turn that its inventory follows.
@@ -53,15 +49,20 @@ pub(super) struct Position {
 }
 
 impl Position {
-    fn output<'r, 'a>(self, request: &'r Request<'a>) -> ToolOutput<'r, 'a> {
+    pub(super) fn output<'r, 'a>(self, request: &'r Request<'a>) -> ToolOutput<'r, 'a> {
         request.history.turns[self.turn].output(self.result)
     }
 }
 
 impl Pass {
-    pub(crate) fn begin(state: State, incoming: &Incoming<'_>, cache: &mut PromptCache) -> Self {
+    pub(super) fn begin(
+        state: State,
+        settings: Settings,
+        incoming: &Incoming<'_>,
+        cache: &mut PromptCache,
+    ) -> Self {
         let Incoming { request, policy, is_bound, .. } = *incoming;
-        let settings = policy.settings.prune;
+
         let on = settings.mode == Mode::On;
         let is_held_back = on && is_bound && !settings.drop_thinking;
         let may_change = policy.endpoint == Endpoint::Answer
@@ -70,6 +71,8 @@ impl Pass {
         let is_frozen = on && !may_change;
         let mut pass = Self {
             listed_before: state.outputs.len(),
+            had_argument: state.argument,
+            notes_inside_result: policy.profile == Profile::Mistral,
             state,
             on,
             is_held_back,
@@ -84,13 +87,22 @@ impl Pass {
             pass.state.argument = true;
         } else if !on && !is_bound && std::mem::take(&mut pass.state.argument) {
             let cached = cache.likely_cached_tokens().unwrap_or(0);
-            cache.set_rewrite(Editor::Pruning, cache.reusable.lost_to_preamble_edit(cached));
+            cache.set_rewrite(EDITOR, cache.reusable.lost_to_preamble_edit(cached));
+        }
+        let least_chars = settings.min_output_chars.get() as usize;
+        if incoming.is_state_unknown
+            && on
+            && !is_held_back
+            && has_sent_large_output(request, least_chars)
+        {
+            // The provider has cached inventories and placeholders that this request lacks.
+            cache.set_rewrite(EDITOR, cache.warm_tokens());
         }
         pass.locate(request, incoming.keyer);
         if may_change && on && !is_held_back {
             pass.resolve_marks(request);
             pass.apply_marks(incoming, cache);
-            pass.list_unseen(incoming);
+            pass.list_unseen(incoming, least_chars);
         } else if may_change && is_held_back {
             let marks = pass.state.outputs.iter_mut().filter_map(|output| output.mark.as_mut());
             marks
@@ -98,11 +110,6 @@ impl Pass {
                 .for_each(|mark| mark.stage = Stage::Dropped);
         }
         pass
-    }
-
-    /// Whether the answer may end in marks.
-    pub(crate) fn expects_marks(&self) -> bool {
-        !self.state.outputs.is_empty() || (self.on && !self.is_held_back)
     }
 
     fn locate(&mut self, request: &Request<'_>, keyer: Keyer) {
@@ -129,127 +136,10 @@ impl Pass {
         self.positions = positions.collect();
     }
 
-    /// Works out what each new mark would remove.
-    fn resolve_marks(&mut self, request: &Request<'_>) {
-        let budget = Budget::of(MAX_BYTES_READ);
-        let mut kept_lines = self.state.kept_lines();
-        for (listed, place) in self.state.outputs.iter_mut().zip(&self.positions) {
-            let (Some(mark), Some(place)) = (&mut listed.mark, place) else { continue };
-            let Stage::Written(keep) = &mark.stage else { continue };
-            let output = place.output(request);
-            let may_keep = mark.filters || output.mentions(REMINDER_TAG);
-            let passes = if may_keep { PASSES_TO_SPLIT + keep.len() } else { 0 };
-            let cost = output.size() * passes;
-            if cost > MAX_BYTES_READ {
-                mark.stage = Stage::Dropped;
-                continue;
-            }
-            let Some(()) = budget.spend(cost) else { return };
-            let lines = if may_keep { output.decoded_lines() } else { Vec::new() };
-            // The agent's reminders can hold the user's instructions, so they always stay.
-            let own = without_reminders(&lines.join("\n")).lines().count();
-            let matches = |line: &str| keep.iter().any(|string| line.contains(string));
-            mark.kept = (0..lines.len()).filter(|at| *at >= own || matches(&lines[*at])).collect();
-            let left = texts::placeholder(listed.lines, &command_of(output.call()), mark.filters)
-                .chars()
-                .count()
-                + mark.kept.iter().map(|at| lines[*at].chars().count() + 1).sum::<usize>();
-            mark.removed_tokens =
-                estimate_tokens(listed.chars).saturating_sub(estimate_tokens(left));
-            let found_nothing = mark.filters && mark.kept.first().is_none_or(|first| *first >= own);
-            if found_nothing
-                || mark.removed_tokens == 0
-                || kept_lines + mark.kept.len() > MAX_KEPT_LINES
-            {
-                mark.stage = Stage::Dropped;
-                mark.kept = Vec::new();
-            } else {
-                mark.stage = Stage::Waiting;
-                kept_lines += mark.kept.len();
-            }
-        }
-    }
-
-    fn apply_marks(&mut self, incoming: &Incoming<'_>, cache: &mut PromptCache) {
-        let request = incoming.request;
-        let present = self.state.outputs.iter().zip(&self.positions).enumerate();
-        let waiting: Vec<(usize, usize, &Listed, &Marked)> = present
-            .filter_map(|(at, (listed, place))| {
-                let mark = listed.mark.as_ref().filter(|mark| mark.stage == Stage::Waiting)?;
-                Some((at, place.filter(|place| place.intact)?.turn, listed, mark))
-            })
-            .collect();
-        if waiting.is_empty() {
-            return;
-        }
-        let (checkpoints, end) = self.checkpoints(request);
-        let opening =
-            estimate_tokens(request.history.opening.iter().map(|text| text.escaped().len()).sum());
-        let timing = |(_, turn, listed, mark): &(usize, usize, &Listed, &Marked)| {
-            let surviving = surviving_tokens(&checkpoints[..=*turn], end.blocks);
-            Waiting {
-                removed_tokens: mark.removed_tokens,
-                following_tokens: surviving
-                    .map_or(opening + end.tokens, |tokens| end.tokens - tokens),
-                fresh: listed.turn == self.state.turns && surviving.is_some(),
-            }
-        };
-        let marks: Vec<Waiting> = waiting.iter().map(timing).collect();
-        let cached = cache.likely_cached_tokens();
-        let price = Price::relative(cache.last_call.as_ref().and_then(|call| call.price));
-        let Some(first) = first_that_pays(&marks, &price, cached.is_some()) else { return };
-
-        let removed: u64 = marks[first..].iter().map(|mark| mark.removed_tokens).sum();
-        let still_sent = cached.unwrap_or(0).saturating_sub(removed);
-        cache.set_rewrite(Editor::Pruning, cache.reusable.lost_to_history_edit(still_sent));
-        let edited_turn = waiting[first].1;
-        let chosen = waiting[first..].iter().map(|(at, ..)| *at);
-        for at in chosen.collect::<Vec<_>>() {
-            self.state.outputs[at].mark.iter_mut().for_each(|mark| mark.stage = Stage::Applied);
-        }
-        if incoming.is_bound {
-            let later =
-                request.history.turns[edited_turn + 1..].iter().flat_map(|turn| &turn.thinking);
-            self.state.dropped_thinking.extend(later.map(|block| Key::of_thinking(block).short()));
-            self.state.dropped_thinking.sort_unstable();
-            self.state.dropped_thinking.dedup();
-        }
-    }
-
-    /// The checkpoint before each turn, and the end of what the provider has seen. Tokens count from the first turn.
-    fn checkpoints(&self, request: &Request<'_>) -> (Vec<Checkpoint>, Checkpoint) {
-        let turns = &request.history.turns;
-        let mut tokens: Vec<u64> = turns.iter().map(|turn| estimate_tokens(turn.size())).collect();
-        let mut blocks: Vec<usize> = turns.iter().map(Turn::blocks).collect();
-        let mut is_cached: Vec<bool> =
-            turns.iter().skip(1).map(|next| next.skipped_call().is_none()).chain([false]).collect();
-        for (listed, place) in self.state.outputs.iter().zip(&self.positions) {
-            let Some(place) = place else { continue };
-            blocks[place.turn] = turns[place.turn].blocks() + 1;
-            if let Some(mark) = listed.applied() {
-                tokens[place.turn] = tokens[place.turn].saturating_sub(mark.removed_tokens);
-                is_cached[place.turn] = false;
-            }
-        }
-        tokens[request.history.first_unseen()..].fill(0);
-        let mut checkpoints = Vec::with_capacity(turns.len());
-        let mut point = Checkpoint { is_cached: true, ..Checkpoint::default() };
-        for at in 0..turns.len() {
-            checkpoints.push(point);
-            point = Checkpoint {
-                tokens: point.tokens + tokens[at],
-                blocks: point.blocks + blocks[at],
-                is_cached: is_cached[at],
-            };
-        }
-        // The request may yet get an inventory, which is one more block.
-        (checkpoints, Checkpoint { blocks: point.blocks + 1, ..point })
-    }
-
-    fn list_unseen(&mut self, incoming: &Incoming<'_>) {
+    fn list_unseen(&mut self, incoming: &Incoming<'_>, least: usize) {
         let Incoming { request, keyer, .. } = incoming;
         let turns = &request.history.turns;
-        let least = incoming.policy.settings.prune.min_output_chars.get() as usize;
+
         let Some(last) = turns.last().and_then(|turn| turn.results.last()) else { return };
         let last_turn = turns.len() - 1;
         let first_unseen = request.history.first_unseen();
@@ -282,8 +172,6 @@ impl Pass {
                 inventory: Some(last_turn),
                 intact: true,
             }));
-            // A pod holds many copies of the list, and doubling would leave each half empty.
-            self.state.outputs.reserve_exact(1);
             self.state.outputs.push(Listed {
                 id: self.state.new_id(key),
                 tool: label(&output.call().name.text()),
@@ -299,13 +187,7 @@ impl Pass {
         }
     }
 
-    /// `inside_result` is for servers that take no user message after a tool's.
-    pub(crate) fn edit<'a>(
-        &mut self,
-        request: &Request<'a>,
-        rewrite: &mut Rewrite<'_, 'a>,
-        inside_result: bool,
-    ) {
+    fn edit_results<'a>(&mut self, request: &Request<'a>, rewrite: &mut Rewrite<'_, 'a>) {
         let mut inventories: Vec<(usize, usize, String)> = Vec::new();
         for (at, (listed, place)) in self.state.outputs.iter().zip(&self.positions).enumerate() {
             let Some(place) = place else { continue };
@@ -339,14 +221,57 @@ impl Pass {
             } else {
                 &mut self.added_now
             }) += estimate_tokens(text.chars().count()) + MESSAGE_TOKENS;
-            rewrite.add_note(turn, &text, inside_result);
+            rewrite.add_note(turn, &text, self.notes_inside_result);
+        }
+    }
+}
+
+/// Whether an earlier request of the conversation had an output that is large enough to be listed.
+fn has_sent_large_output(request: &Request<'_>, least_chars: usize) -> bool {
+    let sent = &request.history.turns[..request.history.first_unseen()];
+    sent.iter().any(|turn| turn.outputs().any(|place| turn.output(place).size() >= least_chars))
+}
+
+impl savers::Pass for Pass {
+    fn declare<'a>(&'a self, needs: &mut Needs<'a>) {
+        needs.may_edit |= self.on;
+        needs.has_edited |= !self.state.is_unused();
+        needs.edits_results |= !self.state.is_unused();
+        needs.adds_argument |= self.state.argument;
+        needs.expects_marks = !self.state.outputs.is_empty() || (self.on && !self.is_held_back);
+        needs.dropped_thinking = &self.state.dropped_thinking;
+    }
+
+    fn edit<'a>(
+        &mut self,
+        stage: savers::Stage,
+        request: &Request<'a>,
+        rewrite: &mut Rewrite<'_, 'a>,
+    ) {
+        match stage {
+            savers::Stage::Results => self.edit_results(request, rewrite),
+            // The argument is read on every call, like an old inventory.
+            savers::Stage::Tools if self.state.argument => {
+                self.added_before += estimate_tokens(rewrite.add_mark_argument());
+            }
+            _ => {}
         }
     }
 
-    /// Adds the argument for marks, which is read on every call like an old inventory. Call it after [`Self::edit`].
-    pub(crate) fn edit_tools(&mut self, rewrite: &mut Rewrite<'_, '_>) {
-        if self.state.argument {
-            self.added_before += estimate_tokens(rewrite.add_mark_argument());
+    fn can_repair(&self, repair: Repair) -> bool {
+        repair == Repair::Schema && self.state.argument
+    }
+
+    fn repair(&mut self, _: Repair, cache: &mut PromptCache) {
+        self.state.argument = false;
+        if self.had_argument {
+            cache.set_rewrite(EDITOR, cache.reusable.lost_to_preamble_edit(cache.warm_tokens()));
+        }
+    }
+
+    fn settle(self: Box<Self>, answered: &Answered<'_>, settled: &mut Settled) {
+        if answered.endpoint == Endpoint::Answer {
+            self.settle_call(answered, settled);
         }
     }
 }

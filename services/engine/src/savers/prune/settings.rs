@@ -38,7 +38,7 @@ pub struct Settings {
 }
 
 impl SaverSettings for Settings {
-    const SAVER: &'static str = "prune";
+    const NAME: &'static str = "prune";
 }
 
 impl Default for Settings {

@@ -1,16 +1,16 @@
 //! What pruning saved and cost in one call, in equivalent input tokens and in money.
 
 use super::state::Stage;
-use super::{MAX_LISTED, Metric, Pass, State};
-use crate::cache::Editor;
-use crate::ledger::{Counts, Price};
-use crate::savers::Answered;
+use super::{EDITOR, MAX_LISTED, Metric, Pass, Pruning};
+use crate::ledger::Price;
+use crate::savers::{Answered, Settled};
 use crate::units::{Money, estimate_tokens};
 use crate::wire::{Ending, Usage};
 
 impl Pass {
-    /// Books the call, takes its answer's marks, and returns the state for the next one.
-    pub(crate) fn settle(mut self, answered: &Answered<'_>, counts: &mut Counts) -> State {
+    /// Counts the call, and takes its answer's marks.
+    pub(super) fn settle_call(mut self, answered: &Answered<'_>, settled: &mut Settled) {
+        let counts = &mut settled.facts.counts;
         let Answered { answer, price, .. } = *answered;
         let relative = Price::relative(price);
         counts.add(Metric::Calls, self.on);
@@ -45,7 +45,8 @@ impl Pass {
         if self.on && answer.ending == Ending::Complete {
             answer.marks.iter().take(MAX_LISTED).for_each(|mark| self.state.take(mark.clone()));
         }
-        self.state
+        settled.prune_trace = self.state.trace(counts);
+        settled.states.set::<Pruning>(self.state);
     }
 
     /// The call's saving, and each of its costs.
@@ -82,7 +83,7 @@ impl Pass {
                 price
                     .cost(Usage { output: estimate_tokens(answer.mark_chars), ..Usage::default() }),
             ),
-            (Metric::Rewrite, cache.rewrite_cost(Editor::Pruning, usage, price)),
+            (Metric::Rewrite, cache.rewrite_cost(EDITOR, usage, price)),
             (Metric::Refetch, price.cost(refetched)),
         ]
     }

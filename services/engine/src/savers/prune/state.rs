@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::savers::SaverState;
 use crate::units::Money;
 use crate::wire::{MAX_MARKS, Mark};
 
@@ -12,17 +13,17 @@ const ALPHABET: &[u8] = b"23456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvw
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct State {
+pub struct State {
     /// In the order in which they were listed.
     pub(super) outputs: Vec<Listed>,
     /// Real model calls so far.
     pub(super) turns: u32,
     /// The tools carry the argument for marks.
-    pub(crate) argument: bool,
+    pub(super) argument: bool,
     /// The first inventory told the model to use that argument.
     pub(super) explained_argument: bool,
     /// The signatures of the thinking blocks that are left out, hashed.
-    pub(crate) dropped_thinking: Vec<u64>,
+    pub(super) dropped_thinking: Vec<u64>,
     /// The size of the last call's new inventory.
     pub(super) last_inventory_tokens: u64,
 }
@@ -91,6 +92,20 @@ impl Listed {
     }
 }
 
+impl SaverState for State {
+    fn has_edited(&self) -> bool {
+        !self.is_unused()
+    }
+
+    fn dropped_thinking(&self) -> &[u64] {
+        &self.dropped_thinking
+    }
+
+    fn weight(&self) -> usize {
+        self.outputs.len() * 200 + (self.kept_lines() + self.dropped_thinking.len()) * 8
+    }
+}
+
 impl State {
     pub(crate) fn is_unused(&self) -> bool {
         self.outputs.is_empty() && !self.argument
@@ -102,11 +117,6 @@ impl State {
 
     pub(super) fn kept_lines(&self) -> usize {
         self.outputs.iter().filter_map(|output| Some(output.mark.as_ref()?.kept.len())).sum()
-    }
-
-    /// Roughly the bytes that it takes up in memory.
-    pub(crate) fn weight(&self) -> usize {
-        self.outputs.len() * 200 + (self.kept_lines() + self.dropped_thinking.len()) * 8
     }
 
     /// Four characters, or more if those are taken.

@@ -42,7 +42,8 @@ pub enum Withheld {
     /// The client marks only the start of its requests.
     UnmarkedHistory,
     /// The provider's pings keep failing.
-    Resting,
+    #[strum(to_string = "resting")]
+    CircuitOpen,
 }
 
 pub fn count_miss(counts: &mut Counts, miss: Miss) {

@@ -3,20 +3,19 @@
 //! After each answer a conversation is in a [`Pause`]. [`Learned`] knows how an app's pauses have ended, and so how
 //! many pings the next is worth. The gateway sends them by a [`Schedule`].
 
-mod advice;
 mod counts;
 mod learned;
 mod pass;
 mod pause;
 mod posting;
-mod report;
+mod saver;
 mod settings;
 
 pub use counts::{Metric, Withheld, count_miss, count_ping, net_all_in};
 pub use learned::Learned;
-pub use pass::{Circumstances, Schedule, Visit};
-pub(crate) use pass::{Pass, State};
+use pass::Pass;
+pub use pass::{Circumstances, Schedule, State, Visit};
 pub use pause::{Kind, LATEST_PERCENT, PING_AT_PERCENT, Pause, ping_worked};
 pub use posting::{AppState, Facts};
-pub use report::{CachingReport, CachingTotals, MissTotals, Misses};
+pub use saver::CacheKeeping;
 pub use settings::{Mode, Settings};

@@ -4,15 +4,17 @@ use serde::{Deserialize, Serialize};
 
 use super::posting::{Outlasted, RecentCall};
 use super::{
-    Facts, Kind, LATEST_PERCENT, Learned, Metric, Mode, Pause, Settings, Withheld, count_miss,
+    CacheKeeping, Facts, Kind, LATEST_PERCENT, Learned, Metric, Mode, Pause, Settings, Withheld,
+    count_miss,
 };
 use crate::cache::{Cause, LastCall, Miss, PromptCache};
 use crate::keys::Key;
 use crate::ledger::{Counts, Price};
+use crate::model::Family;
 use crate::profile::Profile;
-use crate::savers::{Answered, Endpoint, Incoming};
+use crate::savers::{self, Answered, Endpoint, Incoming, Needs, SaverState, Settled, Stage};
 use crate::units::Money;
-use crate::wire::{CacheMarks, Format, Rewrite, Usage};
+use crate::wire::{CacheMarks, Format, Repair, Request, Rewrite, Usage};
 
 /// No tokenizer packs tools and prompts denser than this.
 const MIN_CHARS_PER_TOKEN: u64 = 3;
@@ -27,14 +29,14 @@ pub struct Circumstances {
     /// The credential is a subscription login, or is not known to be an API key.
     pub may_be_login: bool,
     /// The provider's pings keep failing.
-    pub is_resting: bool,
+    pub circuit_open: bool,
     pub is_subagent: bool,
     pub is_side_call: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct State {
+pub struct State {
     /// The one that began with the last call.
     pause: Option<Pause>,
     /// A pod holds that call's request for pings. Otherwise they are only forecast.
@@ -43,6 +45,8 @@ pub(crate) struct State {
     /// The first tokens, if they are cached for an hour and the rest is not.
     lasting_tokens: u64,
 }
+
+impl SaverState for State {}
 
 impl State {
     pub(crate) fn is_blank(&self) -> bool {
@@ -79,7 +83,7 @@ pub struct Visit {
 }
 
 #[derive(Debug)]
-pub(crate) struct Pass {
+pub(super) struct Pass {
     before: State,
     settings: Settings,
     learned: Learned,
@@ -87,26 +91,27 @@ pub(crate) struct Pass {
     is_side_call: bool,
     is_subagent: bool,
     has_tools: bool,
+    /// The model is its provider's own, so a cache read costs at most a tenth of a write.
     has_known_cache_ratio: bool,
     withheld: Option<Withheld>,
-    pub(crate) adds_mark: bool,
+    visit: Option<Visit>,
+    /// Pings follow, unless they are withheld.
+    may_ping: bool,
+    adds_mark: bool,
     /// What the provider or the request says, in place of what the usage shows.
-    pub(crate) lifetime_ms: Option<i64>,
-}
-
-#[derive(Default)]
-pub(crate) struct Settled {
-    pub(crate) state: State,
-    pub(crate) facts: Facts,
-    pub(crate) miss: Option<Miss>,
-    pub(crate) schedule: Option<Schedule>,
+    lifetime_ms: Option<i64>,
 }
 
 impl Pass {
-    pub(crate) fn begin(before: State, conversation: u128, incoming: &Incoming<'_>) -> Self {
-        let Incoming { request, policy, .. } = incoming;
+    pub(super) fn begin(
+        before: State,
+        settings: Settings,
+        incoming: &Incoming<'_>,
+        cache: &PromptCache,
+    ) -> Self {
+        let Incoming { request, policy, conversation, .. } = *incoming;
         let circumstances = policy.circumstances;
-        let settings = policy.settings.warm;
+
         let marks = request.cache_marks();
         let served = (policy.profile, request.format);
         let reasons = [
@@ -116,13 +121,29 @@ impl Pass {
             ),
             (Withheld::Login, circumstances.may_be_login),
             (Withheld::Request, !request.can_be_pinged(policy.model)),
-            (Withheld::Resting, circumstances.is_resting),
+            (Withheld::CircuitOpen, circumstances.circuit_open),
         ];
         let continues = request.has_tools() && !request.history.turns.is_empty();
         let lacks_marks = marks == CacheMarks::Absent
             && policy.profile == Profile::Anthropic
             && !before.refuses_marks;
+        let is_side_call = circumstances.is_side_call || marks == CacheMarks::Earlier;
+        let visit = match &cache.last_call {
+            Some(last_call) if before.is_held && policy.endpoint == Endpoint::Answer => {
+                Some(Visit {
+                    conversation,
+                    held_since_ms: last_call.started_ms(),
+                    moves_on: !is_side_call,
+                    may_have_been_pinged: before.may_have_been_pinged(last_call, cache.now_ms),
+                })
+            }
+            _ => None,
+        };
         Self {
+            visit,
+            may_ping: settings.mode == Mode::On
+                && policy.endpoint == Endpoint::Answer
+                && !is_side_call,
             adds_mark: settings.mode == Mode::On
                 && policy.endpoint == Endpoint::Answer
                 && lacks_marks
@@ -131,48 +152,22 @@ impl Pass {
             settings,
             learned: policy.app.warm.learned.clone(),
             conversation,
-            is_side_call: circumstances.is_side_call || marks == CacheMarks::Earlier,
+            is_side_call,
             is_subagent: circumstances.is_subagent,
             has_tools: request.has_tools(),
-            has_known_cache_ratio: policy.profile.has_known_cache_ratio(policy.model),
+            has_known_cache_ratio: matches!(
+                (policy.profile, Family::of(policy.model)),
+                (Profile::Anthropic, Family::Claude) | (Profile::OpenAi, Family::Gpt)
+            ),
             withheld: reasons.into_iter().find_map(|(reason, applies)| applies.then_some(reason)),
             lifetime_ms: circumstances.lifetime_ms.or(request.asked_lifetime_ms()),
         }
     }
 
-    pub(crate) fn edit(&self, rewrite: &mut Rewrite<'_, '_>) {
-        if self.adds_mark {
-            rewrite.add_cache_mark();
-        }
-    }
-
-    pub(crate) fn withdraw_mark(&mut self) {
-        self.adds_mark = false;
-        self.before.refuses_marks = true;
-    }
-
-    pub(crate) fn may_schedule(&self) -> bool {
-        self.settings.mode == Mode::On && self.withheld.is_none() && !self.is_side_call
-    }
-
-    pub(crate) fn visit(&self, cache: &PromptCache) -> Option<Visit> {
-        let last_call = cache.last_call.as_ref().filter(|_| self.before.is_held)?;
-        Some(Visit {
-            conversation: self.conversation,
-            held_since_ms: last_call.started_ms(),
-            moves_on: !self.is_side_call,
-            may_have_been_pinged: self.before.may_have_been_pinged(last_call, cache.now_ms),
-        })
-    }
-
-    /// `this_call` is `None` if the call leaves no entry, so that the next one will not follow it.
-    pub(crate) fn settle(
-        self,
-        answered: &Answered<'_>,
-        this_call: Option<&LastCall>,
-        counts: &mut Counts,
-    ) -> Settled {
-        let Answered { answer, price, cache } = *answered;
+    /// Counts the call, and returns the new state.
+    fn settle_call(self, answered: &Answered<'_>, settled: &mut Settled) -> State {
+        let Answered { answer, price, cache, this_call, .. } = *answered;
+        let counts = &mut settled.facts.counts;
         let usage = answer.usage();
         let mut state = State { pause: None, is_held: false, ..self.before };
         if usage.cache_write_1h > 0 {
@@ -180,7 +175,7 @@ impl Pass {
                 if usage.cache_write > 0 { usage.cache_read + usage.cache_write_1h } else { 0 };
         }
         if usage.context() == 0 {
-            return Settled { state, ..Settled::default() };
+            return state;
         }
         if self.adds_mark {
             let unmarked =
@@ -197,15 +192,21 @@ impl Pass {
             conversation: self.conversation as u32,
             at_ms: cache.now_ms,
         };
-        let facts = Facts {
+        let mut facts = Facts {
             call: usage.used_cache().then_some(call),
             outlasted: self.outlasted(cache, usage),
             ..Facts::default()
         };
-        let mut settled = Settled { state, facts, miss, schedule: None };
-        if let Some(this_call) = this_call.filter(|_| !self.is_side_call) {
-            self.end_pause(cache, &mut settled.facts, counts);
-            self.begin_pause(this_call, answered, &mut settled, counts);
+        if let Some(this_call) = this_call
+            && !self.is_side_call
+        {
+            self.end_pause(cache, &mut facts, counts);
+            if let Some((pause, schedule)) = self.begin_pause(this_call, answered, counts) {
+                state.pause = Some(pause);
+                state.is_held = schedule.is_some();
+                facts.began = Some(pause);
+                settled.pings = schedule;
+            }
         }
         // A real side call follows a step that began a pause.
         let never_marks_its_end =
@@ -213,7 +214,9 @@ impl Pass {
         if never_marks_its_end && self.settings.mode == Mode::On {
             counts.add_to_kind(Metric::Withheld, Withheld::UnmarkedHistory, 1);
         }
-        settled
+        settled.facts.warm = facts;
+        settled.cache_miss = miss;
+        state
     }
 
     fn outlasted(&self, cache: &PromptCache, usage: Usage) -> Option<Outlasted> {
@@ -249,9 +252,8 @@ impl Pass {
         &self,
         call: &LastCall,
         answered: &Answered<'_>,
-        settled: &mut Settled,
         counts: &mut Counts,
-    ) {
+    ) -> Option<(Pause, Option<Schedule>)> {
         let format = answered.cache.format;
         let has_tool_call = !answered.answer.calls.is_empty();
         let kind = if self.has_tools {
@@ -260,8 +262,10 @@ impl Pass {
             Kind::WithoutTools
         };
         let price = call.price.unwrap_or(Price::CAUTIOUS);
-        let pause = Pause::after(kind, format, call.usage, call.cache_lifetime_ms, &price);
-        let Some(mut pause) = pause.filter(|_| call.expects_cache(format)) else { return };
+        if !call.expects_cache(format) {
+            return None;
+        }
+        let mut pause = Pause::after(kind, format, call.usage, call.cache_lifetime_ms, &price)?;
         pause.is_unpriced = call.price.is_none();
         let mut withheld = self.withheld;
         if pause.is_unpriced && !self.has_known_cache_ratio {
@@ -272,13 +276,14 @@ impl Pass {
         if withheld.is_none() && ended_in_time {
             pause.pings = self.settings.pings.unwrap_or_else(|| self.learned.pings_for(&pause));
         }
+        let mut schedule = None;
         match (self.settings.mode, withheld) {
             (Mode::Off, _) if pause.is_unpriced => {}
             (Mode::Off, _) => counts.add(Metric::Forecast, pause.forecast_at_start().0),
             (Mode::On, Some(reason)) => counts.add_to_kind(Metric::Withheld, reason, 1),
             (Mode::On, None) => {
                 let Pause { pings, lifetime_ms, expiry_cost, .. } = pause;
-                settled.schedule = (pings > 0).then_some(Schedule {
+                schedule = (pings > 0).then_some(Schedule {
                     pings,
                     lifetime_ms,
                     value: expiry_cost,
@@ -286,8 +291,36 @@ impl Pass {
                 });
             }
         }
-        settled.state.pause = Some(pause);
-        settled.state.is_held = settled.schedule.is_some();
-        settled.facts.began = Some(pause);
+        Some((pause, schedule))
+    }
+}
+
+impl savers::Pass for Pass {
+    fn declare<'a>(&'a self, needs: &mut Needs<'a>) {
+        needs.visit = self.visit;
+        needs.may_ping = self.may_ping && self.withheld.is_none();
+        needs.cache_lifetime_ms = self.lifetime_ms;
+    }
+
+    fn edit<'a>(&mut self, stage: Stage, _: &Request<'a>, rewrite: &mut Rewrite<'_, 'a>) {
+        if stage == Stage::Settings && self.adds_mark {
+            rewrite.add_cache_mark();
+        }
+    }
+
+    fn can_repair(&self, repair: Repair) -> bool {
+        repair == Repair::Marks && self.adds_mark
+    }
+
+    fn repair(&mut self, _: Repair, _: &mut PromptCache) {
+        self.adds_mark = false;
+        self.before.refuses_marks = true;
+    }
+
+    fn settle(self: Box<Self>, answered: &Answered<'_>, settled: &mut Settled) {
+        if answered.endpoint == Endpoint::Answer {
+            let state = self.settle_call(answered, settled);
+            settled.states.set::<CacheKeeping>(state);
+        }
     }
 }

@@ -38,5 +38,5 @@ pub struct Settings {
 }
 
 impl SaverSettings for Settings {
-    const SAVER: &'static str = "warm";
+    const NAME: &'static str = "warm";
 }

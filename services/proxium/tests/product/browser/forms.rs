@@ -374,7 +374,7 @@ impl Tour {
     async fn single_sign_on(&self) {
         self.browser.visit("/settings").await;
         let typed = json!({"issuer": self.app.mock.provider.base_url(), "client_id": "c", "client_secret": "s", "domains": "a.example, b.example",
-            "group_roles": "cn=ops = admin", "required": ""});
+            "group_roles": "cn=ops = admin", "required": "", "anyone": ""});
         self.fill("settings: set_sso", "sso-settings", typed.clone()).await;
         self.reopens_with("sso-settings", merged(typed, json!({"client_secret": ""}))).await;
         assert_has!(self.stored("read_sso").await["settings"], {"domains": ["a.example", "b.example"], "group_roles": {"cn=ops": "admin"}});

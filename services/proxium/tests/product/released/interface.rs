@@ -11,13 +11,26 @@ use crate::manual::{flags_in, help_of_each_command};
 use crate::mcp::Mcp;
 use crate::support::*;
 
+/// The changelog has an upgrade step for each of these.
+const REMOVED: [&str; 4] = ["export_report", "net_usd", "--complete", "PROXIUM_COMPLETE"];
+
+fn is_announced(lost: &str) -> bool {
+    lost.split(['/', '"']).any(|name| REMOVED.contains(&name.trim_start_matches("proxium_")))
+}
+
+#[test]
+fn what_was_removed_is_in_the_changelog() {
+    let changelog = include_str!("../../../../../CHANGELOG.md");
+    assert_eq!(REMOVED.map(|name| changelog.contains(name)), REMOVED.map(|_| true));
+}
+
 /// Where `now` no longer honours `then`. Wording may change, and members and choices may be added.
 fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
     let is_wording = |key: &str, value: &Value| {
-        // No validator knows these formats. They only note what `minimum` demands.
-        let is_unsigned =
-            key == "format" && value.as_str().is_some_and(|name| name.starts_with("uint"));
-        is_unsigned
+        // No validator knows these formats. They only note what `minimum` and `maximum` demand.
+        let is_of_integer =
+            key == "format" && value.as_str().is_some_and(|name| name.contains("int"));
+        is_of_integer
             || (["description", "summary", "title", "version", "url"].contains(&key)
                 && value.is_string())
     };
@@ -78,7 +91,11 @@ async fn rest_routes_and_mcp_tools_keep_their_arguments_and_fields() {
     tools.extend(eager.session.list_all_tools().await.unwrap());
     let tools: BTreeMap<_, _> = tools.iter().map(|tool| (&tool.name, tool)).collect();
     for (name, now) in [("openapi.json", openapi), ("mcp-tools.json", json!(tools))] {
-        snapshots(name, &now).for_each(|then| assert_eq!(breaks(&then, &now, name), [""; 0]));
+        for then in snapshots(name, &now) {
+            let mut lost = breaks(&then, &now, name);
+            lost.retain(|path| !is_announced(path));
+            assert_eq!(lost, [""; 0]);
+        }
     }
 }
 
@@ -91,8 +108,9 @@ fn commands_keep_their_flags_and_variables() {
         for (command, lines) in then.as_object().unwrap() {
             let released =
                 lines.as_array().unwrap().iter().flat_map(|line| flags_in(line.as_str().unwrap()));
-            let lost: Vec<_> =
-                released.filter(|flag| !flags_in(&help[command]).contains(flag)).collect();
+            let lost: Vec<_> = released
+                .filter(|flag| !flags_in(&help[command]).contains(flag) && !is_announced(flag))
+                .collect();
             assert!(lost.is_empty(), "{command} has lost {lost:?}");
         }
     }

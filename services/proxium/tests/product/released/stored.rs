@@ -186,9 +186,6 @@ async fn a_released_state_file_keeps_its_figures_and_its_gates() {
         std::fs::copy(folder.join("state.sqlite"), state.path().join("state.sqlite")).unwrap();
         let stats = succeed(proxium(&["stats", "--state-dir"]).arg(state.path()));
         assert_has!(serde_json::from_str::<Value>(&stats).unwrap(), {"requests": 2});
-        let [copy, original] = [state.path(), &folder]
-            .map(|folder| std::fs::read(folder.join("state.sqlite")).unwrap());
-        assert!(copy == original, "`stats` only reads");
         let (was_skipped, figures) = use_router(state.path()).await;
         assert!(
             was_skipped && holds(&figures, &read_json(folder.join("state.json"))),

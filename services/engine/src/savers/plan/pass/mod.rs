@@ -8,22 +8,32 @@ mod skip;
 use self::judging::Judging;
 pub(crate) use self::next_step::LastAnswer;
 use self::next_step::NextStep;
-pub(crate) use self::settle::Settled;
-use super::{Injection, Mode, Settings, State, Uninstructed, injection, is_read_tool};
+
+use super::{EDITOR, Injection, Mode, Settings, State, Uninstructed, injection, is_read_tool};
 use crate::agents::shell_argument;
-use crate::cache::{Editor, PromptCache};
-use crate::keys::Key;
-use crate::savers::Incoming;
+use crate::cache::PromptCache;
+use crate::model::Capabilities;
+use crate::profile::Profile;
+use crate::savers::{self, Answered, Incoming, Needs, Settled, Skip, Stage};
 use crate::units::estimate_tokens;
-use crate::wire::{Request, Rewrite};
+use crate::wire::{Repair, Request, Rewrite};
 
 #[derive(Debug)]
-pub(crate) struct Pass {
+pub(super) struct Pass {
     /// As this request leaves it, if a model answers.
-    pub(crate) state: State,
+    state: State,
     /// As the request found it.
     before: State,
     settings: Settings,
+    profile: Profile,
+    /// For the ids of a skip's calls.
+    seed: u128,
+    /// A plan or an edit could be in any conversation of the app.
+    may_edit: bool,
+    /// The server takes no free-form argument, so a plan goes in a string.
+    plans_in_string: bool,
+    /// The text that the last edit injected.
+    instruction: Option<String>,
     uninstructed: Option<Uninstructed>,
     /// The injection that a repair took out, and its rewrite, to go back to if that does not help.
     withdrawn: Option<(Option<Injection>, u64)>,
@@ -35,33 +45,36 @@ pub(crate) struct Pass {
 }
 
 impl Pass {
-    /// `last_answer` is absent if the answer that this request follows left no entry.
-    pub(crate) fn begin(
+    pub(super) fn begin(
         mut before: State,
-        last_answer: Option<LastAnswer<'_>>,
+        settings: Settings,
         incoming: &Incoming<'_>,
         cache: &mut PromptCache,
     ) -> Self {
-        let request = incoming.request;
-        let settings = incoming.policy.settings.plan;
+        let Incoming { request, policy, last_answer, .. } = incoming;
         if last_answer.is_none() {
             // That answer has judged them.
             before.unjudged_skips.clear();
         }
-        let (injection, uninstructed) = injection::choose(incoming, &before, cache.is_warm());
+        let (injection, uninstructed) =
+            injection::choose(incoming, &before, settings, cache.is_warm());
         // With no journal, the injection is most likely the one that the conversation had. A request that drops
         // its tools has lost its cache without any help.
         if injection != before.injection && !incoming.is_state_unknown && request.has_tools() {
-            cache.set_rewrite(
-                Editor::PlanReuse,
-                cache.reusable.lost_to_preamble_edit(cache.warm_tokens()),
-            );
+            cache.set_rewrite(EDITOR, cache.reusable.lost_to_preamble_edit(cache.warm_tokens()));
         }
         let judging = Judging::begin(request, &before.unjudged_skips);
         let mode_on = settings.mode != Mode::Off && request.has_tools();
         Self {
             next_step: last_answer
-                .and_then(|last| NextStep::select(&last, incoming, &before, &judging)),
+                .as_ref()
+                .and_then(|last| NextStep::select(last, incoming, &before, settings, &judging)),
+            profile: policy.profile,
+            seed: policy.seed,
+            may_edit: settings.mode != Mode::Off || !policy.app.gates.fills.is_empty(),
+            plans_in_string: policy.profile == Profile::Gemini
+                || !Capabilities::of(policy.model).takes_free_arguments,
+            instruction: None,
             state: State { injection, mode_on, unjudged_skips: Vec::new(), ..before.clone() },
             before,
             settings,
@@ -72,43 +85,69 @@ impl Pass {
             judging,
         }
     }
+}
 
-    /// Injects, and returns the instruction. `plain_string` is for servers that take no free-form argument.
-    pub(crate) fn edit(
-        &mut self,
-        rewrite: &mut Rewrite<'_, '_>,
-        plain_string: bool,
-    ) -> Option<String> {
-        let instruction = self.state.injection.as_ref()?.text();
-        rewrite.inject(&instruction, plain_string, &mut self.state.instruction_in_history);
-        Some(instruction)
+impl savers::Pass for Pass {
+    fn declare<'a>(&'a self, needs: &mut Needs<'a>) {
+        let is_injected = self.state.injection.is_some();
+        needs.may_edit |= self.may_edit;
+        needs.has_edited |= is_injected;
+        needs.adds_argument |= is_injected;
+        needs.restores_plans = self.state.keeps_plans();
+        needs.instruction = self.instruction.as_deref();
+        if let Some(step) = &self.next_step
+            && step.selection.is_some()
+        {
+            needs.selected_after = Some(step.after);
+        }
     }
 
-    /// The injection, and the plans that were put back.
-    pub(crate) fn count_added(&mut self, chars: usize) {
-        self.injected_tokens = estimate_tokens(chars);
+    fn skip(&self, request: &Request<'_>, cache: &PromptCache) -> Option<Skip> {
+        self.planned_answer(request, cache.last_call.as_ref()?, cache.now_ms)
     }
 
-    /// The answer that this request follows, if an entry of its plan is selected.
-    pub(crate) fn selected_after(&self) -> Option<Key> {
-        self.next_step.as_ref().filter(|step| step.selection.is_some()).map(|step| step.after)
+    fn edit<'a>(&mut self, stage: Stage, _: &Request<'a>, rewrite: &mut Rewrite<'_, 'a>) {
+        match stage {
+            Stage::Instruction => {
+                self.instruction = self.state.injection.as_ref().map(Injection::text);
+                if let Some(instruction) = &self.instruction {
+                    rewrite.inject(
+                        instruction,
+                        self.plans_in_string,
+                        &mut self.state.instruction_in_history,
+                    );
+                }
+            }
+            // The injection, and the plans that were put back.
+            Stage::History => self.injected_tokens = estimate_tokens(rewrite.added_chars),
+            _ => {}
+        }
     }
 
-    /// The provider has refused the tools' schemas.
-    pub(crate) fn withdraw_injection(&mut self, cache: &mut PromptCache) {
-        self.withdrawn = Some((self.state.injection.take(), cache.rewrite(Editor::PlanReuse)));
+    fn can_repair(&self, repair: Repair) -> bool {
+        repair == Repair::Schema && self.state.injection.is_some()
+    }
+
+    fn repair(&mut self, _: Repair, cache: &mut PromptCache) {
+        self.withdrawn = Some((self.state.injection.take(), cache.rewrite(EDITOR)));
         self.state.refuses_injection = true;
         // If the last call went without it too, its cache still holds.
         let cached = if self.before.injection.is_some() { cache.warm_tokens() } else { 0 };
-        cache.set_rewrite(Editor::PlanReuse, cache.reusable.lost_to_preamble_edit(cached));
+        cache.set_rewrite(EDITOR, cache.reusable.lost_to_preamble_edit(cached));
     }
 
-    /// The provider's complaint outlived the injection, so it was about something else.
-    pub(crate) fn restore_injection(&mut self, cache: &mut PromptCache) {
-        let (injection, rewrite) = self.withdrawn.take().unwrap_or_default();
-        self.state.injection = injection;
-        self.state.refuses_injection = false;
-        cache.set_rewrite(Editor::PlanReuse, rewrite);
+    fn undo_repair(&mut self, repair: Repair, cache: &mut PromptCache) {
+        if repair == Repair::Schema
+            && let Some((injection, rewrite)) = self.withdrawn.take()
+        {
+            self.state.injection = injection;
+            self.state.refuses_injection = false;
+            cache.set_rewrite(EDITOR, rewrite);
+        }
+    }
+
+    fn settle(self: Box<Self>, answered: &Answered<'_>, settled: &mut Settled) {
+        self.settle_call(answered, settled);
     }
 }
 

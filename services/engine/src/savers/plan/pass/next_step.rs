@@ -8,7 +8,7 @@ use crate::agents::{only_results_follow, working_folder};
 use crate::keys::Key;
 use crate::savers::plan::select::{Selection, select, withheld};
 use crate::savers::plan::{
-    CallPlan, Checked, Entry, Expected, Mode, PairGate, RecordedStep, State, Withheld,
+    CallPlan, Checked, Entry, Expected, Mode, PairGate, RecordedStep, Settings, State, Withheld,
 };
 use crate::savers::{Endpoint, Incoming};
 use crate::wire::Usage;
@@ -46,10 +46,11 @@ impl NextStep {
         last: &LastAnswer<'_>,
         incoming: &Incoming<'_>,
         before: &State,
+        settings: Settings,
         judging: &Judging,
     ) -> Option<Self> {
         let Incoming { request, policy, .. } = incoming;
-        let settings = policy.settings.plan;
+
         // A model that sees its plans keeps them more often, so its samples are no evidence for one that does not.
         let is_swayed = before.keeps_plans() && !settings.keep_plans;
         if settings.mode == Mode::Off || policy.endpoint == Endpoint::Side || is_swayed {

@@ -1,13 +1,13 @@
 //! What an answer means for plan reuse: a sample, verdicts, costs and new plans.
 
 use super::Pass;
-use crate::cache::Editor;
+
 use crate::ledger::{Counts, Price};
-use crate::savers::Answered;
 use crate::savers::plan::{
-    CallPlan, Checked, Decision, Entry, Facts, Matcher, Metric, Miss, Mode, State, Step, Trace,
-    TracedCall, TracedStep, TracedVerdict, Uninstructed, read_plans,
+    CallPlan, Checked, Decision, EDITOR, Entry, Facts, Matcher, Metric, Miss, Mode, PlanReuse,
+    Step, Trace, TracedCall, TracedStep, TracedVerdict, Uninstructed, read_plans,
 };
+use crate::savers::{Answered, Endpoint, Settled};
 use crate::units::estimate_tokens;
 use crate::wire::{Answer, Ending, PLAN_ARGUMENT, Usage, label};
 
@@ -15,30 +15,21 @@ use crate::wire::{Answer, Ending, PLAN_ARGUMENT, Usage, label};
 const MAX_CALL_ID_BYTES: usize = 128 * 1024;
 const MAX_SHOWN_ARGUMENT_CHARS: usize = 300;
 
-pub(crate) struct Settled {
-    pub(crate) state: State,
-    /// For the answer's entry in the journal.
-    pub(crate) plans: Vec<CallPlan>,
-    pub(crate) facts: Facts,
-    pub(crate) trace: Trace,
-    pub(crate) injected_tokens: u64,
-}
-
 impl Pass {
-    pub(crate) fn settle(
-        self,
-        answered: &Answered<'_>,
-        was_repaired: bool,
-        counts: &mut Counts,
-    ) -> Settled {
+    pub(super) fn settle_call(self, answered: &Answered<'_>, settled: &mut Settled) {
         let answer = answered.answer;
+        let counts = &mut settled.facts.counts;
         self.count_costs(answered, counts);
+        if answered.endpoint == Endpoint::Side {
+            settled.facts.plan = self.blank_facts();
+            return;
+        }
         let written = self.written_plans(answer);
         let tools: Vec<String> =
             answer.calls.iter().map(|call| label(&call.tool.to_string())).collect();
         let matcher = Matcher::new(&answer.calls);
         let mut facts = Facts {
-            verdicts: self.judging.verdicts(answer, &matcher, was_repaired),
+            verdicts: self.judging.verdicts(answer, &matcher, answered.was_repaired),
             ..self.blank_facts()
         };
         let mut matched = None;
@@ -55,22 +46,19 @@ impl Pass {
         }
         let mut trace = self.trace(&facts, tools.into_iter().zip(written.iter().cloned()));
         self.show_missed_arguments(answer, &mut trace);
-        Settled {
-            trace,
-            plans: self.plans(answer, written, matched),
-            facts,
-            injected_tokens: self.injected_tokens,
-            state: self.state,
-        }
+        settled.plan_trace = trace;
+        settled.plans = self.plans(answer, written, matched);
+        settled.facts.plan = facts;
+        settled.injected_tokens = self.injected_tokens;
+        settled.states.set::<PlanReuse>(self.state);
     }
 
-    /// They name the settings, and with those the gates that the call belongs to.
-    pub(crate) fn blank_facts(&self) -> Facts {
+    /// Facts that name only the settings, and with those the gates that the call belongs to.
+    pub(super) fn blank_facts(&self) -> Facts {
         Facts { settings: self.settings, ..Facts::default() }
     }
 
-    /// A call that only counts tokens or compacts has costs, and nothing else.
-    pub(crate) fn count_costs(&self, answered: &Answered<'_>, counts: &mut Counts) {
+    fn count_costs(&self, answered: &Answered<'_>, counts: &mut Counts) {
         let Answered { answer, cache, .. } = answered;
 
         let output = |chars: usize| Usage { output: estimate_tokens(chars), ..Usage::default() };
@@ -91,7 +79,7 @@ impl Pass {
         let costs = [
             (Metric::PlanMoney, price.cost(plans)),
             (Metric::InjectedMoney, price.cost(injected + names)),
-            (Metric::RewriteMoney, cache.rewrite_cost(Editor::PlanReuse, answer.usage(), &price)),
+            (Metric::RewriteMoney, cache.rewrite_cost(EDITOR, answer.usage(), &price)),
         ];
         for (metric, cost) in costs {
             match answered.price {

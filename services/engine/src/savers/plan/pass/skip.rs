@@ -1,28 +1,20 @@
 //! Answers with the planned call, and calls no model.
 
-use super::{Pass, Settled};
+use super::Pass;
 use crate::cache::LastCall;
 use crate::ledger::{Counts, Price};
-use crate::profile::Profile;
-use crate::savers::plan::{Decision, Expected, Facts, Metric, Step, UnjudgedSkip};
-use crate::units::{Money, estimate_tokens};
-use crate::wire::{Format, Reply, Request, SyntheticAnswer, SyntheticCall, Usage};
 
-pub(crate) struct Skip {
-    pub(crate) reply: Reply,
-    pub(crate) first_call_id: String,
-    pub(crate) settled: Settled,
-}
+use crate::savers::plan::{Decision, Expected, Facts, Metric, PlanReuse, Step, UnjudgedSkip};
+use crate::savers::{Settled, Skip};
+use crate::units::{Money, estimate_tokens};
+use crate::wire::{Format, Request, SyntheticAnswer, SyntheticCall, Usage};
 
 impl Pass {
-    /// `seed` is for the calls' ids.
-    pub(crate) fn skip(
+    pub(super) fn planned_answer(
         &self,
         request: &Request<'_>,
         last_call: &LastCall,
-        profile: Profile,
         now_ms: i64,
-        seed: u128,
     ) -> Option<Skip> {
         let step = self.next_step.as_ref().filter(|step| step.may_skip)?;
         let selection = step.selection.as_ref()?;
@@ -30,10 +22,10 @@ impl Pass {
         let calls = selection.calls.iter().zip(0..).map(|(planned, place)| {
             SyntheticCall::new(
                 request.format,
-                profile,
+                self.profile,
                 &planned.tool,
                 &planned.args,
-                seed.wrapping_add(place),
+                self.seed.wrapping_add(place),
             )
         });
         // With a provider that reports no usage, the request's size is all that there is to go by.
@@ -77,13 +69,13 @@ impl Pass {
             recorded: step.recorded(is_made, tools.clone(), last_call.usage),
             ..self.blank_facts()
         };
-        let settled = Settled {
-            state,
+        let mut settled = Settled {
             plans: selection.chain(&answer.calls.last()?.call_id).into_iter().collect(),
-            trace: self.trace(&facts, tools.into_iter().map(|tool| (tool, Vec::new()))),
-            facts,
-            injected_tokens: 0,
+            plan_trace: self.trace(&facts, tools.into_iter().map(|tool| (tool, Vec::new()))),
+            ..Settled::default()
         };
+        settled.facts.plan = facts;
+        settled.states.set::<PlanReuse>(state);
         Some(Skip {
             reply: answer.reply(request),
             first_call_id: answer.calls.first()?.call_id.clone(),

@@ -1,0 +1,48 @@
+//! Pruning, as a saver.
+
+use super::{Metric, Mode, Pass, Settings, State, net_all_in};
+use crate::cache::{Editor, PromptCache};
+use crate::ledger::Counts;
+use crate::savers::{self, Incoming, Saver};
+use crate::units::Money;
+
+pub struct Pruning;
+
+crate::register_saver!(Pruning);
+
+pub(super) const EDITOR: Editor = Editor(Pruning::ORDER);
+
+impl Saver for Pruning {
+    const NAME: &'static str = "pruning";
+    const TITLE: &'static str = "Pruning";
+    const DESCRIPTION: &'static str = "The model drops the outputs that it has finished with.";
+    const ORDER: u8 = 20;
+
+    type Settings = Settings;
+    type State = State;
+
+    fn is_on(settings: &Settings) -> bool {
+        settings.mode != Mode::Off
+    }
+
+    fn turned_off(settings: Settings) -> Settings {
+        Settings { mode: Mode::Off, ..settings }
+    }
+
+    fn begin(
+        state: State,
+        settings: Settings,
+        incoming: &Incoming<'_>,
+        cache: &mut PromptCache,
+    ) -> Box<dyn savers::Pass> {
+        Box::new(Pass::begin(state, settings, incoming, cache))
+    }
+
+    fn net(counts: &Counts) -> Money {
+        net_all_in(counts)
+    }
+
+    fn assumed_net(counts: &Counts) -> Money {
+        counts.money(Metric::AssumedNet)
+    }
+}

@@ -1,0 +1,145 @@
+//! Cache keeping: holds a paused conversation's last request, and sends it again as a ping.
+//!
+//! Bodies and credentials stay in this process's memory. Pods tell each other only times, as an [`Activity`].
+
+mod held;
+mod request;
+mod send;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ExponentialBuilder, Retryable};
+use http::HeaderMap;
+use moka::sync::Cache;
+use parking_lot::Mutex;
+use proxium_backend::{Backend, ProjectId};
+use proxium_engine::Settlement;
+use proxium_engine::cache::Activity;
+use proxium_engine::warm::{Circumstances, Visit};
+use tokio::time::timeout;
+
+use self::held::Held;
+use self::request::HeldRequest;
+pub(crate) use self::request::Sent;
+use crate::call::Call;
+use crate::routing::Target;
+use crate::upstream::CredentialSummary;
+
+const MAX_FAILURES_IN_A_ROW: u8 = 3;
+const CIRCUIT_OPEN_FOR: Duration = Duration::from_secs(24 * 3600);
+const DATABASE_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub(crate) struct Keeper {
+    backend: Arc<dyn Backend>,
+    held: Mutex<Held>,
+
+    /// By project, and by provider and model.
+    targets: Cache<(ProjectId, String), PingRecord>,
+}
+
+/// What pings have shown of a provider's model.
+#[derive(Clone, Copy, Default)]
+struct PingRecord {
+    failures_in_a_row: u8,
+    /// 1 if it has refused 0.
+    max_tokens: u8,
+}
+
+impl Keeper {
+    pub(crate) fn new(backend: Arc<dyn Backend>, memory_bytes: usize) -> Self {
+        let targets = Cache::builder().max_capacity(10_000).time_to_live(CIRCUIT_OPEN_FOR).build();
+        Self { backend, held: Mutex::new(Held::new(memory_bytes)), targets }
+    }
+
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.held.lock().bytes()
+    }
+
+    pub(crate) fn circumstances(
+        &self,
+        project: ProjectId,
+        target: &Target,
+        headers: &HeaderMap,
+    ) -> Circumstances {
+        let credential = CredentialSummary::of(target, headers);
+        let class = headers.get("x-claude-code-request-class");
+        Circumstances {
+            lifetime_ms: target
+                .provider
+                .config
+                .cache_lifetime_seconds
+                .map(|seconds| i64::from(seconds) * 1000),
+            credential: credential.fingerprint,
+            may_be_login: credential.may_be_login,
+            circuit_open: self.record(project, target).failures_in_a_row >= MAX_FAILURES_IN_A_ROW,
+            is_subagent: ["x-claude-code-agent-id", "x-openai-subagent"]
+                .iter()
+                .any(|name| headers.contains_key(*name)),
+            is_side_call: class.is_some_and(|class| class == "auxiliary"),
+        }
+    }
+
+    fn record(&self, project: ProjectId, target: &Target) -> PingRecord {
+        self.targets.get(&(project, target.label())).unwrap_or_default()
+    }
+
+    /// A call goes to the provider. Whichever pod holds the request before it must hear of that.
+    pub(crate) fn visit(&self, project: ProjectId, visit: Visit, now_ms: i64) {
+        let released = visit
+            .moves_on
+            .then(|| self.held.lock().release(project, visit.conversation, now_ms))
+            .flatten();
+        if released == Some(visit.held_since_ms) && !visit.may_have_been_pinged {
+            return;
+        }
+        // The other pod's clock may be ahead.
+        let moved_ms = if visit.moves_on { now_ms.max(visit.held_since_ms + 1) } else { 0 };
+        tokio::spawn(self.note(
+            project,
+            visit.conversation,
+            Activity { moved_ms, visited_ms: now_ms, pinged_ms: 0 },
+        ));
+    }
+
+    fn note(
+        &self,
+        project: ProjectId,
+        conversation: u128,
+        activity: Activity,
+    ) -> impl Future<Output = ()> + use<> {
+        let backend = self.backend.clone();
+        async move {
+            let write = || async {
+                timeout(DATABASE_TIMEOUT, backend.note_activity(project, conversation, activity))
+                    .await
+                    .ok()
+                    .and_then(Result::ok)
+                    .ok_or(())
+            };
+            let retries = ExponentialBuilder::new()
+                .with_min_delay(Duration::from_secs(2))
+                .with_factor(8.0)
+                .with_max_times(3)
+                .with_jitter();
+            if write.retry(retries).await.is_err() {
+                tracing::warn!(
+                    "a note on a conversation was lost, so another pod may ping a request that is of no more use"
+                );
+            }
+        }
+    }
+}
+
+/// Pings a call's request by the schedule in its settlement, as far as there is room to hold it.
+pub(crate) fn keep(call: &Call, target: &Target, sent: Sent, settlement: &Settlement) {
+    let Some(schedule) = settlement.pings else { return };
+    let pod = call.pod.clone();
+    let claim = HeldRequest::claim(call, &sent, settlement.conversation, schedule);
+    let Some(released) = pod.keeper.held.lock().hold(claim) else { return };
+    let request = HeldRequest::new(call, target, &sent, settlement, schedule);
+    tokio::spawn(async move {
+        send::by_schedule(&pod, &request, released).await;
+        pod.keeper.held.lock().release(claim.project, claim.conversation, claim.started_ms);
+    });
+}

@@ -1,0 +1,333 @@
+//! The plan reuse report.
+
+mod advice;
+mod story;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use proxium_engine::autopilot;
+use proxium_engine::ledger::{self, Counts, Scope, Series};
+use proxium_engine::plan::{Closing, Metric, Mode, Pair, PairGate, Settings, net, net_all_in};
+use proxium_engine::savers::{AppState, ProjectSettings};
+use proxium_engine::units::BasisPoints;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use self::advice::AppFigures;
+use crate::{Controls, Coverage, SettingsRow, Status};
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PlanReport {
+    pub settings: Vec<SettingsRow<Settings>>,
+    pub apps: Vec<AppReport>,
+    pub banks: Vec<Bank>,
+    pub pairs: Vec<PairReport>,
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// What keeps plan reuse from saving in each app that has it on, and what to do about it.
+    pub advice: Vec<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct AppReport {
+    pub source: String,
+    /// The mode in force: its own, the inherited one or the autopilot's.
+    pub mode: Mode,
+    #[serde(skip)]
+    pub(crate) status: Status,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+/// How often a model writes a usable plan.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Bank {
+    pub source: String,
+    pub model: String,
+    pub answers: i64,
+    pub usable: i64,
+    pub last_window_bp: Option<BasisPoints>,
+    pub instructed: bool,
+    /// While it is not instructed: answers left until it is tried again.
+    pub retry_in: Option<u32>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PairReport {
+    pub source: String,
+    pub pair: Pair,
+    /// `shadow` or `open`.
+    pub gate: &'static str,
+    pub never_skips: bool,
+    /// Since the gate last closed.
+    pub samples: u64,
+    pub matches: u64,
+    pub precision_bp: Option<BasisPoints>,
+    /// The model saw its own plans (`keep_plans`), which makes it likelier to keep them.
+    pub swayed: bool,
+    pub recent_skips: u64,
+    pub recent_regrets: u64,
+    /// In the window.
+    pub skips: i64,
+    pub misses: BTreeMap<String, i64>,
+    /// Samples still needed; null while its precision is too low.
+    pub samples_needed: Option<u64>,
+    /// How long those take at the present rate.
+    pub opens_in_seconds: Option<u64>,
+    /// The samples that it takes to open.
+    pub min_samples: u32,
+    /// Why its samples last started again, if they did.
+    pub closed_by: Option<Closing>,
+    /// How far it is, why it closed, and what happens next.
+    pub story: String,
+}
+
+/// Sums over the window. Money is null when nothing could be priced.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Totals {
+    pub requests: i64,
+    pub errors: i64,
+    #[serde(flatten)]
+    pub coverage: Coverage,
+    /// Calls that a pod could not book during a database outage.
+    pub dropped_events: i64,
+    pub spend: Spend,
+    pub plans: Plans,
+    pub samples: i64,
+    pub matches: i64,
+    pub misses: BTreeMap<String, i64>,
+    pub skips: i64,
+    pub decided_skips: i64,
+    pub regrets: i64,
+    pub regrets_by_kind: BTreeMap<String, i64>,
+    pub skipped_tool_errors: i64,
+    pub withheld: BTreeMap<String, i64>,
+    pub repairs: BTreeMap<String, i64>,
+    pub saved: Saved,
+    pub plans_cost: PlansCost,
+    pub net: Net,
+    pub net_all_in: NetAllIn,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Spend {
+    /// All input that was not read from the cache.
+    pub input_tokens: i64,
+    pub cached_input_tokens: i64,
+    pub output_tokens: i64,
+    pub usd: Option<f64>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Plans {
+    pub with_plan: i64,
+    pub instructed_answers: i64,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Saved {
+    pub input_tokens: i64,
+    pub cached_input_tokens: i64,
+    pub output_tokens: i64,
+    pub usd: Option<f64>,
+    pub wait_ms: i64,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct PlansCost {
+    pub output_tokens: i64,
+    pub usd: Option<f64>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Net {
+    pub tokens: i64,
+    pub usd: Option<f64>,
+}
+
+/// The cautious figure: `credit_usd` less the plans, the injected input and cache rewrites.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct NetAllIn {
+    pub usd: Option<f64>,
+    pub credit_usd: Option<f64>,
+    pub injected_tokens: i64,
+    pub injected_usd: Option<f64>,
+    pub cache_rewrite_usd: Option<f64>,
+}
+
+impl From<&Counts> for Totals {
+    fn from(counts: &Counts) -> Self {
+        let get = |metric: Metric| counts.get(metric);
+        let usd = |metric: Metric| counts.usd(counts.money(metric));
+        let saved_tokens = get(Metric::SavedInputTokens)
+            + get(Metric::SavedCachedInputTokens)
+            + get(Metric::SavedOutputTokens);
+        Self {
+            requests: counts.get(ledger::Metric::Requests),
+            errors: counts.get(ledger::Metric::Errors),
+            coverage: counts.into(),
+            dropped_events: counts.get(ledger::Metric::DroppedEvents),
+            spend: Spend {
+                input_tokens: counts.get(ledger::Metric::InputTokens),
+                cached_input_tokens: counts.get(ledger::Metric::CachedInputTokens),
+                output_tokens: counts.get(ledger::Metric::OutputTokens),
+                usd: counts.usd(counts.money(ledger::Metric::Spend)),
+            },
+            plans: Plans {
+                with_plan: get(Metric::WithPlan),
+                instructed_answers: get(Metric::InstructedAnswers),
+            },
+            samples: get(Metric::Samples),
+            matches: get(Metric::Matches),
+            misses: counts.kinds(Metric::Misses),
+            skips: get(Metric::Skips),
+            decided_skips: get(Metric::DecidedSkips),
+            regrets: get(Metric::Regrets),
+            regrets_by_kind: counts.kinds(Metric::Regrets),
+            skipped_tool_errors: get(Metric::SkippedToolErrors),
+            withheld: counts.kinds(Metric::Withheld),
+            repairs: counts.kinds(ledger::Metric::Repairs),
+            saved: Saved {
+                input_tokens: get(Metric::SavedInputTokens),
+                cached_input_tokens: get(Metric::SavedCachedInputTokens),
+                output_tokens: get(Metric::SavedOutputTokens),
+                usd: usd(Metric::SavedMoney),
+                wait_ms: get(Metric::SavedWaitMs),
+            },
+            plans_cost: PlansCost {
+                output_tokens: get(Metric::PlanTokens),
+                usd: usd(Metric::PlanMoney),
+            },
+            net: Net {
+                tokens: saved_tokens - get(Metric::PlanTokens),
+                usd: counts.usd(net(counts)),
+            },
+            net_all_in: NetAllIn {
+                usd: counts.usd(net_all_in(counts)),
+                credit_usd: usd(Metric::Credit),
+                injected_tokens: get(Metric::InjectedTokens),
+                injected_usd: usd(Metric::InjectedMoney),
+                cache_rewrite_usd: usd(Metric::RewriteMoney),
+            },
+        }
+    }
+}
+
+impl PlanReport {
+    /// `sums` covers `window_ms`, which ends now, for the apps in `states`.
+    pub fn new(
+        project: &ProjectSettings,
+        states: &BTreeMap<String, AppState>,
+        sums: &BTreeMap<Series, Counts>,
+        window_ms: &Range<i64>,
+        controls: Controls,
+    ) -> Self {
+        let none = Counts::default();
+        let mut all = Counts::default();
+        let mut apps = Vec::new();
+        let mut banks = Vec::new();
+        let mut pairs = Vec::new();
+        let mut advice = Vec::new();
+        for (app, AppState { gates, .. }) in states {
+            let settings: Settings = project.of_app(app).get();
+            let autopilot: autopilot::Settings = project.of_app(app).get();
+            let sum = |scope, name: &str| {
+                sums.get(&Series { app: app.clone(), scope, name: name.to_owned() })
+                    .unwrap_or(&none)
+            };
+            let total = sum(Scope::App, "");
+            let first_bank = banks.len();
+            let first_pair = pairs.len();
+            all.merge(total);
+
+            banks.extend(gates.fills.iter().map(|(model, gate)| Bank {
+                source: app.clone(),
+                model: model.clone(),
+                answers: sum(Scope::Model, model).get(Metric::InstructedAnswers),
+                usable: sum(Scope::Model, model).get(Metric::Usable),
+                last_window_bp: gate.last_window,
+                instructed: gate.instructs(&settings),
+                retry_in: gate.retry_in(&settings),
+            }));
+            let report = |(pair, gate): (&Pair, _)| {
+                PairReport::new(app, pair, gate, &settings, sum(Scope::Pair, &pair.0), window_ms)
+            };
+            pairs.extend(gates.pairs.iter().map(report));
+            let banks = &banks[first_bank..];
+            let pairs = &pairs[first_pair..];
+            let figures = AppFigures {
+                app,
+                settings,
+                is_on_autopilot: autopilot.is_on(),
+                total,
+                banks,
+                pairs,
+                controls,
+            };
+            advice.extend(figures.advice());
+            apps.push(AppReport {
+                source: app.clone(),
+                mode: settings.mode,
+                status: figures.status(),
+                totals: total.into(),
+            });
+        }
+        Self {
+            settings: SettingsRow::list(project),
+            apps,
+            banks,
+            pairs,
+            totals: (&all).into(),
+            advice,
+        }
+    }
+}
+
+impl PairReport {
+    fn new(
+        app: &str,
+        pair: &Pair,
+        gate: &PairGate,
+        settings: &Settings,
+        sum: &Counts,
+        window_ms: &Range<i64>,
+    ) -> Self {
+        let (recent_skips, recent_regrets) = gate.recent(settings);
+        let samples_needed = match gate.open {
+            true => Some(0),
+            false => gate
+                .is_precise(settings)
+                .then(|| u64::from(settings.min_samples.get()).saturating_sub(gate.samples).max(1)),
+        };
+        // The rate is that of the window, or of the time since the first sample if that is shorter.
+        let sampled = sum.get(Metric::Samples).unsigned_abs().min(gate.samples);
+        let sampling_ms =
+            window_ms.end.abs_diff(gate.since_ms.unwrap_or(window_ms.end).max(window_ms.start));
+        let report = Self {
+            min_samples: settings.min_samples.get(),
+            closed_by: gate.closed_by,
+            story: String::new(),
+            source: app.to_owned(),
+            pair: pair.clone(),
+            gate: if gate.open { "open" } else { "shadow" },
+            never_skips: pair.never_skips(),
+            samples: gate.samples,
+            matches: gate.matches,
+            precision_bp: gate.precision(),
+            swayed: settings.keep_plans,
+            recent_skips,
+            recent_regrets,
+            skips: sum.get(Metric::Skips),
+            misses: sum.kinds(Metric::Misses),
+            samples_needed,
+            opens_in_seconds: samples_needed
+                .and_then(|needed| needed.saturating_mul(sampling_ms).checked_div(sampled * 1000)),
+        };
+        Self { story: story::tell(&report, settings), ..report }
+    }
+
+    pub fn can_skip(&self) -> bool {
+        self.gate == "open" && !self.never_skips
+    }
+}
