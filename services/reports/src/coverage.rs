@@ -33,6 +33,7 @@ impl Coverage {
             let calls = counted(self.unpriced_requests, "call");
             let tokens = self
                 .unpriced_tokens
+                .filter(|tokens| *tokens > 0)
                 .map(|tokens| format!(", of {tokens} tokens"))
                 .unwrap_or_default();
             words += &format!(" Dollar figures leave out {calls} with no known price{tokens}.");

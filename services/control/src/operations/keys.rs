@@ -80,7 +80,7 @@ impl OwnerAndModels {
         limits.models = self.models.unwrap_or(std::mem::take(&mut limits.models));
         check_globs(&limits.models)?;
         limits.budget_is_soft = self.hard.map_or(limits.budget_is_soft, |hard| !hard);
-        if limits.owner.is_some() || !limits.models.is_empty() || limits.budget_is_soft {}
+
         Ok(())
     }
 }

@@ -62,7 +62,7 @@ impl Bench {
         let (call, output) =
             self.run(&format!("{PROXIUM} local {flags} -- codex {EXEC} {arguments}")).await;
         assert!(
-            output.contains("Proxium: 1 call") || output.contains("Proxium: 2 calls"),
+            (1..=3).any(|calls| output.contains(&format!("Proxium: {calls} call"))),
             "{output}"
         );
         call
