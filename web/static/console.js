@@ -123,6 +123,11 @@ on("change", (_, field) => {
   if (field.matches("[data-submit]")) field.closest("form")?.requestSubmit();
 });
 
+// Going back can bring a page out of the browser's memory, with the choice that led away from it.
+addEventListener("pageshow", () => {
+  for (const field of document.querySelectorAll("[data-submit]")) field.closest("form")?.reset();
+});
+
 on("click", (_, button) => {
   if (button.matches("[data-dismiss]")) button.closest(".card")?.remove();
   if (button.matches("#notice .bad")) button.remove();

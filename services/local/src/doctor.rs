@@ -1,6 +1,7 @@
 //! What would work on this machine, from the agents' configuration alone. It calls nothing, and starts no agent.
 
 use std::fmt;
+use std::path::Path;
 
 use proxium_engine::Profile;
 use proxium_engine::model::Capabilities;
@@ -9,11 +10,12 @@ use proxium_engine::prune::Pruning;
 use proxium_engine::savers::Saver;
 use proxium_engine::warm::CacheKeeping;
 use proxium_gateway::CHATGPT_URL;
+use proxium_reports::{AutopilotApp, Status};
 use serde::Serialize;
 use url::Url;
 
-use crate::Launch;
 use crate::agent::{Account, Agent, SignIn};
+use crate::{Launch, stats};
 
 #[derive(Serialize)]
 pub struct Checkup {
@@ -46,14 +48,25 @@ struct Outlook {
     title: &'static str,
     can_act: bool,
     why: &'static str,
+    /// Present once the agent has called through a router.
+    #[serde(flatten)]
+    status: Option<Status>,
 }
 
 impl Checkup {
-    pub fn run() -> Self {
+    pub fn run(state_dir: &Path) -> Self {
+        // A state file that cannot be read is for `stats` to report.
+        let apps = stats::savers(state_dir).unwrap_or_default();
         let (installed, not_installed): (Vec<_>, _) = ["claude", "codex", "opencode"]
             .into_iter()
             .partition(|agent| which::which(agent).is_ok());
-        Self { agents: installed.into_iter().map(Finding::of).collect(), not_installed }
+        Self {
+            agents: installed
+                .into_iter()
+                .map(|agent| Finding::of(agent).with_states(&apps))
+                .collect(),
+            not_installed,
+        }
     }
 }
 
@@ -68,6 +81,15 @@ fn shown(url: &Url) -> String {
 }
 
 impl Finding {
+    fn with_states(mut self, apps: &[AutopilotApp]) -> Self {
+        let name = if self.agent == "claude" { "claude-code" } else { self.agent };
+        let app = apps.iter().find(|app| app.source == name);
+        for outlook in &mut self.savers {
+            outlook.status = app.and_then(|app| Some(app.saver(outlook.saver)?.status.clone()));
+        }
+        self
+    }
+
     fn of(agent: &'static str) -> Self {
         let nothing = Self {
             agent,
@@ -134,7 +156,7 @@ fn plan_reuse(launch: &Launch) -> Outlook {
         Agent::Codex => "It reads through its shell, so this needs --wide or --auto.",
         Agent::Opencode | Agent::Other => "Its read, grep and glob can be skipped.",
     };
-    Outlook { saver: PlanReuse::NAME, title: PlanReuse::TITLE, can_act: true, why }
+    Outlook { saver: PlanReuse::NAME, title: PlanReuse::TITLE, can_act: true, why, status: None }
 }
 
 fn pruning(launch: &Launch) -> Outlook {
@@ -151,7 +173,7 @@ fn pruning(launch: &Launch) -> Outlook {
         }
         _ => (true, "Its model can drop outputs that it has finished with."),
     };
-    Outlook { saver: Pruning::NAME, title: Pruning::TITLE, can_act, why }
+    Outlook { saver: Pruning::NAME, title: Pruning::TITLE, can_act, why, status: None }
 }
 
 fn caching(launch: &Launch) -> Outlook {
@@ -175,7 +197,7 @@ fn caching(launch: &Launch) -> Outlook {
         }
         false => (false, "Only Anthropic's and OpenAI's own APIs are pinged."),
     };
-    Outlook { saver: CacheKeeping::NAME, title: CacheKeeping::TITLE, can_act, why }
+    Outlook { saver: CacheKeeping::NAME, title: CacheKeeping::TITLE, can_act, why, status: None }
 }
 
 impl fmt::Display for Checkup {
@@ -217,8 +239,12 @@ impl fmt::Display for Finding {
             .iter()
             .try_for_each(|proxy| writeln!(f, "  The router would use the proxy {proxy}."))?;
         self.bypass.iter().chain(&self.notes).try_for_each(|note| writeln!(f, "  {note}"))?;
-        self.savers.iter().try_for_each(|Outlook { title, can_act, why, .. }| {
-            writeln!(f, "  {title} {} act. {why}", if *can_act { "can" } else { "cannot" })
-        })
+        for Outlook { title, can_act, why, status, .. } in &self.savers {
+            writeln!(f, "  {title} {} act. {why}", if *can_act { "can" } else { "cannot" })?;
+            if let Some(Status { state, sentence }) = status {
+                writeln!(f, "    Now: {}. {sentence}", state.to_string().to_lowercase())?;
+            }
+        }
+        Ok(())
     }
 }

@@ -13,7 +13,8 @@ pub(crate) const FILE_NAME: &str = "state.sqlite";
 /// Marks the file as Proxium's: "Pxm0".
 const APPLICATION_ID: i32 = 0x5078_6d30;
 /// Forward only. The file's `user_version` counts those that it has had.
-const MIGRATIONS: [&str; 2] = [include_str!("schema-1.sql"), include_str!("schema-2.sql")];
+const MIGRATIONS: [&str; 3] =
+    [include_str!("schema-1.sql"), include_str!("schema-2.sql"), include_str!("schema-3.sql")];
 const LOCK_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]

@@ -9,6 +9,7 @@ mod journal;
 mod page;
 mod state;
 mod stats;
+mod stored;
 mod summary;
 mod traffic;
 mod upstreams;

@@ -1,8 +1,5 @@
 //! The reports, as JSON and as a page. They cover everything in the state file.
 
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-
 use askama::Template;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -11,15 +8,16 @@ use axum::routing::get;
 use axum::{Json, Router};
 use proxium_backend::Refuser;
 use proxium_engine::plan::Instruction;
-use proxium_engine::savers::{AppSettings, AppState, ProjectSettings};
+use proxium_engine::savers::AppSettings;
 use proxium_pages::show::{Breakdown, Count, Dollars, Moment, Percent};
 use proxium_reports::plan::{PairReport, PlanReport};
 use proxium_reports::prune::PruneReport;
 use proxium_reports::warm::CachingReport;
-use proxium_reports::{Activity, AutopilotReport, Controls, Reports};
+use proxium_reports::{Activity, AutopilotReport};
 use rusqlite::Connection;
 use serde::Serialize;
 
+use crate::stored::Stored;
 use crate::traffic::Call;
 use crate::{LocalRouter, state, traffic};
 
@@ -95,48 +93,22 @@ impl Page {
     }
 
     fn read(file: &Connection, own: &AppSettings, flags: Flags) -> rusqlite::Result<Self> {
-        let now_ms = chrono::Utc::now().timestamp_millis();
-        let window_ms = state::first_call_ms(file)?.unwrap_or(now_ms)..now_ms;
-        let sums = state::sums(file)?;
-        let reports = |settings: &ProjectSettings, apps: &BTreeMap<String, AppState>| {
-            Reports::new(settings, apps, &sums, &window_ms, Controls::Flags)
+        let stored = match flags {
+            Flags::OfThisRouter => Stored::under(own, file)?,
+            Flags::OfEachAppsLastCall => Stored::as_last_called(own, file)?,
         };
-
-        let mut settings = ProjectSettings::for_every_app(own);
-        let mut apps = BTreeMap::new();
-        let mut other_gates = Vec::new();
-        match flags {
-            Flags::OfThisRouter => apps = state::apps(file, own)?,
-            Flags::OfEachAppsLastCall => {
-                for (app, as_called, gates) in state::apps_as_called(file, own)?.into_iter().rev() {
-                    match apps.entry(app.clone()) {
-                        Entry::Occupied(_) => {
-                            let earlier = reports(
-                                &ProjectSettings::for_every_app(&as_called),
-                                &[(app, gates)].into(),
-                            );
-                            other_gates.extend(earlier.plans.pairs);
-                        }
-                        Entry::Vacant(latest) => {
-                            settings.set_for_app(&app, &as_called);
-                            latest.insert(gates);
-                        }
-                    }
-                }
-            }
-        }
-        let Reports { plans: figures, pruning, caching, autopilot, .. } = reports(&settings, &apps);
+        let books = stored.books();
         Ok(Self {
             report: Report {
                 project: "local",
                 instruction_version: Instruction::default().version,
                 recorded_steps: 0,
-                figures,
+                figures: PlanReport::new(&books),
             },
-            pruning: pruning.with_marks(state::marks(file)?),
-            caching,
-            savers: autopilot,
-            other_gates,
+            pruning: PruneReport::new(&books).with_marks(state::marks(file)?),
+            caching: CachingReport::new(&books),
+            savers: AutopilotReport::new(&books),
+            other_gates: stored.gates_in_other_styles(),
             calls: traffic::latest_calls(file)?,
         })
     }

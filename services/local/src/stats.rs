@@ -5,11 +5,13 @@ use std::fmt;
 use std::path::Path;
 
 use proxium_engine::ledger::Counts;
+use proxium_engine::savers::AppSettings;
 use proxium_pages::show::{Count, Dollars};
-use proxium_reports::AllSavers;
+use proxium_reports::{AllSavers, AutopilotApp, AutopilotReport, SaverStatus};
 use serde::Serialize;
 
 use crate::file::{self, FILE_NAME};
+use crate::stored::Stored;
 use crate::{Error, traffic};
 
 /// The text shows no more days than this.
@@ -22,6 +24,8 @@ pub struct Stats {
     days: Vec<Row>,
     apps: Vec<Row>,
     models: Vec<Row>,
+    /// What each saver is doing for each app, under the flags of its last call.
+    savers: Vec<AutopilotApp>,
 }
 
 #[derive(Serialize)]
@@ -58,8 +62,13 @@ impl Stats {
         let [days, apps, models] = tables.map(|table| {
             table.into_iter().map(|(key, counts)| Row { key, sums: (&counts).into() }).collect()
         });
-        Ok(Self { total: (&total).into(), days, apps, models })
+        Ok(Self { total: (&total).into(), days, apps, models, savers: savers(state_dir)? })
     }
+}
+
+pub(crate) fn savers(state_dir: &Path) -> Result<Vec<AutopilotApp>, Error> {
+    let stored = read(state_dir, |state| Stored::as_last_called(&AppSettings::default(), state))?;
+    Ok(AutopilotReport::new(&stored.books()).apps)
 }
 
 impl fmt::Display for Stats {
@@ -85,6 +94,18 @@ impl fmt::Display for Stats {
                     f,
                     "  {:<32}{calls:>9}{failed:>9}{spend:>12}{net:>12}{partial}",
                     key.replace(char::is_control, "")
+                )?;
+            }
+            writeln!(f)?;
+        }
+        for app in &self.savers {
+            writeln!(f, "Savers for {}", app.source)?;
+            for SaverStatus { title, status, .. } in &app.savers {
+                writeln!(
+                    f,
+                    "  {title}: {}. {}",
+                    status.state.to_string().to_lowercase(),
+                    status.sentence
                 )?;
             }
             writeln!(f)?;

@@ -1,37 +1,36 @@
 //! What the router says when its agent has ended.
 
-use proxium_engine::savers::ProjectSettings;
-use proxium_engine::{autopilot, plan, prune, warm};
+use proxium_engine::autopilot;
+use proxium_engine::plan::PlanReuse;
+use proxium_engine::prune::Pruning;
+use proxium_engine::savers::{self, AnySaver};
+use proxium_engine::warm::CacheKeeping;
 use proxium_pages::show::{Count, Dollars};
 use proxium_reports::plan::PlanReport;
 use proxium_reports::prune::PruneReport;
 use proxium_reports::warm::CachingReport;
-use proxium_reports::{Controls, Coverage, Reports, SaverStatus};
+use proxium_reports::{Activity, AutopilotReport, Books, Coverage, SaverStatus};
 
+use crate::stored::Stored;
 use crate::{LocalRouter, traffic};
 
 impl LocalRouter {
     /// What this process's calls saved, and what kept them from saving more.
     pub async fn summary(&self) -> String {
         let is_stored = self.flush().await;
-        let settings = &self.file.options.settings;
-        let sums = self.file.own.lock().clone();
-        // Without the gates the figures still hold, and only the advice is less exact.
-        let mut gates = self.file.apps().await.unwrap_or_default();
-        let used =
-            sums.keys().map(|series| series.app.clone()).collect::<std::collections::BTreeSet<_>>();
-        let apps = used
-            .into_iter()
-            .map(|app| gates.remove_entry(&app).unwrap_or((app, Default::default())));
-        let window_ms = self.started_ms..chrono::Utc::now().timestamp_millis();
-        let Reports { plans, pruning, caching, autopilot, .. } = Reports::new(
-            &ProjectSettings::for_every_app(settings),
-            &apps.collect(),
-            &sums,
-            &window_ms,
-            Controls::Flags,
-        );
-
+        let settings = self.file.options.settings.clone();
+        // Without the file the figures still hold, and only the advice is less exact.
+        let mut stored =
+            self.file.read(move |file| Stored::under(&settings, file)).await.unwrap_or_default();
+        stored.sums = self.file.own.lock().clone();
+        stored.since_ms = self.started_ms;
+        let used = stored.sums.keys().map(|series| &series.app);
+        stored.apps = used
+            .map(|app| (app.clone(), stored.apps.get(app).cloned().unwrap_or_default()))
+            .collect();
+        let books = stored.books();
+        let autopilot = AutopilotReport::new(&books);
+        let plans = PlanReport::new(&books);
         let totals = &plans.totals;
         let calls = if totals.requests == 1 { "call" } else { "calls" };
         let remedy =
@@ -61,27 +60,40 @@ impl LocalRouter {
                 last.unwrap_or_default()
             ));
         }
-        if settings.get::<autopilot::Settings>().is_on() {
-            for app in &autopilot.apps {
-                lines.extend(app.savers.iter().map(|saver| of_saver(saver, app.totals.coverage)));
-            }
-            let saved = net(autopilot.totals.net_all_in_usd, autopilot.totals.coverage);
-            lines.push(format!("Saved net, all in: {saved}."));
-            return lines.join("\n");
-        }
-        if settings.get::<plan::Settings>().mode != plan::Mode::Off {
-            lines.push(of_plan_reuse(&plans));
-            lines.extend(plans.advice);
-        }
-        if settings.get::<prune::Settings>().mode == prune::Mode::On {
-            lines.push(of_pruning(&pruning));
-            lines.extend(pruning.advice);
-        }
-        if settings.get::<warm::Settings>().mode == warm::Mode::On {
-            lines.push(of_caching(&caching));
-        }
-        lines.extend(caching.advice);
+        lines.extend(self.by_saver(&books, &autopilot, &plans));
         lines.join("\n")
+    }
+
+    /// The figures of each saver that was chosen by hand, the state of each that is not off, and any other advice.
+    fn by_saver(
+        &self,
+        books: &Books<'_>,
+        savers: &AutopilotReport,
+        plans: &PlanReport,
+    ) -> Vec<String> {
+        let settings = &self.file.options.settings;
+        let (pruning, caching) = (PruneReport::new(books), CachingReport::new(books));
+        let is_chosen = |saver: &AnySaver| (saver.is_on)(settings) && !saver.is_auto(settings);
+        let mut lines = Vec::new();
+        lines.extend(is_chosen(savers::of::<PlanReuse>()).then(|| of_plan_reuse(plans)));
+        lines.extend(is_chosen(savers::of::<Pruning>()).then(|| of_pruning(&pruning)));
+        lines.extend(is_chosen(savers::of::<CacheKeeping>()).then(|| of_caching(&caching)));
+        for app in &savers.apps {
+            let on = app.savers.iter().filter(|saver| saver.status.state != Activity::Off);
+            lines.extend(on.map(|saver| of_saver(saver, app.totals.coverage)));
+        }
+        for advice in [&plans.advice, &pruning.advice, &caching.advice].into_iter().flatten() {
+            if !lines.iter().any(|line| line.ends_with(advice)) {
+                lines.push(advice.clone());
+            }
+        }
+        if autopilot::Mode::of(settings) == autopilot::Mode::On {
+            lines.push(format!(
+                "Saved net, all in: {}.",
+                net(savers.totals.net_all_in_usd, savers.totals.coverage)
+            ));
+        }
+        lines
     }
 }
 

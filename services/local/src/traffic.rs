@@ -1,5 +1,7 @@
 //! The calls in the state file: the latest ones, and their sums by day and by session.
 
+use std::collections::BTreeMap;
+
 use chrono::{DateTime, Local, Utc};
 use proxium_backend::{CallError, Details, Record, RequestLog};
 use proxium_engine::cache::{left_in_cache, lifetime_ms};
@@ -148,6 +150,18 @@ pub(crate) fn latest_calls(state: &Connection) -> Result<Vec<Call>> {
 pub(crate) fn days(state: &Connection) -> Result<Vec<([String; 3], Counts)>> {
     let mut all = state.prepare("SELECT day, app, model, counts FROM days")?;
     all.query_map([], |row| Ok(([row.get(0)?, row.get(1)?, row.get(2)?], json(row, 3)?)))?.collect()
+}
+
+/// Each app's sums over the last 30 days.
+pub(crate) fn recent(state: &Connection) -> Result<BTreeMap<String, Counts>> {
+    let mut days = state
+        .prepare("SELECT app, counts FROM days WHERE day > date('now', 'localtime', '-30 days')")?;
+    let mut sums: BTreeMap<String, Counts> = BTreeMap::new();
+    for row in days.query_map([], |row| Ok((row.get(0)?, json(row, 1)?)))? {
+        let (app, counts) = row?;
+        sums.entry(app).or_default().merge(&counts);
+    }
+    Ok(sums)
 }
 
 /// The cache is the one that lasts longest, so that a side call's short one does not stand for the session's.

@@ -80,10 +80,34 @@ impl Chart {
         let size = |amounts: &[f64]| amounts.iter().map(|usd| usd.abs()).sum::<f64>();
         series.retain(|(_, amounts)| size(amounts) > 0.0);
         series.sort_by(|a, b| size(&b.1).total_cmp(&size(&a.1)));
-        if series.len() > MAX_SERIES {
-            let rest = series.split_off(MAX_SERIES);
+        let names: Vec<String> =
+            series.iter().take(MAX_SERIES).map(|(name, _)| name.clone()).collect();
+        Self::in_order(title, labels, series.into_iter().collect(), names)
+    }
+
+    /// Another stacked chart, in which each name has the colour that it has in this one.
+    pub fn alike(
+        &self,
+        title: &str,
+        labels: Vec<String>,
+        series: BTreeMap<String, Vec<f64>>,
+    ) -> Self {
+        let names = self.legend.iter().take(MAX_SERIES).map(|(name, _)| name.clone());
+        Self::in_order(title, labels, series, names.collect())
+    }
+
+    /// Each of `names` gets a colour, and the other series share the next.
+    fn in_order(
+        title: &str,
+        labels: Vec<String>,
+        mut all: BTreeMap<String, Vec<f64>>,
+        names: Vec<String>,
+    ) -> Self {
+        let take = |name: String| all.remove_entry(&name).unwrap_or((name, Vec::new()));
+        let mut series: Vec<(String, Vec<f64>)> = names.into_iter().map(take).collect();
+        if all.values().flatten().any(|usd| *usd != 0.0) {
             let sums = (0..labels.len())
-                .map(|place| rest.iter().filter_map(|(_, amounts)| amounts.get(place)).sum());
+                .map(|place| all.values().filter_map(|amounts| amounts.get(place)).sum());
             series.push(("all others".to_owned(), sums.collect()));
         }
         let columns = labels.into_iter().enumerate().map(|(place, label)| {

@@ -72,7 +72,7 @@ pub(crate) enum Command {
     /// Show what the local router has seen
     Stats(commands::laptop::StatsFlags),
     /// Say what would work for each agent on this machine, with no call
-    Doctor(commands::laptop::Output),
+    Doctor(commands::laptop::DoctorFlags),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// Run the `plan` MCP server, which starts a program's tool calls while it is being written

@@ -44,7 +44,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Local(flags) => return commands::local::run(flags).await,
             Command::Replay(flags) => commands::replay::run(flags),
             Command::Stats(flags) => commands::laptop::stats(&flags),
-            Command::Doctor(output) => commands::laptop::doctor(&output),
+            Command::Doctor(flags) => commands::laptop::doctor(&flags),
             Command::Completions { shell } => commands::laptop::completions(shell),
             Command::Eager(flags) => commands::eager::run(flags).await,
             Command::SimulatedTools => {

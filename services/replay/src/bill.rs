@@ -6,14 +6,12 @@
 use proxium_engine::agents::without_reminders;
 use proxium_engine::cache::{Checkpoint, billed_input, surviving_tokens};
 use proxium_engine::ledger::{Price, Usage};
-use proxium_engine::plan::Injection;
+use proxium_engine::plan::{ENTRY_CHARS, Injection};
 use proxium_engine::prune::{self, MAX_LISTED, Sizes, Waiting, first_that_pays};
 use proxium_engine::units::{Money, estimate_tokens};
 
 use crate::{Run, Step};
 
-/// An entry's label, guard and punctuation.
-const ENTRY_CHARS: usize = 100;
 /// The ids and tags around a call and its result, which pruning leaves.
 const FRAMING_TOKENS: u64 = 40;
 /// No tokenizer makes tool output denser than this. It bounds a size that is read from the context's growth.

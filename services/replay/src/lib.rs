@@ -21,7 +21,9 @@ mod show;
 mod tables;
 mod tally;
 
-pub use crate::oracle::{Reach, skippable_steps};
+pub use proxium_engine::plan::Reach;
+
+pub use crate::oracle::skippable_steps;
 pub use crate::pricing::{Pricing, UnpricedModel};
 pub use crate::read::{PassedOver, Unreadable, read_runs};
 pub use crate::report::{Report, SkippedFile};

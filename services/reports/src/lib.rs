@@ -1,15 +1,19 @@
 //! The savers' reports and their advice, in English. Every page, operation and summary is made from these.
 
+mod app;
 mod coverage;
 pub mod plan;
 pub mod prune;
+mod savings;
 mod settings_rows;
-mod statuses;
+mod status;
 pub mod warm;
 mod wording;
 
+pub use self::app::Books;
 pub use self::coverage::Coverage;
+pub use self::savings::{AllSavers, Autopilot, AutopilotApp, AutopilotReport, SaverStatus};
 pub use self::settings_rows::SettingsRow;
-pub use self::statuses::{AllSavers, AutopilotApp, AutopilotReport, Reports, SaverStatus};
-use self::wording::CAPPED;
-pub use self::wording::{Activity, Controls, Status, duration};
+pub use self::status::{Activity, Status};
+use self::wording::{CAPPED, percent};
+pub use self::wording::{Controls, duration};

@@ -1,9 +1,5 @@
 //! What every saver's advice is worded with.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-use strum::Display;
-
 /// How the reader of a piece of advice changes a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Controls {
@@ -35,27 +31,7 @@ pub fn duration(seconds: u64) -> String {
 /// Ends a sentence of advice, in place of "turn it off".
 pub(crate) const CAPPED: &str = "the autopilot's cap limits the loss";
 
-/// What a saver is doing for an app.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub struct Status {
-    pub state: Activity,
-    pub sentence: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, Display)]
-#[serde(rename_all = "lowercase")]
-pub enum Activity {
-    Off,
-    Saving,
-    Learning,
-    #[strum(to_string = "Paused by the cap")]
-    Paused,
-    #[strum(to_string = "Cannot act")]
-    Unable,
-}
-
-impl Status {
-    pub(crate) fn new(state: Activity, sentence: impl Into<String>) -> Self {
-        Self { state, sentence: sentence.into() }
-    }
+/// Such as "4.2%". It rounds down, so that a share never looks as if it had reached a threshold.
+pub(crate) fn percent(share: f64) -> String {
+    format!("{}%", (share * 1000.0).floor() / 10.0)
 }

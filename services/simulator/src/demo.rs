@@ -103,7 +103,15 @@ pub async fn converse(
     number: u64,
     pause: Duration,
 ) -> reqwest::Result<usize> {
-    let mut agent = Agent::new(client, app.api, url, key, &format!("Fix bug {number}."));
+    let files: Vec<String> =
+        (0..ROUNDS).map(|part| format!("src/part_{part}.rs and tests/part_{part}.rs")).collect();
+    let mut agent = Agent::new(
+        client,
+        app.api,
+        url,
+        key,
+        &format!("Fix bug {number}, in {}.", files.join(", ")),
+    );
     agent.headers.push(("x-proxium-source", app.name.to_owned()));
     agent.model = app.model.to_owned();
     agent.system = "Work carefully, and run the tests after each change. ".repeat(600);

@@ -105,6 +105,17 @@ impl Period {
         }
     }
 
+    /// The period of the same length that ends where this one starts.
+    pub fn previous(self) -> Self {
+        let length = match self.window {
+            Window::Dates => self.end - self.start,
+            _ => TimeDelta::minutes((self.now - self.start).num_minutes()),
+        };
+        let start = self.start.checked_sub_signed(length).unwrap_or(self.start);
+        let to = (self.start - TimeDelta::seconds(1)).date_naive();
+        Self { from: start.date_naive(), to, start, end: self.start, ..self }
+    }
+
     /// The width of one bar in a chart, in seconds.
     fn chart_grain(self) -> i32 {
         match self.window {
@@ -139,26 +150,34 @@ impl Period {
             .take_while(move |bar| *bar <= last)
     }
 
-    /// Minutes up to the first whole hour, hours up to the first whole day, then days. No grain is
-    /// wider than a chart's bar.
+    /// The widest buckets that fit, with narrower ones at each end. No grain is wider than a chart's bar.
     pub(crate) fn cover(self) -> Cover {
         let mut cover = Cover::default();
-        let mut from = self.start;
+        // No bucket lies in the future, so the end of a period that is under way need not be exact.
+        let is_over = self.end <= self.now;
+        let (mut from, mut until) = (self.start, self.end);
         for (grain, next) in [(MINUTE, HOUR), (HOUR, DAY), (DAY, DAY)] {
-            let last = grain == self.chart_grain();
-            let until = if last {
-                self.end
-            } else {
-                bucket(from + TimeDelta::seconds((next - 1).into()), next)
-            };
-            cover.grains.push(grain);
-            cover.from.push(std::mem::replace(&mut from, until));
-            cover.until.push(until);
-            if last {
+            let first_whole = bucket(from + TimeDelta::seconds((next - 1).into()), next);
+            let after_whole = if is_over { bucket(until, next) } else { until };
+            if grain == self.chart_grain() || first_whole > after_whole {
+                cover.add(grain, from, until);
                 break;
             }
+            cover.add(grain, from, first_whole);
+            cover.add(grain, after_whole, until);
+            (from, until) = (first_whole, after_whole);
         }
         cover
+    }
+}
+
+impl Cover {
+    fn add(&mut self, grain: i32, from: DateTime<Utc>, until: DateTime<Utc>) {
+        if from < until {
+            self.grains.push(grain);
+            self.from.push(from);
+            self.until.push(until);
+        }
     }
 }
 

@@ -27,10 +27,12 @@ pub(super) async fn page(visit: Visit) -> Shown {
     let limit = STEPS_ON_A_PAGE.to_string();
     let conversation = match (visit.parameter("first_step"), visit.parameter("request")) {
         ("", "") => {
-            visit.read::<ReadConversation>(&[("limit", &limit), ("first_step", "1")]).await?
+            visit
+                .read_strictly::<ReadConversation>(&[], &[("limit", &limit), ("first_step", "1")])
+                .await?
         }
-        ("", _) => visit.read::<ReadConversation>(&[("limit", &limit)]).await?,
-        _ => visit.read_without::<ReadConversation>(&["request"], &[("limit", &limit)]).await?,
+        ("", _) => visit.read_strictly::<ReadConversation>(&[], &[("limit", &limit)]).await?,
+        _ => visit.read_strictly::<ReadConversation>(&["request"], &[("limit", &limit)]).await?,
     };
     render(&Page { frame: visit.frame().await?, conversation })
 }

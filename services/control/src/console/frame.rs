@@ -5,6 +5,7 @@ use proxium_store::{Period, Role, Window};
 use serde::Serialize;
 use url::form_urlencoded;
 
+use super::savings::DETAILS;
 use super::sessions::is_own_path;
 use super::visit::Visit;
 use crate::operation::{find, fingerprint};
@@ -61,6 +62,27 @@ impl Frame<'_> {
         self.visit.path == path
     }
 
+    /// Whether this page is Savings, or one of its details.
+    pub(super) fn is_in_savings(&self) -> bool {
+        let details = DETAILS.map(|(_, path)| path);
+        ["/savings", "/autopilot", "/instruction"]
+            .iter()
+            .chain(&details)
+            .any(|path| self.is_at(path))
+    }
+
+    /// Why the page goes without this filter, if it does.
+    pub(super) fn refusal(&self, filter: &str) -> Option<String> {
+        self.visit.refused.lock().get(filter).cloned()
+    }
+
+    /// The form for a model's price, in the model's project.
+    pub(super) fn to_price(&self, project: &str, model: &str) -> String {
+        let place =
+            [("organisation", &*self.organisation()), ("project", project), ("price_of", model)];
+        address("/providers", place) + "#prices"
+    }
+
     pub(super) fn parameter(&self, name: &str) -> &str {
         self.visit.parameter(name)
     }
@@ -101,6 +123,13 @@ impl Frame<'_> {
         };
         let same = self.parameters(is_kept).into_iter().filter(|(key, _)| *key != name);
         address(path, same.chain([(name, value.to_string())]))
+    }
+
+    /// The export of what this page shows.
+    pub(super) fn to_export(&self, by: &str) -> String {
+        let kept =
+            self.parameters(|name| PERIOD.contains(&name) || ["within", "then"].contains(&name));
+        address("/spend.csv", kept.into_iter().chain([("by", by.to_owned())]))
     }
 
     /// A conversation, at a request if one is given. Its page leads back to this one, as it is filtered now.

@@ -9,8 +9,9 @@ mod instruction;
 mod known_browser;
 mod organisation;
 mod proof;
-mod reports;
+
 mod requests;
+mod savings;
 mod sentence;
 mod sessions;
 mod settings;
@@ -30,14 +31,18 @@ use crate::error::Error;
 use crate::{Control, Options};
 
 fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
-    let mut routes = vec![
+    vec![
         (Method::GET, "/", get(spend::overview)),
         (Method::GET, "/spend", get(spend::page)),
         (Method::GET, "/spend.csv", get(spend::csv)),
         (Method::GET, "/requests", get(requests::page)),
         (Method::GET, "/conversations", get(conversation::list)),
         (Method::GET, "/proof", get(proof::page)),
-        (Method::GET, "/autopilot", get(reports::autopilot)),
+        (Method::GET, "/savings", get(savings::page)),
+        (Method::GET, "/autopilot", get(savings::page)),
+        (Method::GET, "/plan-reuse", get(savings::plan_reuse)),
+        (Method::GET, "/pruning", get(savings::pruning)),
+        (Method::GET, "/caching", get(savings::caching)),
         (Method::GET, "/conversation", get(conversation::page)),
         (Method::GET, "/instruction", get(instruction::page)),
         (Method::GET, "/connect", get(settings::connect)),
@@ -61,9 +66,7 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::POST, "/password", post(entrance::choose_password)),
         (Method::POST, "/sign-out", post(entrance::sign_out)),
         (Method::GET, "/static/{file}", get(proxium_pages::assets::serve)),
-    ];
-    routes.extend(reports::SAVER_PAGES.iter().map(|page| (Method::GET, page.path, (page.route)())));
-    routes
+    ]
 }
 
 /// Every route of the console, so that a test of their access rules cannot miss one.

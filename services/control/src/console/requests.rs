@@ -1,19 +1,19 @@
-//! The Requests page: what all savers netted, each app's switches, and the log.
+//! The Requests page: what all savers netted, each app's switch for plan reuse, and the log.
 
 use std::collections::BTreeSet;
 
 use askama::Template;
-use proxium_engine::{autopilot, plan, prune, warm};
+
 use proxium_pages::show::{Count, Dollars, Moment};
-use proxium_reports::SettingsRow;
+use proxium_reports::Activity;
 use proxium_store::{Group, Period, Refuser, RequestOutcome};
 use strum::VariantArray;
 
 use super::frame::{Frame, PERIOD};
-use super::reports::Steering;
+
 use super::visit::Visit;
 use super::{Shown, render};
-use crate::operations::autopilot::{Autopilot, ReadAutopilot};
+use crate::operations::autopilot::{ReadAutopilot, Savings};
 use crate::operations::requests::{ListRequests, Requests};
 use crate::operations::spend::{NOT_RECORDED, ReadSpend, Spend};
 
@@ -22,8 +22,7 @@ use crate::operations::spend::{NOT_RECORDED, ReadSpend, Spend};
 struct Page<'a> {
     frame: Frame<'a>,
     period: Period,
-    steering: Steering,
-    savings: Autopilot,
+    savings: Savings,
     page: Requests,
     /// By model, key and person, for the filters to offer.
     spend: Spend,
@@ -46,11 +45,11 @@ pub(super) async fn page(visit: Visit) -> Shown {
     // Whoever has a request's id wants it at any age.
     let ignored: &[&str] = if visit.parameter("id").is_empty() { &[] } else { &PERIOD };
     let choices = [("project", frame.project()), ("group_by", "model,key,person")];
-    let (mut savings, page, spend) = tokio::try_join!(
+    let (savings, page, spend) = tokio::try_join!(
         visit.read::<ReadAutopilot>(&[]),
         visit.read_without::<ListRequests>(ignored, &[("limit", "25")]),
         visit.read::<ReadSpend>(&choices)
     )?;
-    let steering = Steering(std::mem::take(&mut savings.figures.settings));
-    render(&Page { frame, period: savings.period, steering, savings, page, spend })
+
+    render(&Page { frame, period: savings.period, savings, page, spend })
 }

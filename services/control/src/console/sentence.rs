@@ -34,7 +34,7 @@ fn label(argument: &str) -> String {
         other => Some(other.to_owned()),
     });
     match argument {
-        "id" => "this one".to_owned(),
+        "id" => "the id".to_owned(),
         "source" => "app".to_owned(),
         "from" => "the first day".to_owned(),
         "to" => "the last day".to_owned(),

@@ -69,6 +69,12 @@ struct ProvidersPage<'a> {
     blank: Provider,
 }
 
+impl ProvidersPage<'_> {
+    fn has_price(&self, model: &str) -> bool {
+        self.list.prices.iter().any(|price| price.model == model.to_lowercase())
+    }
+}
+
 pub(super) async fn providers(visit: Visit) -> Shown {
     let config = ProviderConfig::default();
     let blank = Provider { name: String::new(), config, has_api_key: false, position: 1 };

@@ -23,18 +23,42 @@ const GROUPS: [Group; 6] =
 /// The export has the rest.
 const MAX_SHOWN_ROWS: usize = 400;
 
-/// It covers all projects, unless the address says `within=project`.
-async fn spend_by(visit: &Visit, groups: &str) -> Result<Spend> {
-    let ignored: &[&str] = if visit.parameter("within") == "project" {
+/// The pages cover all projects, unless the address says `within=project`.
+fn ignored(visit: &Visit) -> &'static [&'static str] {
+    if visit.parameter("within") == "project" {
         &["source", "group_by"]
     } else {
         &["source", "group_by", "project"]
-    };
-    visit.read_without::<ReadSpend>(ignored, &[("group_by", groups)]).await
+    }
+}
+
+async fn spend_by(visit: &Visit, groups: &str) -> Result<Spend> {
+    visit.read_without::<ReadSpend>(ignored(visit), &[("group_by", groups)]).await
+}
+
+/// The first few models that had no price, each after its project.
+async fn unpriced_models(visit: &Visit, unpriced_requests: i64) -> Result<Vec<(String, String)>> {
+    const MOST: usize = 5;
+    if unpriced_requests == 0 {
+        return Ok(Vec::new());
+    }
+    let mut rows = spend_by(visit, "project,model").await?.rows;
+    rows.retain(|row| {
+        row.figures.unpriced_requests > 0 && !["", NOT_RECORDED].contains(&row.name(&Group::Model))
+    });
+    let names = rows
+        .iter()
+        .map(|row| (row.name(&Group::Project).to_owned(), row.name(&Group::Model).to_owned()));
+    Ok(names.take(MOST).collect())
 }
 
 /// `spend` is by time, and by the group that the chart is to be stacked by.
-fn chart(title: &str, spend: &Spend, figure: fn(&Figures) -> Option<f64>) -> Chart {
+fn chart(
+    title: &str,
+    spend: &Spend,
+    figure: fn(&Figures) -> Option<f64>,
+    like: Option<&Chart>,
+) -> Chart {
     let bars: Vec<_> = spend.period.bars().collect();
     let places: BTreeMap<String, usize> =
         bars.iter().map(|start| start.to_rfc3339()).zip(0..).collect();
@@ -47,11 +71,11 @@ fn chart(title: &str, spend: &Spend, figure: fn(&Figures) -> Option<f64>) -> Cha
                 figure(&row.figures).unwrap_or(0.0);
         }
     }
-    Chart::stacked(
-        title,
-        bars.into_iter().map(|start| spend.period.bar_label(start)).collect(),
-        series,
-    )
+    let labels = bars.into_iter().map(|start| spend.period.bar_label(start)).collect();
+    match like {
+        Some(other) => other.alike(title, labels, series),
+        None => Chart::stacked(title, labels, series),
+    }
 }
 
 fn shown_name(name: &str) -> &str {
@@ -64,6 +88,7 @@ struct Page<'a> {
     frame: Frame<'a>,
     spend: Spend,
     charts: [Chart; 2],
+    unpriced: Vec<(String, String)>,
 }
 
 pub(super) async fn page(visit: Visit) -> Shown {
@@ -72,11 +97,10 @@ pub(super) async fn page(visit: Visit) -> Shown {
     let stacked_by =
         spend.group_by.iter().find(|group| **group != Group::Day).unwrap_or(&Group::Day);
     let over_time = spend_by(&visit, &format!("{stacked_by},time")).await?;
-    let charts = [
-        chart("Spend", &over_time, |figures| figures.spend_usd),
-        chart("Net saving, all in", &over_time, |figures| figures.net_all_in_usd),
-    ];
-    render(&Page { frame: visit.frame().await?, spend, charts })
+    let spent = chart("Spend", &over_time, |figures| figures.spend_usd, None);
+    let saved = chart("Net saving", &over_time, |figures| figures.net_all_in_usd, Some(&spent));
+    let unpriced = unpriced_models(&visit, spend.total.unpriced_requests).await?;
+    render(&Page { frame: visit.frame().await?, spend, charts: [spent, saved], unpriced })
 }
 
 #[derive(Template)]
@@ -86,6 +110,7 @@ struct OverviewPage<'a> {
     overview: Overview,
     apps: Spend,
     charts: [Chart; 2],
+    unpriced: Vec<(String, String)>,
 }
 
 pub(super) async fn overview(visit: Visit) -> Shown {
@@ -104,18 +129,23 @@ pub(super) async fn overview(visit: Visit) -> Shown {
     let labels =
         overview.series.iter().map(|point| overview.period.bar_label(point.start)).collect();
     let charts = [
-        Chart::stacked("Net saving, all in", labels, nets.into()),
-        chart("Spend", &spend_by(&visit, "app,time").await?, |figures| figures.spend_usd),
+        Chart::stacked("Net saving", labels, nets.into()),
+        chart("Spend", &spend_by(&visit, "app,time").await?, |figures| figures.spend_usd, None),
     ];
     let apps = spend_by(&visit, "project,app").await?;
-    render(&OverviewPage { frame: visit.frame().await?, overview, apps, charts })
+    let unpriced = unpriced_models(&visit, overview.total.coverage.unpriced_requests).await?;
+    render(&OverviewPage { frame: visit.frame().await?, overview, apps, charts, unpriced })
 }
 
-/// Every group at once, so that a spreadsheet can make any of the page's tables.
+/// By the groups that the address names. With none, by every group, so that a spreadsheet can make any table.
 pub(super) async fn csv(visit: Visit) -> Shown {
     // Refuses a project that is not there, as the page does.
     visit.frame().await?;
-    let spend = spend_by(&visit, &GROUPS.map(|group| group.to_string()).join(",")).await?;
+    let groups = match visit.parameter("by") {
+        "" => GROUPS.map(|group| group.to_string()).join(","),
+        first => format!("{first},{}", visit.parameter("then")),
+    };
+    let spend = visit.read_strictly::<ReadSpend>(ignored(&visit), &[("group_by", &groups)]).await?;
     download(spend.period, spend.to_csv(true)?)
 }
 

@@ -1,20 +1,27 @@
 //! A signed-in member's visit to a page.
 
+use std::collections::BTreeMap;
+
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum_extra::extract::CookieJar;
+use parking_lot::Mutex;
 use proxium_store::Credential;
 use url::form_urlencoded;
 
-use super::frame::{Frame, address};
+use super::frame::{Frame, PERIOD, address};
+use super::sentence::Sentence;
 use super::sessions::Sessions;
 use super::{Failure, Refused};
 use crate::Control;
 use crate::error::{Error, Result};
 use crate::operation::{Arguments, Caller, Interface, Operation, find};
 use crate::operations::projects::ListProjects;
+
+/// The parameters that people type into a page's fields.
+const FILTERS: [&str; 4] = ["from", "to", "id", "min_usd"];
 
 /// Proof of a live session, with the address that was asked for.
 pub(super) struct Visit {
@@ -23,6 +30,8 @@ pub(super) struct Visit {
     pub(super) sessions: Sessions,
     pub(super) path: String,
     pub(super) query: Vec<(String, String)>,
+    /// The filters that were refused, and so left out: for each parameter, why.
+    pub(super) refused: Mutex<BTreeMap<String, String>>,
 }
 
 impl FromRequestParts<Control> for Visit {
@@ -70,6 +79,7 @@ impl Visit {
             sessions,
             path: parts.uri.path().to_owned(),
             query,
+            refused: Mutex::default(),
         })
     }
 
@@ -93,8 +103,29 @@ impl Visit {
         self.read_without::<O>(&[], defaults).await
     }
 
-    /// For a page that does not show some of the filters that its address carries along.
+    /// For a page that does not show some of the filters that its address carries along. A filter that is refused
+    /// is left out too, and the page says why.
     pub(super) async fn read_without<O: Operation>(
+        &self,
+        ignored: &[&str],
+        defaults: &[(&str, &str)],
+    ) -> Result<O::Output> {
+        let mut ignored = ignored.to_vec();
+        loop {
+            let error = match self.read_strictly::<O>(&ignored, defaults).await {
+                Err(error) => error,
+                read => return read,
+            };
+            let is_refused =
+                |name: &&str| error.argument() == Some(name) && !ignored.contains(name);
+            let Some(filter) = FILTERS.into_iter().find(is_refused) else { return Err(error) };
+            self.refused.lock().insert(filter.to_owned(), error.sentence());
+            ignored.push(filter);
+            ignored.extend(PERIOD.iter().filter(|_| PERIOD.contains(&filter)));
+        }
+    }
+
+    pub(super) async fn read_strictly<O: Operation>(
         &self,
         ignored: &[&str],
         defaults: &[(&str, &str)],

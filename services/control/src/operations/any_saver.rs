@@ -2,15 +2,15 @@
 
 use proxium_engine::savers::{self, AnySaver};
 use proxium_pages::show::Dollars;
-use proxium_reports::{SaverStatus, SettingsRow};
+use proxium_reports::{AutopilotReport, SaverStatus, SettingsRow};
 use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::selection::Selection;
-use super::settings_rows::{InForce, Row};
-use crate::error::{Error, Result};
+use super::settings_rows::{INHERIT, InForce, Row};
+use crate::error::Result;
 use crate::operation::{Access, Context, Descriptor, Operation, schema_settings};
 
 type Settings = Map<String, Value>;
@@ -57,20 +57,9 @@ impl Operation for SetSaver {
     type Output = InForce<Settings>;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
-        let saver = saver_of(cx);
-        let row = Row::<Settings>::read_kind(saver.settings_name, &self.source, cx).await?;
-        if self.inherit == Some(true) {
-            if !self.changes.is_empty() {
-                return Err(Error::invalid("inherit", "cannot be given beside a setting"));
-            }
-            return row.change_to(None, cx).await;
-        }
-        let mut after = row.in_force();
-        after.extend(self.changes);
-        let checked = (saver.read_settings)(&after.into()).and_then(serde_json::from_value);
-        let checked = checked
-            .map_err(|error| Error::invalid("arguments", format!("are not valid: {error}")))?;
-        row.change_to(Some(checked), cx).await
+        let mut changes = self.changes;
+        changes.extend(self.inherit.map(|inherit| (INHERIT.to_owned(), inherit.into())));
+        Row::read(&self.source, cx).await?.change(saver_of(cx), changes, cx).await
     }
 
     fn summary(now: &Self::Output) -> String {
@@ -109,23 +98,32 @@ impl Operation for ReadSaver {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Report> {
         let saver = saver_of(cx);
-        let (period, reports) = self.selection.reports(cx).await?;
+        let (period, report) = self.selection.report(cx, AutopilotReport::new).await?;
         let mut apps = Vec::new();
-        for app in reports.autopilot.apps {
+        for app in report.apps {
             let status = app.savers.into_iter().find(|status| status.saver == saver.name);
             apps.extend(status.map(|status| App { source: app.source, status }));
         }
         let net = apps.iter().filter_map(|app| app.status.net_all_in_usd).sum();
-        let rows = cx.tenant.settings(&cx.project, saver.settings_name).await?;
+        let row = |source: &String| {
+            let settings =
+                (saver.read_settings)(&report.project.of_app(source).json(saver.settings_name));
+            Some(SettingsRow {
+                source: source.clone(),
+                settings: settings.and_then(serde_json::from_value).ok()?,
+            })
+        };
         Ok(Report {
             project: cx.project.name.clone(),
             period,
-            settings: rows
+            settings: report
+                .project
+                .sources(saver.settings_name)
                 .into_iter()
-                .map(|(source, settings)| SettingsRow { source, settings })
+                .filter_map(row)
                 .collect(),
             apps,
-            net_all_in_usd: reports.autopilot.totals.net_all_in_usd.and(Some(net)),
+            net_all_in_usd: report.totals.net_all_in_usd.and(Some(net)),
         })
     }
 

@@ -1,14 +1,16 @@
 //! Cache keeping: its settings, and the report on the prompt cache.
 
-use proxium_engine::warm::{Mode, Settings};
+use proxium_engine::savers;
+use proxium_engine::warm::{CacheKeeping, Settings};
 use proxium_pages::show::Dollars;
 use proxium_reports::warm::CachingReport;
 use proxium_store::Period;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::selection::Selection;
-use super::settings_rows::{InForce, Row, Switch};
+use super::settings_rows::{InForce, Row, Switch, given};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -35,8 +37,8 @@ impl Operation for ReadCaching {
     type Output = Caching;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Caching> {
-        let (period, reports) = self.selection.reports(cx).await?;
-        Ok(Caching { project: cx.project.name.clone(), period, figures: reports.caching })
+        let (period, figures) = self.selection.report(cx, CachingReport::new).await?;
+        Ok(Caching { project: cx.project.name.clone(), period, figures })
     }
 
     fn summary(Caching { project, period, figures }: &Caching) -> String {
@@ -55,12 +57,12 @@ impl Operation for ReadCaching {
 
 /// Keep an app's prompt cache through pauses. A pod then holds each conversation's last request and its credential
 /// in memory, and pings the provider with them. What is left out keeps its value, and a new row starts from the `*` row.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct SetCaching {
-    /// An app, or `*` for every app with no row of its own.
+    /// An app, or `*` for every app with no setting of its own.
     #[schemars(length(min = 1, max = 64))]
     source: String,
-    /// `inherit` removes the row.
+    /// `auto` leaves it to the autopilot. `inherit` removes all that the app has of its own.
     mode: Option<Switch>,
     /// The most pings in one pause. Default: learned from the app's pauses.
     #[schemars(range(max = 100))]
@@ -69,24 +71,21 @@ pub(crate) struct SetCaching {
     learn: Option<bool>,
 }
 
-impl SetCaching {
-    fn applied_to(&self, old: Settings) -> Option<Settings> {
-        Some(Settings {
-            mode: self.mode.map_or(Some(old.mode), |switch| switch.choose(Mode::Off, Mode::On))?,
-            pings: self.pings.or(old.pings.filter(|_| self.learn != Some(true))),
-        })
-    }
-}
-
 impl Operation for SetCaching {
     const NAME: &'static str = "set_caching";
     const ACCESS: Access = Access::REPLACE;
     type Output = InForce<Settings>;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
-        let row = Row::read(&self.source, cx).await?;
-        let after = self.applied_to(row.in_force());
-        row.change_to(after, cx).await
+        let mut changes = given(&self);
+        if changes.shift_remove("learn").is_some_and(|learn| learn == true) {
+            changes.entry("pings").or_insert(Value::Null);
+        }
+        Row::read(&self.source, cx)
+            .await?
+            .change(savers::of::<CacheKeeping>(), changes, cx)
+            .await?
+            .typed()
     }
 
     fn summary(now: &Self::Output) -> String {

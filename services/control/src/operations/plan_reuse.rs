@@ -2,8 +2,8 @@
 
 use std::num::NonZeroU32;
 
-use proxium_engine::plan::{Mode, Pair, Settings};
-use proxium_engine::savers::{SaverSettings, row_for};
+use proxium_engine::plan::{Pair, PlanReuse, Settings};
+use proxium_engine::savers::{self, ProjectSettings};
 use proxium_engine::units::BasisPoints;
 use proxium_pages::show::Dollars;
 use proxium_reports::plan::PlanReport;
@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::selection::Selection;
-use super::settings_rows::{InForce, Row};
+use super::settings_rows::{InForce, Row, given};
 use super::{app, not_found};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
@@ -42,7 +42,7 @@ impl Operation for ReadPlanReuse {
     type Output = Report;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Report> {
-        let (period, reports) = self.selection.reports(cx).await?;
+        let (period, figures) = self.selection.report(cx, PlanReport::new).await?;
         Ok(Report {
             project: cx.project.name.clone(),
             period,
@@ -51,7 +51,7 @@ impl Operation for ReadPlanReuse {
                 .tenant
                 .count_recorded_steps(&cx.project, self.selection.app()?.as_deref())
                 .await?,
-            figures: reports.plans,
+            figures,
         })
     }
 
@@ -72,15 +72,15 @@ impl Operation for ReadPlanReuse {
     }
 }
 
-/// Set an app's plan reuse mode and thresholds. Start with `shadow`, which only measures; `skip` then
+/// Set an app's plan reuse mode and thresholds. `shadow` only measures, and `skip`
 /// answers planned reads without the model, for pairs whose gate is open. What is left out keeps its
 /// value, and a new row starts from the `*` row.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct SetPlanReuse {
-    /// An app, or `*` for every app with no row of its own.
+    /// An app, or `*` for every app with no setting of its own.
     #[schemars(length(min = 1, max = 64))]
     source: String,
-    /// `inherit` removes the row.
+    /// `auto` leaves it to the autopilot. `inherit` removes all that the app has of its own.
     mode: Option<ModeChange>,
     /// Samples before a pair's gate can open. Default: 500.
     #[schemars(range(max = 1_000_000_000))]
@@ -106,36 +106,14 @@ pub(crate) struct SetPlanReuse {
     keep_plans: Option<bool>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum ModeChange {
     Off,
     Shadow,
     Skip,
+    Auto,
     Inherit,
-}
-
-impl SetPlanReuse {
-    fn applied_to(&self, old: Settings) -> Option<Settings> {
-        Some(Settings {
-            mode: match self.mode {
-                None => old.mode,
-                Some(ModeChange::Off) => Mode::Off,
-                Some(ModeChange::Shadow) => Mode::Shadow,
-                Some(ModeChange::Skip) => Mode::Skip,
-                Some(ModeChange::Inherit) => return None,
-            },
-            min_samples: self.min_samples.unwrap_or(old.min_samples),
-            min_precision_bp: self.min_precision_bp.unwrap_or(old.min_precision_bp),
-            max_regret_bp: self.max_regret_bp.unwrap_or(old.max_regret_bp),
-            regret_window: self.regret_window.unwrap_or(old.regret_window),
-            min_fill_bp: self.min_fill_bp.unwrap_or(old.min_fill_bp),
-            fill_window: self.fill_window.unwrap_or(old.fill_window),
-            fill_retry: self.fill_retry.unwrap_or(old.fill_retry),
-            wide: self.wide.unwrap_or(old.wide),
-            keep_plans: self.keep_plans.unwrap_or(old.keep_plans),
-        })
-    }
 }
 
 impl Operation for SetPlanReuse {
@@ -145,15 +123,14 @@ impl Operation for SetPlanReuse {
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
         let row = Row::read(&self.source, cx).await?;
-        let rows_before = row.all.clone();
-        let after = self.applied_to(row.in_force());
-        let in_force = row.change_to(after, cx).await?;
+        let in_force = row.change(savers::of::<PlanReuse>(), given(&self), cx).await?;
         cx.tenant.delete_unwanted_steps(&cx.project).await?;
-        let rows = cx.tenant.settings::<Settings>(&cx.project, Settings::NAME).await?;
+
+        let after = cx.tenant.all_settings(&cx.project, None).await?;
         let mut apps_reset = Vec::new();
         for app in cx.tenant.apps(&cx.project, None).await?.into_keys() {
-            let style = |rows| row_for::<Settings>(rows, &app).copied().unwrap_or_default().style();
-            if style(&rows) != style(&rows_before)
+            let style = |project: &ProjectSettings| project.of_app(&app).get::<Settings>().style();
+            if style(&after) != style(&row.before)
                 && cx.tenant.reset_gates(&cx.project, Some(&app), None).await? > 0
             {
                 apps_reset.push(app);
@@ -169,7 +146,7 @@ impl Operation for SetPlanReuse {
                 apps.len()
             )),
         }
-        Ok(in_force)
+        in_force.typed()
     }
 
     fn summary(now: &Self::Output) -> String {

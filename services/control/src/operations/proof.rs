@@ -155,16 +155,28 @@ impl Operation for SetHoldout {
         if inherits && self.share_bp.is_some() {
             return Err(Error::invalid("inherit", "cannot be given beside a share"));
         }
-        let row = Row::<Settings>::read(&self.source, cx).await?;
-        let after = Settings { share_bp: BasisPoints(self.share_bp.unwrap_or(0)) };
-        let in_force = row.change_to((!inherits).then_some(after), cx).await?;
+        let row = Row::read(&self.source, cx).await?;
+        let own =
+            (!inherits).then_some(Settings { share_bp: BasisPoints(self.share_bp.unwrap_or(0)) });
+        cx.tenant.set_settings(&cx.project, Settings::NAME, &row.source, own).await?;
+        cx.changed(&row.source, row.before.rows::<Settings>().get(&row.source), own);
+
+        let after = cx.tenant.all_settings(&cx.project, None).await?;
         // Pods look up a session's arm only in projects that have a row, and earlier sessions keep theirs.
-        if cx.tenant.settings::<Settings>(&cx.project, Settings::NAME).await?.is_empty() {
+        if after.sources(Settings::NAME).is_empty() {
             cx.tenant
                 .set_settings(&cx.project, Settings::NAME, EVERY_APP, Some(Settings::default()))
                 .await?;
         }
-        Ok(in_force)
+        let settings: Settings = after.of_app(&row.source).get();
+        Ok(InForce {
+            inherited: inherits,
+            in_force: if settings.share_bp.0 > 0 { "on" } else { "off" }.to_owned(),
+            keeps_its_mode: false,
+            warnings: Vec::from_iter(row.never_seen(cx).await?.filter(|_| !inherits)),
+            source: row.source,
+            settings,
+        })
     }
 
     fn summary(now: &Self::Output) -> String {

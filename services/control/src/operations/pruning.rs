@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU32;
 
-use proxium_engine::prune::{Mode, Settings};
+use proxium_engine::prune::{Pruning, Settings};
+use proxium_engine::savers;
 use proxium_pages::show::Dollars;
 use proxium_reports::prune::PruneReport;
 use proxium_store::Period;
@@ -10,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::selection::Selection;
-use super::settings_rows::{InForce, Row, Switch};
+use super::settings_rows::{InForce, Row, Switch, given};
 use crate::error::Result;
 use crate::operation::{Access, Context, Operation};
 
@@ -37,22 +38,17 @@ impl Operation for ReadPruning {
     type Output = Ledger;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Ledger> {
-        let (period, reports) = self.selection.reports(cx).await?;
+        let (period, report) = self.selection.report(cx, PruneReport::new).await?;
         let marks = cx.tenant.marks(&cx.project, self.selection.app()?.as_deref(), period).await?;
-        Ok(Ledger {
-            project: cx.project.name.clone(),
-            period,
-            figures: reports.pruning.with_marks(marks),
-        })
+        Ok(Ledger { project: cx.project.name.clone(), period, figures: report.with_marks(marks) })
     }
 
     fn summary(Ledger { project, period, figures }: &Ledger) -> String {
         let totals = &figures.totals;
         let usd = figures.totals.net_all_in_usd.dollars();
         let figure = format!(
-            "Project {project}, {period}: pruning saved {} equivalent input tokens. Net {}; net, all in {} ({usd}).{}",
-            totals.saved,
-            totals.net,
+            "Project {project}, {period}: pruning left {} tokens out. Net, all in: {} equivalent input tokens ({usd}).{}",
+            totals.tokens_not_sent,
             totals.net_all_in,
             totals.coverage.in_words(),
         );
@@ -62,12 +58,12 @@ impl Operation for ReadPruning {
 
 /// Let an app's model drop tool outputs that it has finished with. It pays on long, exploratory runs.
 /// What is left out keeps its value, and a new row starts from the `*` row.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct SetPruning {
-    /// An app, or `*` for every app with no row of its own.
+    /// An app, or `*` for every app with no setting of its own.
     #[schemars(length(min = 1, max = 64))]
     source: String,
-    /// `inherit` removes the row.
+    /// `auto` leaves it to the autopilot. `inherit` removes all that the app has of its own.
     mode: Option<Switch>,
     /// Outputs of this many characters or more can be pruned. Default: 2000.
     #[schemars(range(max = 1_000_000_000))]
@@ -76,25 +72,17 @@ pub(crate) struct SetPruning {
     drop_thinking: Option<bool>,
 }
 
-impl SetPruning {
-    fn applied_to(&self, old: Settings) -> Option<Settings> {
-        Some(Settings {
-            mode: self.mode.map_or(Some(old.mode), |switch| switch.choose(Mode::Off, Mode::On))?,
-            min_output_chars: self.min_output_chars.unwrap_or(old.min_output_chars),
-            drop_thinking: self.drop_thinking.unwrap_or(old.drop_thinking),
-        })
-    }
-}
-
 impl Operation for SetPruning {
     const NAME: &'static str = "set_pruning";
     const ACCESS: Access = Access::REPLACE;
     type Output = InForce<Settings>;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Self::Output> {
-        let row = Row::read(&self.source, cx).await?;
-        let after = self.applied_to(row.in_force());
-        row.change_to(after, cx).await
+        Row::read(&self.source, cx)
+            .await?
+            .change(savers::of::<Pruning>(), given(&self), cx)
+            .await?
+            .typed()
     }
 
     fn summary(now: &Self::Output) -> String {

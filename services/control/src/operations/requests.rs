@@ -52,6 +52,8 @@ pub(crate) struct Requests {
     pub(crate) total: i64,
     /// A search by id, model, key, person or cost stops counting at 10,000.
     pub(crate) has_more_than_total: bool,
+    /// Calls of `total` that are older than the log goes back. It is known only for a list of one page.
+    pub(crate) deleted: i64,
     pub(crate) next_cursor: Option<Uuid>,
 }
 
@@ -78,13 +80,6 @@ impl Operation for ListRequests {
             min_cost: self.min_usd.map(Money::from_usd),
             ..RequestFilter::default()
         };
-        let limit = self.limit.unwrap_or(50);
-        let sort = self.sort.unwrap_or_default();
-        let mut requests = cx
-            .tenant
-            .requests(cx.who, &cx.project, &filter, sort, self.cursor, i64::from(limit) + 1)
-            .await?;
-        let next_cursor = cut_page(&mut requests, limit).map(|last| last.id);
         let (total, has_more_than_total) = match filter {
             RequestFilter {
                 period: Some(period),
@@ -101,7 +96,16 @@ impl Operation for ListRequests {
                 (counted.min(MAX_COUNTED), counted > MAX_COUNTED)
             }
         };
-        Ok(Requests { requests, total, has_more_than_total, next_cursor })
+        let limit = self.limit.unwrap_or(50);
+        let sort = self.sort.unwrap_or_default();
+        let mut requests = cx
+            .tenant
+            .requests(cx.who, &cx.project, &filter, sort, self.cursor, i64::from(limit) + 1)
+            .await?;
+        let next_cursor = cut_page(&mut requests, limit).map(|last| last.id);
+        let is_whole_list = self.cursor.is_none() && next_cursor.is_none();
+        let deleted = if is_whole_list { (total - requests.len() as i64).max(0) } else { 0 };
+        Ok(Requests { requests, total, has_more_than_total, deleted, next_cursor })
     }
 
     fn summary(page: &Requests) -> String {

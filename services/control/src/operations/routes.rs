@@ -2,6 +2,7 @@
 
 use proxium_engine::Profile;
 use proxium_engine::model::{Capabilities, Family};
+use proxium_engine::wire::Format;
 use proxium_store::{Provider, RouteTarget};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -35,7 +36,7 @@ pub(crate) struct Route {
 pub(crate) struct CheckedRoute {
     #[serde(flatten)]
     pub(crate) route: Route,
-    /// What may go wrong when a call falls back.
+    /// What may go wrong with a call.
     pub(crate) warnings: Vec<String>,
 }
 
@@ -60,6 +61,7 @@ impl Route {
                 )
             })
             .collect();
+        warnings.extend(self.other_format(providers));
         if self.moves_signed_thinking(providers) {
             warnings.push(
                 "A conversation that moves between Anthropic and a cloud loses its earlier thinking, unless the two accounts are linked."
@@ -67,6 +69,30 @@ impl Route {
             );
         }
         CheckedRoute { route: self, warnings }
+    }
+
+    /// Proxium translates no format, so a target must speak the one that the name's usual agent does.
+    fn other_format(&self, providers: &[Provider]) -> Option<String> {
+        let (agent, format) = match Family::of(&self.name) {
+            Family::Claude => ("Claude Code", Format::Messages),
+            Family::Gpt => ("Codex", Format::Responses),
+            _ => return None,
+        };
+        let speaking =
+            providers.iter().filter(|provider| provider.config.formats.contains(&format));
+        let speaking: Vec<&str> = speaking.map(|provider| provider.name.as_str()).collect();
+        if self.targets.iter().any(|target| speaking.contains(&target.provider.as_str())) {
+            return None;
+        }
+        let others = if speaking.is_empty() {
+            String::new()
+        } else {
+            format!(" These do: {}.", speaking.join(", "))
+        };
+        Some(format!(
+            "No target speaks {format}, so {agent}'s calls for {} will fail.{others}",
+            self.name
+        ))
     }
 
     /// Whether it spans Anthropic and a cloud, for a model that checks who signed its thinking.
@@ -128,6 +154,10 @@ impl Operation for SetRoute {
                 );
                 return Err(Error::invalid("targets", problem));
             }
+        }
+        if self.name.contains(['*', '?']) {
+            let problem = "must be one whole model name, and not a pattern. To send `claude-opus-*` to one provider, put that in the provider's `models`";
+            return Err(Error::invalid("name", problem));
         }
         let route = Route { name: self.name.to_lowercase(), targets: self.targets };
         if let Some(provider) = route

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, NaiveDate, Utc};
-use proxium_engine::ledger::{Counts, Series};
-use proxium_reports::{Controls, Reports};
+use proxium_engine::ledger::{Counts, Scope, Series};
+use proxium_reports::{Books, Controls};
 use proxium_store::{Period, Window};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -80,15 +80,19 @@ impl Selection {
         app(self.source.as_deref())
     }
 
-    /// The savers' reports, for every selected app that has called or has settings. They have no marks.
-    pub(crate) async fn reports(&self, cx: &mut Context<'_>) -> Result<(Period, Reports)> {
+    /// Makes a report on every selected app that has called or has settings.
+    pub(crate) async fn report<R>(
+        &self,
+        cx: &mut Context<'_>,
+        make: impl FnOnce(&Books<'_>) -> R,
+    ) -> Result<(Period, R)> {
         let period = self.when.period(cx.now)?;
         let source = self.app()?;
         let source = source.as_deref();
         let settings = cx.tenant.all_settings(&cx.project, source).await?;
-        let mut apps = cx.tenant.apps(&cx.project, source).await?;
+        let mut states = cx.tenant.apps(&cx.project, source).await?;
         for app in settings.named_apps() {
-            apps.entry(app.clone()).or_default();
+            states.entry(app.clone()).or_default();
         }
         let mut sums: BTreeMap<Series, Counts> = BTreeMap::new();
         for rollup in
@@ -96,8 +100,32 @@ impl Selection {
         {
             sums.entry(rollup.series).or_default().merge(&rollup.counts);
         }
+        let recent = self.sums_by_app(Period::recent(Window::Month, cx.now), cx).await?;
         // Past dates have the rates of a window that is as long, and ends now.
         let window_ms = (cx.now - period.elapsed()).timestamp_millis()..cx.now.timestamp_millis();
-        Ok((period, Reports::new(&settings, &apps, &sums, &window_ms, Controls::Settings)))
+        let books = Books {
+            settings: &settings,
+            states: &states,
+            sums: &sums,
+            window_ms,
+            recent: &recent,
+            controls: Controls::Settings,
+        };
+        Ok((period, make(&books)))
+    }
+
+    pub(crate) async fn sums_by_app(
+        &self,
+        period: Period,
+        cx: &mut Context<'_>,
+    ) -> Result<BTreeMap<String, Counts>> {
+        let project = std::slice::from_ref(&cx.project);
+        let mut sums: BTreeMap<String, Counts> = BTreeMap::new();
+        for rollup in
+            cx.tenant.rollups(project, period, self.app()?.as_deref(), Some(Scope::App)).await?
+        {
+            sums.entry(rollup.series.app).or_default().merge(&rollup.counts);
+        }
+        Ok(sums)
     }
 }

@@ -84,7 +84,7 @@ pub struct Conversation {
     pub(crate) states: States,
     /// Present if it is in an arm of the holdout.
     pub(crate) unit: Option<Unit>,
-    /// Present under the autopilot: the savers that were past their loss cap when it began.
+    /// Present under the autopilot: the savers that were not running when it began.
     pub(crate) paused: Option<Vec<String>>,
     /// Where the pruning state is stored, if it is stored apart.
     log: Option<LogPosition>,

@@ -18,10 +18,10 @@ use crate::conversation::{Conversation, Entry, Lookup, Recall};
 use crate::keys::Keyer;
 use crate::model::{Capabilities, Family};
 use crate::profile::Profile;
+use crate::savers::autopilot::Cap;
 use crate::savers::holdout::Unit;
 use crate::savers::plan::LastAnswer;
-use crate::savers::{self, Endpoint, Incoming, Needs, Pass, Policy, autopilot};
-use crate::units::BasisPoints;
+use crate::savers::{self, Endpoint, Incoming, Needs, Pass, Policy};
 use crate::wire::{Echo, Format, Metered, Repair, Request, label};
 
 /// The order of calls:
@@ -58,7 +58,7 @@ struct Call {
     seed: u128,
     keyer: Keyer,
     unit: Option<Unit>,
-    max_loss_bp: BasisPoints,
+    cap: Cap,
     /// Whether a plan or an edit of Proxium's could be in this conversation.
     may_contain_edits: bool,
     /// The journal could not be read, so the conversation's state may be missing or old.
@@ -82,7 +82,8 @@ impl Exchange {
             None => Earlier::Nothing,
         };
         let unit = steering::join_unit(&mut conversation, &earlier, policy);
-        let settings = steering::settings_of(&mut conversation, request, policy);
+        let settings = steering::settings_of(&mut conversation, policy);
+        let cap = Cap::of(policy.settings);
         let policy = &Policy {
             settings: &settings,
             profile: policy.profile.for_savers(request.format == Format::Messages),
@@ -128,7 +129,7 @@ impl Exchange {
             seed: policy.seed,
             keyer: lookup.keyer,
             unit,
-            max_loss_bp: policy.settings.get::<autopilot::Settings>().max_loss_bp,
+            cap,
             may_contain_edits: conversation.edited || needs.may_edit,
             journal_incomplete: recall.lacks_last_answer(lookup),
         };

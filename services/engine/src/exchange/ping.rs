@@ -1,9 +1,9 @@
 //! A ping, from its answer to its entry in the books.
 
 use super::{Outcome, Settle, Settlement};
+use crate::savers::autopilot::Cap;
 use crate::savers::holdout::Unit;
 use crate::savers::{Facts, warm};
-use crate::units::BasisPoints;
 use crate::wire::{Answer, Cutter, Echo, Ending, Format, Hold, Metered, Relay, Usage};
 
 #[derive(Clone, Debug)]
@@ -14,7 +14,7 @@ pub struct Ping {
     /// The model that answered the call that is sent again, and that call's context.
     pub model: String,
     pub context_tokens: u64,
-    pub max_loss_bp: BasisPoints,
+    pub cap: Cap,
     pub now_ms: i64,
 }
 
@@ -34,12 +34,8 @@ impl Settle for Ping {
         let mut bill = Settlement::of_bill(outcome, &self.model);
         let has_worked = warm::ping_worked(outcome.answer.usage());
         warm::count_ping(&mut bill.facts.counts, bill.cost.unwrap_or_default(), has_worked);
-        let facts = Facts {
-            at_ms: self.now_ms,
-            unit: self.unit,
-            max_loss_bp: Some(self.max_loss_bp),
-            ..bill.facts
-        };
+        let facts =
+            Facts { at_ms: self.now_ms, unit: self.unit, cap: Some(self.cap), ..bill.facts };
         Settlement { conversation: self.conversation, facts, ..bill }
     }
 }

@@ -4,7 +4,7 @@ use super::Exchange;
 use crate::cache::{LastCall, Miss, lifetime_ms};
 use crate::conversation::Entry;
 use crate::keys::Key;
-use crate::ledger::{Counts, Metric, Priced};
+use crate::ledger::{Counts, Metric, Price, Priced};
 use crate::savers::{Answered, Endpoint, Facts, Settled, plan, prune, warm};
 use crate::units::Money;
 use crate::wire::{Answer, CutArgument, Metered, Relay, Reply, Request, Usage, label};
@@ -92,6 +92,11 @@ impl Settle for Exchange {
         let has_entry = self.leaves_entry(answer);
 
         let mut settled = Settled { facts: self.with_call(bill.facts), ..Settled::default() };
+        if self.call.endpoint == Endpoint::Answer && answer.ending.is_answer() {
+            settled.facts.ceilings.answers = 1;
+            settled.facts.ceilings.cost =
+                bill.cost.unwrap_or_else(|| Price::CAUTIOUS.cost(bill.usage));
+        }
         for repair in &self.repairs {
             settled.facts.counts.add_kind(Metric::Repairs, repair);
         }
@@ -185,7 +190,7 @@ impl Exchange {
         Facts {
             at_ms: self.call.now_ms,
             unit: self.call.unit,
-            max_loss_bp: Some(self.call.max_loss_bp),
+            cap: Some(self.call.cap.clone()),
             ..facts
         }
     }

@@ -3,10 +3,10 @@
 use crate::cache::Earlier;
 use crate::conversation::Conversation;
 use crate::keys::Key;
+use crate::savers::autopilot::{self, Standing};
 use crate::savers::holdout::{self, Unit};
-use crate::savers::{self, AppSettings, Policy, autopilot, plan};
+use crate::savers::{self, AnySaver, AppSettings, Policy};
 use crate::units::BasisPoints;
-use crate::wire::Request;
 
 /// The unit that the call counts for. A session in neither arm is one too, so that it is never drawn again.
 pub(super) fn join_unit(
@@ -31,32 +31,28 @@ pub(super) fn join_unit(
     unit
 }
 
-pub(super) fn settings_of(
-    conversation: &mut Conversation,
-    request: &Request<'_>,
-    policy: &Policy<'_>,
-) -> AppSettings {
+/// The app's settings, with those savers off that this conversation goes without.
+pub(super) fn settings_of(conversation: &mut Conversation, policy: &Policy<'_>) -> AppSettings {
     let mut settings = policy.settings.clone();
     if conversation.unit.is_some_and(|unit| unit.is_held_out) {
         savers::all().iter().for_each(|saver| (saver.turn_off)(&mut settings));
         return settings;
     }
-    let autopilot: autopilot::Settings = settings.get();
-    if !autopilot.is_on() {
+    if autopilot::Mode::of(&settings) == autopilot::Mode::Off {
         conversation.paused = None;
         return settings;
     }
-    if plan::reads_only_through_a_shell(request) {
-        settings.set(plan::Settings { wide: true, ..settings.get() });
-    }
-    let paused = conversation.paused.get_or_insert_with(|| {
-        let mut past_cap = policy.app.losses.past(autopilot.max_loss_bp, policy.now_ms);
-        // A conversation that began before the autopilot keeps what it has.
-        past_cap.retain(|saver| !conversation.states.has_edited(saver));
-        past_cap
+    let left_out = conversation.paused.get_or_insert_with(|| {
+        let is_left_out = |saver: &&AnySaver| {
+            Standing::of(saver, policy.settings, policy.app, policy.now_ms) != Standing::Running
+        };
+        autopilot::savers().filter(is_left_out).map(|saver| saver.name.to_owned()).collect()
     });
-    for saver in paused.iter().filter_map(|name| savers::named(name)) {
-        (saver.turn_off)(&mut settings);
+    for saver in left_out.iter().filter_map(|name| savers::named(name)) {
+        // A conversation keeps the edits that it got under another mode.
+        if saver.is_auto(&settings) && !conversation.states.has_edited(saver.name) {
+            (saver.turn_off)(&mut settings);
+        }
     }
     settings
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Losses, holdout, plan, warm};
+use super::autopilot::Cap;
+use super::{Ceilings, Losses, Watch, holdout, plan, warm};
 use crate::keys::Key;
 use crate::ledger::{Counts, Scope};
-use crate::units::BasisPoints;
 
 /// What the savers have learned of an app, over all its conversations.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,6 +19,8 @@ pub struct AppState {
     pub warm: warm::AppState,
     #[serde(skip_serializing_if = "Losses::is_blank")]
     pub losses: Losses,
+    #[serde(skip_serializing_if = "Watch::is_blank")]
+    pub watch: Watch,
 }
 
 impl AppState {
@@ -33,8 +35,15 @@ impl AppState {
         let mut sums = self.gates.post(asked_for, facts, &mut is_first);
         let of_app = sums.entry((Scope::App, String::new())).or_default();
         self.warm.post(&facts.warm, facts.warm.claim().is_none_or(is_first), of_app);
-        if let Some(max_loss) = facts.max_loss_bp {
-            self.losses.post(of_app, facts.at_ms, max_loss);
+        if let Some(cap) = &facts.cap {
+            self.losses.post(of_app, facts.at_ms, cap);
+        }
+        if facts.ceilings.answers > 0 {
+            self.watch.post(&facts.ceilings, !self.gates.pairs.is_empty());
+        }
+        // A person has chosen plain plans, and their samples are no evidence for wide ones.
+        if facts.plan.step.is_some() && !facts.plan.settings.wide {
+            self.watch.has_chosen_wide = false;
         }
         sums
     }
@@ -44,6 +53,7 @@ impl AppState {
         self.gates.decides_like(&other.gates)
             && self.warm.decides_like(&other.warm)
             && self.losses.past_cap == other.losses.past_cap
+            && self.watch.decides_like(&other.watch)
     }
 }
 
@@ -59,7 +69,9 @@ pub struct Facts {
     pub warm: warm::Facts,
     pub unit: Option<holdout::Unit>,
     /// The loss cap in force. Absent for a call that no saver saw.
-    pub max_loss_bp: Option<BasisPoints>,
+    pub cap: Option<Cap>,
+    /// Blank unless a model has answered.
+    pub ceilings: Ceilings,
 }
 
 impl Facts {

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::all;
+use super::autopilot::Cap;
 use crate::ledger::{Counts, Metric};
-use crate::units::{BasisPoints, Money};
+use crate::units::Money;
 
 /// The cap looks back this many days, today included.
 const CAP_DAYS: i64 = 30;
@@ -18,8 +19,8 @@ const DAY_MS: i64 = 86_400_000;
 #[serde(from = "Stored")]
 pub struct Losses {
     by_day: Vec<Day>,
-    /// The savers' names, as of the last call. Pods load the sums again when this changes.
-    pub past_cap: Vec<String>,
+    /// The savers that were paused at the last call. Pods load the sums again when this changes.
+    pub(super) past_cap: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -62,7 +63,7 @@ impl Losses {
         self.by_day.is_empty()
     }
 
-    pub(super) fn post(&mut self, counts: &Counts, at_ms: i64, max_loss: BasisPoints) {
+    pub(super) fn post(&mut self, counts: &Counts, at_ms: i64, cap: &Cap) {
         let number = at_ms / DAY_MS;
         let mut day =
             self.by_day.extract_if(.., |day| day.number == number).next().unwrap_or_default();
@@ -77,14 +78,7 @@ impl Losses {
         }
         self.by_day.retain(|day| day.number > number - CAP_DAYS);
         self.by_day.push(day);
-        self.past_cap = self.past(max_loss, at_ms);
-    }
-
-    /// The names of the savers that have lost more than this share of the spend.
-    pub fn past(&self, max_loss: BasisPoints, now_ms: i64) -> Vec<String> {
-        let allowed = self.spend(now_ms).share(max_loss.0.into(), BasisPoints::WHOLE);
-        let past = all().iter().filter(|saver| self.loss(saver.name, now_ms) > allowed);
-        past.map(|saver| saver.name.to_owned()).collect()
+        self.past_cap = cap.paused(self, at_ms).into_iter().map(str::to_owned).collect();
     }
 
     pub fn spend(&self, now_ms: i64) -> Money {

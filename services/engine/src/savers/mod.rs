@@ -17,6 +17,7 @@ mod policy;
 mod saver;
 mod settings;
 mod states;
+pub mod watch;
 
 #[doc(hidden)]
 pub use inventory::submit;
@@ -25,6 +26,9 @@ pub use self::learning::{AppState, Facts};
 pub use self::losses::Losses;
 pub use self::pass::{Answered, Incoming, Needs, Pass, Settled, Skip, Stage};
 pub use self::policy::{AgentFiles, Endpoint, Policy};
-pub use self::saver::{AnySaver, Saver, all, named, net_all_in};
-pub use self::settings::{AppSettings, EVERY_APP, ProjectSettings, SaverSettings, row_for};
+pub use self::saver::{AnySaver, Potential, Saver, all, named, net_all_in, of};
+pub use self::settings::{
+    AppSettings, EVERY_APP, MODE, ProjectSettings, SaverSettings, modes_of, row_for,
+};
 pub use self::states::{SaverState, States};
+pub use self::watch::{Ceilings, Watch};

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::autopilot::AUTO;
 use super::states::AnyState;
 use super::{AppSettings, Incoming, Pass, SaverSettings, SaverState, States};
 use crate::cache::{Editor, PromptCache};
@@ -23,6 +24,8 @@ pub trait Saver: 'static {
     const DESCRIPTION: &'static str;
     /// Savers begin, edit and settle in this order, and are listed in it.
     const ORDER: u8;
+    /// The values of its setting `mode`, if it has one. The autopilot runs a saver that has `auto`.
+    const MODES: &'static [&'static str] = &[];
 
     /// An app's settings. The default must be off.
     type Settings: SaverSettings;
@@ -53,6 +56,19 @@ pub trait Saver: 'static {
     fn assumed_net(_counts: &Counts) -> Money {
         Money(0)
     }
+
+    /// What it could have netted.
+    fn potential(_counts: &Counts) -> Option<Potential> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Potential {
+    /// With a model that does all that it is asked to.
+    Ceiling(Money),
+    /// On the calls that went without the saver.
+    Forecast(Money),
 }
 
 /// Adds a [`Saver`] to [`all`].
@@ -71,9 +87,11 @@ pub struct AnySaver {
     pub description: &'static str,
     /// The name that its settings are stored under.
     pub settings_name: &'static str,
+    pub modes: &'static [&'static str],
     pub is_on: fn(&AppSettings) -> bool,
     pub net: fn(&Counts) -> Money,
     pub assumed_net: fn(&Counts) -> Money,
+    pub potential: fn(&Counts) -> Option<Potential>,
     /// Checks settings, and fills in their defaults.
     pub read_settings: fn(&Value) -> serde_json::Result<Value>,
     pub settings_schema: fn(&mut SchemaGenerator) -> Schema,
@@ -95,6 +113,8 @@ impl AnySaver {
             is_on: |settings| S::is_on(&settings.get()),
             net: S::net,
             assumed_net: S::assumed_net,
+            potential: S::potential,
+            modes: S::MODES,
             read_settings: |json| S::Settings::deserialize(json).map(|settings| json!(settings)),
             settings_schema: S::Settings::json_schema,
             editor: Editor(S::ORDER),
@@ -104,6 +124,17 @@ impl AnySaver {
                 S::begin(states.cloned::<S>(), incoming.policy.settings.get(), incoming, cache)
             },
         }
+    }
+
+    /// `on` or `off` for a saver that has no modes.
+    pub fn mode<'a>(&self, settings: &'a AppSettings) -> &'a str {
+        settings
+            .mode(self.settings_name)
+            .unwrap_or_else(|| if (self.is_on)(settings) { "on" } else { "off" })
+    }
+
+    pub fn is_auto(&self, settings: &AppSettings) -> bool {
+        settings.mode(self.settings_name) == Some(AUTO)
     }
 }
 
@@ -115,6 +146,10 @@ pub fn all() -> &'static [&'static AnySaver] {
         all
     });
     &ALL
+}
+
+pub fn of<S: Saver>() -> &'static AnySaver {
+    named(S::NAME).expect("every saver is registered")
 }
 
 pub fn named(name: &str) -> Option<&'static AnySaver> {

@@ -1,6 +1,9 @@
 //! Settings, by the name that they are stored under. Each kind has a row for some apps, and one for `*`.
+//!
+//! A saver's mode is stored apart from its other settings, so that an app can have one of its own and inherit the
+//! other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -12,6 +15,13 @@ use super::{all, autopilot, holdout};
 
 /// The row that holds for every app with none of its own.
 pub const EVERY_APP: &str = "*";
+/// The setting that has rows of its own.
+pub const MODE: &str = "mode";
+
+/// The kind whose rows hold nothing but the modes of `kind`.
+pub fn modes_of(kind: &str) -> String {
+    format!("{kind}_{MODE}")
+}
 
 /// One kind of settings for an app: a saver's, the autopilot's or the holdout's.
 pub trait SaverSettings:
@@ -39,6 +49,15 @@ impl AppSettings {
         self.set(settings);
         self
     }
+
+    /// One kind's settings, as far as they were given.
+    pub fn json(&self, kind: &str) -> Value {
+        self.0.get(kind).map_or_else(|| json!({}), |json| Value::clone(json))
+    }
+
+    pub(super) fn mode(&self, kind: &str) -> Option<&str> {
+        self.0.get(kind)?[MODE].as_str()
+    }
 }
 
 /// Rows are checked when a project is loaded, so the defaults never stand in for one that cannot be read.
@@ -52,25 +71,42 @@ type Rows = BTreeMap<String, BTreeMap<String, Arc<Value>>>;
 /// Every row of a project. Those of a later release's savers are passed over.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "Rows")]
-pub struct ProjectSettings(Rows);
+pub struct ProjectSettings {
+    /// None of these has a mode in it.
+    rows: Rows,
+    /// By the kind that each is the mode of.
+    modes: Rows,
+}
 
 impl TryFrom<Rows> for ProjectSettings {
     type Error = serde_json::Error;
 
-    fn try_from(rows: Rows) -> serde_json::Result<Self> {
-        let of_kind = |name: &str| rows.get(name).into_iter().flat_map(BTreeMap::values);
+    fn try_from(mut stored: Rows) -> serde_json::Result<Self> {
+        let mut project = Self::default();
         for saver in all() {
-            for row in of_kind(saver.settings_name) {
-                (saver.read_settings)(row)?;
+            let kind = saver.settings_name;
+            for (app, row) in stored.remove(&modes_of(kind)).unwrap_or_default() {
+                (saver.read_settings)(&row)?;
+                project
+                    .modes
+                    .entry(kind.to_owned())
+                    .or_default()
+                    .insert(app, row[MODE].clone().into());
+            }
+            for (app, row) in stored.remove(kind).unwrap_or_default() {
+                project.set_row(kind, &app, &row);
+                (saver.read_settings)(&project.rows[kind][&app])?;
             }
         }
-        for row in of_kind(autopilot::Settings::NAME) {
+        for (app, row) in stored.remove(autopilot::Settings::NAME).unwrap_or_default() {
             autopilot::Settings::deserialize(row.as_ref())?;
+            project.set_row(autopilot::Settings::NAME, &app, &row);
         }
-        for row in of_kind(holdout::Settings::NAME) {
+        for (app, row) in stored.remove(holdout::Settings::NAME).unwrap_or_default() {
             holdout::Settings::deserialize(row.as_ref())?;
+            project.set_row(holdout::Settings::NAME, &app, &row);
         }
-        Ok(Self(rows))
+        Ok(project)
     }
 }
 
@@ -83,35 +119,64 @@ impl ProjectSettings {
 
     pub fn set_for_app(&mut self, app: &str, settings: &AppSettings) {
         for (kind, row) in &settings.0 {
-            self.0.entry(kind.clone()).or_default().insert(app.to_owned(), row.clone());
+            self.set_row(kind, app, row);
+            if let Some(mode) = row.get(MODE) {
+                self.modes
+                    .entry(kind.clone())
+                    .or_default()
+                    .insert(app.to_owned(), mode.clone().into());
+            }
         }
     }
 
-    /// One kind's rows, by app.
-    pub fn rows<S: SaverSettings>(&self) -> BTreeMap<String, S> {
-        self.rows_named(S::NAME).map(|(app, row)| (app.clone(), typed(row))).collect()
+    fn set_row(&mut self, kind: &str, app: &str, row: &Value) {
+        let mut row = row.clone();
+        row.as_object_mut().map(|fields| fields.shift_remove(MODE));
+        self.rows.entry(kind.to_owned()).or_default().insert(app.to_owned(), row.into());
     }
 
-    pub fn rows_named(&self, kind: &str) -> impl Iterator<Item = (&String, &Value)> {
-        self.0.get(kind).into_iter().flatten().map(|(app, row)| (app, row.as_ref()))
+    /// The apps that have a mode or other settings of this kind, and `*` if it has.
+    pub fn sources(&self, kind: &str) -> BTreeSet<&String> {
+        [&self.rows, &self.modes]
+            .into_iter()
+            .filter_map(|rows| rows.get(kind))
+            .flat_map(BTreeMap::keys)
+            .collect()
+    }
+
+    /// The settings in force for each of [`Self::sources`].
+    pub fn rows<S: SaverSettings>(&self) -> BTreeMap<String, S> {
+        self.sources(S::NAME).into_iter().map(|app| (app.clone(), self.of_app(app).get())).collect()
+    }
+
+    pub fn has_own_mode(&self, kind: &str, app: &str) -> bool {
+        self.modes.get(kind).is_some_and(|modes| modes.contains_key(app))
     }
 
     /// The settings in force for an app.
     pub fn of_app(&self, app: &str) -> AppSettings {
-        let rows = self
-            .0
-            .iter()
-            .filter_map(|(kind, rows)| Some((kind.clone(), row_for(rows, app)?.clone())));
-        autopilot::in_force(AppSettings(rows.collect()))
+        let mut settings = BTreeMap::new();
+        for (kind, rows) in &self.rows {
+            settings.extend(row_for(rows, app).map(|row| (kind.clone(), row.clone())));
+        }
+        for (kind, modes) in &self.modes {
+            let Some(mode) = row_for(modes, app) else { continue };
+            let row = settings.entry(kind.clone()).or_insert_with(|| json!({}).into());
+            if let Some(fields) = Arc::make_mut(row).as_object_mut() {
+                fields.insert(MODE.to_owned(), Value::clone(mode));
+            }
+        }
+        AppSettings(settings)
     }
 
     pub fn has_row_for(&self, app: &str) -> bool {
-        self.0.values().any(|rows| rows.contains_key(app))
+        self.rows.values().chain(self.modes.values()).any(|rows| rows.contains_key(app))
     }
 
     /// Each app that has a row, once for each of its rows.
     pub fn named_apps(&self) -> impl Iterator<Item = &String> {
-        self.0.values().flat_map(BTreeMap::keys).filter(|app| *app != EVERY_APP)
+        let kinds = self.rows.values().chain(self.modes.values());
+        kinds.flat_map(BTreeMap::keys).filter(|app| *app != EVERY_APP)
     }
 }
 

@@ -41,6 +41,10 @@ pub(crate) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    pub(crate) fn argument_bytes(&self) -> usize {
+        self.arguments.raw().len()
+    }
+
     pub(crate) fn arguments_text(&self) -> Cow<'a, str> {
         if self.arguments.is_string() { self.arguments.text() } else { self.arguments.raw().into() }
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::history::{History, Turn};
+use super::history::{History, ToolResult, Turn};
 use super::index::InvalidJson;
 use super::json::{Doc, Json};
 use super::rewrite::first_system_message;
@@ -119,6 +119,13 @@ impl<'a> Request<'a> {
     /// Roughly the characters that the model reads in the history, from this answer on.
     pub(crate) fn chars_from_turn(&self, first: usize) -> usize {
         self.history.turns.iter().skip(first).map(Turn::size).sum()
+    }
+
+    /// The history as it was sent, up to this result.
+    pub(crate) fn history_up_to(&self, result: &ToolResult<'_>) -> &'a str {
+        let list = self.history_list();
+        let length = result.content.span().start.saturating_sub(list.span().start);
+        list.raw().get(..length).unwrap_or_default()
     }
 
     /// The service tier that it asks for.

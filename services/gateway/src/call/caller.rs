@@ -1,11 +1,11 @@
 //! Who is calling: the key, its project, and the app.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use http::{HeaderMap, header};
 use proxium_backend::{BudgetScope, KEY_HEADER, MAX_APPS, OVERFLOW_APP, ProjectId, app_name};
 use proxium_engine::ledger::label;
-use proxium_engine::savers::AppSettings;
+use proxium_engine::savers::{AppSettings, AppState};
 use proxium_engine::units::Money;
 use tokio::time::Instant;
 
@@ -95,6 +95,11 @@ impl Caller {
 
     pub(crate) fn app(&self) -> &str {
         &self.identity.app
+    }
+
+    pub(crate) fn app_state(&self) -> &AppState {
+        static NEW_APP: LazyLock<AppState> = LazyLock::new(AppState::default);
+        self.project.apps.get(self.app()).unwrap_or(&NEW_APP)
     }
 
     pub(super) fn is_local(&self) -> bool {

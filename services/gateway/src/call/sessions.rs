@@ -56,7 +56,7 @@ impl Sessions {
             return known;
         }
         let mut unit = drawn;
-        if caller.project.settings.rows_named(holdout::Settings::NAME).next().is_some() {
+        if !caller.project.settings.sources(holdout::Settings::NAME).is_empty() {
             let Ok(Ok(stored)) =
                 timeout_at(deadline, self.backend.unit(caller.project.id, drawn.id)).await
             else {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use http::{HeaderValue, StatusCode};
-use proxium_engine::savers::AppState;
+
 use proxium_engine::{Exchange, Policy};
 
 use super::admit::Admitted;
@@ -99,12 +99,12 @@ impl<'a> Tries<'a> {
     /// Lets the savers decide, for this target.
     fn begin(&self, target: &Target, recalled: &Recalled) -> Exchange {
         let Call { pod, caller, .. } = &**self.call;
-        let new_app = AppState::default();
+
         let policy = Policy {
             endpoint: self.call.route.endpoint,
             settings: &caller.settings,
             instruction: &caller.project.instruction,
-            app: caller.project.apps.get(caller.app()).unwrap_or(&new_app),
+            app: caller.app_state(),
             profile: target.provider.config.profile,
             model: &target.model,
             provider: &target.provider.name,

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use proxium_engine::autopilot::{Cap, Standing};
 use proxium_engine::cache::Activity;
 use proxium_engine::warm::{self, LATEST_PERCENT, PING_AT_PERCENT};
 use proxium_engine::wire::{Format, ping_body};
-use proxium_engine::{Ping, autopilot};
+use proxium_engine::{Ping, savers};
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::time::{sleep, timeout};
 
@@ -104,7 +105,10 @@ fn allowed(pod: &Pod, request: &HeldRequest) -> Option<(Caller, Target)> {
     let caller = Caller::find_again(&pod.directory, &request.identity)?;
     let target = request.target.in_project(&caller.project)?;
     let now = pod.keeper.circumstances(caller.project.id, &target, &request.head.headers);
-    let is_on = caller.settings.get::<warm::Settings>().mode != warm::Mode::Off;
+    let saver = savers::of::<warm::CacheKeeping>();
+    let is_on =
+        Standing::of(saver, &caller.settings, caller.app_state(), pod.surroundings.now_ms())
+            == Standing::Running;
     // Another credential has another cache.
     let has_same_credential = !now.may_be_login && now.credential == request.credential;
     let is_affordable = caller.check_budget().is_ok()
@@ -139,7 +143,7 @@ async fn send(pod: &Arc<Pod>, request: &HeldRequest, max_tokens: u8) -> Outcome 
         unit: request.unit,
         model: request.model.clone(),
         context_tokens: request.context_tokens,
-        max_loss_bp: call.caller.settings.get::<autopilot::Settings>().max_loss_bp,
+        cap: Cap::of(&call.caller.settings),
         now_ms,
     };
     let answering =

@@ -3,16 +3,30 @@
 use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::Metric;
 
-use proxium_engine::units::BasisPoints;
-use proxium_simulator::{Api, Move, Script, Seen};
-use serde_json::json;
+use proxium_engine::savers::Ceilings;
+use proxium_engine::units::{BasisPoints, Money};
+use proxium_simulator::{Api, Call, Move, Script, Seen};
+use serde_json::{Value, json};
 
 use crate::harness::*;
 
-fn on_autopilot() -> App {
+/// Its savers have started.
+fn on_autopilot(cap: Value) -> App {
     let app = App::new();
-    app.set_autopilot(json!({"mode": "on"}));
+    app.set_autopilot(cap);
+    app.pod.change(|project| {
+        let watch = &mut project.apps.entry("default".to_owned()).or_default().watch;
+        // A ceiling so high that no test's traffic stops them.
+        let [cost, ceiling] = [100.0, 90.0].map(Money::from_usd);
+        watch.seen =
+            Ceilings { answers: 200, cost, plans: ceiling, wide_plans: ceiling, pruning: ceiling };
+        (watch.runs_plans, watch.runs_pruning) = (true, true);
+    });
     app
+}
+
+fn with_no_allowance(max_loss_bp: u16) -> App {
+    on_autopilot(json!({"max_loss_bp": max_loss_bp, "allowance_usd": 0}))
 }
 
 /// It searches, reads twice and ends.
@@ -42,26 +56,29 @@ fn converse(app: &App) -> usize {
 }
 
 #[test]
-fn a_model_that_never_plans_or_marks_costs_each_saver_its_cap_and_one_conversation_at_most() {
+fn a_model_that_never_plans_or_marks_costs_the_cap_and_one_conversation_at_most() {
     for has_price in [true, false] {
-        let app = on_autopilot();
+        let app = with_no_allowance(20);
         has_price.then(|| app.set_price());
         // With the fill gate out of the way, only the cap can stop the instruction.
         app.set(json!({"min_fill_bp": 0}));
-        app.set_autopilot(json!({"max_loss_bp": 20}));
+
         app.mock.behaves(model(false));
         converse(&app);
-        let losses = || app.state().losses;
-        let first = losses();
+        let loss = || {
+            ["plan_reuse", "pruning"]
+                .map(|saver| app.state().losses.loss(saver, 0))
+                .into_iter()
+                .sum::<Money>()
+        };
+        let of_one_conversation = loss();
+        assert!(of_one_conversation.0 > 0);
         for _ in 0..60 {
             converse(&app);
-            for saver in ["plan_reuse", "pruning"] {
-                let most = losses().spend(0).share(20, 10_000) + first.loss(saver, 0);
-                assert!(
-                    first.loss(saver, 0).0 > 0 && losses().loss(saver, 0) <= most,
-                    "{saver}, priced: {has_price}"
-                );
-            }
+            assert!(
+                loss() <= app.state().losses.spend(0).share(20, 10_000) + of_one_conversation,
+                "{has_price}"
+            );
         }
         let instructed = app
             .mock
@@ -85,17 +102,17 @@ fn the_capped_loss_is_what_the_provider_really_billed_more() {
         }
         app.totals().money(Metric::Spend).usd()
     };
-    let extra = bill(on_autopilot()) / bill(App::new()) - 1.0;
+    let extra = bill(with_no_allowance(100)) / bill(App::new()) - 1.0;
     // The cap is checked as a conversation starts, so one of the sixty can pass it.
     assert!(
-        extra > 0.0 && extra < 0.03,
-        "two savers, 1% each, and the conversation under way: {extra}"
+        extra > 0.0 && extra < 0.015,
+        "1% for all savers, and the conversation under way: {extra}"
     );
 }
 
 #[test]
 fn a_model_that_starts_planning_later_is_found_and_reaches_skips() {
-    let app = on_autopilot();
+    let app = on_autopilot(json!({}));
     app.set_price();
     app.set(json!({"min_samples": 10, "fill_window": 10, "fill_retry": 30}));
     app.mock.behaves(model(false));
@@ -110,9 +127,8 @@ fn a_model_that_starts_planning_later_is_found_and_reaches_skips() {
 
 #[test]
 fn a_running_conversation_keeps_its_savers_and_a_new_one_starts_without_the_paused() {
-    let app = on_autopilot();
+    let app = with_no_allowance(0);
     app.set_price();
-    app.set_autopilot(json!({"max_loss_bp": 0}));
     let mut running = app.planned(Api::Chat);
     app.go_on(&mut running);
     assert!(app.mock.last().is_instructed());
@@ -127,20 +143,110 @@ fn a_running_conversation_keeps_its_savers_and_a_new_one_starts_without_the_paus
 }
 
 #[test]
-fn a_conversation_from_before_the_autopilot_keeps_a_saver_that_is_past_its_cap() {
+fn a_conversation_from_before_the_autopilot_keeps_its_instruction() {
     let app = App::in_mode("shadow");
     app.set_price();
     let mut running = app.planned(Api::Chat);
-    app.set_autopilot(json!({"mode": "on", "max_loss_bp": 0}));
+    app.set_autopilot(json!({}));
     app.go_on(&mut running);
     assert!(app.mock.last().is_instructed());
-    assert_has!(app.statuses()[0], {"state": "paused"});
+    assert_has!(app.statuses()[0], {"state": "watching"});
 }
 
 #[test]
-fn only_an_agent_that_reads_through_its_shell_gets_wide_plans_and_no_thinking_is_dropped() {
-    let app = on_autopilot();
-    app.set_autopilot(json!({"max_loss_bp": 10_000}));
+fn one_savers_gain_hides_no_loss_and_the_pause_is_one_story_with_its_dollars() {
+    let app = on_autopilot(json!({"allowance_usd": 0.01, "max_loss_bp": 1}));
+    app.set_price();
+    app.set(json!({"min_fill_bp": 0}));
+    app.set_profile("anthropic");
+    let mut unmarked = app.agent(Api::Messages);
+    unmarked.marks_cache = false;
+    unmarked.system = "Be careful. ".repeat(3000);
+    app.step(&mut unmarked, grep().planning(json!([reading("a.rs")])));
+    unmarked.give(&["a.rs"]);
+    (0..20).for_each(|_| drop(app.go_on(&mut unmarked)));
+
+    let savings = app.savings();
+    assert!(
+        savings["net_all_in_usd"].as_f64() > Some(1.0) && savings["loss_usd"].as_f64() > Some(0.01)
+    );
+    assert_has!(savings["savers"][0], {"state": "paused", "in_force": "auto"});
+    assert_has!(savings["savers"][2], {"state": "saving"});
+    let sentence = savings["savers"][0]["sentence"].to_string();
+    assert!(
+        sentence.contains("where $0.01 is allowed") && sentence.contains("has reached $"),
+        "{sentence}"
+    );
+    assert_has!(app.report(), {"advice": [], "pairs": [{"opens_in_seconds": null,
+        "story": "Plan reuse is paused by the cap, so new conversations give no samples."}]});
+}
+
+#[test]
+fn pings_for_a_dead_conversation_fit_the_allowance_and_stop_past_the_cap() {
+    for (allowance_usd, pings, state) in [(5.0, 7, "learning"), (0.0, 1, "paused")] {
+        let app = App::new();
+        app.set_autopilot(json!({"allowance_usd": allowance_usd}));
+        app.set_caching(json!({"pings": 7}));
+        app.set_profile("anthropic");
+        app.set_price();
+        let mut agent = app.agent(Api::Messages);
+        agent.system = "Be careful. ".repeat(30_000);
+        app.go_on(&mut agent);
+        app.wait(3600);
+        assert_has!(
+            json!([app.caching()["pings"]["count"], app.statuses()[2]["state"]]),
+            [pings, state]
+        );
+    }
+}
+
+#[test]
+fn off_is_off_for_a_conversation_under_way() {
+    let app = on_autopilot(json!({}));
+    app.set(json!({"min_samples": 1}));
+    app.set_profile("anthropic");
+    app.set_price();
+    app.sample(true);
+    let mut agent = app.agent(Api::Messages);
+    agent.system = "Be careful. ".repeat(3000);
+    app.step(&mut agent, grep().planning(json!([reading("a.rs")])));
+    agent.give(&[&format!("a.rs\n{}", listing("file", 50))]);
+
+    let off = json!({"mode": "off"});
+    app.set(off.clone());
+    app.set_pruning(off.clone());
+    app.set_caching(off);
+    app.wait(3600);
+    assert!(!agent.send().was_skipped());
+    assert_eq!(app.mock.last().body, agent.body());
+    assert_has!(app.caching(), {"pings": {"count": 0}});
+    assert_has!(app.statuses(), [{"state": "off"}, {"state": "off"}, {"state": "off"}]);
+}
+
+#[test]
+fn unless_a_person_chose_wide_plans_git_never_skips() {
+    for (wide, command, skips) in
+        [(false, "cat a.rs", true), (false, "git diff", false), (true, "git diff", true)]
+    {
+        let app = on_autopilot(json!({}));
+        app.set(json!({"min_samples": 1, "wide": wide}));
+        let shell = |command: &str| Call::new("exec_command", json!({"cmd": command}));
+        let plan = json!([{"tool": "exec_command", "args": {"cmd": command}, "guard": {"contains": "a.rs"}}]);
+        let was_skipped = [0, 1].map(|_| {
+            let mut agent = app.agent(Api::Responses);
+            agent.tools.clear();
+            agent.offer("exec_command", &["cmd"]);
+            app.step(&mut agent, shell("ls").planning(plan.clone()));
+            agent.give(&["a.rs"]);
+            app.step(&mut agent, shell(command)).was_skipped()
+        });
+        assert_eq!(was_skipped, [false, skips], "{command}");
+    }
+}
+
+#[test]
+fn only_an_agent_that_reads_through_its_shell_gets_wide_plans_and_a_chosen_drop_thinking_holds() {
+    let app = on_autopilot(json!({}));
     app.set_pruning(json!({"drop_thinking": true}));
     for (tools, is_wide) in [(&["exec_command"][..], true), (&["exec_command", "read"], false)] {
         let mut agent = app.agent(Api::Messages);
@@ -149,7 +255,7 @@ fn only_an_agent_that_reads_through_its_shell_gets_wide_plans_and_no_thinking_is
         tools.iter().for_each(|tool| agent.offer(tool, &["cmd"]));
         agent.send();
         assert_eq!(app.last_record().facts.plan.settings.wide, is_wide);
-        assert!(app.mock.last().is_instructed() && !app.mock.last().contains("proxium_prune"));
+        assert!(app.mock.last().is_instructed() && app.mock.last().contains("proxium_prune"));
     }
 }
 

@@ -23,4 +23,5 @@ mod running;
 mod select;
 mod shadow;
 mod skip;
+mod watching;
 mod wide;

@@ -1,10 +1,10 @@
 //! The all-in figures, against the true difference in the simulator's bill.
 
-use proxium_engine::ledger::Counts;
+use proxium_engine::ledger::{Counts, Scope, Series};
 use proxium_engine::prune;
 use proxium_engine::savers::{AppSettings, ProjectSettings};
-use proxium_reports::Controls;
 use proxium_reports::prune::PruneReport;
+use proxium_reports::{Books, Controls};
 use proxium_simulator::{Api, Move, Seen};
 use serde_json::{Value, json};
 
@@ -171,12 +171,15 @@ fn a_loss_in_money_is_a_loss_whatever_the_tokens_of_cheaper_models_say() {
     counts.add(prune::Metric::Saved, 3_600_000);
     counts.add(prune::Metric::Money, -2_000_000);
     let on = prune::Settings { mode: prune::Mode::On, ..prune::Settings::default() };
-    let sums = [("app".to_owned(), counts)].into();
-    let report = PruneReport::new(
-        &ProjectSettings::for_every_app(&AppSettings::default().with(on)),
-        &sums,
-        Controls::Settings,
-    );
+    let app = Series { app: "app".to_owned(), scope: Scope::App, name: String::new() };
+    let report = PruneReport::new(&Books {
+        settings: &ProjectSettings::for_every_app(&AppSettings::default().with(on)),
+        states: &[(app.app.clone(), Default::default())].into(),
+        recent: &[(app.app.clone(), counts.clone())].into(),
+        sums: &[(app, counts)].into(),
+        window_ms: 0..0,
+        controls: Controls::Settings,
+    });
     assert!(report.totals.net_all_in == 3600 && report.totals.balance() < 0.0);
     assert!(report.advice[0].contains("loses money"));
 }

@@ -157,14 +157,14 @@ impl Launch {
     pub fn notices(&self, settings: &AppSettings) -> Vec<&str> {
         let plan_reuse: plan::Settings = settings.get();
         let pruning: prune::Settings = settings.get();
-        let autopilot: proxium_engine::autopilot::Settings = settings.get();
+
         if let Some(bypass) = self.bypass() {
             return vec![bypass];
         }
         let limits = [
             (
                 self.agent == Agent::Codex
-                    && plan_reuse.mode != plan::Mode::Off
+                    && matches!(plan_reuse.mode, plan::Mode::Shadow | plan::Mode::Skip)
                     && !plan_reuse.wide,
                 "Codex reads through its shell, so plan reuse cannot skip anything without --wide.",
             ),
@@ -175,9 +175,7 @@ impl Launch {
                 "Claude Code's default model signs its thinking, so pruning cannot act on it without --drop-thinking.",
             ),
         ];
-        let limits = limits
-            .into_iter()
-            .filter_map(|(applies, limit)| (applies && !autopilot.is_on()).then_some(limit));
+        let limits = limits.into_iter().filter_map(|(applies, limit)| applies.then_some(limit));
         self.notices.iter().map(String::as_str).chain(limits).collect()
     }
 }

@@ -128,8 +128,12 @@ fn answers(api: Api) -> Answers {
             ..Move::calls([call.clone().planning(json!([reading("a.rs")]))])
         };
         let request = json!({"model": "simulated", "stream": stream, "stream_options": {"include_usage": true}});
-        let chunks =
-            Model::default().call(api, request.to_string().into(), |_| answer.into()).chunks;
+        let chunks = Model::default()
+            .call(
+                axum::http::Request::post(api.path()).body(request.to_string().into()).unwrap(),
+                |_| answer.into(),
+            )
+            .chunks;
         chunks.into_iter().map(|(_, chunk)| String::from_utf8(chunk.to_vec()).unwrap())
     };
     // The simulator puts this much text in one event.

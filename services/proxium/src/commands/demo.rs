@@ -17,8 +17,8 @@ use crate::server::Server;
 
 /// Conversations at once for each app, at first.
 const RUSH: u64 = 4;
-/// The first 16 rounds give the 500 samples that open a gate.
-const RUSH_ROUNDS: u64 = 50;
+/// Enough to start the savers, open a gate and give a verdict.
+const RUSH_ROUNDS: u64 = 100;
 const TRICKLE: Duration = Duration::from_secs(10);
 /// A real cache lasts minutes, which is too long to watch.
 const CACHE_LIFETIME: Duration = Duration::from_secs(8);
@@ -39,7 +39,9 @@ pub(crate) async fn run(flags: cli::Demo) -> anyhow::Result<()> {
 
     let url = link(&server.url()?, "");
     let deployment = Deployment::start(&flags, &server, &mut data, &cluster.url(), true).await?;
-    tracing::info!("all traffic is simulated; the first gates open after 500 samples");
+    tracing::info!(
+        "all traffic is simulated; the savers start after 200 answers, and the first gates open after 500 samples"
+    );
     let outcome = tokio::select! {
         served = deployment.serve(server) => served,
         never = cluster.keep_running() => match never {},
@@ -72,10 +74,8 @@ async fn drive(url: &str, founded: &Founded, provider: &Provider) -> anyhow::Res
         let price = json!({"model": model, "input": input, "cache_read": input / 10.0, "cache_write": input * 1.25, "output": input * 5.0});
         admin("set_price", price).await?;
     }
-    admin("set_plan_reuse", json!({"source": "*", "mode": "skip"})).await?;
-    admin("set_plan_reuse", json!({"source": "codex", "mode": "shadow"})).await?;
-    admin("set_pruning", json!({"source": "*", "mode": "on"})).await?;
-    admin("set_caching", json!({"source": "claude-code", "mode": "on"})).await?;
+    admin("set_autopilot", json!({"source": "*", "mode": "on"})).await?;
+    admin("set_holdout", json!({"source": "*", "share_bp": 5000})).await?;
 
     let mut agents = JoinSet::new();
     for app in APPS {

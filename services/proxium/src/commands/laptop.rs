@@ -50,8 +50,16 @@ pub(crate) fn stats(flags: &StatsFlags) -> anyhow::Result<()> {
     Ok(())
 }
 
-pub(crate) fn doctor(output: &Output) -> anyhow::Result<()> {
-    output.print(&Checkup::run())
+#[derive(Args)]
+pub(crate) struct DoctorFlags {
+    #[command(flatten)]
+    state: cli::StateDir,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub(crate) fn doctor(flags: &DoctorFlags) -> anyhow::Result<()> {
+    flags.output.print(&Checkup::run(&flags.state.path()?))
 }
 
 pub(crate) fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {

@@ -58,18 +58,21 @@ pub(crate) struct Flags {
 #[derive(Args)]
 #[command(next_help_heading = "Autopilot")]
 struct Autopilot {
-    /// Run every saver that can act, each with a cap on its loss [default: unless --plan-reuse, --prune or --keep-warm is given]
+    /// Leave each saver whose mode is not given to the autopilot [default: unless --plan-reuse, --prune or --keep-warm is given]
     #[arg(long, env = "PROXIUM_AUTO", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     auto: Option<bool>,
-    /// What each saver may lose, in basis points of the spend over 30 days
+    /// What its savers may lose together, in basis points of the spend over 30 days
     #[arg(long, env = "PROXIUM_MAX_LOSS_BP", value_name = "BP", default_value_t = autopilot::Settings::default().max_loss_bp.0, value_parser = basis_points())]
     max_loss_bp: u16,
+    /// What they may lose however little has been spent
+    #[arg(long, env = "PROXIUM_ALLOWANCE_USD", value_name = "DOLLARS", default_value_t = autopilot::Settings::default().allowance_usd, value_parser = dollars)]
+    allowance_usd: f64,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Plan reuse")]
 struct PlanReuse {
-    /// off, shadow or skip
+    /// off, shadow, skip or auto
     #[arg(long, env = "PROXIUM_PLAN_REUSE", value_name = "MODE", value_parser = mode)]
     plan_reuse: Option<plan::Mode>,
     /// Samples before a pair's gate can open
@@ -136,7 +139,14 @@ fn base_url(text: &str) -> anyhow::Result<Url> {
 fn mode(text: &str) -> anyhow::Result<plan::Mode> {
     serde_json::from_value(text.to_lowercase().into())
         .ok()
-        .context("it must be off, shadow or skip")
+        .context("it must be off, shadow, skip or auto")
+}
+
+fn dollars(text: &str) -> anyhow::Result<f64> {
+    text.parse()
+        .ok()
+        .filter(|usd| (0.0..=1e6).contains(usd))
+        .context("it must be from 0 to 1000000")
 }
 
 fn basis_points() -> clap::builder::RangedI64ValueParser<u16> {
@@ -153,9 +163,14 @@ impl Flags {
     }
     fn settings(&self) -> AppSettings {
         let Self { plan_reuse, pruning, caching, .. } = self;
+        let is_auto = self.runs_autopilot();
         AppSettings::default()
             .with(plan::Settings {
-                mode: plan_reuse.plan_reuse.unwrap_or(plan::Mode::Off),
+                mode: plan_reuse.plan_reuse.unwrap_or(if is_auto {
+                    plan::Mode::Auto
+                } else {
+                    plan::Mode::Off
+                }),
                 min_samples: plan_reuse.min_samples,
                 min_precision_bp: BasisPoints(plan_reuse.min_precision_bp),
                 max_regret_bp: BasisPoints(plan_reuse.max_regret_bp),
@@ -167,24 +182,24 @@ impl Flags {
                 keep_plans: plan_reuse.keep_plans,
             })
             .with(prune::Settings {
-                mode: if pruning.prune == Some(true) { prune::Mode::On } else { prune::Mode::Off },
+                mode: match pruning.prune {
+                    Some(true) => prune::Mode::On,
+                    None if is_auto => prune::Mode::Auto,
+                    _ => prune::Mode::Off,
+                },
                 min_output_chars: pruning.min_output_chars,
                 drop_thinking: pruning.drop_thinking,
             })
             .with(warm::Settings {
-                mode: if caching.keep_warm == Some(true) {
-                    warm::Mode::On
-                } else {
-                    warm::Mode::Off
+                mode: match caching.keep_warm {
+                    Some(true) => warm::Mode::On,
+                    None if is_auto => warm::Mode::Auto,
+                    _ => warm::Mode::Off,
                 },
                 pings: caching.pings,
             })
             .with(autopilot::Settings {
-                mode: if self.runs_autopilot() {
-                    autopilot::Mode::On
-                } else {
-                    autopilot::Mode::Off
-                },
+                allowance_usd: self.autopilot.allowance_usd,
                 max_loss_bp: BasisPoints(self.autopilot.max_loss_bp),
             })
     }

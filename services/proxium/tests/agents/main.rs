@@ -18,6 +18,7 @@ mod prices;
 mod refusals;
 mod sso;
 mod terminal;
+mod watching;
 mod wide;
 mod workplace;
 

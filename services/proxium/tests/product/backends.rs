@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use proxium_backend::journal::{self, NewRow};
 use proxium_backend::{Backend, Memory, ProjectConfig, ProjectId, Record, RequestLog};
+use proxium_engine::autopilot::Cap;
 use proxium_engine::cache::Activity;
 use proxium_engine::conversation::{Entry, Key};
 use proxium_engine::ledger::Metric;
 use proxium_engine::savers::Facts;
-use proxium_engine::units::{BasisPoints, Money};
+use proxium_engine::units::Money;
 use proxium_local::{Options, StateFile, Upstreams};
 use proxium_store::{PodBackend, Secret, Store};
 use serde_json::json;
@@ -111,7 +112,7 @@ async fn a_call_counts_once_however_often_it_is_committed(
     let [first, second] = [3, 4].map(|spend| {
         let mut facts = Facts {
             at_ms: now.timestamp_millis(),
-            max_loss_bp: Some(BasisPoints(100)),
+            cap: Some(Cap::of(&Default::default())),
             ..Facts::default()
         };
         facts.counts.add(Metric::Spend, spend);

@@ -42,13 +42,14 @@ async fn on_its_own_it_sends_calls_where_the_environment_says() {
 #[tokio::test]
 async fn it_runs_the_autopilot_unless_a_savers_mode_is_named() {
     for (flags, plan_reuse, prunes) in [
-        (&[][..], "skip", true),
-        (&["--wide"], "skip", true),
+        (&[][..], "auto", false),
+        (&["--wide"], "auto", false),
         (&["--prune"], "off", true),
         (&["--keep-warm"], "off", false),
         (&["--plan-reuse", "shadow"], "shadow", false),
         (&["--auto=false"], "off", false),
-        (&["--auto", "--keep-warm"], "skip", true),
+        (&["--auto", "--prune"], "auto", true),
+        (&["--auto", "--plan-reuse", "off"], "off", false),
     ] {
         let (dir, mock) = (scratch(), Mock::new().await);
         let router = Process::start(&mut local(dir.path(), &mock, flags));
@@ -106,4 +107,27 @@ async fn an_offer_to_upgrade_to_http_2_is_no_websocket() {
             client().get(router.get("url") + "/v1/models").header("connection", "Upgrade");
         assert_eq!(request.header("upgrade", upgrade).send().await.unwrap().status(), status);
     }
+}
+
+#[tokio::test]
+async fn auto_and_drop_thinking_both_hold_and_every_report_has_the_same_state() {
+    let (dir, mock) = (scratch(), Mock::new().await);
+    let router = Process::start(&mut local(dir.path(), &mock, &["--auto", "--drop-thinking"]));
+    agent(&router, Api::Messages).send().await.unwrap();
+    let get = async |path: &str| {
+        client().get(router.get("url") + path).send().await.unwrap().text().await.unwrap()
+    };
+    assert!(
+        get("/_prune/stats")
+            .await
+            .contains(r#""mode":"auto","min_output_chars":2000,"drop_thinking":true"#)
+    );
+
+    let sentence =
+        "It adds nothing to requests. It decides after 200 answers, and has seen 1 answer.";
+    let printed = succeed(&mut proxium(&["stats", "--state-dir", dir.path().to_str().unwrap()]));
+    assert!(
+        printed.contains(&format!("Pruning: watching. {sentence}"))
+            && get("/").await.contains(sentence)
+    );
 }

@@ -40,6 +40,7 @@ mod local_stats;
 mod manual;
 mod mcp;
 mod memory;
+mod modes;
 mod navigation;
 mod new_saver;
 mod outage;

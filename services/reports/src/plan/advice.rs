@@ -6,24 +6,38 @@ use proxium_engine::units::Money;
 use strum::VariantArray;
 
 use super::{Bank, PairReport};
+use crate::app::App;
 use crate::{Activity, CAPPED, Controls, Status, duration};
 
 /// One app's part of the report.
 pub(super) struct AppFigures<'a> {
-    pub(super) app: &'a str,
+    app: &'a str,
     pub(super) settings: Settings,
-    pub(super) is_on_autopilot: bool,
-    pub(super) total: &'a Counts,
-    pub(super) banks: &'a [Bank],
-    pub(super) pairs: &'a [PairReport],
-    pub(super) controls: Controls,
+    /// Over the last 30 days.
+    total: &'a Counts,
+    pub(super) banks: Vec<Bank>,
+    pub(super) pairs: Vec<PairReport>,
+    controls: Controls,
 }
 
-impl AppFigures<'_> {
-    pub(super) fn advice(&self) -> Vec<String> {
-        if self.settings.mode == Mode::Off {
-            return Vec::new();
+impl<'a> AppFigures<'a> {
+    pub(super) fn new(app: &'a App<'_>) -> Self {
+        let gates = &app.state.gates;
+        Self {
+            app: app.name,
+            settings: app.settings.get(),
+            total: &app.recent,
+            banks: gates.fills.iter().map(|(model, gate)| Bank::new(app, model, gate)).collect(),
+            pairs: gates
+                .pairs
+                .iter()
+                .map(|(pair, gate)| PairReport::new(app, pair, gate))
+                .collect(),
+            controls: app.books.controls,
         }
+    }
+
+    pub(super) fn advice(&self) -> Vec<String> {
         let mut advice = Vec::from_iter(self.on_tools());
         advice.extend(self.banks.iter().filter_map(|bank| self.on_fill_gate(bank)));
         advice.extend(
@@ -36,11 +50,10 @@ impl AppFigures<'_> {
         advice
     }
 
-    /// It goes by the calls, which may have been made under other settings.
     pub(super) fn status(&self) -> Status {
         let skips = self.total.get(Metric::Skips);
         let asked = self.total.get(Metric::InstructedAnswers);
-        if skips > 0 {
+        if skips > 0 && self.settings.mode != Mode::Shadow {
             let skipped = format!("It has skipped {}", counted(skips, "call"));
             return match net_all_in(self.total) + self.total.money(Metric::AssumedNet) > Money(0) {
                 true => Status::new(Activity::Saving, skipped + "."),
@@ -50,9 +63,7 @@ impl AppFigures<'_> {
                 ),
             };
         }
-        if self.settings.mode == Mode::Off && asked == 0 {
-            return Status::new(Activity::Off, "The model is not asked for plans.");
-        }
+
         let is_any_asked = self.banks.iter().any(|bank| bank.instructed);
         let obstacle = self
             .on_tools()
@@ -84,7 +95,7 @@ impl AppFigures<'_> {
     }
 
     fn turn_off(&self) -> &'static str {
-        if self.is_on_autopilot {
+        if self.settings.mode == Mode::Auto {
             CAPPED
         } else {
             self.controls.choose("turn plan reuse off", "use --plan-reuse off")
@@ -103,7 +114,7 @@ impl AppFigures<'_> {
         let app = self.app;
         let off = self.turn_off();
         if self.offers_no_read() {
-            let remedy = match self.settings.wide || self.is_on_autopilot {
+            let remedy = match self.settings.wide || self.settings.mode == Mode::Auto {
                 true => format!("It has no known shell either, so {off}."),
                 false => {
                     format!(
@@ -173,6 +184,10 @@ impl AppFigures<'_> {
             Withheld::ManualThinking => {
                 "their turn did not open with thinking (manual_thinking). Use adaptive thinking, or a model that has it"
             }
+            Withheld::Git => &format!(
+                "a repository's configuration can make git run programs (git). If you trust yours, {}",
+                self.turn_on_wide()
+            ),
             Withheld::ChainLimit => &format!(
                 "more than {MAX_CHAIN} skips in a row would lose the prompt cache (chain_limit). There is nothing to change"
             ),
@@ -239,7 +254,7 @@ impl AppFigures<'_> {
             format!(
                 "No plan of {app} has passed its guard yet, so nothing skips. If that stays so, {off}."
             )
-        } else if self.settings.wide {
+        } else if self.settings.wide || self.settings.mode == Mode::Auto {
             format!(
                 "{app}'s model has planned only calls that are not proven reads, so nothing skips. If that stays so, {off}."
             )

@@ -4,18 +4,19 @@ mod advice;
 mod story;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use proxium_engine::autopilot;
-use proxium_engine::ledger::{self, Counts, Scope, Series};
-use proxium_engine::plan::{Closing, Metric, Mode, Pair, PairGate, Settings, net, net_all_in};
-use proxium_engine::savers::{AppState, ProjectSettings};
+use proxium_engine::autopilot::Standing;
+use proxium_engine::ledger::{self, Counts, Scope};
+use proxium_engine::plan::{
+    Closing, FillGate, Metric, Mode, Pair, PairGate, PlanReuse, Settings, net, net_all_in,
+};
 use proxium_engine::units::BasisPoints;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::advice::AppFigures;
-use crate::{Controls, Coverage, SettingsRow, Status};
+use crate::app::{App, total_of};
+use crate::{Books, Coverage, SettingsRow, Status};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PlanReport {
@@ -32,10 +33,9 @@ pub struct PlanReport {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct AppReport {
     pub source: String,
-    /// The mode in force: its own, the inherited one or the autopilot's.
+    /// The mode in force: its own, or else that of `*`.
     pub mode: Mode,
-    #[serde(skip)]
-    pub(crate) status: Status,
+
     #[serde(flatten)]
     pub totals: Totals,
 }
@@ -215,84 +215,60 @@ impl From<&Counts> for Totals {
 }
 
 impl PlanReport {
-    /// `sums` covers `window_ms`, which ends now, for the apps in `states`.
-    pub fn new(
-        project: &ProjectSettings,
-        states: &BTreeMap<String, AppState>,
-        sums: &BTreeMap<Series, Counts>,
-        window_ms: &Range<i64>,
-        controls: Controls,
-    ) -> Self {
-        let none = Counts::default();
-        let mut all = Counts::default();
-        let mut apps = Vec::new();
-        let mut banks = Vec::new();
-        let mut pairs = Vec::new();
-        let mut advice = Vec::new();
-        for (app, AppState { gates, .. }) in states {
-            let settings: Settings = project.of_app(app).get();
-            let autopilot: autopilot::Settings = project.of_app(app).get();
-            let sum = |scope, name: &str| {
-                sums.get(&Series { app: app.clone(), scope, name: name.to_owned() })
-                    .unwrap_or(&none)
-            };
-            let total = sum(Scope::App, "");
-            let first_bank = banks.len();
-            let first_pair = pairs.len();
-            all.merge(total);
-
-            banks.extend(gates.fills.iter().map(|(model, gate)| Bank {
-                source: app.clone(),
-                model: model.clone(),
-                answers: sum(Scope::Model, model).get(Metric::InstructedAnswers),
-                usable: sum(Scope::Model, model).get(Metric::Usable),
-                last_window_bp: gate.last_window,
-                instructed: gate.instructs(&settings),
-                retry_in: gate.retry_in(&settings),
-            }));
-            let report = |(pair, gate): (&Pair, _)| {
-                PairReport::new(app, pair, gate, &settings, sum(Scope::Pair, &pair.0), window_ms)
-            };
-            pairs.extend(gates.pairs.iter().map(report));
-            let banks = &banks[first_bank..];
-            let pairs = &pairs[first_pair..];
-            let figures = AppFigures {
-                app,
-                settings,
-                is_on_autopilot: autopilot.is_on(),
-                total,
-                banks,
-                pairs,
-                controls,
-            };
-            advice.extend(figures.advice());
-            apps.push(AppReport {
-                source: app.clone(),
-                mode: settings.mode,
-                status: figures.status(),
-                totals: total.into(),
+    pub fn new(books: &Books<'_>) -> Self {
+        let apps = books.apps();
+        let mut report = Self {
+            settings: SettingsRow::list(books.settings),
+            apps: Vec::new(),
+            banks: Vec::new(),
+            pairs: Vec::new(),
+            totals: (&total_of(&apps)).into(),
+            advice: Vec::new(),
+        };
+        for app in &apps {
+            let figures = AppFigures::new(app);
+            if app.standing::<PlanReuse>() == Standing::Running {
+                report.advice.extend(figures.advice());
+            }
+            report.apps.push(AppReport {
+                source: app.name.to_owned(),
+                mode: figures.settings.mode,
+                totals: (&app.total).into(),
             });
+            report.banks.extend(figures.banks);
+            report.pairs.extend(figures.pairs);
         }
+        report
+    }
+}
+
+/// While it is running.
+pub(crate) fn status(app: &App<'_>) -> Status {
+    AppFigures::new(app).status()
+}
+
+impl Bank {
+    fn new(app: &App<'_>, model: &str, gate: &FillGate) -> Self {
+        let settings = app.settings.get();
+        let sum = app.books.sum(app.name, Scope::Model, model);
         Self {
-            settings: SettingsRow::list(project),
-            apps,
-            banks,
-            pairs,
-            totals: (&all).into(),
-            advice,
+            source: app.name.to_owned(),
+            model: model.to_owned(),
+            answers: sum.get(Metric::InstructedAnswers),
+            usable: sum.get(Metric::Usable),
+            last_window_bp: gate.last_window,
+            instructed: gate.instructs(&settings),
+            retry_in: gate.retry_in(&settings),
         }
     }
 }
 
 impl PairReport {
-    fn new(
-        app: &str,
-        pair: &Pair,
-        gate: &PairGate,
-        settings: &Settings,
-        sum: &Counts,
-        window_ms: &Range<i64>,
-    ) -> Self {
+    fn new(app: &App<'_>, pair: &Pair, gate: &PairGate) -> Self {
+        let settings = &app.settings.get();
+        let standing = app.standing::<PlanReuse>();
+        let sum = app.books.sum(app.name, Scope::Pair, &pair.0);
+        let window_ms = &app.books.window_ms;
         let (recent_skips, recent_regrets) = gate.recent(settings);
         let samples_needed = match gate.open {
             true => Some(0),
@@ -308,7 +284,7 @@ impl PairReport {
             min_samples: settings.min_samples.get(),
             closed_by: gate.closed_by,
             story: String::new(),
-            source: app.to_owned(),
+            source: app.name.to_owned(),
             pair: pair.clone(),
             gate: if gate.open { "open" } else { "shadow" },
             never_skips: pair.never_skips(),
@@ -322,9 +298,10 @@ impl PairReport {
             misses: sum.kinds(Metric::Misses),
             samples_needed,
             opens_in_seconds: samples_needed
+                .filter(|_| standing == Standing::Running)
                 .and_then(|needed| needed.saturating_mul(sampling_ms).checked_div(sampled * 1000)),
         };
-        Self { story: story::tell(&report, settings), ..report }
+        Self { story: story::tell(&report, settings, standing), ..report }
     }
 
     pub fn can_skip(&self) -> bool {

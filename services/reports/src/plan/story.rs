@@ -1,5 +1,6 @@
 //! A gate's story: how far it is, why it closed, and what happens next.
 
+use proxium_engine::autopilot::Standing;
 use proxium_engine::ledger::counted;
 use proxium_engine::plan::{Closing, Mode, Settings};
 use proxium_engine::units::BasisPoints;
@@ -7,9 +8,19 @@ use proxium_engine::units::BasisPoints;
 use super::PairReport;
 use crate::duration;
 
-pub(super) fn tell(pair: &PairReport, settings: &Settings) -> String {
+pub(super) fn tell(pair: &PairReport, settings: &Settings, standing: Standing) -> String {
     if pair.never_skips {
         return "Not a read, so it is only measured.".to_owned();
+    }
+    let idle = match standing {
+        Standing::Off => Some("Plan reuse is off"),
+        Standing::Watching => Some("Plan reuse is only watching"),
+        Standing::Paused => Some("Plan reuse is paused by the cap"),
+        Standing::Running => None,
+    };
+    if let Some(idle) = idle {
+        let effect = if pair.can_skip() { "skip nothing" } else { "give no samples" };
+        return format!("{idle}, so new conversations {effect}.");
     }
     if pair.can_skip() {
         return while_open(pair, settings);
@@ -23,7 +34,7 @@ pub(super) fn tell(pair: &PairReport, settings: &Settings) -> String {
 }
 
 fn while_open(pair: &PairReport, settings: &Settings) -> String {
-    if settings.mode != Mode::Skip {
+    if settings.mode == Mode::Shadow {
         return "Ready: set the app to skip.".to_owned();
     }
     let allowed = u64::from(settings.max_regret_bp.0) * u64::from(settings.regret_window.get())
@@ -38,7 +49,6 @@ fn while_open(pair: &PairReport, settings: &Settings) -> String {
 
 fn what_opens_it(pair: &PairReport, settings: &Settings) -> String {
     match (pair.samples_needed, pair.opens_in_seconds) {
-        _ if settings.mode == Mode::Off => "The app is off, so no samples arrive.".to_owned(),
         (None, _) => while_imprecise(pair, settings),
         (Some(1), _) => "It opens on the next sample that matches.".to_owned(),
         (Some(needed), Some(seconds @ 1..)) => {

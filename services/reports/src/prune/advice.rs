@@ -1,116 +1,100 @@
 //! Says why pruning saves nothing for an app, and what to do about it.
 
-use proxium_engine::autopilot;
-use proxium_engine::ledger::{Counts, counted};
+use proxium_engine::ledger::{self, counted};
 use proxium_engine::prune::{Metric, Mode, Settings};
-use proxium_engine::savers::AppSettings;
 
 use super::PruneTotals;
-use crate::{Activity, CAPPED, Controls, Status};
+use crate::app::App;
+use crate::{Activity, CAPPED, Status};
 
-pub(super) fn advise(
-    app: &str,
-    settings: &AppSettings,
-    counts: &Counts,
-    controls: Controls,
-) -> Vec<String> {
-    let totals = PruneTotals::from(counts);
-    if settings.get::<Settings>().mode == Mode::Off || totals.calls == 0 {
-        return Vec::new();
-    }
-    let mut advice = Vec::from_iter(on_loss(app, settings, &totals, controls));
-    advice.extend(obstacles(app, settings, counts, controls));
-    if advice.is_empty() && totals.inventory_cost == 0 {
-        advice.push(on_small_outputs(app, settings, controls));
+/// While it is running.
+pub(super) fn advise(app: &App<'_>) -> Vec<String> {
+    let totals = PruneTotals::from(&app.recent);
+    let mut advice = Vec::from_iter(on_loss(app, &totals));
+    advice.extend(obstacles(app));
+    if advice.is_empty() && totals.calls > 0 && totals.inventory_cost == 0 {
+        advice.push(on_small_outputs(app));
     }
     advice
 }
 
-/// It goes by the calls, which may have been made under other settings.
-pub(super) fn status(
-    app: &str,
-    settings: &AppSettings,
-    counts: &Counts,
-    controls: Controls,
-) -> Status {
-    let totals = PruneTotals::from(counts);
+/// While it is running.
+pub(crate) fn status(app: &App<'_>) -> Status {
+    let totals = PruneTotals::from(&app.recent);
     if totals.balance() > 0.0 {
         let tokens = counted(totals.tokens_not_sent, "token");
         return Status::new(Activity::Saving, format!("It has left {tokens} out of requests."));
     }
-    if settings.get::<Settings>().mode == Mode::Off && totals.calls == 0 {
-        return Status::new(Activity::Off, "The model is not asked to drop outputs.");
+    match obstacles(app).into_iter().next() {
+        Some(obstacle) => Status::new(Activity::Unable, obstacle),
+        None => Status::new(
+            Activity::Learning,
+            on_loss(app, &totals).unwrap_or_else(|| on_small_outputs(app)),
+        ),
     }
-    if let Some(obstacle) = obstacles(app, settings, counts, controls).into_iter().next() {
-        return Status::new(Activity::Unable, obstacle);
-    }
-    let loss = on_loss(app, settings, &totals, controls);
-    Status::new(
-        Activity::Learning,
-        loss.unwrap_or_else(|| on_small_outputs(app, settings, controls)),
-    )
 }
 
-fn turn_off(settings: &AppSettings, controls: Controls) -> &'static str {
-    if settings.get::<autopilot::Settings>().is_on() {
+/// Why it goes on watching, if that is because most calls are bound.
+pub(crate) fn while_signed(app: &App<'_>) -> Option<String> {
+    let is_mostly_signed =
+        2 * app.recent.get(Metric::SignedCalls) > app.recent.get(ledger::Metric::Requests);
+    is_mostly_signed.then(|| {
+        format!("An edit would break the model's signed thinking. {}.", with_drop_thinking(app))
+    })
+}
+
+fn with_drop_thinking(app: &App<'_>) -> String {
+    let setting = app.say("drop_thinking", "--drop-thinking");
+    format!("With {setting} it can act, and the thinking after each edit is lost")
+}
+
+fn turn_off(app: &App<'_>) -> &'static str {
+    if app.settings.get::<Settings>().mode == Mode::Auto {
         CAPPED
     } else {
-        controls.choose("turn pruning off", "leave out --prune")
+        app.say("turn pruning off", "leave out --prune")
     }
 }
 
-fn on_loss(
-    app: &str,
-    settings: &AppSettings,
-    totals: &PruneTotals,
-    controls: Controls,
-) -> Option<String> {
+fn on_loss(app: &App<'_>, totals: &PruneTotals) -> Option<String> {
     let why = match totals.marks_cost {
         0 => "Its model has marked nothing",
         _ => "It pays on long, exploratory runs, and not on short, targeted ones",
     };
-    let turn_off = turn_off(settings, controls);
-    (totals.balance() < 0.0)
-        .then(|| format!("Pruning loses money for {app}. {why}. If that stays so, {turn_off}."))
+    (totals.balance() < 0.0).then(|| {
+        format!("Pruning loses money for {}. {why}. If that stays so, {}.", app.name, turn_off(app))
+    })
 }
 
-fn obstacles(
-    app: &str,
-    settings: &AppSettings,
-    counts: &Counts,
-    controls: Controls,
-) -> Vec<String> {
+fn obstacles(app: &App<'_>) -> Vec<String> {
+    let cannot_act =
+        |calls: i64| format!("Pruning cannot act on {} of {}", counted(calls, "call"), app.name);
     let mut obstacles = Vec::new();
-    let bound = counts.get(Metric::BoundCalls);
-    if bound > 0 {
-        let remedy = match settings.get::<autopilot::Settings>().is_on() {
-            true => "The autopilot never drops thinking".to_owned(),
-            false => format!(
-                "With {} it can, and the thinking after each edit is lost. Otherwise {}",
-                controls.choose("drop_thinking", "--drop-thinking"),
-                turn_off(settings, controls),
-            ),
-        };
+    let bound = app.recent.get(Metric::BoundCalls);
+    if bound > 0 && !app.settings.get::<Settings>().drop_thinking {
         obstacles.push(format!(
-            "Pruning cannot act on {} of {app}, because an edit would break the model's signed thinking. {remedy}.",
-            counted(bound, "call"),
+            "{}, because an edit would break the model's signed thinking. {}. Otherwise {}.",
+            cannot_act(bound),
+            with_drop_thinking(app),
+            turn_off(app),
         ));
     }
-    let frozen = counts.get(Metric::FrozenCalls);
+    let frozen = app.recent.get(Metric::FrozenCalls);
     if frozen > 0 {
         obstacles.push(format!(
-            "Pruning cannot act on {} of {app}, because the client leaves its history with the provider, or asks for \
-             several choices. Have it send the whole history, and ask for one choice.",
-            counted(frozen, "call"),
+            "{}, because the client leaves its history with the provider, or asks for several choices. Have it send \
+             the whole history, and ask for one choice.",
+            cannot_act(frozen),
         ));
     }
     obstacles
 }
 
-fn on_small_outputs(app: &str, settings: &AppSettings, controls: Controls) -> String {
+fn on_small_outputs(app: &App<'_>) -> String {
     format!(
-        "Pruning has had nothing to act on for {app}: no output had {} characters. Wait for larger ones, or lower {}.",
-        settings.get::<Settings>().min_output_chars,
-        controls.choose("min_output_chars", "--min-output-chars"),
+        "Pruning has had nothing to act on for {}: no output had {} characters. Wait for larger ones, or lower {}.",
+        app.name,
+        app.settings.get::<Settings>().min_output_chars,
+        app.say("min_output_chars", "--min-output-chars"),
     )
 }

@@ -2,16 +2,16 @@
 
 mod advice;
 
-use std::collections::BTreeMap;
-
+use proxium_engine::autopilot::Standing;
 use proxium_engine::ledger::Counts;
-use proxium_engine::prune::{MarkLine, Metric, Mode, Settings, THOUSANDTHS};
-use proxium_engine::savers::ProjectSettings;
+use proxium_engine::prune::{MarkLine, Metric, Mode, Pruning, Settings, THOUSANDTHS};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::advice::{advise, status};
-use crate::{Controls, Coverage, SettingsRow, Status};
+use self::advice::advise;
+pub(crate) use self::advice::{status, while_signed};
+use crate::app::{App, total_of};
+use crate::{Books, Coverage, SettingsRow};
 
 /// Amounts are in equivalent input tokens.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -29,10 +29,9 @@ pub struct PruneReport {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PruneApp {
     pub source: String,
-    /// The mode in force: its own, the inherited one or the autopilot's.
+    /// The mode in force: its own, or else that of `*`.
     pub mode: Mode,
-    #[serde(skip)]
-    pub(crate) status: Status,
+
     #[serde(flatten)]
     pub totals: PruneTotals,
 }
@@ -93,31 +92,20 @@ impl From<&Counts> for PruneTotals {
 impl PruneReport {
     pub(crate) const MAX_MARKS: usize = 500;
 
-    /// `sums` has an entry for each app to show.
-    pub fn new(
-        project: &ProjectSettings,
-        sums: &BTreeMap<String, Counts>,
-        controls: Controls,
-    ) -> Self {
-        let mut all = Counts::default();
-        sums.values().for_each(|counts| all.merge(counts));
-        let app = |(source, counts): (&String, &Counts)| PruneApp {
-            source: source.clone(),
-            mode: project.of_app(source).get::<Settings>().mode,
-            status: status(source, &project.of_app(source), counts, controls),
-            totals: counts.into(),
+    pub fn new(books: &Books<'_>) -> Self {
+        let apps = books.apps();
+        let report = |app: &App<'_>| PruneApp {
+            source: app.name.to_owned(),
+            mode: app.settings.get::<Settings>().mode,
+            totals: (&app.total).into(),
         };
-        let apps: Vec<PruneApp> = sums.iter().map(app).collect();
-
+        let running = apps.iter().filter(|app| app.standing::<Pruning>() == Standing::Running);
         Self {
-            settings: SettingsRow::list(project),
-            advice: sums
-                .iter()
-                .flat_map(|(app, counts)| advise(app, &project.of_app(app), counts, controls))
-                .collect(),
-            totals: (&all).into(),
-            apps,
+            settings: SettingsRow::list(books.settings),
+            apps: apps.iter().map(report).collect(),
             marks: Vec::new(),
+            totals: (&total_of(&apps)).into(),
+            advice: running.flat_map(advise).collect(),
         }
     }
 

@@ -1,21 +1,17 @@
 //! Says why an app misses the cache or gets no pings, and what to do about it.
 
+use proxium_engine::autopilot::Standing;
 use proxium_engine::cache::Cause;
 use proxium_engine::ledger::{Counts, counted};
-use proxium_engine::savers::AppSettings;
 use proxium_engine::units::Money;
-use proxium_engine::warm::{Metric, Mode, Settings, Withheld, net_all_in};
+use proxium_engine::warm::{CacheKeeping, Metric, Settings, Withheld, net_all_in};
 use strum::VariantArray;
 
+use crate::app::App;
 use crate::{Activity, Controls, Status};
 
-pub(super) fn advise(
-    app: &str,
-    settings: &AppSettings,
-    counts: &Counts,
-    controls: Controls,
-) -> Vec<String> {
-    let settings = settings.get::<Settings>();
+pub(super) fn advise(of: &App<'_>) -> Vec<String> {
+    let (app, counts, controls) = (of.name, &of.total, of.books.controls);
     let mut advice = Vec::new();
     let weight = |cause: &&Cause| {
         (counts.get_kind(Metric::MissMoney, cause), counts.get_kind(Metric::MissedTokens, cause))
@@ -29,7 +25,7 @@ pub(super) fn advise(
             remedy(*cause)
         ));
     }
-    if settings.mode == Mode::Off {
+    if of.standing::<CacheKeeping>() == Standing::Off {
         let forecast = counts.money(Metric::Forecast).usd();
         if forecast >= 0.005 {
             let turn_on = controls.choose("Turn it on", "Add --keep-warm");
@@ -37,11 +33,13 @@ pub(super) fn advise(
                 "The forecast is that cache keeping would have saved {app} ${forecast:.2}, net. {turn_on}."
             ));
         }
+    }
+    if of.standing::<CacheKeeping>() != Standing::Running {
         return advice;
     }
-    advice.extend(obstacles(app, counts, controls));
-    if net_all_in(counts) < Money(0) {
-        let remedy = match settings.pings {
+    advice.extend(obstacles(app, &of.recent, controls));
+    if net_all_in(&of.recent) < Money(0) {
+        let remedy = match of.settings.get::<Settings>().pings {
             Some(_) => "Let it learn the number of pings.",
             None => {
                 "A pause is credited only once it has ended, and pings stop by themselves if too few do."
@@ -52,13 +50,9 @@ pub(super) fn advise(
     advice
 }
 
-/// It goes by the calls, which may have been made under other settings.
-pub(super) fn status(
-    app: &str,
-    settings: &AppSettings,
-    counts: &Counts,
-    controls: Controls,
-) -> Status {
+/// While it is running.
+pub(crate) fn status(of: &App<'_>) -> Status {
+    let (app, counts, controls) = (of.name, &of.recent, of.books.controls);
     let pings = counts.get(Metric::Pings);
     let sent = format!(
         "It has sent {}, and kept the cache through {}",
@@ -77,9 +71,7 @@ pub(super) fn status(
     }
     match obstacles(app, counts, controls).next() {
         Some(obstacle) => Status::new(Activity::Unable, obstacle),
-        None if settings.get::<Settings>().mode == Mode::Off => {
-            Status::new(Activity::Off, "No ping is sent.")
-        }
+
         None => Status::new(Activity::Learning, "No pause has been worth a ping yet."),
     }
 }

@@ -6,15 +6,17 @@ use std::collections::BTreeMap;
 
 use proxium_engine::cache::Cause;
 use proxium_engine::ledger::{self, Counts};
-use proxium_engine::savers::ProjectSettings;
+
 use proxium_engine::units::Money;
 use proxium_engine::warm::{Metric, Mode, Settings, net_all_in};
 use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
-use self::advice::{advise, status};
-use crate::{Controls, Coverage, SettingsRow, Status};
+use self::advice::advise;
+pub(crate) use self::advice::status;
+use crate::app::{App, total_of};
+use crate::{Books, Coverage, SettingsRow};
 
 /// Money is null when nothing could be priced.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -30,10 +32,9 @@ pub struct CachingReport {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct CachingApp {
     pub source: String,
-    /// The mode in force: its own, the inherited one or the autopilot's.
+    /// The mode in force: its own, or else that of `*`.
     pub mode: Mode,
-    #[serde(skip)]
-    pub(crate) status: Status,
+
     #[serde(flatten)]
     pub totals: CachingTotals,
 }
@@ -48,7 +49,7 @@ pub struct CachingTotals {
     pub marks: Credit,
     /// Kept, less pings, plus marks.
     pub net_all_in_usd: Option<f64>,
-    /// What pings would have netted while the mode was off. No live provider has confirmed it.
+    /// What pings and cache marks would have netted while the mode was off. No live provider has confirmed it.
     pub forecast_usd: Option<f64>,
     /// Calls whose misses were not recorded.
     pub unrecorded_requests: i64,
@@ -137,28 +138,18 @@ impl From<&Counts> for CachingTotals {
 }
 
 impl CachingReport {
-    /// `sums` has an entry for each app to show.
-    pub fn new(
-        project: &ProjectSettings,
-        sums: &BTreeMap<String, Counts>,
-        controls: Controls,
-    ) -> Self {
-        let mut all = Counts::default();
-        sums.values().for_each(|counts| all.merge(counts));
-        let app = |(source, counts): (&String, &Counts)| CachingApp {
-            source: source.clone(),
-            mode: project.of_app(source).get::<Settings>().mode,
-            status: status(source, &project.of_app(source), counts, controls),
-            totals: counts.into(),
+    pub fn new(books: &Books<'_>) -> Self {
+        let apps = books.apps();
+        let report = |app: &App<'_>| CachingApp {
+            source: app.name.to_owned(),
+            mode: app.settings.get::<Settings>().mode,
+            totals: (&app.total).into(),
         };
         Self {
-            settings: SettingsRow::list(project),
-            apps: sums.iter().map(app).collect(),
-            totals: (&all).into(),
-            advice: sums
-                .iter()
-                .flat_map(|(app, counts)| advise(app, &project.of_app(app), counts, controls))
-                .collect(),
+            settings: SettingsRow::list(books.settings),
+            apps: apps.iter().map(report).collect(),
+            totals: (&total_of(&apps)).into(),
+            advice: apps.iter().flat_map(advise).collect(),
         }
     }
 }

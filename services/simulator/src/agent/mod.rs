@@ -16,6 +16,8 @@ pub struct Agent {
     pub headers: Vec<(&'static str, String)>,
     pub model: String,
     pub stream: bool,
+    /// On Messages, whether it marks its last block for the cache.
+    pub marks_cache: bool,
     pub system: String,
     /// Each tool's name and schema.
     pub tools: Vec<(String, Value)>,
@@ -34,6 +36,7 @@ impl Agent {
             headers: vec![("authorization", format!("Bearer {key}"))],
             model: "simulated".to_owned(),
             stream: true,
+            marks_cache: true,
             system: "You are a coding agent.".to_owned(),
             tools: Vec::new(),
             extra: Map::new(),
@@ -105,6 +108,7 @@ impl Agent {
                 if let Some(last) = body["messages"][self.history.len() - 1]["content"]
                     .as_array_mut()
                     .and_then(|blocks| blocks.last_mut())
+                    .filter(|_| self.marks_cache)
                 {
                     last["cache_control"] = json!({"type": "ephemeral"});
                 }

@@ -67,16 +67,18 @@ fn closed_gates(Posted { record, sums }: &Posted<'_>) -> Vec<Alert> {
     alerts.collect()
 }
 
-fn losses(Record { project, request, .. }: &Record, state: &AppState) -> Vec<Alert> {
+fn losses(Record { project, request, facts, .. }: &Record, state: &AppState) -> Vec<Alert> {
     let app = &request.source;
     let now_ms = request.started_at.timestamp_millis();
     let month = request.started_at.format("%Y-%m");
     let spend = state.losses.spend(now_ms).usd();
+    let Some(cap) = &facts.cap else { return Vec::new() };
+    let tolerated = cap.share_of_spend(&state.losses, now_ms);
     let mut alerts = Vec::new();
-    for saver in state.losses.past_cap.iter().filter_map(|name| savers::named(name)) {
+    for saver in savers::all() {
         let loss = state.losses.loss(saver.name, now_ms);
         let name = saver.title.to_lowercase();
-        if loss >= LEAST_LOSS {
+        if loss >= LEAST_LOSS && loss > tolerated {
             alerts.push(Alert {
                 project_id: *project,
                 event: format!("loss {} {month} {name} {app}", project.0),

@@ -28,6 +28,7 @@ struct Row<'a> {
     skipped: bool,
     ping: bool,
     missed: bool,
+    held_out: bool,
     priced: i64,
     unpriced: i64,
     unpriced_tokens: i64,
@@ -54,6 +55,7 @@ impl<'a> From<&Posted<'a>> for Row<'a> {
             skipped: request.skipped,
             ping: request.ping,
             missed: request.cache_miss.is_some(),
+            held_out: call.record.facts.unit.is_some_and(|unit| unit.is_held_out),
             priced: counts.get(Metric::Priced),
             unpriced: counts.get(Metric::Unpriced),
             unpriced_tokens: counts.get(Metric::UnpricedTokens),
@@ -71,19 +73,22 @@ pub(super) async fn write(connection: &mut PgConnection, calls: &[Posted<'_>]) -
         "WITH call AS (
              SELECT * FROM jsonb_to_recordset($2) AS call (
                  project_id uuid, key_id uuid, person text, conversation uuid, started_at timestamptz, source text,
-                 model text, requests bigint, errors bigint, skipped boolean, ping boolean, missed boolean, priced bigint,
+                 model text, requests bigint, errors bigint, skipped boolean, ping boolean, missed boolean, held_out boolean, priced bigint,
                  unpriced bigint, unpriced_tokens bigint, estimated bigint, cost bigint, assumed bigint, net bigint)),
          totals AS (
              INSERT INTO conversations AS c (project_id, id, source, started_at, last_call_at, requests, skips, errors, pings,
-                                             misses, unpriced, cost)
-             SELECT project_id, conversation, min(source), min(started_at), max(started_at), sum(requests), sum(skipped::int), sum(errors), sum(ping::int), sum(missed::int), sum(unpriced), least(sum(cost), 1e18)
+                                             misses, unpriced, cost,
+                                             held_out)
+             SELECT project_id, conversation, min(source), min(started_at), max(started_at), sum(requests), sum(skipped::int), sum(errors), sum(ping::int), sum(missed::int), sum(unpriced), least(sum(cost), 1e18),
+                    bool_or(held_out)
              FROM call WHERE conversation IS NOT NULL GROUP BY project_id, conversation
              ON CONFLICT (project_id, id) DO UPDATE SET
                  started_at = least(c.started_at, excluded.started_at),
                  last_call_at = greatest(c.last_call_at, excluded.last_call_at), requests = c.requests + excluded.requests,
                  skips = c.skips + excluded.skips, errors = c.errors + excluded.errors, pings = c.pings + excluded.pings,
                  misses = c.misses + excluded.misses, unpriced = c.unpriced + excluded.unpriced,
-                 cost = least(c.cost + excluded.cost, 1e18))
+                 cost = least(c.cost + excluded.cost, 1e18),
+                 held_out = c.held_out OR excluded.held_out)
          INSERT INTO spend AS s (project_id, grain_seconds, bucket, source, model, key_id, person, requests, priced, unpriced,
                                  unpriced_tokens, estimated, cost, assumed, net)
          SELECT project_id, grain, date_bin(make_interval(secs => grain), started_at, 'epoch'), source, model, key_id, person,

@@ -26,6 +26,15 @@ pub struct ConversationTotals {
     pub pings: Option<i64>,
     #[sqlx(rename = "misses")]
     pub cache_misses: Option<i64>,
+    /// The holdout kept it without any saver.
+    pub held_out: bool,
+}
+
+impl ConversationTotals {
+    /// The agent's own, without the pings.
+    pub fn calls(&self) -> i64 {
+        self.requests - self.pings.unwrap_or(0)
+    }
 }
 
 fn select(project: &Project) -> QueryBuilder<Postgres> {

@@ -1,35 +1,14 @@
 //! Any saver's settings.
 
-use std::collections::BTreeMap;
-
 use proxium_engine::savers::ProjectSettings;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+
 use serde_json::json;
 use sqlx::types::Json;
 
 use crate::{Project, Result, Tenant};
 
 impl Tenant {
-    /// The rows that are stored under `kind`, by app or `*`.
-    pub async fn settings<S: DeserializeOwned>(
-        &mut self,
-        project: &Project,
-        kind: &str,
-    ) -> Result<BTreeMap<String, S>> {
-        let rows = sqlx::query!(
-            "SELECT source, settings FROM app_settings WHERE project_id = $1 AND saver = $2",
-            project.id.0,
-            kind,
-        );
-        let decoded = rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| {
-            let settings = serde_json::from_value(row.settings)
-                .map_err(|error| sqlx::Error::Decode(error.into()))?;
-            Ok((row.source, settings))
-        });
-        decoded.collect()
-    }
-
     /// Every saver's rows; or only those that bear on `source`.
     pub async fn all_settings(
         &mut self,

@@ -38,6 +38,9 @@ pub enum Metric {
     SavedWaitMs,
     /// The cautious saving of skips that were judged no regret.
     Credit,
+    /// The most that plain plans, and wide ones, could have netted.
+    Ceiling,
+    WideCeiling,
     /// The net of calls with no price, at [`Price::CAUTIOUS`](crate::ledger::Price::CAUTIOUS). Only the loss cap reads it.
     AssumedNet,
 }

@@ -2,6 +2,7 @@
 
 mod app_gates;
 mod auto_mode;
+mod ceiling;
 mod counts;
 mod entry;
 mod facts;
@@ -11,6 +12,7 @@ mod injection;
 mod instruction;
 mod matching;
 mod named;
+mod oracle;
 mod pair;
 mod pass;
 mod reads;
@@ -24,6 +26,7 @@ mod state;
 mod step;
 
 pub use app_gates::AppGates;
+pub use ceiling::ENTRY_CHARS;
 pub use counts::{Metric, net, net_all_in};
 use entry::read_plans;
 pub use entry::{Entry, Planned};
@@ -35,9 +38,10 @@ pub use instruction::{Injection, Instruction};
 pub use matching::Miss;
 use matching::{Expected, Matcher};
 pub use named::Named;
+pub use oracle::{Reach, Reads, is_search};
 pub use pair::Pair;
+pub(crate) use pass::LastAnswer;
 use pass::Pass;
-pub(crate) use pass::{LastAnswer, reads_only_through_a_shell};
 pub use reads::{commands_in_script, is_read_tool, proven_commands, proven_read};
 pub use regret::Regret;
 pub use rescore::{Score, Scores, Standing, Variant};

@@ -3,7 +3,7 @@
 use super::{Metric, Mode, Pass, Settings, State, net_all_in};
 use crate::cache::{Editor, PromptCache};
 use crate::ledger::Counts;
-use crate::savers::{self, Incoming, Saver};
+use crate::savers::{self, Incoming, Potential, Saver};
 use crate::units::Money;
 
 pub struct PlanReuse;
@@ -18,6 +18,7 @@ impl Saver for PlanReuse {
     const DESCRIPTION: &'static str =
         "The model writes its next read ahead, and Proxium answers with it and calls no model.";
     const ORDER: u8 = 10;
+    const MODES: &'static [&'static str] = &["off", "shadow", "skip", "auto"];
 
     type Settings = Settings;
     type State = State;
@@ -45,5 +46,11 @@ impl Saver for PlanReuse {
 
     fn assumed_net(counts: &Counts) -> Money {
         counts.money(Metric::AssumedNet)
+    }
+
+    fn potential(counts: &Counts) -> Option<Potential> {
+        Some(Potential::Ceiling(
+            counts.money(Metric::Ceiling).max(counts.money(Metric::WideCeiling)),
+        ))
     }
 }

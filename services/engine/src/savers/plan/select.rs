@@ -159,6 +159,7 @@ pub enum Withheld {
     Safeguards,
     ManualThinking,
     ChainLimit,
+    Git,
 }
 
 /// `first_kept_thinking` is the first turn whose thinking the provider still sees.
@@ -198,4 +199,15 @@ pub(crate) fn withheld(
     ]
     .into_iter()
     .find_map(|(applies, reason)| applies.then_some(reason))
+}
+
+/// The shell reads that skip only if a person has chosen wide plans. A repository's configuration can make `git`
+/// run programs, and a command that skips misses the provider's verdict.
+pub(crate) fn withheld_by_default(request: &Request<'_>, calls: &[Expected]) -> Option<Withheld> {
+    let proven = calls.iter().filter_map(|call| proven_read(&call.tool.to_string(), &call.args));
+    let commands: Vec<Vec<String>> = proven.flatten().collect();
+    if commands.iter().any(|words| words.first().is_some_and(|program| program == "git")) {
+        return Some(Withheld::Git);
+    }
+    (!commands.is_empty() && request.safeguards.is_set()).then_some(Withheld::Safeguards)
 }

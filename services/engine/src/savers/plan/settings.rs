@@ -30,6 +30,8 @@ pub enum Mode {
     /// Measure only.
     Shadow,
     Skip,
+    /// Skip, once the app's traffic shows that plans could pay.
+    Auto,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

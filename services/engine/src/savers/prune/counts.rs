@@ -22,6 +22,9 @@ pub enum Metric {
     Refetch,
     /// That saving less those costs, in money.
     Money,
+    /// The most that it could have netted; and the calls on which it could not have acted, since they are bound.
+    Ceiling,
+    SignedCalls,
     /// The net of calls with no price, at [`Price::CAUTIOUS`](crate::ledger::Price::CAUTIOUS). Only the loss cap reads it.
     AssumedNet,
 }

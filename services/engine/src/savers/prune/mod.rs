@@ -1,5 +1,6 @@
 //! Pruning: the model marks outputs that it has finished with, and the provider gets a placeholder for each.
 
+mod ceiling;
 mod choose;
 mod counts;
 mod delta;

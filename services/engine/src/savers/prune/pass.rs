@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::ceiling::Prunable;
 use super::state::{Listed, MAX_LISTED, Stage};
 use super::{EDITOR, Mode, Settings, State, texts};
 use crate::agents::command_of;
@@ -35,6 +36,7 @@ pub(super) struct Pass {
     /// Tokens added by earlier requests, and by this one.
     pub(super) added_before: u64,
     pub(super) added_now: u64,
+    pub(super) prunable: Prunable,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +65,7 @@ impl Pass {
     ) -> Self {
         let Incoming { request, policy, is_bound, .. } = *incoming;
 
-        let on = settings.mode == Mode::On;
+        let on = settings.mode != Mode::Off;
         let is_held_back = on && is_bound && !settings.drop_thinking;
         let may_change = policy.endpoint == Endpoint::Answer
             && !request.provider_holds_state
@@ -77,6 +79,7 @@ impl Pass {
             on,
             is_held_back,
             is_frozen,
+            prunable: Prunable::in_request(incoming, settings),
             ..Self::default()
         };
 

@@ -3,7 +3,7 @@
 use super::{Metric, Mode, Pass, Settings, State, net_all_in};
 use crate::cache::{Editor, PromptCache};
 use crate::ledger::Counts;
-use crate::savers::{self, Incoming, Saver};
+use crate::savers::{self, Incoming, Potential, Saver};
 use crate::units::Money;
 
 pub struct Pruning;
@@ -17,6 +17,7 @@ impl Saver for Pruning {
     const TITLE: &'static str = "Pruning";
     const DESCRIPTION: &'static str = "The model drops the outputs that it has finished with.";
     const ORDER: u8 = 20;
+    const MODES: &'static [&'static str] = &["off", "on", "auto"];
 
     type Settings = Settings;
     type State = State;
@@ -44,5 +45,9 @@ impl Saver for Pruning {
 
     fn assumed_net(counts: &Counts) -> Money {
         counts.money(Metric::AssumedNet)
+    }
+
+    fn potential(counts: &Counts) -> Option<Potential> {
+        Some(Potential::Ceiling(counts.money(Metric::Ceiling)))
     }
 }

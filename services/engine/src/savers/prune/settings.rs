@@ -27,6 +27,7 @@ pub enum Mode {
     #[default]
     Off,
     On,
+    Auto,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

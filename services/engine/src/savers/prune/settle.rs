@@ -10,6 +10,9 @@ use crate::wire::{Ending, Usage};
 impl Pass {
     /// Counts the call, and takes its answer's marks.
     pub(super) fn settle_call(mut self, answered: &Answered<'_>, settled: &mut Settled) {
+        if answered.answer.ending.is_answer() {
+            self.prunable.count(answered, &mut settled.facts);
+        }
         let counts = &mut settled.facts.counts;
         let Answered { answer, price, .. } = *answered;
         let relative = Price::relative(price);

@@ -98,6 +98,8 @@ pub(super) struct Pass {
     /// Pings follow, unless they are withheld.
     may_ping: bool,
     adds_mark: bool,
+    /// It would, but for the mode.
+    lacks_mark: bool,
     /// What the provider or the request says, in place of what the usage shows.
     lifetime_ms: Option<i64>,
 }
@@ -127,6 +129,7 @@ impl Pass {
         let lacks_marks = marks == CacheMarks::Absent
             && policy.profile == Profile::Anthropic
             && !before.refuses_marks;
+        let wants_mark = lacks_marks && continues && policy.endpoint == Endpoint::Answer;
         let is_side_call = circumstances.is_side_call || marks == CacheMarks::Earlier;
         let visit = match &cache.last_call {
             Some(last_call) if before.is_held && policy.endpoint == Endpoint::Answer => {
@@ -141,13 +144,11 @@ impl Pass {
         };
         Self {
             visit,
-            may_ping: settings.mode == Mode::On
+            may_ping: settings.mode != Mode::Off
                 && policy.endpoint == Endpoint::Answer
                 && !is_side_call,
-            adds_mark: settings.mode == Mode::On
-                && policy.endpoint == Endpoint::Answer
-                && lacks_marks
-                && continues,
+            adds_mark: wants_mark && settings.mode != Mode::Off,
+            lacks_mark: wants_mark && settings.mode == Mode::Off,
             before,
             settings,
             learned: policy.app.warm.learned.clone(),
@@ -185,6 +186,12 @@ impl Pass {
             let net = if price.is_some() { Metric::MarkMoney } else { Metric::AssumedNet };
             counts.add(net, (rates.cost(unmarked) - rates.cost(usage)).0);
         }
+        if self.lacks_mark
+            && let Some(price) = price
+        {
+            counts
+                .add(Metric::Forecast, (price.cost(usage) - price.cost(if_marked(cache, usage))).0);
+        }
         let miss = cache.miss(usage, price);
         miss.into_iter().for_each(|miss| count_miss(counts, miss));
         let call = RecentCall {
@@ -211,7 +218,7 @@ impl Pass {
         // A real side call follows a step that began a pause.
         let never_marks_its_end =
             self.is_side_call && self.before.pause.is_none() && cache.last_call.is_some();
-        if never_marks_its_end && self.settings.mode == Mode::On {
+        if never_marks_its_end && self.settings.mode != Mode::Off {
             counts.add_to_kind(Metric::Withheld, Withheld::UnmarkedHistory, 1);
         }
         settled.facts.warm = facts;
@@ -280,8 +287,8 @@ impl Pass {
         match (self.settings.mode, withheld) {
             (Mode::Off, _) if pause.is_unpriced => {}
             (Mode::Off, _) => counts.add(Metric::Forecast, pause.forecast_at_start().0),
-            (Mode::On, Some(reason)) => counts.add_to_kind(Metric::Withheld, reason, 1),
-            (Mode::On, None) => {
+            (_, Some(reason)) => counts.add_to_kind(Metric::Withheld, reason, 1),
+            (_, None) => {
                 let Pause { pings, lifetime_ms, expiry_cost, .. } = pause;
                 schedule = (pings > 0).then_some(Schedule {
                     pings,
@@ -292,6 +299,23 @@ impl Pass {
             }
         }
         Some((pause, schedule))
+    }
+}
+
+/// What a call with no cache marks would have been billed with Proxium's. A conversation's first call gets none.
+fn if_marked(cache: &PromptCache, usage: Usage) -> Usage {
+    let is_cached = |call: &&LastCall| {
+        !call.first
+            && cache.change.is_none()
+            && cache.now_ms - call.started_ms() < call.cache_lifetime_ms
+    };
+    let cached = cache.last_call.as_ref().filter(is_cached).map_or(0, |call| call.usage.context());
+    let cache_read = cached.min(usage.context());
+    Usage {
+        cache_read,
+        cache_write: usage.context() - cache_read,
+        output: usage.output,
+        ..Usage::default()
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Metric, Mode, Pass, Settings, State, net_all_in};
 use crate::cache::PromptCache;
 use crate::ledger::Counts;
-use crate::savers::{self, Incoming, Saver};
+use crate::savers::{self, Incoming, Potential, Saver};
 use crate::units::Money;
 
 pub struct CacheKeeping;
@@ -15,6 +15,7 @@ impl Saver for CacheKeeping {
     const TITLE: &'static str = "Cache keeping";
     const DESCRIPTION: &'static str = "A pause does not cost the whole context again.";
     const ORDER: u8 = 30;
+    const MODES: &'static [&'static str] = &["off", "on", "auto"];
 
     type Settings = Settings;
     type State = State;
@@ -42,5 +43,9 @@ impl Saver for CacheKeeping {
 
     fn assumed_net(counts: &Counts) -> Money {
         counts.money(Metric::AssumedNet)
+    }
+
+    fn potential(counts: &Counts) -> Option<Potential> {
+        Some(Potential::Forecast(counts.money(Metric::Forecast)))
     }
 }

@@ -26,6 +26,7 @@ pub enum Mode {
     #[default]
     Off,
     On,
+    Auto,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -19,7 +19,10 @@ use proxium_engine::savers::{AppSettings, AppState, EVERY_APP, SaverSettings};
 use proxium_engine::units::Money;
 use proxium_engine::wire::Format;
 use proxium_engine::{autopilot, holdout, plan, prune, warm};
-use proxium_reports::{Controls, Reports};
+use proxium_reports::plan::PlanReport;
+use proxium_reports::prune::PruneReport;
+use proxium_reports::warm::CachingReport;
+use proxium_reports::{AutopilotReport, Books, Controls};
 pub(crate) use proxium_simulator::examples::*;
 use proxium_simulator::{Api, Heard, Script};
 use serde_json::{Value, json};
@@ -151,20 +154,23 @@ impl App {
         self.pod.backend.tables().sums.get(&whole_app).cloned().unwrap_or_default()
     }
 
-    fn reports(&self) -> Reports {
-        let states = BTreeMap::from([(APP.to_owned(), self.state())]);
+    fn reported<R>(&self, report: impl FnOnce(&Books<'_>) -> R) -> R {
+        let states = &BTreeMap::from([(APP.to_owned(), self.state())]);
+        let recent = &BTreeMap::from([(APP.to_owned(), self.totals())]);
         let tables = self.pod.backend.tables();
-        Reports::new(
-            &tables.project.settings,
-            &states,
-            &tables.sums,
-            &(START_MS..self.pod.now_ms()),
-            Controls::Settings,
-        )
+        let window_ms = START_MS..self.pod.now_ms();
+        report(&Books {
+            settings: &tables.project.settings,
+            states,
+            sums: &tables.sums,
+            window_ms,
+            recent,
+            controls: Controls::Settings,
+        })
     }
 
     pub(crate) fn report(&self) -> Value {
-        json!(self.reports().plans)
+        json!(self.reported(PlanReport::new))
     }
 
     /// Pruning's report.
@@ -172,20 +178,30 @@ impl App {
         let marks_of =
             |record: Record| Some((record.request.conversation, record.entry?.1.marks(APP)));
         let latest: BTreeMap<_, _> = self.records().into_iter().filter_map(marks_of).collect();
-        json!(self.reports().pruning.with_marks(latest.into_values().flatten().collect()))
+        json!(self.reported(PruneReport::new).with_marks(latest.into_values().flatten().collect()))
     }
 
     pub(crate) fn caching(&self) -> Value {
-        json!(self.reports().caching)
+        json!(self.reported(CachingReport::new))
+    }
+
+    /// The app, as `read_autopilot` has it.
+    pub(crate) fn savings(&self) -> Value {
+        json!(self.reported(AutopilotReport::new).apps[0])
     }
 
     /// What each saver is doing.
     pub(crate) fn statuses(&self) -> Value {
-        json!(self.reports().autopilot.apps[0].savers)
+        self.savings()["savers"].take()
     }
 
-    pub(crate) fn set_autopilot(&self, changes: Value) {
-        self.change_settings::<autopilot::Settings>(changes);
+    /// Puts the three savers into `auto`, under this cap.
+    pub(crate) fn set_autopilot(&self, cap: Value) {
+        let auto = json!({"mode": "auto"});
+        self.set(auto.clone());
+        self.set_pruning(auto.clone());
+        self.set_caching(auto);
+        self.change_settings::<autopilot::Settings>(cap);
     }
 
     pub(crate) fn set_holdout(&self, share_bp: u16) {

@@ -2,6 +2,7 @@
 
 // Tests start in the order of their names. From here, this long one works while `cache_keeping` waits for timers.
 mod forms;
+mod pages;
 
 use proxium_simulator::Api;
 use serde_json::{Value, json};
@@ -29,9 +30,8 @@ async fn the_next_request_follows_the_switch() {
         assert_eq!(app.mock.last().is_instructed(), instructed, "{source} {mode}");
     }
     browser.sees("#list", "4 in the last 24h").await;
-    browser.press("Plan reuse").await;
-    browser.press("Follow *").await;
-    browser.sees("#apps", "follows *").await;
+    browser.press("Follow all apps").await;
+    browser.sees("#apps", "follows all apps").await;
     assert_eq!(browser.complaints().await, [] as [Value; 0]);
 }
 

@@ -3,7 +3,7 @@
 use proxium_simulator::Api;
 use serde_json::json;
 
-use super::{releases, restored};
+use super::{read_json, releases, restored};
 use crate::support::*;
 
 #[test]
@@ -88,4 +88,53 @@ async fn a_pod_keeps_its_books_when_a_later_release_adds_a_column() {
     }
     fleet.agent(&app, Api::Chat).send().await.unwrap();
     assert_has!(app.report_of(1).await, {"dropped_events": 0});
+}
+
+#[tokio::test]
+async fn the_savers_that_the_autopilot_ran_are_in_force_after_the_migration() {
+    let database = restored(&releases()[1]);
+    let key = read_json(releases()[1].join("postgres.json"))["key"].as_str().unwrap().to_owned();
+    database.sql(
+        r#"DELETE FROM app_settings;
+           INSERT INTO apps (project_id, name) SELECT id, unnest(ARRAY['own', 'left', 'other']) FROM projects;
+           INSERT INTO app_settings (project_id, saver, source, settings) SELECT id, saver, source, settings::jsonb
+           FROM projects, (VALUES
+               ('autopilot', '*', '{"mode": "on", "max_loss_bp": 100}'),
+               ('autopilot', 'left', '{"mode": "off", "max_loss_bp": 50}'),
+               ('plan', '*', '{"mode": "shadow", "min_samples": 9}'),
+               ('plan', 'own', '{"mode": "off", "min_samples": 7}'),
+               ('prune', '*', '{"mode": "on", "drop_thinking": true}')) AS given (saver, source, settings)"#,
+    );
+    let control = Process::start(&mut database.command(&["control"]));
+    let pod = Process::start(&mut database.command(&["gateway", "--allow-private-upstreams"]));
+    let organisation = database.sql("SELECT org_id FROM projects LIMIT 1");
+    let link = succeed(&mut database.command(&["org", "sign-in", &organisation]));
+    let mut session = Session::signed_out(&control.get("url"));
+    session.get(&format!("/sign-in/{}", link.trim().rsplit('/').next().unwrap())).await;
+    let token = session.create("create_token", &[("name", "test")]).await;
+    let app = App::at(control.get("url"), key, token).await;
+
+    let report = app.op("read_autopilot", json!({})).await;
+    let of = |name: &str| {
+        report["apps"].as_array().unwrap().iter().find(|app| app["source"] == name).unwrap().clone()
+    };
+    for name in ["own", "other"] {
+        let running = json!({"in_force": "auto", "state": "learning"});
+        assert_has!(of(name), {"mode": "on", "allowance_usd": 5});
+        assert_has!(
+            json!(of(name)["savers"].as_array().unwrap()[..3]),
+            [running, running, running]
+        );
+    }
+    assert_has!(of("left"), {"mode": "off", "max_loss_bp": 50, "allowance_usd": 0});
+    assert_has!(json!(of("left")["savers"].as_array().unwrap()[..3]), [{"in_force": "shadow"}, {"in_force": "on"}, {"in_force": "off"}]);
+    assert_has!(report["plan_reuse_settings"], [{"min_samples": 9}, {"min_samples": 9}, {"source": "own", "min_samples": 7}]);
+    assert_has!(report["pruning_settings"], [{"source": "*", "drop_thinking": false}, {"source": "left", "drop_thinking": true}]);
+
+    let mut agent = app.agent(Api::Chat);
+    agent.url = pod.get("url");
+    agent.headers.push(("x-proxium-source", "own".to_owned()));
+    eventually("the pod has the provider", async || agent.send().await.unwrap().status == 200)
+        .await;
+    assert!(app.mock.last().is_instructed());
 }

@@ -9,6 +9,7 @@ use self::judging::Judging;
 pub(crate) use self::next_step::LastAnswer;
 use self::next_step::NextStep;
 
+use super::ceiling::Foreseeable;
 use super::{EDITOR, Injection, Mode, Settings, State, Uninstructed, injection, is_read_tool};
 use crate::agents::shell_argument;
 use crate::cache::PromptCache;
@@ -40,6 +41,7 @@ pub(super) struct Pass {
     offers_read: bool,
     injected_tokens: u64,
     judging: Judging,
+    foreseeable: Foreseeable,
     /// Present if the last answer's plans were checked.
     next_step: Option<NextStep>,
 }
@@ -47,11 +49,22 @@ pub(super) struct Pass {
 impl Pass {
     pub(super) fn begin(
         mut before: State,
-        settings: Settings,
+        chosen: Settings,
         incoming: &Incoming<'_>,
         cache: &mut PromptCache,
     ) -> Self {
         let Incoming { request, policy, last_answer, .. } = incoming;
+        let is_auto = chosen.mode == Mode::Auto;
+        let is_always_wide = chosen.wide || reads_only_through_a_shell(request);
+        let settings = if is_auto {
+            Settings {
+                mode: Mode::Skip,
+                wide: is_always_wide || policy.app.watch.has_chosen_wide,
+                ..chosen
+            }
+        } else {
+            chosen
+        };
         if last_answer.is_none() {
             // That answer has judged them.
             before.unjudged_skips.clear();
@@ -66,9 +79,10 @@ impl Pass {
         let judging = Judging::begin(request, &before.unjudged_skips);
         let mode_on = settings.mode != Mode::Off && request.has_tools();
         Self {
-            next_step: last_answer
-                .as_ref()
-                .and_then(|last| NextStep::select(last, incoming, &before, settings, &judging)),
+            next_step: last_answer.as_ref().and_then(|last| {
+                NextStep::select(last, incoming, &before, settings, !chosen.wide, &judging)
+            }),
+            foreseeable: Foreseeable::in_request(request, is_always_wide),
             profile: policy.profile,
             seed: policy.seed,
             may_edit: settings.mode != Mode::Off || !policy.app.gates.fills.is_empty(),
@@ -152,7 +166,7 @@ impl savers::Pass for Pass {
 }
 
 /// As Codex does. Only wide plans can skip anything then.
-pub(crate) fn reads_only_through_a_shell(request: &Request<'_>) -> bool {
+fn reads_only_through_a_shell(request: &Request<'_>) -> bool {
     !offers_read(request, false) && offers_read(request, true)
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Judging;
 use crate::agents::{only_results_follow, working_folder};
 use crate::keys::Key;
-use crate::savers::plan::select::{Selection, select, withheld};
+use crate::savers::plan::select::{Selection, select, withheld, withheld_by_default};
 use crate::savers::plan::{
     CallPlan, Checked, Entry, Expected, Mode, PairGate, RecordedStep, Settings, State, Withheld,
 };
@@ -42,11 +42,13 @@ pub(super) struct NextStep {
 }
 
 impl NextStep {
+    /// `is_wary` unless a person has chosen wide plans.
     pub(super) fn select(
         last: &LastAnswer<'_>,
         incoming: &Incoming<'_>,
         before: &State,
         settings: Settings,
+        is_wary: bool,
         judging: &Judging,
     ) -> Option<Self> {
         let Incoming { request, policy, .. } = incoming;
@@ -71,6 +73,7 @@ impl NextStep {
                 incoming.first_kept_thinking.unwrap_or(usize::MAX),
                 &resolve,
             )
+            .or_else(|| withheld_by_default(request, &read.calls).filter(|_| is_wary))
             // A real call must judge the skip before, or the regret would fall on this one.
             .or(judging.lost_safeguards.then_some(Withheld::Safeguards))
         });

@@ -44,6 +44,9 @@ impl Pass {
                 .as_ref()
                 .and_then(|step| step.recorded(came_next, tools.clone(), answer.usage()));
         }
+        if answer.ending.is_answer() {
+            self.foreseeable.count(answered, &mut settled.facts);
+        }
         let mut trace = self.trace(&facts, tools.into_iter().zip(written.iter().cloned()));
         self.show_missed_arguments(answer, &mut trace);
         settled.plan_trace = trace;
