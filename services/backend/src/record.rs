@@ -29,6 +29,8 @@ pub struct Record {
     pub asked_for: String,
     pub request: RequestLog,
     pub entry: Option<(Key, Arc<Entry>)>,
+    /// For the conversation that a compaction may start next. Only a call with an `entry` has one.
+    pub handover: Option<(Key, Arc<Entry>)>,
     pub facts: Facts,
 }
 

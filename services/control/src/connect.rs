@@ -2,7 +2,10 @@
 //! agent's own login and configuration files alone.
 
 use proxium_backend::{OPENAI_BASE_PATH, REPLACED_URL_HEADER};
-use serde_json::json;
+use proxium_engine::agents::CLAUDE_HINTS_VARIABLE;
+use proxium_engine::savers::ProjectSettings;
+use proxium_engine::window::{self, CODEX_WINDOW_TOKENS};
+use serde_json::{Value, json};
 use url::{Host, Url};
 
 use crate::link;
@@ -90,17 +93,24 @@ pub fn mcp_recipe(public_url: &Url) -> Recipe {
 }
 
 /// The files with which an administrator points every Claude Code and Codex at the gateway. Each says where it goes.
-pub fn managed_settings(gateway_url: &Url) -> [Recipe; 2] {
-    let claude = json!({"env": {"ANTHROPIC_BASE_URL": link(gateway_url, "")}, "apiKeyHelper": "printenv PROXIUM_KEY"});
-    let codex = [
-        r#"model_provider = "proxium""#,
-        "[model_providers.proxium]",
-        r#"name = "Proxium""#,
-        &format!("base_url = {}", json!(link(gateway_url, "/v1"))),
-        r#"wire_api = "responses""#,
-        r#"env_key = "PROXIUM_KEY""#,
-        "supports_standalone_web_search = true",
-    ];
+pub fn managed_settings(gateway_url: &Url, project: &ProjectSettings) -> [Recipe; 2] {
+    let mut claude = claude_settings(project);
+    claude["env"]["ANTHROPIC_BASE_URL"] = link(gateway_url, "").into();
+    claude["apiKeyHelper"] = "printenv PROXIUM_KEY".into();
+    let mut codex = vec![r#"model_provider = "proxium""#.to_owned()];
+    let limit = project.of_app("codex").get::<window::Settings>().limit_under(CODEX_WINDOW_TOKENS);
+    codex.extend(limit.map(|tokens| format!("model_auto_compact_token_limit = {tokens}")));
+    codex.extend(
+        [
+            "[model_providers.proxium]",
+            r#"name = "Proxium""#,
+            &format!("base_url = {}", json!(link(gateway_url, "/v1"))),
+            r#"wire_api = "responses""#,
+            r#"env_key = "PROXIUM_KEY""#,
+            "supports_standalone_web_search = true",
+        ]
+        .map(str::to_owned),
+    );
     [
         Recipe {
             name: "Claude Code",
@@ -113,4 +123,14 @@ pub fn managed_settings(gateway_url: &Url) -> [Recipe; 2] {
             caveat: "In /etc/codex/managed_config.toml.",
         },
     ]
+}
+
+/// What the project's savers need of Claude Code, however it reaches the gateway.
+pub(crate) fn claude_settings(project: &ProjectSettings) -> Value {
+    let mut settings = json!({"env": {CLAUDE_HINTS_VARIABLE: "1"}});
+    if let Some(tokens) = project.of_app("claude-code").get::<window::Settings>().window() {
+        settings["autoCompactWindow"] = tokens.into();
+        settings["hooks"]["PreCompact"] = json!([window::claude_hook()]);
+    }
+    settings
 }

@@ -9,6 +9,10 @@ use crate::wire::{Answer, Format, Request, Thinking, ToolResult, Turn};
 pub struct Key(pub u128);
 
 impl Key {
+    pub fn of_thread(app: &str, session: &[u8], subagent: &[u8]) -> Self {
+        Self::of([b"thread".as_slice(), app.as_bytes(), session, subagent])
+    }
+
     pub(crate) fn of<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Self {
         let mut hasher = Xxh3Default::new();
         for part in parts {

@@ -22,6 +22,8 @@ pub struct Capabilities {
     pub can_prewarm: bool,
     /// A tool's argument may be JSON of any shape.
     pub takes_free_arguments: bool,
+    /// The context that its agent compacts under by default. For the newest models that is 400k or more.
+    pub window_tokens: u64,
 }
 
 impl Capabilities {
@@ -35,6 +37,7 @@ impl Capabilities {
             checks_signatures: true,
             can_prewarm: true,
             takes_free_arguments: true,
+            window_tokens: window_tokens(model, family, version),
         };
         match (family, version) {
             (Family::Claude, Some((..=4, _))) => Self { checks_signatures: false, ..newest },
@@ -64,6 +67,18 @@ impl Family {
         } else {
             Self::Unknown
         }
+    }
+}
+
+fn window_tokens(model: &str, family: Family, version: Option<(u8, u8)>) -> u64 {
+    match family {
+        Family::Claude
+            if model.contains("haiku") || version.is_some_and(|version| version < (4, 6)) =>
+        {
+            200_000
+        }
+        Family::Gpt => 272_000,
+        _ => 400_000,
     }
 }
 

@@ -148,6 +148,18 @@ impl Journal {
         recall.damaged_rows += usize::from(is_damaged);
     }
 
+    /// It is never cached, since any pod may have replaced it.
+    pub(crate) async fn handover(
+        &self,
+        project: ProjectId,
+        thread: Key,
+        deadline: Instant,
+    ) -> Option<Arc<Entry>> {
+        let stored =
+            timeout_at(deadline, journal::recall(&*self.backend, project, &[thread])).await;
+        stored.ok()?.ok()?.entries.remove(&thread)
+    }
+
     /// Returns whether the cache knows of the key.
     fn copy_into(&self, recall: &mut Recall, project: ProjectId, key: Key) -> bool {
         let Some(cached) = self.cache.get(&(project, key)) else { return false };

@@ -144,6 +144,11 @@ impl Gateway {
         rendered.expect("writing to a string cannot fail")
     }
 
+    /// No more pings are sent. Returns once those under way are booked, which takes a few seconds at most.
+    pub async fn stop_pings(&self) {
+        self.0.keeper.stop().await;
+    }
+
     pub fn health(&self) -> Health {
         Health {
             is_disconnected: self.0.is_disconnected.load(Ordering::Relaxed),

@@ -247,9 +247,9 @@ impl Writer {
             if self.part == Part::Books {
                 return self.backend.commit(records).await;
             }
-            let entries = records.iter().filter_map(|record| {
-                let (key, entry) = record.entry.clone()?;
-                Some(((record.project, key), entry))
+            let entries = records.iter().flat_map(|record| {
+                let of_record = record.entry.iter().chain(&record.handover);
+                of_record.map(|(key, entry)| ((record.project, *key), entry.clone()))
             });
             let entries: Vec<_> = entries.collect();
             journal::remember(&*self.backend, &entries).await?;

@@ -101,7 +101,8 @@ impl Finding {
         };
         let prepared = Url::parse("http://127.0.0.1").map_err(|error| error.to_string());
         let launch = match prepared.and_then(|router| {
-            Launch::prepare(agent.as_ref(), &[], &router, None).map_err(|error| error.to_string())
+            Launch::prepare(agent.as_ref(), &[], &router, None, None)
+                .map_err(|error| error.to_string())
         }) {
             Ok(launch) => launch,
             Err(why) => return Self { bypass: Some(why), ..nothing },

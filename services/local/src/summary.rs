@@ -17,6 +17,7 @@ use crate::{LocalRouter, traffic};
 impl LocalRouter {
     /// What this process's calls saved, and what kept them from saving more.
     pub async fn summary(&self) -> String {
+        self.gateway.stop_pings().await;
         let is_stored = self.flush().await;
         let settings = self.file.options.settings.clone();
         // Without the file the figures still hold, and only the advice is less exact.

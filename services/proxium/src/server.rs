@@ -134,6 +134,7 @@ impl<'a> Server<'a> {
         tokio::select! { _ = draining => {}, _ = self.signals.next() => {} }
         connections.cut().await;
         if let Some(gateway) = roles.gateway {
+            gateway.stop_pings().await;
             anyhow::ensure!(
                 gateway.flush(FINAL_FLUSH).await,
                 "the database was away, so some calls are not in the books"

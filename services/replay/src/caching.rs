@@ -1,43 +1,41 @@
-//! Why recorded steps missed the cache, and what pings or a cache of 1 hour would have saved.
-//!
-//! The gateway's own policy goes through the pauses in the order of time, so it knows only the past.
+//! Why recorded steps missed the cache, and the pauses that cache keeping would have met.
 
 use proxium_engine::cache::{Cause, Miss, left_in_cache, lifetime_ms};
-use proxium_engine::ledger::{Counts, Metric, Price, Priced, Usage};
+use proxium_engine::ledger::{Counts, Metric, Price, Usage};
 use proxium_engine::model::{Capabilities, Family};
 use proxium_engine::units::Money;
-use proxium_engine::warm::{self, Kind, Learned, Pause};
-use proxium_engine::wire::Format;
+use proxium_engine::warm::{self, Kind, Pause};
+use proxium_engine::window::WINDOWS;
+use proxium_engine::wire::{Format, HOUR_MS};
 
+use crate::replayed::Replayed;
 use crate::run::FIRST_DATE_MS;
+use crate::timeline::{TimedPause, Timeline};
 use crate::{Run, Step};
-
-const HOUR_MS: i64 = 3_600_000;
 
 /// One agent's.
 #[derive(Default)]
 pub(crate) struct Caching {
     pub(crate) misses: Counts,
-    pauses: Vec<TimedPause>,
+    as_recorded: Timeline,
+    under_windows: [Timeline; WINDOWS.len()],
     one_hour_net: Money,
+    kept_pauses: u64,
     /// Some priced step had a time.
     is_timed: bool,
     /// Where the last run ended, of those that count from their own start.
     clock_ms: i64,
 }
 
-struct TimedPause {
-    pause: Pause,
-    began_ms: i64,
-    /// Its length, and the tokens that had expired by then.
-    ended: Option<(i64, u64)>,
-}
-
 /// Net savings in dollars.
 #[derive(Clone, Copy)]
 pub(crate) struct Savings {
     pub(crate) keep_warm: f64,
+    /// The same on the shorter contexts of each window.
+    pub(crate) under_windows: [f64; WINDOWS.len()],
     pub(crate) one_hour_cache: f64,
+    /// Pauses that something had kept warm already. They are in no figure.
+    pub(crate) kept_pauses: u64,
 }
 
 impl std::ops::Add for Savings {
@@ -46,7 +44,11 @@ impl std::ops::Add for Savings {
     fn add(self, other: Self) -> Self {
         Self {
             keep_warm: self.keep_warm + other.keep_warm,
+            under_windows: std::array::from_fn(|at| {
+                self.under_windows[at] + other.under_windows[at]
+            }),
             one_hour_cache: self.one_hour_cache + other.one_hour_cache,
+            kept_pauses: self.kept_pauses + other.kept_pauses,
         }
     }
 }
@@ -61,8 +63,10 @@ struct Gap {
     miss: Option<Miss>,
     /// The missed tokens that nothing but the pause had cost.
     expired_tokens: u64,
+    has_changed: bool,
+    /// The cache held for far longer than it does by itself.
+    was_kept_warm: bool,
 }
-
 impl Gap {
     fn between(before: &Step, step: &Step, lifetime_ms: i64, price: Option<Price>) -> Self {
         let length_ms = step.time_ms().zip(before.time_ms()).map(|(end, start)| end - start);
@@ -76,13 +80,19 @@ impl Gap {
         let miss = Miss::of(left, step.usage(), price, cause);
         let expired_tokens =
             miss.filter(|_| has_expired && change.is_none()).map_or(0, |miss| miss.tokens);
-        Self { length_ms, miss, expired_tokens }
+        let was_kept_warm = format_of(before) == Format::Messages
+            && left > 0
+            && change.is_none()
+            && miss.is_none()
+            && length_ms > Some(lifetime_ms / 2 * 3);
+        Self { length_ms, miss, expired_tokens, has_changed: change.is_some(), was_kept_warm }
     }
 }
 
 impl Caching {
     /// `new_steps` are those that no other run has had, in order.
-    pub(crate) fn add(&mut self, run: &Run, prices: &[Option<Priced>], new_steps: &[usize]) {
+    pub(crate) fn add(&mut self, run: &Run, replayed: &Replayed, new_steps: &[usize]) {
+        let prices = &replayed.listed;
         if run.steps.iter().all(|step| step.usage().context() == step.usage().input) {
             return;
         }
@@ -101,6 +111,7 @@ impl Caching {
             ))
         };
         let offset_ms = self.clock_ms;
+        let mut last_pushed = None;
         for &at in new_steps {
             let step = &run.steps[at];
             let gap = gap_before(at);
@@ -108,7 +119,7 @@ impl Caching {
                 .add(if prices[at].is_some() { Metric::Priced } else { Metric::Unpriced }, 1);
             gap.iter()
                 .filter_map(|gap| gap.miss)
-                .for_each(|miss| warm::count_miss(&mut self.misses, miss));
+                .for_each(|miss| warm::count_miss(&mut self.misses, miss, format_of(step)));
             let Some((mut began_ms, price)) = step.time_ms().zip(price(at)) else { continue };
             self.is_timed = true;
             if began_ms < FIRST_DATE_MS {
@@ -125,45 +136,47 @@ impl Caching {
             ) {
                 continue;
             }
+            let next = gap_before(at + 1);
+            if next.as_ref().is_some_and(|next| next.was_kept_warm) {
+                self.kept_pauses += 1;
+                continue;
+            }
             let kind = Kind::of(run.is_subagent, !step.calls.is_empty());
-            let ended = gap_before(at + 1)
-                .and_then(|gap| Some((gap.length_ms?.max(0), gap.expired_tokens)));
-            self.pauses.extend(
-                Pause::after(kind, format, step.usage(), lifetimes[at], &price)
-                    .map(|pause| TimedPause { pause, began_ms, ended }),
-            );
+            let follows_on = last_pushed.map(|last| last + 1) == Some(at)
+                && gap.is_some_and(|gap| !gap.has_changed);
+            let can_lengthen = format == Format::Messages && lifetimes[at] < HOUR_MS;
+            // A shorter context has less to lose.
+            let timed = |usage: Usage, removed_tokens: u64| {
+                let ended = next.as_ref().and_then(|next| {
+                    Some((
+                        next.length_ms?.max(0),
+                        next.expired_tokens.saturating_sub(removed_tokens),
+                    ))
+                });
+                let pause = Pause::after(kind, format, usage, lifetimes[at], &price)?;
+                let written = can_lengthen.then_some(usage.cache_write);
+                Some(TimedPause { pause, began_ms, ended, follows_on, written, price })
+            };
+            let Some(as_recorded) = timed(step.usage(), 0) else { continue };
+            self.as_recorded.push(as_recorded);
+            last_pushed = Some(at);
+            for (timeline, under) in self.under_windows.iter_mut().zip(replayed.windows[at]) {
+                let removed_tokens = step.usage().context().saturating_sub(under.usage.context());
+                timed(under.usage, removed_tokens)
+                    .into_iter()
+                    .for_each(|pause| timeline.push(pause));
+            }
         }
     }
 
     /// `None` if no priced step had a time.
     pub(crate) fn savings(&self) -> Option<Savings> {
-        // At the same moment, a pause begins before it ends, and ends before the next one begins.
-        let mut events: Vec<(i64, usize, bool)> = Vec::new();
-        for (place, timed) in self.pauses.iter().enumerate() {
-            events.push((timed.began_ms, place, false));
-            events.extend(
-                timed
-                    .ended
-                    .map(|(length_ms, _)| (timed.began_ms.saturating_add(length_ms), place, true)),
-            );
-        }
-        events.sort_unstable();
-        let mut pauses: Vec<Pause> = self.pauses.iter().map(|timed| timed.pause).collect();
-        let mut learned = Learned::default();
-        let mut net = Money(0);
-        for (_, place, is_end) in events {
-            let pause = &mut pauses[place];
-            if let Some((length_ms, expired_tokens)) = self.pauses[place].ended.filter(|_| is_end) {
-                learned.end(pause, length_ms, expired_tokens);
-                net = net + pause.forecast_at_end(length_ms, expired_tokens);
-            } else {
-                pause.pings = learned.pings_for(pause);
-                learned.begin(pause);
-                net = net + pause.forecast_at_start();
-            }
-        }
-        self.is_timed
-            .then_some(Savings { keep_warm: net.usd(), one_hour_cache: self.one_hour_net.usd() })
+        self.is_timed.then(|| Savings {
+            keep_warm: self.as_recorded.net().usd(),
+            under_windows: self.under_windows.each_ref().map(|timeline| timeline.net().usd()),
+            one_hour_cache: self.one_hour_net.usd(),
+            kept_pauses: self.kept_pauses,
+        })
     }
 }
 

@@ -1,11 +1,20 @@
 //! Sums of steps' costs, and the shares that they give.
 
+use std::collections::BTreeMap;
+
 use proxium_engine::ledger::{Counts, Price, Priced, Usage};
 use proxium_engine::units::Money;
+use proxium_engine::window::{Outlook, WINDOWS};
+use proxium_reports::warm::{Evidence, dearest_cause};
 
 use crate::Step;
+use crate::advice::Start;
 use crate::caching::Savings;
-use crate::report::{Ceiling, Figures, Forecast, SpentOn};
+use crate::report::{Ceiling, ContextShare, Figures, Forecast, SpentOn, WindowForecast};
+use crate::window::UnderWindow;
+
+/// The least context of each group of calls.
+const CONTEXT_SIZES: [u64; 4] = [0, 100_000, 200_000, 400_000];
 
 /// In dollars. For steps with no price, at the rates of [`Price::relative`].
 #[derive(Clone, Copy, Default)]
@@ -18,8 +27,11 @@ pub(crate) struct Costs {
     parts: [f64; 5],
     /// With nothing on, and then in the order of [`Ceiling`].
     replayed: [f64; 5],
+    /// What each window saves, in the order of [`UnderWindow::saved`].
+    windows: [[f64; 3]; WINDOWS.len()],
+    /// In the order of [`CONTEXT_SIZES`].
+    by_context: [f64; CONTEXT_SIZES.len()],
 }
-
 impl Costs {
     /// `sent_before` is the context of the step before.
     pub(crate) fn of(
@@ -27,6 +39,7 @@ impl Costs {
         sent_before: u64,
         Priced { price, cost }: Priced,
         replayed: [Money; 5],
+        windows: [UnderWindow; WINDOWS.len()],
     ) -> Self {
         let usage = step.usage();
         let price = if step.metered.is_free_refusal { Price::default() } else { price };
@@ -35,8 +48,13 @@ impl Costs {
         let reads = price.cost(Usage { cache_read: old_tokens, ..Usage::default() });
         let misses = price.cost_of_missing(usage, sent_before);
         let writes = price.cost(usage) - reads - misses - output(usage.output);
+        let mut by_context = [0.0; CONTEXT_SIZES.len()];
+        by_context[CONTEXT_SIZES.partition_point(|least| *least <= usage.context()) - 1] =
+            cost.usd();
         Self {
             steps: 1,
+            windows: windows.map(|under| under.saved.map(Money::usd)),
+            by_context,
             relative: Price::relative(None).cost(usage).usd(),
             unlogged_output: output(step.output_tokens() - usage.output).usd(),
             parts: [reads, writes, output(usage.output), misses, cost - price.cost(usage)]
@@ -49,14 +67,42 @@ impl Costs {
         self.steps += other.steps;
         self.relative += other.relative;
         self.unlogged_output += other.unlogged_output;
-        for (sum, more) in self
-            .parts
-            .iter_mut()
-            .chain(&mut self.replayed)
-            .zip(other.parts.iter().chain(&other.replayed))
-        {
-            *sum += more * weight;
-        }
+        let add = |sums: &mut [f64], more: &[f64]| {
+            sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more * weight);
+        };
+        add(&mut self.parts, &other.parts);
+        add(&mut self.replayed, &other.replayed);
+        add(self.windows.as_flattened_mut(), other.windows.as_flattened());
+        add(&mut self.by_context, &other.by_context);
+    }
+
+    fn share(&self, usd: f64) -> f64 {
+        if self.recorded() > 0.0 { usd / self.recorded() } else { 0.0 }
+    }
+
+    fn by_context(&self) -> Vec<ContextShare> {
+        let groups = CONTEXT_SIZES.into_iter().zip(self.by_context);
+        groups
+            .map(|(from_tokens, usd)| ContextShare { from_tokens, share: self.share(usd) })
+            .collect()
+    }
+
+    /// `with_cache_keeping` is that saver's share of the cost under each window.
+    fn window_forecasts(
+        &self,
+        with_cache_keeping: [f64; WINDOWS.len()],
+    ) -> BTreeMap<u32, WindowForecast> {
+        let [.., by_itself] = self.windows[0];
+        let left = self.recorded() - by_itself;
+        let forecast = |at: usize| {
+            let [usual, harsh, when_idle_too] = self.windows[at];
+            WindowForecast {
+                outlook: Outlook { share: self.share(usual), low: self.share(harsh) },
+                self_compacting: if left > 0.0 { (when_idle_too - by_itself) / left } else { 0.0 },
+                with_keep_warm: self.share(usual) + with_cache_keeping[at],
+            }
+        };
+        (0..WINDOWS.len()).map(|at| (WINDOWS[at], forecast(at))).collect()
     }
 
     fn recorded(&self) -> f64 {
@@ -115,9 +161,18 @@ impl Sums {
             tokens: self.tokens,
             unlogged_output_usd: priced.unlogged_output,
             spent_on,
+            by_context: all.by_context(),
+            autopilot: Start::after(all.steps, &ceiling, self.has_bound_model),
             ceiling,
             misses: misses.into(),
+            remedy: dearest_cause(misses, Evidence::Transcripts).map(|(_, remedy)| remedy),
             forecast: Forecast {
+                kept_pauses: savings.map_or(0, |savings| savings.kept_pauses),
+                window: all.window_forecasts(
+                    savings
+                        .map(|savings| savings.under_windows.map(|usd| priced.share(usd)))
+                        .unwrap_or_default(),
+                ),
                 keep_warm: savings.map(|savings| savings.keep_warm / priced.recorded()),
                 one_hour_cache: savings.map(|savings| savings.one_hour_cache / priced.recorded()),
             },

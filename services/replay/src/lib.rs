@@ -1,4 +1,4 @@
-//! Replay: the most that plan reuse and pruning could have saved on recorded runs.
+//! Replay: what recorded runs cost, and what each saver would or could have saved on them.
 //!
 //! [`read`] turns a transcript into [`Run`]s, the [`oracle`] decides which steps a perfect planner would
 //! skip, [`bill`] prices a run with those skips and with pruning, and the [`Report`] adds that up.
@@ -20,6 +20,8 @@ mod run;
 mod show;
 mod tables;
 mod tally;
+mod timeline;
+mod window;
 
 pub use proxium_engine::plan::Reach;
 

@@ -3,8 +3,10 @@
 use proxium_engine::ledger::{Price, Priced};
 use proxium_engine::plan::Injection;
 use proxium_engine::units::Money;
+use proxium_engine::window::WINDOWS;
 
 use crate::bill::{self, Features};
+use crate::window::{self, UnderWindow};
 use crate::{Pricing, Reach, Run, Selection, skippable_steps};
 
 pub(crate) struct Replayed {
@@ -12,6 +14,7 @@ pub(crate) struct Replayed {
     pub(crate) listed: Vec<Option<Priced>>,
     /// With nothing on, with plans, with wide plans, with pruning, and with the last two together.
     costs: [Vec<Money>; 5],
+    pub(crate) windows: Vec<[UnderWindow; WINDOWS.len()]>,
 }
 
 impl Replayed {
@@ -33,7 +36,7 @@ impl Replayed {
         let wide = Some((&injections[1], &wide_skips[..]));
         let costs = [(None, false), (plain, false), (wide, false), (None, true), (wide, true)]
             .map(|(plans, pruning)| bill::each_step(run, &prices, Features { plans, pruning }));
-        Some(Self { listed, costs })
+        Some(Self { listed, costs, windows: window::each_step(run, &prices) })
     }
 
     pub(crate) fn costs_of_step(&self, at: usize) -> [Money; 5] {

@@ -1,18 +1,19 @@
 //! What replay reports.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proxium_engine::ledger::Usage;
+use proxium_engine::window::{Outlook, recommend};
 use proxium_reports::warm::Misses;
 use serde::Serialize;
 
-use crate::advice::Command;
+use crate::advice::{Command, Start};
 use crate::tables::{Row, Selection, Tables};
 
 pub(crate) const WHY_A_CEILING: &str = "Each figure for plans and pruning is a ceiling. It assumes a model that foresees every read \
     whose target it had seen, marks every large output one turn after seeing it, never needs one again, and otherwise \
-    behaves exactly as recorded. No recorded model was asked to do any of that. The forecast for pings \
-    assumes that each one works, which no live provider has confirmed.";
+    behaves exactly as recorded. No recorded model was asked to do any of that. The forecast for cache keeping \
+    assumes that the provider's cache works as documented. That for a window assumes that the agent does the same work with less history.";
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -77,8 +78,13 @@ pub(crate) struct Figures {
     /// An estimate of the output that the agent did not log. It is not in `usd`.
     pub(crate) unlogged_output_usd: f64,
     pub(crate) spent_on: SpentOn,
+    pub(crate) by_context: Vec<ContextShare>,
     pub(crate) ceiling: Ceiling,
+    pub(crate) autopilot: Start,
     pub(crate) misses: Misses,
+    /// For the dearest cause of misses.
+    #[serde(skip)]
+    pub(crate) remedy: Option<&'static str>,
     pub(crate) forecast: Forecast,
     /// `spent_on` and `ceiling`, in dollars.
     #[serde(skip)]
@@ -91,6 +97,35 @@ pub(crate) struct Forecast {
     pub(crate) keep_warm: Option<f64>,
     /// In place of Anthropic's cache of 5 minutes.
     pub(crate) one_hour_cache: Option<f64>,
+    /// Pauses that something had kept warm already. They are not in `keep_warm`.
+    pub(crate) kept_pauses: u64,
+    /// By window.
+    pub(crate) window: BTreeMap<u32, WindowForecast>,
+}
+
+impl Forecast {
+    pub(crate) fn recommended_window(&self) -> Option<(u32, &WindowForecast)> {
+        let tokens = recommend(|window| self.window[&window].outlook)?;
+        Some((tokens, &self.window[&tokens]))
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct WindowForecast {
+    /// Against the runs as they were recorded.
+    #[serde(flatten)]
+    pub(crate) outlook: Outlook,
+    /// Against an agent that compacts by itself at 400k or when idle.
+    pub(crate) self_compacting: f64,
+    /// Together with cache keeping. The two overlap, so this is less than their sum.
+    pub(crate) with_keep_warm: f64,
+}
+
+/// The share of the cost that went to calls from this size of context up to the next.
+#[derive(Debug, Serialize)]
+pub(crate) struct ContextShare {
+    pub(crate) from_tokens: u64,
+    pub(crate) share: f64,
 }
 
 /// Shares of the cost, which add up to 1.

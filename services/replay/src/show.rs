@@ -6,6 +6,8 @@ use proxium_engine::ledger::label;
 
 use proxium_pages::show::{Count, Dollars};
 
+use proxium_reports::window::in_thousands;
+
 use crate::report::{Ceiling, Figures, SpentOn};
 use crate::tables::Row;
 use crate::{Grouping, Report};
@@ -69,7 +71,7 @@ impl Figures {
         caveats
             .into_iter()
             .filter_map(|(applies, caveat)| applies.then_some(caveat))
-            .chain(self.misses.remedy())
+            .chain(self.remedy.map(str::to_owned))
             .collect()
     }
 
@@ -88,21 +90,30 @@ impl Figures {
         let misses = self.misses.ranked().into_iter().filter_map(|(cause, _, missed)| {
             Some((cause, share(missed.usd?), missed.usd.dollars()))
         });
-        let forecasts = [
-            ("Cache keeping", self.forecast.keep_warm),
-            ("A cache of 1 hour", self.forecast.one_hour_cache),
-        ];
-        let forecasts = forecasts.into_iter().filter_map(|(name, share)| {
-            Some((name.to_owned(), share?, (share? * self.usd?).dollars()))
+        let row = |name: String, share: f64| {
+            (name, share, self.usd.map(|usd| (usd * share).dollars()).unwrap_or_default())
+        };
+        let mut ceilings = rows(ceilings(&self.ceiling), ceilings(&self.dollars.1));
+        ceilings.push(row("What the autopilot would start".to_owned(), self.autopilot.ceiling));
+        let sizes = self.by_context.iter().filter(|size| size.share > 0.0).map(|size| {
+            match size.from_tokens {
+                0 => row("Under 100k".to_owned(), size.share),
+                from => row(format!("From {}k", from / 1000), size.share),
+            }
+        });
+        let safe = self.forecast.keep_warm.map(|share| row("Cache keeping".to_owned(), share));
+        let windows =
+            self.forecast.window.iter().rev().filter(|(_, window)| window.outlook.share != 0.0);
+        let windows = windows.map(|(tokens, window)| {
+            row(format!("A window of {}", in_thousands(*tokens)), window.outlook.share)
         });
         let mut sections = vec![
             ("Where the money went", spent),
-            (
-                "Ceiling of the saving, net",
-                rows(ceilings(&self.ceiling), ceilings(&self.dollars.1)),
-            ),
+            ("By size of context", sizes.collect()),
             ("Cache misses by cause", misses.collect()),
-            ("Forecast of the saving, net", forecasts.collect()),
+            ("Forecast, net: safe to leave on", safe.into_iter().collect()),
+            ("Forecast, net: trades", windows.collect()),
+            ("Ceiling of the saving, net", ceilings),
         ];
         sections.retain(|(_, rows)| !rows.is_empty());
         sections

@@ -87,7 +87,7 @@ impl Tally {
         let listed = &replayed.listed;
         let relative = Price::relative(None);
         let (of_agent, caching) = self.agents.entry(run.agent.clone()).or_default();
-        caching.add(run, listed, &new_steps);
+        caching.add(run, &replayed, &new_steps);
         let mut sums = [&mut self.all, of_agent];
         sums.iter_mut().for_each(|sums| sums.runs += usize::from(is_new_run));
         for at in new_steps {
@@ -96,7 +96,13 @@ impl Tally {
                 at.checked_sub(1).map_or(0, |before| run.steps[before].usage().context());
             let priced = listed[at]
                 .unwrap_or(Priced { price: relative, cost: relative.cost(step.metered.total()) });
-            let costs = Costs::of(step, sent_before, priced, replayed.costs_of_step(at));
+            let costs = Costs::of(
+                step,
+                sent_before,
+                priced,
+                replayed.costs_of_step(at),
+                replayed.windows[at],
+            );
             for sums in &mut sums {
                 sums.add(step, &costs, listed[at].is_some());
                 sums.has_bound_model |= matches!(
@@ -120,8 +126,8 @@ impl Tally {
             misses.merge(&caching.misses);
             savings.extend(saved);
             let figures = sums.figures(&caching.misses, saved);
-            commands.extend(Command::for_agent(&agent, &figures, sums.has_bound_model));
-            agents.push(Agent { agent, advice: advise(&figures, sums.has_bound_model), figures });
+            commands.extend(Command::for_agent(&agent, &figures));
+            agents.push(Agent { agent, advice: advise(&figures), figures });
         }
         Report {
             note: WHY_A_CEILING,

@@ -8,6 +8,7 @@ mod savings;
 mod settings_rows;
 mod status;
 pub mod warm;
+pub mod window;
 mod wording;
 
 pub use self::app::Books;

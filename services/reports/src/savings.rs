@@ -32,6 +32,7 @@ pub struct AutopilotReport {
 #[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
 pub struct Autopilot {
     /// `on` while any saver is in `auto`.
+    #[schemars(extend("default" = "off"))]
     pub mode: autopilot::Mode,
     #[serde(flatten)]
     pub cap: autopilot::Settings,
@@ -69,6 +70,8 @@ pub struct SaverStatus {
     pub saver: &'static str,
     #[serde(skip)]
     pub title: &'static str,
+    /// What it risks, if it is a trade. Null for a saver that is safe to leave on.
+    pub risk: Option<&'static str>,
     /// The mode that applies to the app: its own, or else that of `*`.
     pub in_force: String,
     #[serde(flatten)]
@@ -187,6 +190,7 @@ impl SaverStatus {
         Self {
             saver: saver.name,
             title: saver.title,
+            risk: saver.risk,
             in_force: saver.mode(&app.settings).to_owned(),
             status: Status::of(saver, app),
             net_all_in_usd: app.total.usd((saver.net)(&app.total)),

@@ -8,12 +8,13 @@ use proxium_engine::savers::watch::{MIN_ANSWERS, START_AT};
 use proxium_engine::savers::{AnySaver, Potential, Saver};
 use proxium_engine::units::Money;
 use proxium_engine::warm::CacheKeeping;
+use proxium_engine::window::Window;
 use schemars::JsonSchema;
 use serde::Serialize;
 use strum::Display;
 
 use crate::app::App;
-use crate::{percent, plan, prune, warm};
+use crate::{percent, plan, prune, warm, window};
 
 /// A smaller forecast is not worth a sentence.
 const LEAST_FORECAST: Money = Money(5_000_000);
@@ -45,6 +46,7 @@ impl Status {
 
     pub(crate) fn of(saver: &AnySaver, app: &App<'_>) -> Self {
         match Standing::of(saver, &app.settings, app.state, app.now_ms()) {
+            _ if saver.name == Window::NAME => window::status(app),
             Standing::Off => Self::new(Activity::Off, while_off(saver, app)),
             Standing::Watching => Self::new(Activity::Watching, while_watching(saver, app)),
             Standing::Paused => Self::new(Activity::Paused, while_paused(app)),

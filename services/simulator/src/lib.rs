@@ -10,7 +10,7 @@ mod provider;
 mod toolbox;
 
 pub use agent::{Agent, Heard};
-pub use provider::{Bill, End, Model, Move, Provider, Raw, Script, Seen};
+pub use provider::{Bill, End, Model, Move, Provider, Raw, Script, Seen, filler};
 use serde_json::Value;
 pub use toolbox::Toolbox;
 

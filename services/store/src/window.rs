@@ -111,7 +111,7 @@ impl Period {
             Window::Dates => self.end - self.start,
             _ => TimeDelta::minutes((self.now - self.start).num_minutes()),
         };
-        let start = self.start.checked_sub_signed(length).unwrap_or(self.start);
+        let start = (self.start - length).max(DateTime::UNIX_EPOCH.min(self.start));
         let to = (self.start - TimeDelta::seconds(1)).date_naive();
         Self { from: start.date_naive(), to, start, end: self.start, ..self }
     }

@@ -43,6 +43,7 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::GET, "/plan-reuse", get(savings::plan_reuse)),
         (Method::GET, "/pruning", get(savings::pruning)),
         (Method::GET, "/caching", get(savings::caching)),
+        (Method::GET, "/window", get(savings::window)),
         (Method::GET, "/conversation", get(conversation::page)),
         (Method::GET, "/instruction", get(instruction::page)),
         (Method::GET, "/connect", get(settings::connect)),

@@ -2,12 +2,16 @@
 
 use askama::Template;
 use proxium_engine::savers::{self, AnySaver, EVERY_APP};
+use proxium_engine::warm::Lifetime;
+use proxium_engine::window::WINDOWS;
 use proxium_pages::show::{Breakdown, Count, Dollars, Percent, Share};
 use proxium_reports::plan::PairReport;
 use proxium_reports::prune::PruneReport;
 use proxium_reports::warm::CachingReport;
+use proxium_reports::window::in_thousands;
 use proxium_reports::{Activity, Autopilot, SettingsRow};
 use proxium_store::Period;
+use strum::VariantArray;
 
 use super::frame::Frame;
 use super::visit::Visit;
@@ -16,10 +20,15 @@ use crate::operations::autopilot::{ReadAutopilot, Savings};
 use crate::operations::caching::ReadCaching;
 use crate::operations::plan_reuse::{ReadPlanReuse, Report};
 use crate::operations::pruning::ReadPruning;
+use crate::operations::window::{self, ReadWindow};
 
 /// The pages that are one click on from Savings, by their savers' names.
-pub(super) const DETAILS: [(&str, &str); 3] =
-    [("plan_reuse", "/plan-reuse"), ("pruning", "/pruning"), ("caching", "/caching")];
+pub(super) const DETAILS: [(&str, &str); 4] = [
+    ("plan_reuse", "/plan-reuse"),
+    ("pruning", "/pruning"),
+    ("caching", "/caching"),
+    ("window", "/window"),
+];
 
 /// A control that sets one mode for an app.
 pub(super) struct Switch {
@@ -44,6 +53,11 @@ impl Savings {
             in_force: saver.mode(&project.of_app(source)).to_owned(),
             follows: source != EVERY_APP && !project.has_own_mode(saver.settings_name, source),
         })
+    }
+
+    fn in_force(&self, saver: &str, source: &str) -> String {
+        let settings = self.figures.project.of_app(source);
+        savers::named(saver).map(|saver| saver.mode(&settings).to_owned()).unwrap_or_default()
     }
 
     fn autopilot(&self, source: &str) -> Autopilot {
@@ -144,4 +158,18 @@ pub(super) async fn caching(visit: Visit) -> Shown {
         period: read.period,
         caching: read.figures,
     })
+}
+
+#[derive(Template)]
+#[template(path = "window.html")]
+struct WindowPage<'a> {
+    frame: Frame<'a>,
+    savings: Savings,
+    report: window::Report,
+}
+
+pub(super) async fn window(visit: Visit) -> Shown {
+    let report = visit.read::<ReadWindow>(&[]).await?;
+    let savings = visit.read::<ReadAutopilot>(&[]).await?;
+    render(&WindowPage { frame: visit.frame().await?, savings, report })
 }

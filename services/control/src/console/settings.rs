@@ -13,6 +13,7 @@ use super::visit::Visit;
 use super::{Shown, render};
 use crate::connect::{Recipe, agent_recipes, managed_settings, mcp_recipe};
 
+use crate::operations::autopilot::ReadAutopilot;
 use crate::operations::keys::{Keys, ListKeys};
 use crate::operations::members::{ListMembers, Members};
 use crate::operations::providers::{ListProviders, Providers};
@@ -34,11 +35,12 @@ pub(super) async fn connect(visit: Visit) -> Shown {
     let options = &visit.control.options;
     let latest =
         visit.read_without::<ListRequests>(&SHARED, &[("limit", "1"), ("window", "30d")]).await?;
+    let savings = visit.read_without::<ReadAutopilot>(&SHARED, &[("window", "1h")]).await?;
     render(&ConnectPage {
         frame: visit.frame().await?,
         agents: agent_recipes(&options.gateway_url),
         mcp: mcp_recipe(&options.public_url),
-        managed: managed_settings(&options.gateway_url),
+        managed: managed_settings(&options.gateway_url, &savings.figures.project),
         keys: visit.read::<ListKeys>(&[]).await?,
         latest,
     })

@@ -125,6 +125,7 @@ pub(super) async fn overview(visit: Visit) -> Shown {
         of_saver(plan::PlanReuse::TITLE, |figures| figures.plan_reuse_net_all_in_usd),
         of_saver(prune::Pruning::TITLE, |figures| figures.pruning_net_all_in_usd),
         of_saver(warm::CacheKeeping::TITLE, |figures| figures.caching_net_all_in_usd),
+        of_saver("Trades", |figures| figures.trades_net_all_in_usd),
     ];
     let labels =
         overview.series.iter().map(|point| overview.period.bar_label(point.start)).collect();

@@ -1,7 +1,7 @@
 //! Cache keeping: its settings, and the report on the prompt cache.
 
 use proxium_engine::savers;
-use proxium_engine::warm::{CacheKeeping, Settings};
+use proxium_engine::warm::{CacheKeeping, Lifetime, Settings};
 use proxium_pages::show::Dollars;
 use proxium_reports::warm::CachingReport;
 use proxium_store::Period;
@@ -55,7 +55,7 @@ impl Operation for ReadCaching {
     }
 }
 
-/// Keep an app's prompt cache through pauses. A pod then holds each conversation's last request and its credential
+/// Keep an app's prompt cache through pauses, with a longer lifetime or pings. A pod then holds each conversation's last request and its credential
 /// in memory, and pings the provider with them. What is left out keeps its value, and a new row starts from the `*` row.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct SetCaching {
@@ -69,6 +69,8 @@ pub(crate) struct SetCaching {
     pings: Option<u8>,
     /// Goes back to the learned number, unless `pings` is given.
     learn: Option<bool>,
+    /// `learn` asks for a cache of 1 hour where the app's pauses show that it pays. `agent` leaves its marks alone, and `1h` always asks. Default: learn.
+    lifetime: Option<Lifetime>,
 }
 
 impl Operation for SetCaching {

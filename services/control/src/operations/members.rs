@@ -270,9 +270,9 @@ async fn an_owner_remains(cx: &mut Context<'_>) -> Result<()> {
         .await?
         .iter()
         .any(|member| member.role == Role::Owner && member.can_sign_in());
-    remains
-        .then_some(())
-        .ok_or_else(|| Error::invalid("id", "is the last owner; make someone else an owner first"))
+    remains.then_some(()).ok_or_else(|| {
+        Error::invalid("id", "is that of the last owner; make someone else an owner first")
+    })
 }
 
 async fn password_link(

@@ -28,6 +28,7 @@ pub(crate) mod spend;
 mod spreadsheet;
 pub(crate) mod sso;
 pub(crate) mod tokens;
+pub(crate) mod window;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -48,6 +49,8 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<pruning::SetPruning>(),
         Descriptor::of::<caching::ReadCaching>(),
         Descriptor::of::<caching::SetCaching>(),
+        Descriptor::of::<window::ReadWindow>(),
+        Descriptor::of::<window::SetWindow>(),
         Descriptor::of::<instruction::ReadInstruction>(),
         Descriptor::of::<overview::ReadOverview>(),
         Descriptor::of::<spend::ReadSpend>(),

@@ -69,10 +69,13 @@ pub(crate) struct Figures {
     pub(crate) plan_reuse_net_all_in_usd: Option<f64>,
     pub(crate) pruning_net_all_in_usd: Option<f64>,
     pub(crate) caching_net_all_in_usd: Option<f64>,
+    /// Of the savers that a person must turn on, such as the window.
+    pub(crate) trades_net_all_in_usd: Option<f64>,
 }
 
 impl From<Counts> for Figures {
     fn from(counts: Counts) -> Self {
+        let trades = savers::all().iter().filter(|saver| saver.risk.is_some());
         Self {
             requests: counts.get(Metric::Requests),
             skips: counts.get(plan::Metric::Skips),
@@ -83,6 +86,7 @@ impl From<Counts> for Figures {
             plan_reuse_net_all_in_usd: counts.usd(plan::net_all_in(&counts)),
             pruning_net_all_in_usd: counts.usd(prune::net_all_in(&counts)),
             caching_net_all_in_usd: counts.usd(warm::net_all_in(&counts)),
+            trades_net_all_in_usd: counts.usd(trades.map(|saver| (saver.net)(&counts)).sum()),
         }
     }
 }

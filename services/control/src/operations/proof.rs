@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
 
 /// Read the measured saving: what conversations cost with the savers, against those that the holdout kept without them.
-/// It counts those that began in the window. `verdict` is `saves` or `loses` only once the 95% interval leaves out zero.
+/// It counts those that began in the period, and cannot see a shorter window, which both arms have. `verdict` is `saves` or `loses` only once the 95% interval leaves out zero.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadProof {
     #[serde(flatten)]

@@ -8,6 +8,8 @@ pub(crate) use self::output::{Output, REMINDER_TAG, only_results_follow, tool_fa
 pub use self::output::{own_output, without_reminders};
 use crate::wire::{Call, Doc, Request};
 
+/// Has Claude Code say in a header which calls are compactions, side calls and subagents'.
+pub const CLAUDE_HINTS_VARIABLE: &str = "CLAUDE_CODE_GATEWAY_HINT_HEADERS";
 pub(crate) const MAX_FOLDER_BYTES: usize = 4096;
 
 /// Each agent's shell tool, and its argument for the command line.

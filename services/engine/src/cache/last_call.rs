@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Prefix;
 use crate::ledger::Price;
-use crate::wire::{Format, Usage};
+use crate::wire::{Format, HOUR_MS, MarkLifetimes, Usage};
 
 const MINUTE_MS: i64 = 60_000;
 
@@ -57,14 +57,30 @@ impl LastCall {
     }
 }
 
-/// How long the cache keeps a call's context. `before` is that of the conversation's call before it.
+/// Anthropic's shorter lifetime.
+pub const SHORT_LIFETIME_MS: i64 = 5 * MINUTE_MS;
+
+/// How long the cache keeps a call's context, as far as its usage tells. `before` is that of the conversation's call
+/// before it.
 pub fn lifetime_ms(format: Format, usage: Usage, before: Option<i64>) -> i64 {
+    let goes_on_for_an_hour = usage.cache_write_1h > 0 && before == Some(HOUR_MS);
     match format {
-        // Where a call writes for both lifetimes, its end has the shorter.
-        Format::Messages if usage.cache_write > 0 => 5 * MINUTE_MS,
-        Format::Messages if usage.cache_write_1h > 0 => 60 * MINUTE_MS,
+        // A server's own tools write for minutes, whatever the request asks for.
+        Format::Messages if usage.cache_write_1h > usage.cache_write || goes_on_for_an_hour => {
+            HOUR_MS
+        }
+        Format::Messages if usage.cache_write > 0 => SHORT_LIFETIME_MS,
         // A call that writes nothing does not show which lifetime the agent asks for.
-        Format::Messages => before.unwrap_or(0).max(5 * MINUTE_MS),
+        Format::Messages => before.unwrap_or(0).max(SHORT_LIFETIME_MS),
         Format::Chat | Format::Responses => 30 * MINUTE_MS,
+    }
+}
+
+/// The same, where the request's marks tell more.
+pub(crate) fn marked_lifetime_ms(marks: MarkLifetimes, usage: Usage) -> Option<i64> {
+    match marks {
+        MarkLifetimes::Hour if usage.cache_write_1h > 0 => Some(HOUR_MS),
+        MarkLifetimes::Mixed if usage.cache_write > 0 => Some(SHORT_LIFETIME_MS),
+        _ => None,
     }
 }

@@ -13,8 +13,8 @@ use std::collections::BTreeMap;
 
 pub use self::activity::Activity;
 pub use self::checkpoints::{Checkpoint, billed_input, surviving_tokens};
-pub(crate) use self::last_call::LastCall;
-pub use self::last_call::lifetime_ms;
+pub(crate) use self::last_call::{LastCall, marked_lifetime_ms};
+pub use self::last_call::{SHORT_LIFETIME_MS, lifetime_ms};
 pub use self::miss::{Cause, Miss, left_in_cache};
 pub(crate) use self::prefix::Reusable;
 pub use self::prefix::{Destination, Prefix};

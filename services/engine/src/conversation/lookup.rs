@@ -117,6 +117,8 @@ pub struct Recall {
     pub damaged_rows: usize,
     /// Of the conversation that [`Self::may_have_been_pinged`] names.
     pub activity: Activity,
+    /// If the request has no entry: what the last conversation of its thread left for the next.
+    pub handover: Option<Arc<Entry>>,
 }
 
 impl Recall {

@@ -65,6 +65,10 @@ impl Entry {
         self.conversation.states.get::<Pruning>().map(|state| state.marks(app)).unwrap_or_default()
     }
 
+    pub(crate) fn of_states(states: States) -> Self {
+        Self { conversation: Conversation { states, ..Conversation::default() }, ..Self::default() }
+    }
+
     pub fn without_plans(self) -> Self {
         Self { plans: Vec::new(), ..self }
     }

@@ -15,7 +15,7 @@ pub use self::settle::{Outcome, Settle, Settlement};
 use self::thinking::ThinkingBlocks;
 use crate::cache::{Destination, Earlier, Editor, PromptCache};
 use crate::conversation::{Conversation, Entry, Lookup, Recall};
-use crate::keys::Keyer;
+use crate::keys::{Key, Keyer};
 use crate::model::{Capabilities, Family};
 use crate::profile::Profile;
 use crate::savers::autopilot::Cap;
@@ -58,6 +58,7 @@ struct Call {
     seed: u128,
     keyer: Keyer,
     unit: Option<Unit>,
+    thread: Option<Key>,
     cap: Cap,
     /// Whether a plan or an edit of Proxium's could be in this conversation.
     may_contain_edits: bool,
@@ -109,6 +110,7 @@ impl Exchange {
             policy,
             conversation: conversation.id,
             last_answer: last_answer(lookup, recall),
+            handover: recall.handover.as_ref().map(|entry| &entry.conversation.states),
             keyer: lookup.keyer,
             is_state_unknown,
             checks_signatures,
@@ -129,6 +131,7 @@ impl Exchange {
             seed: policy.seed,
             keyer: lookup.keyer,
             unit,
+            thread: policy.thread,
             cap,
             may_contain_edits: conversation.edited || needs.may_edit,
             journal_incomplete: recall.lacks_last_answer(lookup),

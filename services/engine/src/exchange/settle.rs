@@ -1,7 +1,7 @@
 //! Turns the way a call ended into a journal entry and facts for the books.
 
 use super::Exchange;
-use crate::cache::{LastCall, Miss, lifetime_ms};
+use crate::cache::{LastCall, Miss, lifetime_ms, marked_lifetime_ms};
 use crate::conversation::Entry;
 use crate::keys::Key;
 use crate::ledger::{Counts, Metric, Price, Priced};
@@ -32,6 +32,8 @@ impl Outcome {
 pub struct Settlement {
     pub conversation: u128,
     pub entry: Option<(Key, Entry)>,
+    /// For the conversation that a compaction may start next, under the key of the agent's thread.
+    pub handover: Option<(Key, Entry)>,
     /// The next request depends on the entry, so it should be stored before the answer's last event goes out.
     pub urgent: bool,
     /// What the provider billed.
@@ -106,12 +108,15 @@ impl Settle for Exchange {
             price: outcome.priced.map(|priced| priced.price),
             cache: &self.cache,
             was_repaired: !self.repairs.is_empty(),
+            was_lengthened: self.needs().lengthens_marks,
             this_call: has_entry.then_some(&this_call),
         };
         for (_, pass) in self.passes.drain(..) {
             pass.settle(&answered, &mut settled);
         }
 
+        let handover = self.call.thread.zip(settled.handover).filter(|_| has_entry);
+        let handover = handover.map(|(thread, states)| (thread, Entry::of_states(states)));
         let mut entry = None;
         if has_entry {
             let mut conversation = self.conversation.clone();
@@ -133,7 +138,9 @@ impl Settle for Exchange {
             // A pod that missed the entry would lose an edit, draw the holdout's arm again, or not stop the pings.
             urgent: self.call.may_contain_edits
                 || self.conversation.unit.is_some()
-                || settled.pings.is_some(),
+                || settled.pings.is_some()
+                || handover.is_some(),
+            handover,
             usage: bill.usage,
             cost: bill.cost,
             facts: settled.facts,
@@ -220,6 +227,7 @@ impl Exchange {
     }
 
     fn last_call(&self, outcome: &Outcome, model: &str) -> LastCall {
+        let needs = self.needs();
         let earlier = self.cache.last_call.as_ref();
         // A stream that is cut before its usage must not make the context look empty, or the cache cold.
         let has_no_usage = outcome.answer.usage().context() == 0;
@@ -233,9 +241,12 @@ impl Exchange {
             injected_tokens: 0,
             duration_ms: outcome.duration_ms,
             ended_ms: self.call.now_ms.saturating_add_unsigned(outcome.duration_ms),
-            cache_lifetime_ms: self.needs().cache_lifetime_ms.unwrap_or_else(|| {
-                lifetime_ms(self.call.format, usage, earlier.map(|call| call.cache_lifetime_ms))
-            }),
+            cache_lifetime_ms: needs
+                .cache_lifetime_ms
+                .or(marked_lifetime_ms(needs.marks, usage))
+                .unwrap_or_else(|| {
+                    lifetime_ms(self.call.format, usage, earlier.map(|call| call.cache_lifetime_ms))
+                }),
             first: earlier.is_none(),
             has_used_cache: usage.used_cache() || earlier.is_some_and(|call| call.has_used_cache),
             prefix: Some(self.cache.prefix),

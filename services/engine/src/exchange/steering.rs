@@ -35,7 +35,9 @@ pub(super) fn join_unit(
 pub(super) fn settings_of(conversation: &mut Conversation, policy: &Policy<'_>) -> AppSettings {
     let mut settings = policy.settings.clone();
     if conversation.unit.is_some_and(|unit| unit.is_held_out) {
-        savers::all().iter().for_each(|saver| (saver.turn_off)(&mut settings));
+        for saver in savers::all().iter().filter(|saver| saver.is_in_holdout) {
+            (saver.turn_off)(&mut settings);
+        }
         return settings;
     }
     if autopilot::Mode::of(&settings) == autopilot::Mode::Off {

@@ -84,6 +84,11 @@ impl Price {
         self.input.max(self.cache_write).share(tokens, 1_000_000)
     }
 
+    /// What it costs more to write these tokens for an hour than for minutes.
+    pub fn premium(&self, tokens: u64) -> Money {
+        (self.cache_write_1h - self.cache_write).share(tokens, 1_000_000)
+    }
+
     pub fn cost(&self, usage: Usage) -> Money {
         [
             (self.input, usage.input),

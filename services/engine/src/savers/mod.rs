@@ -7,6 +7,7 @@
 pub mod plan;
 pub mod prune;
 pub mod warm;
+pub mod window;
 
 pub mod autopilot;
 pub mod holdout;
@@ -25,8 +26,8 @@ pub use inventory::submit;
 pub use self::learning::{AppState, Facts};
 pub use self::losses::Losses;
 pub use self::pass::{Answered, Incoming, Needs, Pass, Settled, Skip, Stage};
-pub use self::policy::{AgentFiles, Endpoint, Policy};
-pub use self::saver::{AnySaver, Potential, Saver, all, named, net_all_in, of};
+pub use self::policy::{AgentFiles, Circumstances, Endpoint, Policy, Purpose};
+pub use self::saver::{AnySaver, Potential, Saver, all, named, net_all_in, net_in_holdout, of};
 pub use self::settings::{
     AppSettings, EVERY_APP, MODE, ProjectSettings, SaverSettings, modes_of, row_for,
 };

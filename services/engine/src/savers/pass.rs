@@ -7,7 +7,7 @@ use super::{Endpoint, Facts, Policy, States, plan, prune, warm};
 use crate::cache::{LastCall, Miss, PromptCache};
 use crate::keys::{Key, Keyer};
 use crate::ledger::Price;
-use crate::wire::{Answer, Repair, Reply, Request, Rewrite};
+use crate::wire::{Answer, MarkLifetimes, Repair, Reply, Request, Rewrite};
 
 /// What [`Saver::begin`](super::Saver::begin) returns. The methods are called in this order, and each does
 /// nothing by default.
@@ -77,6 +77,9 @@ pub struct Needs<'a> {
     pub may_ping: bool,
     /// What the provider's settings or the request say, in place of what the usage shows.
     pub(crate) cache_lifetime_ms: Option<i64>,
+    /// As the provider gets them.
+    pub(crate) marks: MarkLifetimes,
+    pub(crate) lengthens_marks: bool,
 }
 
 /// A request, as each saver's `begin` gets it.
@@ -87,6 +90,8 @@ pub struct Incoming<'a> {
     pub(crate) keyer: Keyer,
     /// Absent if the answer that this request follows left no entry.
     pub(crate) last_answer: Option<LastAnswer<'a>>,
+    /// For a new conversation: what the one before it in the agent's thread has left.
+    pub(crate) handover: Option<&'a States>,
     /// The journal could not be read, so the saver's state is blank where it may not have been.
     pub(crate) is_state_unknown: bool,
     /// The model checks its signed thinking against all that came before.
@@ -105,6 +110,8 @@ pub struct Answered<'a> {
     pub(crate) price: Option<Price>,
     pub(crate) cache: &'a PromptCache,
     pub(crate) was_repaired: bool,
+    /// Its cache marks asked for an hour, where the agent's did not.
+    pub(crate) was_lengthened: bool,
     /// `None` if the call leaves no entry, so that the next one will not follow it.
     pub(crate) this_call: Option<&'a LastCall>,
 }
@@ -115,6 +122,8 @@ pub struct Settled {
     pub facts: Facts,
     /// A saver that leaves none keeps the one that it had.
     pub states: States,
+    /// For the next conversation of the agent's thread.
+    pub(crate) handover: Option<States>,
     /// For the answer's entry in the journal.
     pub(crate) plans: Vec<CallPlan>,
     pub(crate) injected_tokens: u64,

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use super::holdout::Unit;
 use super::plan::Instruction;
-use super::warm::Circumstances;
+
 use super::{AppSettings, AppState};
+use crate::keys::Key;
 use crate::profile::Profile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,6 +16,32 @@ pub enum Endpoint {
     Answer,
     /// Counting tokens or compacting: it gets the conversation's edits, and changes no state.
     Side,
+}
+
+/// What a call is for, as the agent's headers tell.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    #[default]
+    Turn,
+    /// It asks for a summary, after which its history is never sent again.
+    Compaction,
+    /// Such as the writing of a title.
+    Aside,
+}
+
+/// What only the gateway knows of a call.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Circumstances {
+    /// The provider's own setting, in place of its profile's.
+    pub lifetime_ms: Option<i64>,
+    /// 16 bits of a hash of the credential: enough to see it change.
+    pub credential: u16,
+    /// The credential is a subscription login, or is not known to be an API key.
+    pub may_be_login: bool,
+    /// The provider's pings keep failing.
+    pub circuit_open: bool,
+    pub is_subagent: bool,
+    pub purpose: Purpose,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +58,8 @@ pub struct Policy<'a> {
     pub circumstances: Circumstances,
     /// The session that the request names, as it was first seen.
     pub session: Option<Unit>,
+    /// A name for the agent's thread, which outlasts a compaction. A subagent has its own.
+    pub thread: Option<Key>,
     /// Present only on the agent's own machine.
     pub files: Option<&'a AgentFiles>,
     pub now_ms: i64,
@@ -54,6 +83,7 @@ impl Default for Policy<'_> {
             provider: "",
             circumstances: Circumstances::default(),
             session: None,
+            thread: None,
             files: None,
             now_ms: 0,
             seed: 0,

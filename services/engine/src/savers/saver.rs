@@ -26,6 +26,10 @@ pub trait Saver: 'static {
     const ORDER: u8;
     /// The values of its setting `mode`, if it has one. The autopilot runs a saver that has `auto`.
     const MODES: &'static [&'static str] = &[];
+    /// What it risks, if it changes how the model works. Only a person turns such a trade on.
+    const RISK: Option<&'static str> = None;
+    /// Whether a session can be kept without it.
+    const IS_IN_HOLDOUT: bool = true;
 
     /// An app's settings. The default must be off.
     type Settings: SaverSettings;
@@ -88,6 +92,8 @@ pub struct AnySaver {
     /// The name that its settings are stored under.
     pub settings_name: &'static str,
     pub modes: &'static [&'static str],
+    pub risk: Option<&'static str>,
+    pub is_in_holdout: bool,
     pub is_on: fn(&AppSettings) -> bool,
     pub net: fn(&Counts) -> Money,
     pub assumed_net: fn(&Counts) -> Money,
@@ -115,6 +121,8 @@ impl AnySaver {
             assumed_net: S::assumed_net,
             potential: S::potential,
             modes: S::MODES,
+            risk: S::RISK,
+            is_in_holdout: S::IS_IN_HOLDOUT,
             read_settings: |json| S::Settings::deserialize(json).map(|settings| json!(settings)),
             settings_schema: S::Settings::json_schema,
             editor: Editor(S::ORDER),
@@ -159,4 +167,9 @@ pub fn named(name: &str) -> Option<&'static AnySaver> {
 /// What all savers saved, less all that they cost.
 pub fn net_all_in(counts: &Counts) -> Money {
     all().iter().map(|saver| (saver.net)(counts)).sum()
+}
+
+/// The same for the savers that a holdout measures.
+pub fn net_in_holdout(counts: &Counts) -> Money {
+    all().iter().filter(|saver| saver.is_in_holdout).map(|saver| (saver.net)(counts)).sum()
 }

@@ -3,10 +3,10 @@
 use bytes::Bytes;
 
 use super::splice::Splice;
-use super::{Doc, Format, Json, Request};
+use super::{Doc, Format, Json, Request, Rewrite};
 use crate::model::Capabilities;
 
-const HOUR_MS: i64 = 3_600_000;
+pub const HOUR_MS: i64 = 3_600_000;
 /// Members of a request that are part of the cache's key, at Anthropic or at OpenAI.
 const KEYED_SETTINGS: [&str; 10] = [
     "thinking",
@@ -31,7 +31,53 @@ pub(crate) enum CacheMarks {
     Absent,
 }
 
+/// The lifetimes that a request's marks ask for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum MarkLifetimes {
+    /// Also if it has no marks.
+    #[default]
+    Short,
+    Hour,
+    /// An hour for its start, and minutes for the rest.
+    Mixed,
+}
+
+impl Rewrite<'_, '_> {
+    pub(crate) fn lengthen_cache_marks(&mut self) {
+        for mark in self.request.marks().filter(|mark| !is_for_an_hour(*mark)) {
+            self.splice.set(mark, "ttl", r#""1h""#);
+        }
+    }
+}
+
+fn is_for_an_hour(mark: Json<'_>) -> bool {
+    mark.get("ttl").is("1h")
+}
+
 impl<'a> Request<'a> {
+    /// Every `cache_control` of a Messages request.
+    fn marks(&self) -> impl Iterator<Item = Json<'a>> + use<'a> {
+        let blocks = self.history_items().flat_map(|message| message.get("content").items());
+        let with_inner = blocks.flat_map(|block| block.get("content").items().chain([block]));
+        let preamble = self.root.get("tools").items().chain(self.root.get("system").items());
+        let marks =
+            preamble.chain(with_inner).chain([self.root]).map(|part| part.get("cache_control"));
+        marks.filter(|mark| mark.is_object())
+    }
+
+    pub(crate) fn mark_lifetimes(&self) -> MarkLifetimes {
+        if self.format != Format::Messages {
+            return MarkLifetimes::Short;
+        }
+        let (long, short): (Vec<Json<'a>>, Vec<Json<'a>>) =
+            self.marks().partition(|mark| is_for_an_hour(*mark));
+        match (long.is_empty(), short.is_empty()) {
+            (true, _) => MarkLifetimes::Short,
+            (false, true) => MarkLifetimes::Hour,
+            (false, false) => MarkLifetimes::Mixed,
+        }
+    }
+
     pub(crate) fn cache_marks(&self) -> CacheMarks {
         let is_marked = |block: Json<'_>| block.get("cache_control").is_set();
         if self.format != Format::Messages || is_marked(self.root) {
@@ -60,19 +106,9 @@ impl<'a> Request<'a> {
         KEYED_SETTINGS.into_iter().map(|name| self.root.get(name).raw())
     }
 
-    /// OpenAI's longer lifetimes. Anthropic's are told by the usage.
+    /// OpenAI's longer lifetime. Its `prompt_cache_retention` is only a maximum, and so promises nothing.
     pub(crate) fn asked_lifetime_ms(&self) -> Option<i64> {
-        match self
-            .root
-            .get("prompt_cache_options")
-            .get("ttl")
-            .or(self.root.get("prompt_cache_retention"))
-            .escaped()
-        {
-            "12h" => Some(12 * HOUR_MS),
-            "24h" => Some(24 * HOUR_MS),
-            _ => None,
-        }
+        self.root.get("prompt_cache_options").get("ttl").is("12h").then_some(12 * HOUR_MS)
     }
 
     /// Whether its provider documents a ping for such a request.

@@ -33,8 +33,8 @@ use strum::{Display, VariantArray};
 
 pub use answer::{Answer, AnswerCall, Ending, error_message};
 pub(crate) use answer::{Cutter, Echo};
-pub(crate) use caching::CacheMarks;
-pub use caching::ping_body;
+pub(crate) use caching::{CacheMarks, MarkLifetimes};
+pub use caching::{HOUR_MS, ping_body};
 pub(crate) use history::{Call, Role, Thinking, ToolResult, Turn};
 pub use index::InvalidJson;
 pub use json::{Doc, Json};

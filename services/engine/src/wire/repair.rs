@@ -15,7 +15,7 @@ pub enum Repair {
     Schema,
     /// Leave out the skipped turns, and append them to the result before.
     Fold,
-    /// Leave out the cache mark that Proxium added.
+    /// Leave the cache marks as the agent sent them.
     Marks,
 }
 
@@ -49,7 +49,7 @@ impl Repair {
                     || points_at_a_tool()
             }
             // These two are tried whatever else the error says.
-            Self::Fold => !says(&["cache_control"]),
+            Self::Fold => !says(&["cache_control", "ttl"]),
             Self::Marks => true,
         }
     }

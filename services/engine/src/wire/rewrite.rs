@@ -58,8 +58,13 @@ impl<'r, 'a> Rewrite<'r, 'a> {
     }
 
     /// At the top of a Messages request, it marks whichever block ends up last.
-    pub(crate) fn add_cache_mark(&mut self) {
-        self.splice.set(self.request.root, "cache_control", r#"{"type":"ephemeral"}"#);
+    pub(crate) fn add_cache_mark(&mut self, is_for_an_hour: bool) {
+        let mark = if is_for_an_hour {
+            r#"{"type":"ephemeral","ttl":"1h"}"#
+        } else {
+            r#"{"type":"ephemeral"}"#
+        };
+        self.splice.set(self.request.root, "cache_control", mark);
     }
 
     /// Returns whether the stream will have a usage chunk that the agent did not ask for.

@@ -27,6 +27,11 @@ impl Usage {
         self.context() > self.input
     }
 
+    /// The same call, had it written for minutes what it wrote for an hour.
+    pub fn with_short_writes(self) -> Self {
+        Self { cache_write: self.cache_write + self.cache_write_1h, cache_write_1h: 0, ..self }
+    }
+
     /// The first `tokens` of this call's input, as they were billed: reads come first, then writes.
     pub fn prefix(self, mut tokens: u64) -> Self {
         let [cache_read, cache_write_1h, cache_write, input] =

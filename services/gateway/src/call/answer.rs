@@ -12,7 +12,7 @@ use proxium_outbound::{Download, innermost};
 
 use super::attempt::{Attempt, Ended, Failure, Outcome};
 use super::{Call, Refusal, Reply, ReplyBody, stream};
-use crate::pings;
+
 use crate::workload::Workload;
 
 /// An attempt whose answer is arriving. Dropping it books the attempt with what has arrived, and tells the provider
@@ -82,12 +82,6 @@ impl<E: Settle> Accepted<E> {
             status: head.status,
             headers: head.headers,
             download,
-        }
-    }
-
-    pub(super) fn keep_for_pings(&mut self, sent: Option<pings::Sent>) {
-        if let Some(attempt) = &mut self.attempt {
-            attempt.for_pings = sent;
         }
     }
 

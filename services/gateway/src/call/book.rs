@@ -174,7 +174,16 @@ fn publish(call: &Call, closing: Closing<'_>) -> Receipts {
 
 fn record_of(call: &Call, Closing { mut log, mut error, settlement, .. }: Closing<'_>) -> Record {
     let Settlement {
-        conversation, entry, usage, cost, mut facts, trace, pruning, cache_miss, ..
+        conversation,
+        entry,
+        handover,
+        usage,
+        cost,
+        mut facts,
+        trace,
+        pruning,
+        cache_miss,
+        ..
     } = settlement;
     if log.fell_back {
         facts.counts.add(Metric::FailedAttempts, 1);
@@ -204,6 +213,7 @@ fn record_of(call: &Call, Closing { mut log, mut error, settlement, .. }: Closin
             ..log
         },
         entry: entry.map(|(key, entry)| (key, Arc::new(entry))),
+        handover: handover.map(|(key, entry)| (key, Arc::new(entry))),
         facts,
     }
 }

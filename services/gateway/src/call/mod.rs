@@ -20,6 +20,7 @@ mod book;
 mod caller;
 mod choose;
 mod context;
+pub(crate) mod hints;
 mod models;
 mod pass_on;
 mod rate_limits;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 use http::request::Parts;
+use proxium_engine::window;
 use proxium_engine::wire::Format;
 use proxium_outbound::Progress;
 use serde_json::{Value, json};
@@ -49,7 +50,21 @@ pub(crate) async fn list_models(pod: &Pod, head: &Parts) -> Reply {
             }
         }
     }
+    for model in list.get_mut("models").and_then(Value::as_array_mut).into_iter().flatten() {
+        lower_limit(model, caller.settings.get());
+    }
     own_reply(StatusCode::OK, "application/json", list.to_string())
+}
+
+/// Codex compacts at the limit that its list gives a model, unless its user has set one.
+fn lower_limit(model: &mut Value, window: window::Settings) {
+    const LIMIT: &str = "auto_compact_token_limit";
+    let own_window = model["context_window"].as_u64();
+    if let Some(limit) = own_window.and_then(|own| window.limit_under(own))
+        && model[LIMIT].as_u64().is_none_or(|own| limit < own)
+    {
+        model[LIMIT] = limit.into();
+    }
 }
 
 /// The list of the first provider that speaks the caller's format.

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use proxium_engine::conversation::{Conversation, Lookup, Recall};
+use proxium_engine::conversation::{Conversation, Key, Lookup, Recall};
 use proxium_engine::holdout::Unit;
+use proxium_engine::window;
 
 use super::admit::Admitted;
-use super::{Call, sessions};
+use super::{Call, hints, sessions};
 
 /// How much longer to wait for a slow journal, once the provider has refused a request that was made without it.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -15,6 +16,7 @@ pub(super) struct Recalled {
     pub(super) lookup: Lookup,
     pub(super) recall: Recall,
     pub(super) session: Option<Unit>,
+    pub(super) thread: Option<Key>,
     /// The journal was too slow, and may answer if it is given more time.
     pub(super) is_worth_repeating: bool,
 }
@@ -49,7 +51,7 @@ async fn read(call: &Call, admitted: &Admitted<'_>, overtime: Duration) -> Recal
     let project = caller.project.id;
     let now_ms = call.started_at.timestamp_millis();
     let mut lookup = workload.run(|| Lookup::new(request, caller.app()));
-    let recall = call
+    let mut recall = call
         .wait_for_backend(|deadline| {
             pod.journal.recall(project, request, &mut lookup, now_ms, deadline + overtime)
         })
@@ -67,5 +69,13 @@ async fn read(call: &Call, admitted: &Admitted<'_>, overtime: Duration) -> Recal
                 .await,
         );
     }
-    Recalled { lookup, recall, session, is_worth_repeating: false }
+    let has_window = caller.settings.get::<window::Settings>().window().is_some();
+    let thread = hints::thread(caller.app(), &call.head.headers).filter(|_| has_window);
+    if let Some(thread) = thread
+        && recall.newest(&lookup).is_none()
+    {
+        recall.handover =
+            call.wait_for_backend(|deadline| pod.journal.handover(project, thread, deadline)).await;
+    }
+    Recalled { lookup, recall, session, thread, is_worth_repeating: false }
 }

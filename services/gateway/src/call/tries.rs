@@ -108,11 +108,14 @@ impl<'a> Tries<'a> {
             profile: target.provider.config.profile,
             model: &target.model,
             provider: &target.provider.name,
-            circumstances: pod.keeper.circumstances(
+            circumstances: pings::circumstances(
+                pod,
                 caller.project.id,
                 target,
+                self.call.route,
                 &self.call.head.headers,
             ),
+            thread: recalled.thread,
             session: recalled.session,
             files: pod.surroundings.agent_files.as_ref(),
             now_ms: self.call.started_at.timestamp_millis(),
@@ -186,14 +189,11 @@ async fn try_one(
     let may_repair = !recalled.is_worth_repeating;
     loop {
         let upstream_body = workload.run(|| attempt.exchange.upstream_body(request, body));
-        let may_ping = attempt.exchange.needs().may_ping;
+        if attempt.exchange.needs().may_ping {
+            attempt.for_pings = pings::Sent::new(call, upstream_body.clone(), body.len());
+        }
         let mut failure = match attempt.send(&upstream_body).await {
-            Ok(mut accepted) => {
-                if may_ping {
-                    accepted.keep_for_pings(pings::Sent::new(call, upstream_body, body.len()));
-                }
-                return answer::answer(accepted, request.stream, has_next).await;
-            }
+            Ok(accepted) => return answer::answer(accepted, request.stream, has_next).await,
             Err(failure) => failure,
         };
         let Failure { ended, refusal_body, .. } = &mut failure;

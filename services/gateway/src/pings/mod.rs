@@ -2,6 +2,7 @@
 //!
 //! Bodies and credentials stay in this process's memory. Pods tell each other only times, as an [`Activity`].
 
+mod circuit;
 mod held;
 mod request;
 mod send;
@@ -11,77 +12,78 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use http::HeaderMap;
-use moka::sync::Cache;
+
 use parking_lot::Mutex;
 use proxium_backend::{Backend, ProjectId};
 use proxium_engine::Settlement;
 use proxium_engine::cache::Activity;
-use proxium_engine::warm::{Circumstances, Visit};
+use proxium_engine::savers::Circumstances;
+use proxium_engine::warm::Visit;
+use tokio::sync::{RwLock, watch};
 use tokio::time::timeout;
 
+use self::circuit::Circuits;
 use self::held::Held;
 use self::request::HeldRequest;
 pub(crate) use self::request::Sent;
-use crate::call::Call;
+use crate::Pod;
+use crate::call::{ApiRoute, Call, hints};
 use crate::routing::Target;
 use crate::upstream::CredentialSummary;
 
-const MAX_FAILURES_IN_A_ROW: u8 = 3;
-const CIRCUIT_OPEN_FOR: Duration = Duration::from_secs(24 * 3600);
 const DATABASE_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Keeper {
     backend: Arc<dyn Backend>,
     held: Mutex<Held>,
 
-    /// By project, and by provider and model.
-    targets: Cache<(ProjectId, String), PingRecord>,
+    circuits: Circuits,
+    is_stopping: watch::Sender<bool>,
+    /// Each ping that is under way has a read lock.
+    under_way: RwLock<()>,
 }
 
-/// What pings have shown of a provider's model.
-#[derive(Clone, Copy, Default)]
-struct PingRecord {
-    failures_in_a_row: u8,
-    /// 1 if it has refused 0.
-    max_tokens: u8,
+pub(crate) fn circumstances(
+    pod: &Pod,
+    project: ProjectId,
+    target: &Target,
+    route: ApiRoute,
+    headers: &HeaderMap,
+) -> Circumstances {
+    let credential = CredentialSummary::of(target, headers);
+    Circumstances {
+        lifetime_ms: target
+            .provider
+            .config
+            .cache_lifetime_seconds
+            .map(|seconds| i64::from(seconds) * 1000),
+        credential: credential.fingerprint,
+        may_be_login: credential.may_be_login,
+        circuit_open: pod.keeper.circuits.of(project, target).is_open(pod.surroundings.now_ms()),
+        is_subagent: hints::is_subagent(headers),
+        purpose: hints::purpose(route.path, headers),
+    }
 }
 
 impl Keeper {
     pub(crate) fn new(backend: Arc<dyn Backend>, memory_bytes: usize) -> Self {
-        let targets = Cache::builder().max_capacity(10_000).time_to_live(CIRCUIT_OPEN_FOR).build();
-        Self { backend, held: Mutex::new(Held::new(memory_bytes)), targets }
+        Self {
+            backend,
+            held: Mutex::new(Held::new(memory_bytes)),
+            circuits: Circuits::default(),
+            is_stopping: watch::Sender::new(false),
+            under_way: RwLock::default(),
+        }
+    }
+
+    /// No more pings are sent. Returns once those under way are booked.
+    pub(crate) async fn stop(&self) {
+        self.is_stopping.send_replace(true);
+        drop(self.under_way.write().await);
     }
 
     pub(crate) fn held_bytes(&self) -> usize {
         self.held.lock().bytes()
-    }
-
-    pub(crate) fn circumstances(
-        &self,
-        project: ProjectId,
-        target: &Target,
-        headers: &HeaderMap,
-    ) -> Circumstances {
-        let credential = CredentialSummary::of(target, headers);
-        let class = headers.get("x-claude-code-request-class");
-        Circumstances {
-            lifetime_ms: target
-                .provider
-                .config
-                .cache_lifetime_seconds
-                .map(|seconds| i64::from(seconds) * 1000),
-            credential: credential.fingerprint,
-            may_be_login: credential.may_be_login,
-            circuit_open: self.record(project, target).failures_in_a_row >= MAX_FAILURES_IN_A_ROW,
-            is_subagent: ["x-claude-code-agent-id", "x-openai-subagent"]
-                .iter()
-                .any(|name| headers.contains_key(*name)),
-            is_side_call: class.is_some_and(|class| class == "auxiliary"),
-        }
-    }
-
-    fn record(&self, project: ProjectId, target: &Target) -> PingRecord {
-        self.targets.get(&(project, target.label())).unwrap_or_default()
     }
 
     /// A call goes to the provider. Whichever pod holds the request before it must hear of that.

@@ -45,7 +45,7 @@ pub(super) struct HeldRequest {
     pub(super) asked_for: String,
     /// The model that answered.
     pub(super) model: String,
-    pub(super) context_tokens: u64,
+
     pub(super) conversation: u128,
     pub(super) unit: Option<Unit>,
     pub(super) started_ms: i64,
@@ -64,7 +64,7 @@ impl HeldRequest {
             started_ms: call.started_at.timestamp_millis(),
             // The allocator rounds a size up by as much as an eighth.
             bytes: OVERHEAD_BYTES + bytes + bytes / 8,
-            value: schedule.value,
+            value: schedule.pause.expiry_cost,
         }
     }
 
@@ -85,7 +85,7 @@ impl HeldRequest {
             credential: call.credential(target).fingerprint,
             asked_for: call.asked_for().to_owned(),
             model: settlement.facts.model.clone(),
-            context_tokens: settlement.usage.context(),
+
             conversation: settlement.conversation,
             unit: settlement.facts.unit,
             started_ms: call.started_at.timestamp_millis(),

@@ -12,15 +12,17 @@ use tokio::sync::oneshot::error::TryRecvError;
 use tokio::time::{sleep, timeout};
 
 use super::held::Released;
-use super::{DATABASE_TIMEOUT, HeldRequest, MAX_FAILURES_IN_A_ROW, PingRecord};
+use super::{DATABASE_TIMEOUT, HeldRequest, circumstances};
 use crate::Pod;
 use crate::call::{Attempt, Call, Caller, read_whole};
 use crate::routing::Target;
 use crate::workload::Workload;
 
-/// Shares of the cache's lifetime. A ping is tried again after a 429, or if the database was away.
+/// Shares of the cache's lifetime. A ping is tried again if the provider is busy or the database is away.
 const TRIES_AT_PERCENT: [i64; 3] = [PING_AT_PERCENT, PING_AT_PERCENT + 5, PING_AT_PERCENT + 10];
 const TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a pod that is stopping waits for an answer. Without one, the ping is booked by an estimate.
+const TIMEOUT_WHEN_STOPPING: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Outcome {
@@ -29,15 +31,18 @@ enum Outcome {
     TryAgain,
     /// The provider takes no `max_tokens` of 0.
     NeedsOutput,
+    /// It shows that pings do not work there.
     Failed,
     /// The request may no longer be pinged.
     Withdrawn,
 }
 
 pub(super) async fn by_schedule(pod: &Arc<Pod>, request: &HeldRequest, mut released: Released) {
-    let mut renewed_ms = request.started_ms;
-    for _ in 0..request.schedule.pings {
-        let Some(pinged_ms) = renew(pod, request, renewed_ms, &mut released).await else { return };
+    let mut renewed_ms = request.schedule.renewed_ms;
+    for sent in request.schedule.sent..u8::MAX {
+        let Some(pinged_ms) = renew(pod, request, sent, renewed_ms, &mut released).await else {
+            return;
+        };
         renewed_ms = pinged_ms;
         let activity = Activity { moved_ms: 0, visited_ms: request.started_ms, pinged_ms };
         pod.keeper.note(request.identity.project, request.conversation, activity).await;
@@ -48,10 +53,14 @@ pub(super) async fn by_schedule(pod: &Arc<Pod>, request: &HeldRequest, mut relea
 async fn renew(
     pod: &Arc<Pod>,
     request: &HeldRequest,
+    sent: u8,
     renewed_ms: i64,
     released: &mut Released,
 ) -> Option<i64> {
-    let at = |percent: i64| renewed_ms + request.schedule.lifetime_ms * percent / 100;
+    let at = |percent: i64| renewed_ms + request.schedule.pause.lifetime_ms * percent / 100;
+    if !is_worth_another(pod, request, sent) {
+        return None;
+    }
     for percent in TRIES_AT_PERCENT {
         let wait_ms = (at(percent) - pod.surroundings.now_ms()).max(0).unsigned_abs();
         tokio::select! {
@@ -63,7 +72,10 @@ async fn renew(
         let has_moved_on = activity.moved_ms > request.started_ms
             || released.try_recv() != Err(TryRecvError::Empty);
         // The time of day, since timers stand still while a laptop sleeps.
-        if has_moved_on || pod.surroundings.now_ms() > at(LATEST_PERCENT) {
+        if has_moved_on
+            || pod.surroundings.now_ms() > at(LATEST_PERCENT)
+            || !is_worth_another(pod, request, sent)
+        {
             return None;
         }
         // Boxed, so that a task that only waits stays small.
@@ -76,27 +88,31 @@ async fn renew(
     None
 }
 
+/// By the app's settings and pauses as they are now.
+fn is_worth_another(pod: &Pod, request: &HeldRequest, sent: u8) -> bool {
+    Caller::find_again(&pod.directory, &request.identity).is_some_and(|caller| {
+        let settings: warm::Settings = caller.settings.get();
+        sent < settings.pings_for(&request.schedule.pause, &caller.app_state().warm.learned)
+    })
+}
+
 /// Sends a ping, and notes what that has shown of its target.
 async fn ping(pod: &Arc<Pod>, request: &HeldRequest) -> Outcome {
-    let project = request.identity.project;
-    let mut max_tokens = pod.keeper.record(project, &request.target).max_tokens;
+    let _under_way = pod.keeper.under_way.read().await;
+    let (circuits, project) = (&pod.keeper.circuits, request.identity.project);
+    let mut max_tokens = circuits.of(project, &request.target).max_tokens;
     let mut outcome = send(pod, request, max_tokens).await;
     if outcome == Outcome::NeedsOutput && max_tokens == 0 {
         max_tokens = 1;
         outcome = send(pod, request, max_tokens).await;
     }
-    if matches!(outcome, Outcome::TryAgain | Outcome::Withdrawn) {
-        return outcome;
+    match outcome {
+        Outcome::Renewed(_) => circuits.note_success(project, &request.target, max_tokens),
+        Outcome::Failed | Outcome::NeedsOutput => {
+            circuits.note_failure(project, &request.target, pod.surroundings.now_ms())
+        }
+        Outcome::TryAgain | Outcome::Withdrawn => {}
     }
-    pod.keeper.targets.entry((project, request.target.label())).and_upsert_with(|known| {
-        let before = known.map_or(0, |known| known.value().failures_in_a_row);
-        let failures_in_a_row = if matches!(outcome, Outcome::Renewed(_)) {
-            0
-        } else {
-            MAX_FAILURES_IN_A_ROW.min(before + 1)
-        };
-        PingRecord { failures_in_a_row, max_tokens }
-    });
     outcome
 }
 
@@ -104,7 +120,7 @@ async fn ping(pod: &Arc<Pod>, request: &HeldRequest) -> Outcome {
 fn allowed(pod: &Pod, request: &HeldRequest) -> Option<(Caller, Target)> {
     let caller = Caller::find_again(&pod.directory, &request.identity)?;
     let target = request.target.in_project(&caller.project)?;
-    let now = pod.keeper.circumstances(caller.project.id, &target, &request.head.headers);
+    let now = circumstances(pod, caller.project.id, &target, request.route, &request.head.headers);
     let saver = savers::of::<warm::CacheKeeping>();
     let is_on =
         Standing::of(saver, &caller.settings, caller.app_state(), pod.surroundings.now_ms())
@@ -113,7 +129,12 @@ fn allowed(pod: &Pod, request: &HeldRequest) -> Option<(Caller, Target)> {
     let has_same_credential = !now.may_be_login && now.credential == request.credential;
     let is_affordable = caller.check_budget().is_ok()
         || target.is_free(&pod.pricer, &caller.project, &request.asked_for);
-    if !is_on || !has_same_credential || now.circuit_open || !is_affordable {
+    if !is_on
+        || !has_same_credential
+        || now.circuit_open
+        || !is_affordable
+        || *pod.keeper.is_stopping.borrow()
+    {
         return None;
     }
     caller.check_model(&request.asked_for).ok()?;
@@ -142,14 +163,17 @@ async fn send(pod: &Arc<Pod>, request: &HeldRequest, max_tokens: u8) -> Outcome 
         conversation: request.conversation,
         unit: request.unit,
         model: request.model.clone(),
-        context_tokens: request.context_tokens,
+        context_tokens: request.schedule.pause.tokens,
         cap: Cap::of(&call.caller.settings),
         now_ms,
     };
     let answering =
         async { read_whole(Attempt::new(&call, &target, ping).send(&body).await?).await };
     // An attempt that runs out of time books itself.
-    let Ok(answered) = timeout(TIMEOUT, answering).await else { return Outcome::Failed };
+    let answered = tokio::select! {
+        answered = answering => answered,
+        () = out_of_time(pod) => return Outcome::TryAgain,
+    };
     let (ended, refusal) = match answered {
         Ok((ended, _)) => (ended, String::new()),
         Err(failure) => {
@@ -157,11 +181,20 @@ async fn send(pod: &Arc<Pod>, request: &HeldRequest, max_tokens: u8) -> Outcome 
         }
     };
     let outcome = match ended.status {
-        429 => Outcome::TryAgain,
+        408 | 429 | 500.. => Outcome::TryAgain,
+        // These are about one credential, and not about pings.
+        401..=403 => Outcome::Withdrawn,
         400 if format == Format::Messages && refusal.contains("max_tokens") => Outcome::NeedsOutput,
         _ if warm::ping_worked(ended.reported_usage()) => Outcome::Renewed(now_ms),
         _ => Outcome::Failed,
     };
     ended.book();
     outcome
+}
+
+async fn out_of_time(pod: &Pod) {
+    let mut is_stopping = pod.keeper.is_stopping.subscribe();
+    if timeout(TIMEOUT, is_stopping.wait_for(|is_stopping| *is_stopping)).await.is_ok() {
+        sleep(TIMEOUT_WHEN_STOPPING).await;
+    }
 }

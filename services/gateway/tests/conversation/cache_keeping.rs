@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 /// The cache lasts 5 minutes, in both formats.
-fn app_for(api: Api, mode: &str) -> App {
+
+pub(crate) fn app_for(api: Api, mode: &str) -> App {
     let app = App::new();
     app.set_price();
     app.set_profile(if api == Api::Messages { "anthropic" } else { "openai" });
@@ -22,7 +23,8 @@ fn app_for(api: Api, mode: &str) -> App {
 }
 
 /// It has just had an answer, to a system prompt of 3,000 tokens and a result of 10,000.
-fn under_way(app: &App, api: Api) -> Agent {
+
+pub(crate) fn under_way(app: &App, api: Api) -> Agent {
     let mut agent = app.agent(api);
     agent.system = "Be careful. ".repeat(1000);
     app.step(&mut agent, read("big.log"));
@@ -31,20 +33,21 @@ fn under_way(app: &App, api: Api) -> Agent {
     agent
 }
 
-fn usd(figure: &Value) -> f64 {
+pub(crate) fn usd(figure: &Value) -> f64 {
     figure.as_f64().unwrap()
 }
 
-fn spend(app: &App) -> f64 {
+pub(crate) fn spend(app: &App) -> f64 {
     app.totals().money(Metric::Spend).usd()
 }
 
-fn pings(app: &App) -> usize {
+pub(crate) fn pings(app: &App) -> usize {
     app.mock.provider.seen().iter().filter(|seen| seen.is_ping()).count()
 }
 
 /// The reports with the mode off and on, and the difference of the bills.
-fn both_ways(api: Api, run: impl Fn(&App)) -> (Value, Value, f64) {
+
+pub(crate) fn both_ways(api: Api, run: impl Fn(&App)) -> (Value, Value, f64) {
     let [off, on] = ["off", "on"].map(|mode| app_for(api, mode));
     run(&off);
     run(&on);
@@ -105,7 +108,7 @@ fn a_miss_that_a_saver_caused_costs_what_that_saver_is_charged() {
 fn the_ledger_and_the_forecast_equal_the_difference_of_the_bills() {
     for api in [Api::Messages, Api::Responses] {
         let (off, on, saved) = both_ways(api, |app| {
-            app.set_caching(json!({"pings": 3}));
+            app.set_caching(json!({"pings": 3, "lifetime": "agent"}));
             let mut agent = under_way(app, api);
             for pause in [10, 260, 310, 700, 1000, 5000, 400] {
                 app.wait(pause);
@@ -219,7 +222,7 @@ fn what_cannot_be_pinged_is_not_and_the_advice_says_why() {
                 ("authorization", "Bearer sk-ant-oat01-login".to_owned()),
             ];
         }),
-        ("left alone for a day", |app, agent| {
+        ("left alone for a while", |app, agent| {
             app.mock.provider.answer_pings_with(Raw::error(400, "no"));
             for _ in 0..3 {
                 app.wait(290);
@@ -332,6 +335,8 @@ fn a_start_that_is_cached_for_an_hour_neither_delays_the_ping_nor_is_credited() 
     app.change_provider(|provider| provider.cache_lifetime_seconds = None);
     let mut agent = app.agent(Api::Messages);
     agent.stream = false;
+    let system = json!([{"type": "text", "text": "Be careful.", "cache_control": {"type": "ephemeral", "ttl": "1h"}}]);
+    agent.extra.insert("system".to_owned(), system);
     let billed = |bill: Bill| Move { bill: Some(bill), ..Move::says("Done.") };
     let read = Bill { cache_read: 30_000, ..Bill::default() };
     app.mock.provider.answer_pings_with(billed(read));

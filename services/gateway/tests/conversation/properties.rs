@@ -180,7 +180,7 @@ impl Run {
             input: bill.input,
             cache_read: bill.cache_read,
             cache_write: bill.cache_write,
-            cache_write_1h: 0,
+            cache_write_1h: bill.cache_write_1h,
             output: bill.output,
         };
         let totals = self.app.totals();

@@ -6,7 +6,10 @@ use serde_json::json;
 use crate::harness::*;
 
 fn billed(answer: Move, [input, cache_read, cache_write, output]: [u64; 4]) -> Move {
-    Move { bill: Some(Bill { input, cache_read, cache_write, output }), ..answer }
+    Move {
+        bill: Some(Bill { input, cache_read, cache_write, output, ..Bill::default() }),
+        ..answer
+    }
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn usage_between(before: Bill, after: Bill) -> Usage {
         input: after.input - before.input,
         cache_read: after.cache_read - before.cache_read,
         cache_write: after.cache_write - before.cache_write,
-        cache_write_1h: 0,
+        cache_write_1h: after.cache_write_1h - before.cache_write_1h,
         output: after.output - before.output,
     }
 }

@@ -15,7 +15,8 @@ fn a_skip_reports_the_last_context_and_the_results_since_as_cached_input() {
     ] {
         let mut agent = app.agent(api);
         agent.stream = false;
-        let bill = Bill { input: 100, cache_read: 9000, cache_write: 900, output: 50 };
+        let bill =
+            Bill { input: 100, cache_read: 9000, cache_write: 900, output: 50, ..Bill::default() };
         app.step(&mut agent, Move { bill: Some(bill), ..Move::calls([grep().planning(chain(2))]) });
         // Each result is 100 tokens, and the skipped call 5.
         for expected in [10_150, 10_255] {

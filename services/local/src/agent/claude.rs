@@ -3,11 +3,13 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use proxium_engine::agents::CLAUDE_HINTS_VARIABLE;
+use proxium_engine::window::claude_hook;
 use proxium_gateway::is_anthropic_login;
 use serde_json::{Map, Value, json};
 
 use super::config::{Syntax, checkout_of, merge};
-use super::{Account, Bypass, Setup, SignIn, network};
+use super::{Account, Bypass, Setup, SignIn, network, window};
 use crate::upstreams::ANTHROPIC_URL;
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
@@ -98,7 +100,28 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
         }
     }
     network::route(setup)?;
-    win_over(setup, layers)
+    if setup.variables.get(CLAUDE_HINTS_VARIABLE).is_none() {
+        setup.set_variable(CLAUDE_HINTS_VARIABLE, "1".to_owned());
+    }
+    let has_window = set_window(setup, &layers);
+    win_over(setup, layers, has_window)
+}
+
+/// With its flag, `/autocompact` still wins in the session. Returns whether a window was set.
+fn set_window(setup: &mut Setup, layers: &[Layer]) -> bool {
+    let tokens = setup.choose_window(|tokens, setup| {
+        let of_flag =
+            json!({"autoCompactWindow": setup.launch.arguments.last_value(&[window::CLAUDE_FLAG])});
+        window::for_claude(
+            tokens,
+            layers.iter().map(|layer| &layer.settings).chain([&of_flag]),
+            &setup.variables,
+        )
+    });
+    if let Some(tokens) = tokens {
+        setup.launch.arguments.add_last(&[window::CLAUDE_FLAG], tokens.to_string());
+    }
+    tokens.is_some()
 }
 
 /// A key wins over a login.
@@ -222,8 +245,8 @@ fn check_trust(setup: &Setup, layers: &[Layer]) -> Result<(), Bypass> {
     }
 }
 
-/// Repeats in `--settings` each of the router's variables that a settings file would override.
-fn win_over(setup: &mut Setup, layers: Vec<Layer>) -> Result<(), Bypass> {
+/// Repeats in `--settings` each of the router's variables that a settings file would override, and adds the window's hook.
+fn win_over(setup: &mut Setup, layers: Vec<Layer>, has_window: bool) -> Result<(), Bypass> {
     let mut overridden = Map::new();
     for name in [BASE_URL].into_iter().chain(network::NO_PROXY) {
         let strongest = layers.iter().rfind(|layer| layer.sets(name));
@@ -240,7 +263,7 @@ fn win_over(setup: &mut Setup, layers: Vec<Layer>) -> Result<(), Bypass> {
         }
         overridden.insert(name.to_owned(), json!(value));
     }
-    if overridden.is_empty() {
+    if overridden.is_empty() && !has_window {
         return Ok(());
     }
     // Only the last `--settings` counts, so it must hold the user's own too.
@@ -249,6 +272,11 @@ fn win_over(setup: &mut Setup, layers: Vec<Layer>) -> Result<(), Bypass> {
         own.as_ref().map(|layer| layer.source.clone()).filter(|source| source != SETTINGS_FLAG[0]);
     let mut settings = own.map(|layer| layer.settings).unwrap_or_default();
     merge(&mut settings, json!({"env": overridden}));
+    if has_window {
+        let mut hooks = settings["hooks"]["PreCompact"].as_array().cloned().unwrap_or_default();
+        hooks.push(claude_hook());
+        merge(&mut settings, json!({"hooks": {"PreCompact": hooks}}));
+    }
     match own_file {
         None => setup.launch.arguments.add_last(&SETTINGS_FLAG, settings.to_string()),
         Some(source) => pass_as_file(setup, &settings, &source)?,
@@ -270,6 +298,6 @@ fn pass_as_file(setup: &mut Setup, settings: &Value, source: &str) -> Result<(),
     let file = written
         .map_err(|error| Bypass(format!("a copy of {source} cannot be written: {error}")))?;
     setup.launch.arguments.add_last(&SETTINGS_FLAG, file.path());
-    setup.launch.settings_file = Some(file);
+    setup.launch.files.push(file);
     Ok(())
 }

@@ -6,7 +6,7 @@ use proxium_gateway::{CHATGPT_URL, OPENAI_URL};
 use serde_json::{Value, json};
 
 use super::config::{Syntax, merge};
-use super::{Account, Bypass, Setup, SignIn, codex_sessions, network};
+use super::{Account, Bypass, Setup, SignIn, codex_sessions, network, window};
 
 const CONFIG_FLAG: [&str; 2] = ["-c", "--config"];
 const BUILT_IN: &str = "openai";
@@ -65,6 +65,9 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
         return Err(Bypass(format!(
             "the address of its provider `{provider}` cannot be replaced. Define one with a base_url in config.toml"
         )));
+    }
+    if let Some(limit) = setup.choose_window(|tokens, _| window::for_codex(tokens, &config)) {
+        set(setup, window::CODEX_LIMIT, limit);
     }
     network::route(setup)
 }

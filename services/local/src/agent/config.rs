@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Setup;
 
 #[derive(Clone, Default)]
-pub(super) struct Variables(pub(super) BTreeMap<String, String>);
+pub(crate) struct Variables(pub(super) BTreeMap<String, String>);
 
 impl Variables {
     pub(super) fn of_this_process() -> Self {

@@ -12,6 +12,7 @@ mod config;
 mod network;
 mod opencode;
 mod standalone;
+mod window;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -80,7 +81,7 @@ pub struct Launch {
     /// Its configured model goes round the router, though another would not.
     pub(crate) has_unrouted_model: bool,
     /// Removed when the run is over.
-    settings_file: Option<NamedTempFile>,
+    files: Vec<NamedTempFile>,
 }
 
 /// What each agent's module works on.
@@ -90,6 +91,8 @@ struct Setup {
     router: String,
     /// `--upstream`, which wins over the agent's configuration.
     forced_upstream: Option<Url>,
+    /// In tokens.
+    window: Option<u32>,
     variables: Variables,
     folder: PathBuf,
     home: PathBuf,
@@ -103,6 +106,7 @@ impl Launch {
         arguments: &[OsString],
         router: &Url,
         forced_upstream: Option<&Url>,
+        window: Option<u32>,
     ) -> Result<Self, Error> {
         let variables = Variables::of_this_process();
         let upstreams = upstreams_of(&variables, router, forced_upstream)?;
@@ -124,12 +128,13 @@ impl Launch {
             added_variables: BTreeMap::new(),
             notices: Vec::new(),
             bypass: None,
-            settings_file: None,
+            files: Vec::new(),
         };
         let mut setup = Setup {
             launch: untouched(),
             router: router.as_str().trim_end_matches('/').to_owned(),
             forced_upstream: forced_upstream.cloned(),
+            window,
             variables,
             folder: std::env::current_dir().unwrap_or_default(),
             home: dirs::home_dir().unwrap_or_default(),
@@ -204,6 +209,12 @@ impl Setup {
             Agent::Codex => codex::route(self)?,
             Agent::Opencode => opencode::route(self)?,
             Agent::Other => {
+                self.choose_window(|_, _| {
+                    window::Choice::<()>::Err(
+                        "only Claude Code, Codex and opencode have a setting for it",
+                    )
+                });
+                self.window = None;
                 opencode::route_if_started(self);
                 network::route(self)?;
             }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::config::{Syntax, checkout_of, merge};
-use super::{Account, Bypass, Setup, SignIn, network};
+use super::{Account, Bypass, Setup, SignIn, network, window};
 use crate::upstreams::ANTHROPIC_URL;
 
 const CONTENT: &str = "OPENCODE_CONFIG_CONTENT";
@@ -109,6 +109,18 @@ fn route_providers(setup: &mut Setup) -> (Value, Vec<String>) {
                 json!({"provider": {name: {"options": {"baseURL": setup.base_url_for(url)}}}}),
             );
             routed.push(name.to_owned());
+        }
+    }
+    if let Some(plugin) = setup.choose_window(|tokens, _| window::for_opencode(tokens, &config)) {
+        match setup.write_plugin(&plugin) {
+            Ok(address) => {
+                let mut plugins = content["plugin"].as_array().cloned().unwrap_or_default();
+                plugins.push(address.into());
+                merge(&mut content, json!({"plugin": plugins}));
+            }
+            Err(error) => setup.launch.notices.push(format!(
+                "--window changes nothing, since its plugin cannot be written: {error}."
+            )),
         }
     }
     setup.set_variable(CONTENT, content.to_string());

@@ -20,7 +20,7 @@ impl Standalone {
     pub fn prepare(router: &Url, forced_upstream: Option<&Url>) -> Result<Self, Error> {
         let variables = Variables::of_this_process();
         let mut upstreams = super::upstreams_of(&variables, router, forced_upstream)?;
-        let codex = Launch::prepare("codex".as_ref(), &[], router, forced_upstream)?;
+        let codex = Launch::prepare("codex".as_ref(), &[], router, forced_upstream, None)?;
         let codex_relay = codex.upstreams.of_agent.into_iter().find(|url| {
             ![OPENAI_URL, CHATGPT_URL].contains(&url.as_str())
                 && forced_upstream.is_none()

@@ -119,7 +119,13 @@ async fn serve(socket: TlsStream<TcpStream>, answers: &[Answers]) -> std::io::Re
 /// Text, and then a read of `a.rs` that plans the same read again.
 fn answers(api: Api) -> Answers {
     let call = Call { id: ID.to_owned(), ..Call::new("read", json!({"path": "a.rs"})) };
-    let bill = Some(Bill { input: 3, cache_read: 98_000, cache_write: 2000, output: 200 });
+    let bill = Some(Bill {
+        input: 3,
+        cache_read: 98_000,
+        cache_write: 2000,
+        output: 200,
+        ..Bill::default()
+    });
     let render = |stream: bool, text: String| {
         let answer = Move {
             text,

@@ -14,7 +14,7 @@ use nix::unistd::Pid;
 use proxium_control::link;
 use proxium_engine::savers::AppSettings;
 use proxium_engine::units::BasisPoints;
-use proxium_engine::{autopilot, plan, prune, warm};
+use proxium_engine::{autopilot, plan, prune, warm, window};
 
 use proxium_local::{Launch, LocalRouter, Options, Standalone, Upstreams};
 use proxium_outbound::Network;
@@ -50,6 +50,9 @@ pub(crate) struct Flags {
     pruning: Pruning,
     #[command(flatten)]
     caching: Caching,
+    /// Have the agent compact under this many tokens, such as 300k. A summary can forget details and your rules
+    #[arg(long, env = "PROXIUM_WINDOW", value_name = "TOKENS", value_parser = window_tokens, help_heading = "Window")]
+    window: Option<u32>,
     /// An agent to start, already pointed at the router, such as: -- claude
     #[arg(last = true, value_name = "AGENT")]
     agent: Vec<OsString>,
@@ -121,7 +124,7 @@ struct Pruning {
 #[derive(Args)]
 #[command(next_help_heading = "Cache keeping")]
 struct Caching {
-    /// Keep the prompt cache through pauses, with pings. It needs an API key
+    /// Keep the prompt cache through pauses, with a longer lifetime or pings. It needs an API key
     #[arg(long, env = "PROXIUM_KEEP_WARM", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new())]
     keep_warm: Option<bool>,
     /// The most pings in one pause [default: learned]
@@ -130,6 +133,9 @@ struct Caching {
     /// How long the provider's cache lasts, if not for the usual time
     #[arg(long, env = "PROXIUM_CACHE_LIFETIME", value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
     cache_lifetime: Option<u32>,
+    /// Which lifetime to ask the provider for: learn, agent or 1h
+    #[arg(long, env = "PROXIUM_LIFETIME", value_name = "CHOICE", default_value = "learn", value_parser = lifetime)]
+    lifetime: warm::Lifetime,
 }
 
 fn base_url(text: &str) -> anyhow::Result<Url> {
@@ -140,6 +146,22 @@ fn mode(text: &str) -> anyhow::Result<plan::Mode> {
     serde_json::from_value(text.to_lowercase().into())
         .ok()
         .context("it must be off, shadow, skip or auto")
+}
+
+fn lifetime(text: &str) -> anyhow::Result<warm::Lifetime> {
+    serde_json::from_value(text.to_lowercase().into()).ok().context("it must be learn, agent or 1h")
+}
+
+/// 0 is off.
+pub(super) fn window_tokens(text: &str) -> anyhow::Result<u32> {
+    let digits = text.trim().to_lowercase().replace([',', '_'], "").replace('k', "000");
+    let is_allowed =
+        |tokens: &u32| *tokens == 0 || (window::MIN_TOKENS..=window::MAX_TOKENS).contains(tokens);
+    digits
+        .parse()
+        .ok()
+        .filter(is_allowed)
+        .context("it must be from 150k to 1000k; under that, compactions cost more than they save")
 }
 
 fn dollars(text: &str) -> anyhow::Result<f64> {
@@ -197,7 +219,9 @@ impl Flags {
                     _ => warm::Mode::Off,
                 },
                 pings: caching.pings,
+                lifetime: caching.lifetime,
             })
+            .with(window::Settings { tokens: self.window.unwrap_or(0) })
             .with(autopilot::Settings {
                 allowance_usd: self.autopilot.allowance_usd,
                 max_loss_bp: BasisPoints(self.autopilot.max_loss_bp),
@@ -245,6 +269,11 @@ async fn start_router(options: Options, network: &Network) -> anyhow::Result<Loc
 
 async fn serve(flags: &Flags, server: Server<'_>) -> anyhow::Result<()> {
     let url = server.url()?;
+    if flags.window.is_some_and(|tokens| tokens > 0) {
+        eprintln!(
+            "Proxium: with no agent to start, --window only keeps the ledger. Set the same window in the agent itself."
+        );
+    }
     let standalone = Standalone::prepare(&url, flags.upstream.as_ref())?;
     let options = flags.options(standalone.upstreams.clone())?;
     let router = start_router(options, &standalone.network).await?;
@@ -265,7 +294,13 @@ async fn run_agent(
     arguments: &[OsString],
 ) -> anyhow::Result<ExitCode> {
     let url = server.url()?;
-    let launch = Launch::prepare(program, arguments, &url, flags.upstream.as_ref())?;
+    let launch = Launch::prepare(
+        program,
+        arguments,
+        &url,
+        flags.upstream.as_ref(),
+        flags.window.filter(|tokens| *tokens > 0),
+    )?;
     let options = flags.options(launch.upstreams.clone())?;
     for notice in launch.notices(&options.settings) {
         eprintln!("Proxium: {notice}");

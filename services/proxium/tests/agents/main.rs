@@ -20,6 +20,7 @@ mod sso;
 mod terminal;
 mod watching;
 mod wide;
+mod window;
 mod workplace;
 
 use std::sync::Arc;

@@ -40,7 +40,7 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     let sso = json!({"issuer": app.mock.provider.base_url(), "client_id": "c", "anyone": true, "client_secret": "s"});
     match name {
         "read_plan_reuse" | "read_pruning" | "read_caching" | "read_instruction"
-        | "read_overview" | "read_autopilot" | "read_proof" | "read_spend"
+        | "read_window" | "read_overview" | "read_autopilot" | "read_proof" | "read_spend"
         | "list_conversations" | "list_budgets" | "list_requests" | "list_providers"
         | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
         "read_conversation" => {
@@ -66,7 +66,7 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
             (Needs::Administering, json!({"project": id, "confirm": unique}))
         }
         "set_plan_reuse" | "set_pruning" | "set_caching" | "set_autopilot" | "set_holdout"
-        | "reset_plan_gates" => (Needs::Changing, json!({"source": "a"})),
+        | "set_window" | "reset_plan_gates" => (Needs::Changing, json!({"source": "a"})),
         "set_provider" => (Needs::Changing, provider),
         "delete_provider" => (Needs::Changing, made("set_provider", provider, "name").await),
         "set_route" => (Needs::Changing, route),

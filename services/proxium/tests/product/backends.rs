@@ -130,6 +130,7 @@ async fn a_call_counts_once_however_often_it_is_committed(
             asked_for: "m".to_owned(),
             request,
             entry: None,
+            handover: None,
             facts,
         }
     });

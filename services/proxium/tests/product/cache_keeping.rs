@@ -105,7 +105,7 @@ async fn a_ping_that_goes_wrong_is_bounded_and_never_touches_a_call() {
     let cases: [(Script, usize); 6] = [
         (Raw::error(403, "No.").into(), 1),
         (Raw::error(429, "Later.").into(), 3),
-        (Raw { end: End::Hang, ..Raw::json(200, "{") }.into(), 1),
+        (Raw { end: End::Hang, ..Raw::json(200, "{") }.into(), 3),
         (billed(Bill { cache_write: 6000, ..Bill::default() }), 1),
         (billed(Bill { cache_read: 6000, output: 300, ..Bill::default() }), 1),
         (Raw::json(200, "not JSON").into(), 1),
@@ -155,7 +155,7 @@ async fn a_model_whose_pings_keep_failing_is_left_alone_and_one_that_refuses_no_
     strict.go_on(&mut agent).await;
     assert_has!(strict.caching().await, {"pings": {"count": 2, "failed": 1}, "kept": {"count": 1}});
     failing.go_on(&mut failing.large_agent("fourth")).await;
-    assert!(failing.caching().await["advice"].to_string().contains("left alone for a day"));
+    assert!(failing.caching().await["advice"].to_string().contains("left alone for a while"));
 }
 
 #[tokio::test]

@@ -29,7 +29,13 @@ async fn scenario(fleet: &Fleet, pods: &[Process]) -> (Vec<bool>, Value) {
             last,
         ] {
             agent.url = urls.next().unwrap();
-            let bill = Bill { input: 10, cache_read: 5000, cache_write: 100, output: 50 };
+            let bill = Bill {
+                input: 10,
+                cache_read: 5000,
+                cache_write: 100,
+                output: 50,
+                ..Bill::default()
+            };
             was_skipped |=
                 app.step(&mut agent, Move { bill: Some(bill), ..answer }).await.was_skipped();
             agent.give(&["a.rs"]);

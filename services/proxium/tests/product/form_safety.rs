@@ -103,7 +103,7 @@ async fn a_cancelled_form_is_forgotten_and_an_apps_own_settings_come_and_go_with
     let browser = Browser::signed_in(&app).await;
     browser.visit("/plan-reuse").await;
     browser.open("thresholds-default").await;
-    browser.sees("form:popover-open", "default follows * now").await;
+    browser.sees("form:popover-open", "default follows all apps now").await;
     browser.enter(&json!({"wide": "true", "fill_retry": "7"})).await;
     browser.click("//form[@id='thresholds-default']//button[.='Cancel']").await;
     browser
@@ -114,7 +114,8 @@ async fn a_cancelled_form_is_forgotten_and_an_apps_own_settings_come_and_go_with
     let own = json!({"source": "default", "wide": false, "fill_retry": 500, "fill_window": 9});
     assert_has!(app.report().await, {"settings": [{"source": "*"}, own], "pairs": [{"gate": "open"}]});
 
-    browser.press("Follow *").await;
+    browser.open("thresholds-default").await;
+    browser.press("Follow all apps").await;
     assert!(browser.answer(false).await.contains("erases the settings"));
     assert_has!(app.report().await["settings"][1], own);
 }

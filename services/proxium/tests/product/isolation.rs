@@ -16,6 +16,7 @@ async fn fill(app: &App) {
     app.open_gate().await;
     app.set_pruning(json!({"mode": "on"})).await;
     app.pruned(Api::Chat).await;
+    app.set_pruning(json!({"min_output_chars": 2001})).await;
     app.op("set_holdout", json!({"source": "*", "share_bp": 1})).await;
     app.agent(Api::Chat).send().await.unwrap();
     app.report().await;

@@ -125,9 +125,9 @@ async fn auto_and_drop_thinking_both_hold_and_every_report_has_the_same_state() 
 
     let sentence =
         "It adds nothing to requests. It decides after 200 answers, and has seen 1 answer.";
-    let printed = succeed(&mut proxium(&["stats", "--state-dir", dir.path().to_str().unwrap()]));
-    assert!(
-        printed.contains(&format!("Pruning: watching. {sentence}"))
-            && get("/").await.contains(sentence)
+    let printed = succeed(
+        proxium(&["stats", "--state-dir", dir.path().to_str().unwrap()]).env_remove("PROXIUM_JSON"),
     );
+    assert!(printed.contains(&format!("Pruning: watching. {sentence}")), "{printed}");
+    assert!(get("/").await.contains(sentence));
 }

@@ -64,8 +64,10 @@ async fn the_page_shows_calls_and_errors_as_they_happen_and_that_the_router_has_
 async fn the_page_goes_by_the_flags_of_the_traffic_and_shows_every_gate() {
     let (dir, mock) = (scratch(), Mock::new().await);
     let start = |flags: &[&str]| Process::start(&mut local(dir.path(), &mock, flags));
-    let (viewer, skipping) =
-        (start(&[]), start(&["--plan-reuse=skip", "--min-samples=1", "--wide"]));
+    let (viewer, skipping) = (
+        start(&["--plan-reuse=shadow"]),
+        start(&["--plan-reuse=skip", "--min-samples=1", "--wide"]),
+    );
     sample(&viewer, &mock, "a").await;
     assert!(page(&viewer).await.contains("1 of 500 sampled"));
     sample(&skipping, &mock, "b").await;

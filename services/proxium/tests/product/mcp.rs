@@ -132,7 +132,7 @@ async fn a_bad_argument_is_a_tool_error_that_names_it_and_its_range_and_changes_
         )
     };
     for ((name, arguments), expected) in [
-        (setting(json!({"mode": "on"})), "`mode` must be one of: off, shadow, skip, inherit"),
+        (setting(json!({"mode": "on"})), "`mode` must be one of: off, shadow, skip, auto, inherit"),
         (
             setting(json!({"min_samples": 0})),
             "`min_samples` must be a whole number from 1 to 1000000000",

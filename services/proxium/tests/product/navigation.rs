@@ -37,8 +37,8 @@ async fn filters_and_the_project_survive_every_link_back_and_signing_in() {
     eventually("the app is chosen", async || address(&browser).await.contains("source=one")).await;
     browser.sees("select[name=source]", "two").await;
     browser.sees("[aria-label=Outcome] [aria-current=true]", "Failed").await;
-    browser.press("Caching").await;
-    browser.sees("h1", "Caching in the last 7d").await;
+    browser.press("Savings").await;
+    browser.sees("h1", "Savings in the last 7d").await;
     assert!(address(&browser).await.contains("source=one"));
     browser.driver.back().await.unwrap();
     browser.sees("[aria-label=Outcome] [aria-current=true]", "Failed").await;
@@ -181,7 +181,7 @@ async fn pages_say_what_is_so_of_tokens_invitations_and_the_last_owner() {
             .post("/do/remove_member", &[("id", id.as_str().unwrap())])
             .await
             .text
-            .contains("This one is the last owner")
+            .contains("that of the last owner")
     );
 }
 

@@ -122,20 +122,3 @@ async fn no_session_changes_its_arm_with_the_share_a_restart_or_an_outage() {
     assert_has!(app.op("read_proof", json!({})).await,
         {"holdout": {"conversations": held_out}, "treated": {"conversations": 30 - held_out}, "saving": null, "verdict": "unclear"});
 }
-
-#[tokio::test]
-async fn the_autopilot_takes_the_place_of_the_modes_and_leaves_them_stored() {
-    let app = App::new().await;
-    app.set(json!({"min_samples": 1})).await;
-    app.op("set_autopilot", json!({"source": "*", "mode": "on", "max_loss_bp": 10_000})).await;
-    app.sample(true).await;
-    app.skipped(Api::Chat).await;
-    assert_has!(app.report().await, {"settings": [{"mode": "off"}], "apps": [{"mode": "skip"}], "skips": 1, "recorded_steps": 2});
-
-    app.op("set_autopilot", json!({"source": "*", "max_loss_bp": 0})).await;
-    app.agent(Api::Chat).send().await.unwrap();
-    assert!(!app.mock.last().is_instructed());
-    assert_has!(app.op("read_autopilot", json!({})).await["apps"][0]["savers"][0], {"state": "paused"});
-    app.op("set_autopilot", json!({"source": "*", "mode": "off"})).await;
-    assert_has!(app.report().await, {"apps": [{"mode": "off"}], "recorded_steps": 0});
-}

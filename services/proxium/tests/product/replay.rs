@@ -126,10 +126,7 @@ fn the_ceilings_equal_a_case_worked_out_on_paper() {
     // Wide plans skip steps 1 to 3, and not the read of a file that nothing had named.
     assert!((12_000.0..15_300.0).contains(&saved("plan_reuse_wide")), "{report}");
     // 1,000 tokens, gone for three calls, do not pay for the inventory and the rewrite.
-    assert!(
-        saved("pruning") < 0.0 && report["agents"][0]["advice"][1] == "Leave pruning off.",
-        "{report}"
-    );
+    assert!(saved("pruning") < 0.0 && report["autopilot"]["pruning"] == false, "{report}");
     assert!(report["note"].as_str().unwrap().contains("ceiling"));
 }
 

@@ -76,3 +76,32 @@ fn each_agents_transcript_has_times_and_one_without_has_no_forecast() {
     }
     assert_has!(replay_of(&[crate::replay::recorded("claude-opus-5-5").as_bytes()]), {"forecast": {"keep_warm": null}});
 }
+
+/// One run of Claude Code on a cache of 5 minutes that always hits. Its context grows by `growth` at each call.
+fn always_warm(growth: u64, pause: u64) -> serde_json::Value {
+    let step = |at: u64| json!({"at": at * pause, "calls": [{"name": "Bash"}], "usage": {"input": 0, "cache_read": at * growth, "cache_write": growth, "output": 300}});
+    let run = json!({"id": "a", "agent": "claude-code", "model": "claude-opus-5-6", "steps": (0..150).map(step).collect::<Vec<_>>()});
+    crate::replay::replay_of(&[run.to_string().as_bytes()])
+}
+
+#[test]
+fn a_long_run_gets_a_window_with_its_risk_and_a_short_one_none() {
+    let long = always_warm(4000, 10);
+    let window = &long["forecast"]["window"]["300000"];
+    let [share, low, self_compacting] =
+        ["share", "low", "self_compacting"].map(|name| window[name].as_f64().unwrap());
+    assert!(share > low && low > self_compacting && self_compacting > 0.0, "{window}");
+    assert!(
+        long["command"]["line"].as_str().unwrap().contains("--window")
+            && long["command"]["risk"].is_string()
+    );
+    assert!(long["by_context"][3]["share"].as_f64() > Some(0.3));
+    assert_has!(always_warm(500, 10), {"command": null, "forecast": {"window": {"200000": {"share": 0}}}});
+}
+
+#[test]
+fn a_run_that_was_kept_warm_is_not_called_a_loss() {
+    let report = always_warm(500, 900);
+    assert_has!(report["forecast"], {"kept_pauses": 149});
+    assert!(report["agents"][0]["advice"].to_string().contains("cannot tell"));
+}

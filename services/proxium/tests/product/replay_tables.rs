@@ -85,14 +85,34 @@ fn calls_with_no_date_are_counted_by_default_and_named_when_dates_leave_them_out
 #[test]
 fn it_ends_with_a_command_and_its_page_is_written_again_under_any_name() {
     let (dir, out) = (history(), scratch());
-    let text =
-        succeed(proxium(&["replay"]).arg(dir.path().join("undated")).env_remove("PROXIUM_JSON"));
+    let runs: String = (0..40)
+        .map(|run| {
+            crate::replay::recorded("claude-opus-4-5")
+                .replacen("\"id\":\"", &format!("\"id\":\"{run}"), 1)
+                .replacen("\"task\":\"", &format!("\"task\":\"{run}"), 1)
+                + "\n"
+        })
+        .collect();
+    std::fs::write(out.path().join("runs.jsonl"), runs).unwrap();
+    let text = succeed(proxium(&["replay"]).arg(out.path()).env_remove("PROXIUM_JSON"));
+    let last_word = |start: &str| {
+        text.lines()
+            .find(|line| line.trim().starts_with(start))
+            .unwrap()
+            .rsplit(' ')
+            .next()
+            .unwrap()
+    };
+    assert_eq!(
+        last_word("What the autopilot would start"),
+        last_word("The ceiling for plans").trim_end_matches('.')
+    );
     assert!(
-        text.contains("1 run, ") && text.contains("The ceiling for plans and pruning is $"),
+        text.contains("would start plan reuse with wide plans")
+            && text.contains("would not start pruning"),
         "{text}"
     );
-    assert!(text.contains("wide plans, which also cover shell reads"), "{text}");
-    assert!(text.ends_with("\n  proxium local --auto --wide -- claude\n"), "{text}");
+    assert!(text.ends_with("\n  proxium local --auto -- claude\n"), "{text}");
 
     let file = out.path().join("report");
     for _ in 0..2 {
@@ -145,8 +165,11 @@ fn misses_come_with_their_cause_and_its_remedy() {
     )
     .unwrap();
     let text = succeed(proxium(&["replay"]).arg(dir.path()).env_remove("PROXIUM_JSON"));
-    assert!(text.contains("The dearest cause of cache misses is expired. "), "{text}");
-    assert!(text.ends_with("claude --settings '{\"promptCacheTtl\":\"1h\"}'\n"), "{text}");
+    assert!(text.contains("Cache misses by cause\n    expired"), "{text}");
+    assert!(
+        text.contains("Cache keeping can bridge it, with pings or a cache of 1 hour."),
+        "{text}"
+    );
 }
 
 #[test]

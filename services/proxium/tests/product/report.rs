@@ -8,7 +8,10 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 fn billed(answer: Move, [input, cache_read, cache_write, output]: [u64; 4]) -> Move {
-    Move { bill: Some(Bill { input, cache_read, cache_write, output }), ..answer }
+    Move {
+        bill: Some(Bill { input, cache_read, cache_write, output, ..Bill::default() }),
+        ..answer
+    }
 }
 
 /// Prices, in millionths of a dollar a token: input 10, cache read 1, cache write 12.5, output 50.

@@ -88,8 +88,8 @@ async fn last_month_is_one_click_and_its_export_has_dates_and_the_pages_total() 
     let export = app.second_owner_session().await.get(address.as_str().unwrap()).await;
     let name = format!("proxium-spend-{}01-to-{last_day}.csv", &last_day[..8]);
     assert!(export.headers["content-disposition"].to_str().unwrap().ends_with(&name));
-    assert!(export.text.starts_with("project,app,model,key,person,day,requests,"));
-    assert!(export.text.lines().last().unwrap().starts_with(&format!("Total,,,,,,7,{total:.6},")));
+    assert!(export.text.starts_with("app,day,requests,"), "{}", export.text);
+    assert!(export.text.lines().last().unwrap().starts_with(&format!("Total,,7,{total:.6},")));
 }
 
 #[tokio::test]

@@ -1,28 +1,23 @@
 //! Says why an app misses the cache or gets no pings, and what to do about it.
 
 use proxium_engine::autopilot::Standing;
-use proxium_engine::cache::Cause;
+
 use proxium_engine::ledger::{Counts, counted};
 use proxium_engine::units::Money;
 use proxium_engine::warm::{CacheKeeping, Metric, Settings, Withheld, net_all_in};
 use strum::VariantArray;
 
+use super::{Evidence, dearest_cause};
 use crate::app::App;
 use crate::{Activity, Controls, Status};
 
 pub(super) fn advise(of: &App<'_>) -> Vec<String> {
     let (app, counts, controls) = (of.name, &of.total, of.books.controls);
     let mut advice = Vec::new();
-    let weight = |cause: &&Cause| {
-        (counts.get_kind(Metric::MissMoney, cause), counts.get_kind(Metric::MissedTokens, cause))
-    };
-    if let Some(cause) =
-        Cause::VARIANTS.iter().max_by_key(weight).filter(|cause| weight(cause).1 > 0)
-    {
+    if let Some((cause, remedy)) = dearest_cause(counts, Evidence::Requests) {
         let calls = counted(counts.get_kind(Metric::Misses, cause), "call");
         advice.push(format!(
-            "The dearest cause of cache misses for {app} is {cause}, in {calls}. {}",
-            remedy(*cause)
+            "The dearest cause of cache misses for {app} is {cause}, in {calls}. {remedy}"
         ));
     }
     if of.standing::<CacheKeeping>() == Standing::Off {
@@ -59,15 +54,23 @@ pub(crate) fn status(of: &App<'_>) -> Status {
         counted(pings, "ping"),
         counted(counts.get(Metric::Kept), "pause")
     );
+    let lengthened = counts.get(Metric::LongerCalls);
+    let marked = counts.get(Metric::MarkedCalls);
+    let deeds = [
+        (
+            lengthened,
+            format!("It has asked for a cache of 1 hour on {}.", counted(lengthened, "call")),
+        ),
+        (pings, sent + "."),
+        (marked, format!("It has marked {} for the cache.", counted(marked, "call"))),
+    ];
+    let done: Vec<String> =
+        deeds.into_iter().filter_map(|(count, deed)| (count > 0).then_some(deed)).collect();
     if net_all_in(counts) + counts.money(Metric::AssumedNet) > Money(0) {
-        let marked = format!(
-            "It has marked {} for the cache",
-            counted(counts.get(Metric::MarkedCalls), "call")
-        );
-        return Status::new(Activity::Saving, if pings > 0 { sent } else { marked } + ".");
+        return Status::new(Activity::Saving, done.join(" "));
     }
-    if pings > 0 {
-        return Status::new(Activity::Learning, sent + ", which has not yet paid for them.");
+    if !done.is_empty() {
+        return Status::new(Activity::Learning, done.join(" ") + " That has not paid yet.");
     }
     match obstacles(app, counts, controls).next() {
         Some(obstacle) => Status::new(Activity::Unable, obstacle),
@@ -86,39 +89,6 @@ fn obstacles(app: &str, counts: &Counts, controls: Controls) -> impl Iterator<It
     })
 }
 
-fn remedy(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Expired => {
-            "A pause outlasted the cache. Pings bridge short pauses. For long ones, ask for a cache of 1 hour, as \
-             Claude Code does with promptCacheTtl."
-        }
-        Cause::TargetChanged => {
-            "The call went to another provider or key. See why a route's first target fails, or use one key."
-        }
-        Cause::ModelChanged => {
-            "Each model has a cache of its own. Change the model between conversations, and not within one."
-        }
-        Cause::ToolsChanged => {
-            "The agent changed its tools. Connect MCP servers before the conversation starts."
-        }
-        Cause::SystemChanged => {
-            "The agent changed its system prompt. Put what varies, such as the time, in a message."
-        }
-        Cause::SettingsChanged => {
-            "The agent changed its thinking, effort, speed or tool choice. Keep them the same within a conversation."
-        }
-        Cause::HistoryChanged => {
-            "The agent compacted or edited its history. That pays only if it removes a lot at once."
-        }
-        Cause::ProxiumEdit => {
-            "A saver or a repair edited the request. Its own net has this cost in it, so go by that."
-        }
-        Cause::Unexplained => {
-            "Nothing that Proxium sees had changed. A relay may be spreading calls over accounts or regions."
-        }
-    }
-}
-
 fn why(reason: Withheld, controls: Controls) -> &'static str {
     match reason {
         Withheld::Profile => controls.choose(
@@ -135,16 +105,6 @@ fn why(reason: Withheld, controls: Controls) -> &'static str {
             "its model has no price, so no ping is known to pay. Give one with --prices.",
         ),
         Withheld::UnmarkedHistory => "the client marks only the start of its requests for the cache. Have it mark its last message too.",
-        Withheld::CircuitOpen => "three pings in a row failed, so the provider's model is left alone for a day. They are in the request log.",
-    }
-}
-
-impl super::Misses {
-    /// What to do about the dearest cause.
-    pub fn remedy(&self) -> Option<String> {
-        let (dearest, ..) = self.ranked().into_iter().next()?;
-        let cause =
-            Cause::VARIANTS.iter().find(|cause| cause.to_string().replace('_', " ") == dearest)?;
-        Some(format!("The dearest cause of cache misses is {cause}. {}", remedy(*cause)))
+        Withheld::CircuitOpen => "three pings in a row failed, so the provider's model is left alone for a while. They are in the request log.",
     }
 }

@@ -1,6 +1,7 @@
 //! The report on the prompt cache.
 
 mod advice;
+mod misses;
 
 use std::collections::BTreeMap;
 
@@ -15,6 +16,7 @@ use strum::VariantArray;
 
 use self::advice::advise;
 pub(crate) use self::advice::status;
+pub use self::misses::{Evidence, dearest_cause};
 use crate::app::{App, total_of};
 use crate::{Books, Coverage, SettingsRow};
 
@@ -47,9 +49,11 @@ pub struct CachingTotals {
     pub kept: Credit,
     /// Calls that got a cache mark from Proxium, and how much less they cost than plain input.
     pub marks: Credit,
-    /// Kept, less pings, plus marks.
+    /// Calls whose marks Proxium lengthened to 1 hour, and the misses that this spared less the dearer writes.
+    pub longer_cache: Credit,
+    /// Kept, less pings, plus marks and the longer cache.
     pub net_all_in_usd: Option<f64>,
-    /// What pings and cache marks would have netted while the mode was off. No live provider has confirmed it.
+    /// What it would have netted while the mode was off. No live provider has confirmed it.
     pub forecast_usd: Option<f64>,
     /// Calls whose misses were not recorded.
     pub unrecorded_requests: i64,
@@ -128,6 +132,10 @@ impl From<&Counts> for CachingTotals {
             },
             kept: Credit { count: counts.get(Metric::Kept), usd: usd(Metric::KeptMoney) },
             marks: Credit { count: counts.get(Metric::MarkedCalls), usd: usd(Metric::MarkMoney) },
+            longer_cache: Credit {
+                count: counts.get(Metric::LongerCalls),
+                usd: usd(Metric::LongerMoney),
+            },
             net_all_in_usd: counts.usd(net_all_in(counts)),
             forecast_usd: usd(Metric::Forecast),
             unrecorded_requests: counts.get(ledger::Metric::Requests)

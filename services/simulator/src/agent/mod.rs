@@ -149,6 +149,21 @@ impl Agent {
         Ok(heard)
     }
 
+    /// The same agent, about to ask for a summary as Claude Code does.
+    pub fn asking_for_summary(&self) -> Self {
+        let mut asking = self.clone();
+        asking.headers.push(("x-claude-code-request-class", "compaction".to_owned()));
+        asking.say("Sum up the conversation so far.");
+        asking
+    }
+
+    /// The summary takes the place of the history.
+    pub fn compact(&mut self, summary: &str) {
+        self.history.clear();
+        self.awaiting.clear();
+        self.say(summary);
+    }
+
     pub fn keep(&mut self, heard: &Heard) {
         if heard.status == 200 {
             self.history.extend(heard.items.iter().cloned());

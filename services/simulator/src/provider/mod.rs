@@ -21,7 +21,7 @@ use serde_json::json;
 use tokio::task::AbortHandle;
 
 pub use model::Model;
-pub use prefix::Bill;
+pub use prefix::{Bill, filler};
 pub use seen::Seen;
 
 use crate::Call;

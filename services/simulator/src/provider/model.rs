@@ -46,6 +46,10 @@ impl Model {
         self.seen.as_ref().map(|seen| seen.lock().clone()).unwrap_or_default()
     }
 
+    pub fn forget_requests(&self) {
+        self.seen.iter().for_each(|seen| seen.lock().clear());
+    }
+
     /// The sum of the bills of all moves so far.
     pub fn billed(&self) -> Bill {
         *self.billed.lock()

@@ -13,6 +13,7 @@ use crate::{Api, items, text};
 
 /// How many blocks back a provider looks for a cached prefix.
 const LOOKBACK: usize = 20;
+const HOUR: Duration = Duration::from_secs(3600);
 const MAX_CACHED: usize = 200_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,6 +21,7 @@ pub struct Bill {
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    pub cache_write_1h: u64,
     pub output: u64,
 }
 
@@ -28,6 +30,7 @@ impl Bill {
         self.input += other.input;
         self.cache_read += other.cache_read;
         self.cache_write += other.cache_write;
+        self.cache_write_1h += other.cache_write_1h;
         self.output += other.output;
     }
 }
@@ -41,14 +44,16 @@ pub(super) struct Prefix {
     /// The hash of everything but thinking, which a signature covers.
     fingerprint: u64,
     pub(super) has_broken_signature: bool,
-    has_cache_mark: bool,
+    /// For each cache mark, in order: whether it asks for an hour.
+    lifetimes: Vec<bool>,
 }
 
 impl Prefix {
     pub(super) fn of(api: Api, body: &Value) -> Self {
-        let mut prefix =
-            Self { has_cache_mark: body["cache_control"].is_object(), ..Self::default() };
-        prefix.push("tools", &body["tools"]);
+        let mut prefix = Self::default();
+        let mut tools = body["tools"].clone();
+        tools.as_array_mut().into_iter().flatten().for_each(|tool| prefix.take_mark(tool));
+        prefix.push("tools", &tools);
         prefix.push_content(
             "system",
             &body[if api == Api::Messages { "system" } else { "instructions" }],
@@ -63,7 +68,17 @@ impl Prefix {
                 Api::Chat | Api::Responses => prefix.push("item", item),
             }
         }
+        prefix.take_mark(&mut json!({"cache_control": body["cache_control"]}));
         prefix
+    }
+
+    fn take_mark(&mut self, block: &mut Value) {
+        let mark = block.as_object_mut().and_then(|block| block.remove("cache_control"));
+        self.lifetimes.extend(mark.filter(Value::is_object).map(|mark| mark["ttl"] == "1h"));
+    }
+
+    pub(super) fn has_an_hour_after_minutes(&self) -> bool {
+        self.lifetimes.windows(2).any(|pair| pair == [false, true])
     }
 
     fn push_content(&mut self, role: &str, content: &Value) {
@@ -75,15 +90,12 @@ impl Prefix {
 
     pub(super) fn push(&mut self, role: &str, block: &Value) {
         let mut block = block.clone();
-        self.has_cache_mark |=
-            block.as_object_mut().and_then(|block| block.remove("cache_control")).is_some();
+        self.take_mark(&mut block);
         block.sort_all_objects();
         let spelled = format!("{role}{block}");
         let (hash, tokens) = self.marks.last().copied().unwrap_or_default();
-        self.marks.push((
-            xxh3_64_with_seed(spelled.as_bytes(), hash),
-            tokens + spelled.len().div_ceil(4) as u64,
-        ));
+        self.marks
+            .push((xxh3_64_with_seed(spelled.as_bytes(), hash), tokens + tokens_in(&spelled)));
         if block["type"] == "thinking" {
             self.has_broken_signature |= !text(&block["signature"]).starts_with(&self.signature());
         } else {
@@ -105,13 +117,24 @@ impl Prefix {
     }
 }
 
+/// A text that stands for many tokens, so that a long session needs no long requests.
+pub fn filler(tokens: u64) -> String {
+    format!("[[{tokens} tokens]]")
+}
+
+fn tokens_in(block: &str) -> u64 {
+    let stated =
+        block.split_once("[[").and_then(|(_, rest)| rest.split_once(" tokens]]")?.0.parse().ok());
+    stated.unwrap_or(block.len().div_ceil(4) as u64)
+}
+
 #[derive(Default)]
 pub(super) struct Cache(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    /// By hash: when the last request began that wrote or read it.
-    used_at: HashMap<u64, Instant>,
+    /// By hash: when the last request began that wrote or read it, and whether it was written for an hour.
+    used_at: HashMap<u64, (Instant, bool)>,
     /// With none, nothing expires.
     lifetime: Option<Duration>,
 }
@@ -124,14 +147,16 @@ impl Cache {
     /// Reads the longest prefix that an earlier request wrote, which renews it, and writes the rest.
     pub(super) fn bill(&self, seen: &Seen) -> Bill {
         let prefix = &seen.prefix;
-        if seen.api == Api::Messages && !prefix.has_cache_mark {
+        if seen.api == Api::Messages && prefix.lifetimes.is_empty() {
             return Bill { input: prefix.tokens(), ..Bill::default() };
         }
         let mut cached = self.0.lock();
         let now = seen.arrived;
-        let is_alive = |used_at: &Instant| {
-            cached.lifetime.is_none_or(|lifetime| now.duration_since(*used_at) < lifetime)
+        let is_alive = |(used_at, is_for_an_hour): &(Instant, bool)| {
+            let lifetime = if *is_for_an_hour { Some(HOUR) } else { cached.lifetime };
+            lifetime.is_none_or(|lifetime| now.duration_since(*used_at) < lifetime)
         };
+        let is_for_an_hour = prefix.lifetimes.last() == Some(&true);
         let head = prefix.marks[..prefix.head].last();
         let hit = prefix
             .marks
@@ -141,12 +166,24 @@ impl Cache {
             .chain(head)
             .find(|(hash, _)| cached.used_at.get(hash).is_some_and(is_alive));
         let cache_read = hit.map_or(0, |(_, tokens)| *tokens);
+        // What is read keeps the lifetime that it was written for.
+        let used = [head, hit, prefix.marks.last()].into_iter().flatten().map(|(hash, _)| {
+            let lasts =
+                cached.used_at.get(hash).filter(|entry| is_alive(entry)).map(|(_, lasts)| *lasts);
+            (*hash, (now, lasts.unwrap_or(is_for_an_hour)))
+        });
+        let used: Vec<_> = used.collect();
         if cached.used_at.len() > MAX_CACHED {
             cached.used_at.clear();
         }
-        cached.used_at.extend(
-            [head, hit, prefix.marks.last()].into_iter().flatten().map(|(hash, _)| (*hash, now)),
-        );
-        Bill { cache_read, cache_write: prefix.tokens() - cache_read, ..Bill::default() }
+        cached.used_at.extend(used);
+        let written = prefix.tokens() - cache_read;
+        let cache_write_1h = if is_for_an_hour { written } else { 0 };
+        Bill {
+            cache_read,
+            cache_write: written - cache_write_1h,
+            cache_write_1h,
+            ..Bill::default()
+        }
     }
 }

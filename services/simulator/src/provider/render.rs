@@ -66,10 +66,13 @@ fn messages(seen: &Seen, answer: &Move, model: &Value, bill: Bill) -> (Value, Ve
         true => "end_turn",
         false => "tool_use",
     };
-    let usage = json!({
+    let mut usage = json!({
         "input_tokens": bill.input, "cache_read_input_tokens": bill.cache_read,
-        "cache_creation_input_tokens": bill.cache_write, "output_tokens": bill.output,
+        "cache_creation_input_tokens": bill.cache_write + bill.cache_write_1h, "output_tokens": bill.output,
     });
+    if bill.cache_write_1h > 0 {
+        usage["cache_creation"] = json!({"ephemeral_5m_input_tokens": bill.cache_write, "ephemeral_1h_input_tokens": bill.cache_write_1h});
+    }
     let whole = json!({
         "id": fresh("msg_"), "type": "message", "role": "assistant", "model": model, "content": content,
         "stop_reason": stop_reason, "stop_sequence": null, "usage": usage,

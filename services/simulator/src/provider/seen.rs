@@ -146,6 +146,8 @@ impl Seen {
             Some("text content blocks must contain non-whitespace text")
         } else if self.api == Api::Messages && self.is_ping() && self.needs_output() {
             Some("this request cannot be made without output")
+        } else if self.prefix.has_an_hour_after_minutes() {
+            Some("a cache_control with a ttl of 1h must not come after one of 5m")
         } else if self.prefix.has_broken_signature && checks_signatures {
             Some("Invalid `signature` in `thinking` block: it is bound to a different conversation")
         } else {

@@ -7,7 +7,7 @@ use proxium_backend::AGENT_HUNG_UP;
 use proxium_engine::conversation::Key;
 use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::{Counts, Metric};
-use proxium_engine::savers::net_all_in;
+use proxium_engine::savers::net_in_holdout;
 use proxium_engine::units::{BasisPoints, Money};
 use serde::Serialize;
 use sqlx::PgConnection;
@@ -68,7 +68,7 @@ impl Units {
             ..Added::default()
         });
         added.cost = added.cost + counts.money(Metric::Spend);
-        added.net = added.net + net_all_in(counts);
+        added.net = added.net + net_in_holdout(counts);
         added.unpriced_calls += counts.get(Metric::Unpriced);
         // The signs of harm are about the agent's own calls.
         if !request.ping && !request.fell_back {

@@ -5,6 +5,7 @@ use strum::{Display, IntoStaticStr, VariantArray};
 use crate::cache::Miss;
 use crate::ledger::{self, Counts};
 use crate::units::Money;
+use crate::wire::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case", prefix = "warm_")]
@@ -22,9 +23,14 @@ pub enum Metric {
     /// Calls that got a cache mark from Proxium, and how much less they cost than plain input.
     MarkedCalls,
     MarkMoney,
+    /// Calls whose marks Proxium lengthened, and the misses that this spared less the dearer writes.
+    LongerCalls,
+    LongerMoney,
+    /// Misses in a format that has no cache of 1 hour.
+    MissesWithoutMarks,
     /// Pauses that could get no ping with the mode on, by reason.
     Withheld,
-    /// What pings would have netted while the mode was off.
+    /// What it would have netted while the mode was off.
     Forecast,
     /// The net of calls with no price, at [`Price::CAUTIOUS`](crate::ledger::Price::CAUTIOUS). Only the loss cap reads it.
     AssumedNet,
@@ -46,7 +52,8 @@ pub enum Withheld {
     CircuitOpen,
 }
 
-pub fn count_miss(counts: &mut Counts, miss: Miss) {
+pub fn count_miss(counts: &mut Counts, miss: Miss, format: Format) {
+    counts.add(Metric::MissesWithoutMarks, format != Format::Messages);
     counts.add_to_kind(Metric::Misses, miss.cause, 1);
     counts.add_to_kind(Metric::MissedTokens, miss.cause, miss.tokens.cast_signed());
     counts.add_to_kind(Metric::MissMoney, miss.cause, miss.cost.0);
@@ -64,4 +71,5 @@ pub fn count_ping(counts: &mut Counts, cost: Money, has_worked: bool) {
 pub fn net_all_in(counts: &Counts) -> Money {
     counts.money(Metric::KeptMoney) - counts.money(Metric::PingMoney)
         + counts.money(Metric::MarkMoney)
+        + counts.money(Metric::LongerMoney)
 }

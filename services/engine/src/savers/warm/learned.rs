@@ -1,15 +1,16 @@
-//! How an app's pauses have ended, and from that, how many pings the next one is worth.
+//! How an app's pauses have ended, and from that, which lifetime and how many pings the next one is worth.
 
 use serde::{Deserialize, Serialize};
 
+use super::lifetimes::Lifetimes;
 use super::{Kind, Pause};
 
 /// With a cache of 5 minutes, these last for 100.
 const MAX_PINGS: usize = 24;
 /// Each is for one kind of pause and one lifetime.
 const MAX_HISTORIES: usize = 20;
-/// The prior: as if half a pause had needed one ping, a quarter two, a sixth three, and one had never ended.
-const PRIOR_LATE: f64 = 0.5;
+/// The prior: as if this many pauses had needed one ping, half as many two, a third as many three, and so on.
+const PRIOR_LATE: f64 = 0.4;
 const PRIOR_UNENDED: f64 = 1.0;
 /// Past this much evidence, all of it counts half, so that an app's habits can change.
 const MAX_EVIDENCE: f64 = 2000.0;
@@ -19,7 +20,9 @@ const MAX_EVIDENCE: f64 = 2000.0;
 pub struct Learned {
     histories: Vec<History>,
     /// It rises whenever a history has grown by a tenth. Pods need to hear only of that.
-    pub(super) revision: u32,
+    revision: u32,
+    #[serde(skip_serializing_if = "Lifetimes::is_blank")]
+    lifetimes: Lifetimes,
 }
 
 /// A pause that ends within the cache's lifetime leaves no trace.
@@ -42,8 +45,21 @@ struct Late {
 }
 
 impl Learned {
+    /// Whether a conversation that starts, or whose cache is cold, is to ask for an hour.
+    pub fn lengthens(&self, kind: Kind) -> bool {
+        self.lifetimes.lengthens(kind)
+    }
+
+    pub(super) fn decides_like(&self, other: &Self) -> bool {
+        self.revision == other.revision && self.lifetimes.choices() == other.lifetimes.choices()
+    }
+
     /// The number that would have netted the most on the pauses so far, at this one's prices.
     pub fn pings_for(&self, pause: &Pause) -> u8 {
+        if pause.kind.is_an_end() {
+            return 0;
+        }
+        let pause = &pause.as_chosen();
         let history = self.histories.iter().find(|history| history.is_for(pause));
         let late = (1..=MAX_PINGS).map(|pings| {
             let seen = history
@@ -66,7 +82,23 @@ impl Learned {
         best_pings
     }
 
-    pub fn begin(&mut self, pause: &Pause) {
+    /// `written` is what the call before it would have written with neither a longer lifetime nor a ping.
+    pub fn begin(&mut self, pause: &Pause, written: u64) {
+        self.lifetimes.begin(pause, written);
+        for played in [Some(*pause), pause.for_an_hour()].iter().flatten() {
+            self.begin_in_history(played);
+        }
+    }
+
+    /// `at_stake` are the tokens that would have expired with neither.
+    pub fn end(&mut self, pause: &Pause, length_ms: i64, at_stake: u64) {
+        self.lifetimes.end(pause, length_ms, at_stake);
+        for played in [Some(*pause), pause.for_an_hour()].iter().flatten() {
+            self.end_in_history(played, length_ms, at_stake);
+        }
+    }
+
+    fn begin_in_history(&mut self, pause: &Pause) {
         if !self.histories.iter().any(|history| history.is_for(pause)) {
             if self.histories.len() == MAX_HISTORIES {
                 self.histories.remove(0);
@@ -83,8 +115,7 @@ impl Learned {
         self.change(pause, |history| history.unended += 1.0);
     }
 
-    /// `saved_tokens` are those that pings kept, or would have.
-    pub fn end(&mut self, pause: &Pause, length_ms: i64, saved_tokens: u64) {
+    fn end_in_history(&mut self, pause: &Pause, length_ms: i64, saved_tokens: u64) {
         let Some(needed) =
             usize::try_from(pause.pings_needed(length_ms)).ok().filter(|pings| *pings <= MAX_PINGS)
         else {

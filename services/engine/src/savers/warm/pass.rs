@@ -1,93 +1,30 @@
 //! Cache keeping's part in one call.
 
-use serde::{Deserialize, Serialize};
-
-use super::posting::{Outlasted, RecentCall};
+use super::marks::Marks;
+use super::posting::{Keeping, Outlasted, RecentCall};
 use super::{
-    CacheKeeping, Facts, Kind, LATEST_PERCENT, Learned, Metric, Mode, Pause, Settings, Withheld,
-    count_miss,
+    CacheKeeping, Facts, Kind, LATEST_PERCENT, Learned, Metric, Mode, Pause, Schedule, Settings,
+    State, Visit, Withheld, count_miss,
 };
-use crate::cache::{Cause, LastCall, Miss, PromptCache};
+use crate::cache::{Cause, LastCall, Miss, PromptCache, SHORT_LIFETIME_MS};
 use crate::keys::Key;
 use crate::ledger::{Counts, Price};
 use crate::model::Family;
 use crate::profile::Profile;
-use crate::savers::{self, Answered, Endpoint, Incoming, Needs, SaverState, Settled, Stage};
-use crate::units::Money;
-use crate::wire::{CacheMarks, Format, Repair, Request, Rewrite, Usage};
+use crate::savers::{self, Answered, Endpoint, Incoming, Needs, Purpose, Settled, Stage};
+use crate::wire::{CacheMarks, Ending, Format, HOUR_MS, Repair, Request, Rewrite, Usage};
 
 /// No tokenizer packs tools and prompts denser than this.
 const MIN_CHARS_PER_TOKEN: u64 = 3;
-
-/// What only the gateway knows of a call.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Circumstances {
-    /// The provider's own setting, in place of its profile's.
-    pub lifetime_ms: Option<i64>,
-    /// 16 bits of a hash of the credential: enough to see it change.
-    pub credential: u16,
-    /// The credential is a subscription login, or is not known to be an API key.
-    pub may_be_login: bool,
-    /// The provider's pings keep failing.
-    pub circuit_open: bool,
-    pub is_subagent: bool,
-    pub is_side_call: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct State {
-    /// The one that began with the last call.
-    pause: Option<Pause>,
-    /// A pod holds that call's request for pings. Otherwise they are only forecast.
-    is_held: bool,
-    refuses_marks: bool,
-    /// The first tokens, if they are cached for an hour and the rest is not.
-    lasting_tokens: u64,
-}
-
-impl SaverState for State {}
-
-impl State {
-    pub(crate) fn is_blank(&self) -> bool {
-        *self == Self::default()
-    }
-
-    pub(crate) fn may_have_been_pinged(&self, last_call: &LastCall, now_ms: i64) -> bool {
-        self.is_held
-            && self
-                .pause
-                .is_some_and(|pause| now_ms - last_call.started_ms() >= pause.interval_ms())
-    }
-}
-
-/// The pings that a request is to get, unless its conversation moves on first.
-#[derive(Clone, Copy, Debug)]
-pub struct Schedule {
-    pub pings: u8,
-    pub lifetime_ms: i64,
-    /// What it would cost to lose the cache.
-    pub value: Money,
-    /// The model has answered in words, and the user is next.
-    pub ends_turn: bool,
-}
-
-/// A call in a conversation whose last request is held by some pod.
-#[derive(Clone, Copy, Debug)]
-pub struct Visit {
-    pub conversation: u128,
-    pub held_since_ms: i64,
-    /// False for a side call, which leaves the pings going.
-    pub moves_on: bool,
-    pub may_have_been_pinged: bool,
-}
 
 #[derive(Debug)]
 pub(super) struct Pass {
     before: State,
     settings: Settings,
     learned: Learned,
+    marks: Marks,
     conversation: u128,
+    /// No later request will start with this one.
     is_side_call: bool,
     is_subagent: bool,
     has_tools: bool,
@@ -97,9 +34,6 @@ pub(super) struct Pass {
     visit: Option<Visit>,
     /// Pings follow, unless they are withheld.
     may_ping: bool,
-    adds_mark: bool,
-    /// It would, but for the mode.
-    lacks_mark: bool,
     /// What the provider or the request says, in place of what the usage shows.
     lifetime_ms: Option<i64>,
 }
@@ -113,8 +47,7 @@ impl Pass {
     ) -> Self {
         let Incoming { request, policy, conversation, .. } = *incoming;
         let circumstances = policy.circumstances;
-
-        let marks = request.cache_marks();
+        let last_mark = request.cache_marks();
         let served = (policy.profile, request.format);
         let reasons = [
             (
@@ -125,30 +58,21 @@ impl Pass {
             (Withheld::Request, !request.can_be_pinged(policy.model)),
             (Withheld::CircuitOpen, circumstances.circuit_open),
         ];
-        let continues = request.has_tools() && !request.history.turns.is_empty();
-        let lacks_marks = marks == CacheMarks::Absent
-            && policy.profile == Profile::Anthropic
-            && !before.refuses_marks;
-        let wants_mark = lacks_marks && continues && policy.endpoint == Endpoint::Answer;
-        let is_side_call = circumstances.is_side_call || marks == CacheMarks::Earlier;
-        let visit = match &cache.last_call {
-            Some(last_call) if before.is_held && policy.endpoint == Endpoint::Answer => {
-                Some(Visit {
-                    conversation,
-                    held_since_ms: last_call.started_ms(),
-                    moves_on: !is_side_call,
-                    may_have_been_pinged: before.may_have_been_pinged(last_call, cache.now_ms),
-                })
-            }
-            _ => None,
-        };
+        let is_answered = policy.endpoint == Endpoint::Answer;
+        let is_compaction = circumstances.purpose == Purpose::Compaction;
+        let is_side_call =
+            circumstances.purpose != Purpose::Turn || last_mark == CacheMarks::Earlier;
+        let held_call =
+            cache.last_call.as_ref().filter(|_| before.is_held && (is_answered || is_compaction));
         Self {
-            visit,
-            may_ping: settings.mode != Mode::Off
-                && policy.endpoint == Endpoint::Answer
-                && !is_side_call,
-            adds_mark: wants_mark && settings.mode != Mode::Off,
-            lacks_mark: wants_mark && settings.mode == Mode::Off,
+            visit: held_call.map(|last_call| Visit {
+                conversation,
+                held_since_ms: last_call.started_ms(),
+                moves_on: !is_side_call || is_compaction,
+                may_have_been_pinged: before.may_have_been_pinged(last_call, cache.now_ms),
+            }),
+            may_ping: settings.mode != Mode::Off && is_answered && !is_side_call,
+            marks: Marks::choose(&before, settings, last_mark, incoming, cache),
             before,
             settings,
             learned: policy.app.warm.learned.clone(),
@@ -166,34 +90,24 @@ impl Pass {
     }
 
     /// Counts the call, and returns the new state.
-    fn settle_call(self, answered: &Answered<'_>, settled: &mut Settled) -> State {
+    fn settle_call(mut self, answered: &Answered<'_>, settled: &mut Settled) -> State {
         let Answered { answer, price, cache, this_call, .. } = *answered;
         let counts = &mut settled.facts.counts;
         let usage = answer.usage();
         let mut state = State { pause: None, is_held: false, ..self.before };
-        if usage.cache_write_1h > 0 {
-            state.lasting_tokens =
-                if usage.cache_write > 0 { usage.cache_read + usage.cache_write_1h } else { 0 };
+        if this_call.is_none() {
+            settled.pings = self.go_on_pinging(answered);
         }
         if usage.context() == 0 {
             return state;
         }
-        if self.adds_mark {
-            let unmarked =
-                Usage { input: usage.context(), output: usage.output, ..Usage::default() };
-            counts.add(Metric::MarkedCalls, 1);
-            let rates = price.unwrap_or(Price::CAUTIOUS);
-            let net = if price.is_some() { Metric::MarkMoney } else { Metric::AssumedNet };
-            counts.add(net, (rates.cost(unmarked) - rates.cost(usage)).0);
-        }
-        if self.lacks_mark
-            && let Some(price) = price
-        {
-            counts
-                .add(Metric::Forecast, (price.cost(usage) - price.cost(if_marked(cache, usage))).0);
+        self.marks.count(usage, price, cache, counts);
+        if self.marks.are_lengthened() && usage.cache_write_1h == 0 && usage.cache_write > 0 {
+            state.ignores_longer_marks = true;
+            self.marks.lengthens = None;
         }
         let miss = cache.miss(usage, price);
-        miss.into_iter().for_each(|miss| count_miss(counts, miss));
+        miss.into_iter().for_each(|miss| count_miss(counts, miss, cache.format));
         let call = RecentCall {
             start: cache.prefix.start(),
             conversation: self.conversation as u32,
@@ -202,19 +116,32 @@ impl Pass {
         let mut facts = Facts {
             call: usage.used_cache().then_some(call),
             outlasted: self.outlasted(cache, usage),
+            written: usage.cache_write + usage.cache_write_1h,
             ..Facts::default()
         };
         if let Some(this_call) = this_call
             && !self.is_side_call
         {
-            self.end_pause(cache, &mut facts, counts);
-            if let Some((pause, schedule)) = self.begin_pause(this_call, answered, counts) {
-                state.pause = Some(pause);
-                state.is_held = schedule.is_some();
-                facts.began = Some(pause);
-                settled.pings = schedule;
+            if usage.cache_write_1h > 0 {
+                let is_split = usage.cache_write > 0 && this_call.cache_lifetime_ms < HOUR_MS;
+                state.lasting_tokens =
+                    if is_split { usage.cache_read + usage.cache_write_1h } else { 0 };
             }
+            self.end_pause(cache, &mut facts, counts);
+            state.pause = self.begin_pause(this_call, answered, counts);
+            facts.began = state.pause;
+            settled.pings =
+                state.pause.filter(|pause| self.may_ping && pause.pings > 0).map(|pause| {
+                    Schedule {
+                        pause: pause.as_chosen(),
+                        renewed_ms: cache.now_ms,
+                        sent: 0,
+                        ends_turn: answer.calls.is_empty(),
+                    }
+                });
+            state.is_held = settled.pings.is_some();
         }
+        state.is_lengthened = self.marks.are_lengthened();
         // A real side call follows a step that began a pause.
         let never_marks_its_end =
             self.is_side_call && self.before.pause.is_none() && cache.last_call.is_some();
@@ -226,20 +153,45 @@ impl Pass {
         state
     }
 
+    /// A call that came to nothing has ended the pings of the one before it, and so takes them over.
+    fn go_on_pinging(&self, answered: &Answered<'_>) -> Option<Schedule> {
+        let Answered { answer, cache, .. } = answered;
+        let pause = self.before.pause.filter(|_| self.before.is_held && self.may_ping)?.as_chosen();
+        let is_passing =
+            matches!(answer.ending, Ending::Broken | Ending::Failed(408 | 429 | 500..));
+        let began_ms = cache.last_call.as_ref()?.started_ms();
+        let pinged_ms = began_ms.max(cache.activity.pinged_ms);
+        (is_passing && cache.change.is_none()).then_some(Schedule {
+            pause,
+            renewed_ms: if answer.usage().used_cache() { cache.now_ms } else { pinged_ms },
+            sent: u8::try_from((pinged_ms - began_ms) / pause.interval_ms()).unwrap_or(u8::MAX),
+            ends_turn: false,
+        })
+    }
+
     fn outlasted(&self, cache: &PromptCache, usage: Usage) -> Option<Outlasted> {
         let (pause, last_call) = self.before.pause.zip(cache.last_call.as_ref())?;
-        let has_lapsed = |since_ms: i64| cache.now_ms - since_ms >= pause.lifetime_ms;
-        (has_lapsed(cache.visited_ms()) && cache.change.is_none()).then(|| Outlasted {
-            claim: Key(self.conversation).derive(&format!("pause after {}", cache.visited_ms())),
+        let (visited_ms, pinged_ms) = (cache.visited_ms(), cache.activity.pinged_ms);
+        if cache.now_ms - visited_ms < pause.lifetime_ms || cache.change.is_some() {
+            return None;
+        }
+        let lasts_ms = if self.before.is_lengthened { HOUR_MS } else { pause.lifetime_ms };
+        let kept_by = if cache.now_ms - visited_ms < lasts_ms {
+            Some(Keeping::Lifetime)
+        } else {
+            (pinged_ms > visited_ms && cache.now_ms - pinged_ms < lasts_ms)
+                .then_some(Keeping::Pings)
+        };
+        Some(Outlasted {
+            claim: Key(self.conversation).derive(&format!("pause after {visited_ms}")),
             pause,
-            was_pinged: cache.activity.pinged_ms > cache.visited_ms()
-                && !has_lapsed(cache.activity.pinged_ms),
+            kept_by,
             read: usage.cache_read.min(pause.tokens).saturating_sub(self.before.lasting_tokens),
             missed: Miss::of(pause.tokens, usage, None, Cause::Expired)
                 .map_or(0, |miss| miss.tokens),
             shareable: cache.prefix.preamble_chars as u64 / MIN_CHARS_PER_TOKEN
                 + last_call.injected_tokens,
-            is_credited_to_marks: self.adds_mark,
+            is_credited_to_marks: self.marks.is_added(),
         })
     }
 
@@ -249,9 +201,9 @@ impl Pass {
         };
         let length_ms = cache.now_ms - last_call.started_ms();
         facts.ended = Some((pause, length_ms));
-        if !self.before.is_held && !pause.is_unpriced {
+        if !self.before.is_held && !self.before.is_lengthened && !pause.is_unpriced {
             let missed = facts.outlasted.as_ref().map_or(0, |outlasted| outlasted.missed);
-            counts.add(Metric::Forecast, pause.forecast_at_end(length_ms, missed).0);
+            counts.add(Metric::Forecast, pause.as_chosen().forecast_at_end(length_ms, missed).0);
         }
     }
 
@@ -260,8 +212,33 @@ impl Pass {
         call: &LastCall,
         answered: &Answered<'_>,
         counts: &mut Counts,
-    ) -> Option<(Pause, Option<Schedule>)> {
+    ) -> Option<Pause> {
+        let mut pause = self.pause_after(call, answered)?;
+        let has_no_price = pause.is_unpriced && !self.has_known_cache_ratio;
+        let withheld = self.withheld.or(has_no_price.then_some(Withheld::NoPrice));
+        let ended_in_time =
+            call.duration_ms.cast_signed() < pause.as_chosen().lifetime_ms * LATEST_PERCENT / 100;
+        if withheld.is_none() && ended_in_time {
+            pause.pings = self.settings.pings_for(&pause, &self.learned);
+        }
+        match (self.settings.mode, withheld) {
+            (Mode::Off, _) if !pause.is_unpriced => {
+                counts.add(Metric::Forecast, pause.forecast_at_start().0)
+            }
+            (Mode::On | Mode::Auto, Some(reason)) => {
+                counts.add_to_kind(Metric::Withheld, reason, 1)
+            }
+            _ => {}
+        }
+        Some(pause)
+    }
+
+    /// With no pings yet.
+    fn pause_after(&self, call: &LastCall, answered: &Answered<'_>) -> Option<Pause> {
         let format = answered.cache.format;
+        if !call.expects_cache(format) {
+            return None;
+        }
         let has_tool_call = !answered.answer.calls.is_empty();
         let kind = if self.has_tools {
             Kind::of(self.is_subagent, has_tool_call)
@@ -269,53 +246,17 @@ impl Pass {
             Kind::WithoutTools
         };
         let price = call.price.unwrap_or(Price::CAUTIOUS);
-        if !call.expects_cache(format) {
-            return None;
-        }
-        let mut pause = Pause::after(kind, format, call.usage, call.cache_lifetime_ms, &price)?;
-        pause.is_unpriced = call.price.is_none();
-        let mut withheld = self.withheld;
-        if pause.is_unpriced && !self.has_known_cache_ratio {
-            withheld = withheld.or(Some(Withheld::NoPrice));
-        }
-        let ended_in_time =
-            call.duration_ms.cast_signed() < pause.lifetime_ms * LATEST_PERCENT / 100;
-        if withheld.is_none() && ended_in_time {
-            pause.pings = self.settings.pings.unwrap_or_else(|| self.learned.pings_for(&pause));
-        }
-        let mut schedule = None;
-        match (self.settings.mode, withheld) {
-            (Mode::Off, _) if pause.is_unpriced => {}
-            (Mode::Off, _) => counts.add(Metric::Forecast, pause.forecast_at_start().0),
-            (_, Some(reason)) => counts.add_to_kind(Metric::Withheld, reason, 1),
-            (_, None) => {
-                let Pause { pings, lifetime_ms, expiry_cost, .. } = pause;
-                schedule = (pings > 0).then_some(Schedule {
-                    pings,
-                    lifetime_ms,
-                    value: expiry_cost,
-                    ends_turn: !has_tool_call,
-                });
-            }
-        }
-        Some((pause, schedule))
-    }
-}
-
-/// What a call with no cache marks would have been billed with Proxium's. A conversation's first call gets none.
-fn if_marked(cache: &PromptCache, usage: Usage) -> Usage {
-    let is_cached = |call: &&LastCall| {
-        !call.first
-            && cache.change.is_none()
-            && cache.now_ms - call.started_ms() < call.cache_lifetime_ms
-    };
-    let cached = cache.last_call.as_ref().filter(is_cached).map_or(0, |call| call.usage.context());
-    let cache_read = cached.min(usage.context());
-    Usage {
-        cache_read,
-        cache_write: usage.context() - cache_read,
-        output: usage.output,
-        ..Usage::default()
+        let (usage, lifetime_ms) = if self.marks.are_lengthened() {
+            (call.usage.with_short_writes(), self.lifetime_ms.unwrap_or(SHORT_LIFETIME_MS))
+        } else {
+            (call.usage, call.cache_lifetime_ms)
+        };
+        let pause = Pause {
+            is_unpriced: call.price.is_none(),
+            ..Pause::after(kind, format, usage, lifetime_ms, &price)?
+        };
+        let choice = self.marks.lengthens.filter(|_| lifetime_ms < HOUR_MS);
+        Some(choice.map_or(pause, |is_lengthened| pause.with_choice(is_lengthened, &price)))
     }
 }
 
@@ -323,21 +264,23 @@ impl savers::Pass for Pass {
     fn declare<'a>(&'a self, needs: &mut Needs<'a>) {
         needs.visit = self.visit;
         needs.may_ping = self.may_ping && self.withheld.is_none();
-        needs.cache_lifetime_ms = self.lifetime_ms;
+        needs.cache_lifetime_ms = self.lifetime_ms.filter(|_| !self.marks.are_lengthened());
+        needs.marks = self.marks.lifetimes();
+        needs.lengthens_marks = self.marks.are_lengthened();
     }
 
     fn edit<'a>(&mut self, stage: Stage, _: &Request<'a>, rewrite: &mut Rewrite<'_, 'a>) {
-        if stage == Stage::Settings && self.adds_mark {
-            rewrite.add_cache_mark();
+        if stage == Stage::Settings {
+            self.marks.apply(rewrite);
         }
     }
 
     fn can_repair(&self, repair: Repair) -> bool {
-        repair == Repair::Marks && self.adds_mark
+        repair == Repair::Marks && (self.marks.is_added() || self.marks.are_lengthened())
     }
 
     fn repair(&mut self, _: Repair, _: &mut PromptCache) {
-        self.adds_mark = false;
+        self.marks.leave_alone();
         self.before.refuses_marks = true;
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::cache::{billed_input, left_in_cache};
 use crate::ledger::Price;
 use crate::units::Money;
-use crate::wire::{Format, Usage};
+use crate::wire::{Format, HOUR_MS, Usage};
 
 /// A ping is due at this share of the cache's lifetime, from the start of the last call or ping.
 pub const PING_AT_PERCENT: i64 = 80;
@@ -35,23 +35,34 @@ impl Kind {
             (true, false) => Self::SubagentAfterWords,
         }
     }
+
+    /// A subagent that answers in words has finished.
+    pub fn is_an_end(self) -> bool {
+        self == Self::SubagentAfterWords
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pause {
-    pub(super) kind: Kind,
+    pub kind: Kind,
     pub lifetime_ms: i64,
     /// What the call left in the cache.
     pub tokens: u64,
     pub(super) ping_cost: Money,
     /// What it costs to write all of those tokens again, above reading them.
-    pub(super) expiry_cost: Money,
+    pub expiry_cost: Money,
     /// The most that it gets; or, with the mode off, would get.
     pub pings: u8,
     /// Whether the two costs are at [`Price::CAUTIOUS`], for a model with no price. No report may
     /// show them as dollars.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) is_unpriced: bool,
+    /// What it costs more to write its tokens for an hour. `None` if its marks cannot be lengthened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) premium: Option<Money>,
+    /// Its marks were lengthened; or, with the mode off, would have been. The other fields are as if they were not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_lengthened: bool,
 }
 
 impl Pause {
@@ -66,11 +77,14 @@ impl Pause {
         let tokens = left_in_cache(format, usage);
         let ping =
             Usage { cache_read: tokens, input: usage.context() - tokens, ..Usage::default() };
-        // On Messages a miss is written again, for the shorter lifetime unless the call shows only the longer.
-        let is_for_minutes =
-            format == Format::Messages && (usage.cache_write > 0 || usage.cache_write_1h == 0);
-        let example =
-            if is_for_minutes { Usage { cache_write: 1, ..Usage::default() } } else { usage };
+        let was_for_an_hour =
+            usage.cache_write_1h > 0 && (usage.cache_write == 0 || lifetime_ms == HOUR_MS);
+        // A miss is written again as this call was.
+        let example = match format {
+            Format::Messages if was_for_an_hour => Usage { cache_write_1h: 1, ..Usage::default() },
+            Format::Messages => Usage { cache_write: 1, ..Usage::default() },
+            Format::Chat | Format::Responses => usage,
+        };
         let expiry_cost = price.cost_of_missing(billed_input(tokens, 0, 0, example), tokens);
         (tokens >= MIN_TOKENS).then_some(Self {
             kind,
@@ -80,7 +94,36 @@ impl Pause {
             expiry_cost,
             pings: 0,
             is_unpriced: false,
+            premium: None,
+            is_lengthened: false,
         })
+    }
+
+    /// Notes that its marks can be lengthened, and whether they are.
+    pub fn with_choice(self, is_lengthened: bool, price: &Price) -> Self {
+        Self { premium: Some(price.premium(self.tokens)), is_lengthened, ..self }
+    }
+
+    /// The same pause on a cache of 1 hour, if it can have one.
+    pub(super) fn for_an_hour(self) -> Option<Self> {
+        let expiry_cost = self.expiry_cost + self.premium?;
+        Some(Self {
+            lifetime_ms: HOUR_MS,
+            expiry_cost,
+            premium: None,
+            is_lengthened: false,
+            ..self
+        })
+    }
+
+    /// With the lifetime that was chosen.
+    pub fn as_chosen(self) -> Self {
+        self.for_an_hour().filter(|_| self.is_lengthened).unwrap_or(self)
+    }
+
+    /// Whether its lifetime and its pings keep the cache for this long.
+    pub fn covers(&self, length_ms: i64) -> bool {
+        self.pings_needed(length_ms) <= self.pings.into()
     }
 
     pub(crate) fn interval_ms(&self) -> i64 {
@@ -105,9 +148,11 @@ impl Pause {
     pub fn forecast_at_end(&self, length_ms: i64, expired_tokens: u64) -> Money {
         let unsent = u64::from(self.pings)
             .saturating_sub((length_ms.max(0) / self.interval_ms()).unsigned_abs());
-        let is_covered = self.pings_needed(length_ms) <= self.pings.into();
+
         self.ping_cost.share(unsent, 1)
-            + self.expiry_cost.share(if is_covered { expired_tokens } else { 0 }, self.tokens)
+            + self
+                .expiry_cost
+                .share(if self.covers(length_ms) { expired_tokens } else { 0 }, self.tokens)
     }
 }
 

@@ -17,17 +17,25 @@ const MAX_LIFETIMES: usize = 8;
 pub struct Facts {
     pub(super) call: Option<RecentCall>,
     pub(super) began: Option<Pause>,
+    /// The tokens that the call wrote to the cache.
+    pub(super) written: u64,
     /// With its length in milliseconds.
     pub(super) ended: Option<(Pause, i64)>,
     pub(super) outlasted: Option<Outlasted>,
 }
 
-/// A pause that outlasted the cache, after which the agent sent the same start again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Keeping {
+    Lifetime,
+    Pings,
+}
+
+/// A pause that outlasted the agent's own cache, after which the agent sent the same start again.
 #[derive(Clone, Debug)]
 pub(super) struct Outlasted {
     pub(super) claim: Key,
     pub(super) pause: Pause,
-    pub(super) was_pinged: bool,
+    pub(super) kept_by: Option<Keeping>,
     /// Of the pause's tokens: those that were read from the cache, and those that were not.
     pub(super) read: u64,
     pub(super) missed: u64,
@@ -57,7 +65,7 @@ struct Unpinged {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AppState {
-    pub(super) learned: Learned,
+    pub learned: Learned,
     /// For each start, the last call of its two latest conversations.
     recent: Vec<RecentCall>,
     unpinged: Vec<Unpinged>,
@@ -75,7 +83,7 @@ impl AppState {
     }
 
     pub(crate) fn decides_like(&self, other: &Self) -> bool {
-        self.learned.revision == other.learned.revision
+        self.learned.decides_like(&other.learned)
     }
 
     /// `is_first` is false for a retry of a call that has won [`Facts::claim`].
@@ -85,11 +93,13 @@ impl AppState {
         if let Some((pause, length_ms)) = &facts.ended {
             self.learned.end(pause, if is_first { *length_ms } else { 0 }, saved);
         }
-        facts.began.iter().for_each(|pause| self.learned.begin(pause));
+        let was_kept = outlasted.is_some_and(|(outlasted, _)| outlasted.kept_by.is_some());
+        let written = facts.written + if was_kept { saved } else { 0 };
+        facts.began.iter().for_each(|pause| self.learned.begin(pause, written));
         facts.call.into_iter().for_each(|call| self.remember(call));
     }
 
-    /// Returns the tokens that pings kept, or would have.
+    /// Returns the tokens that were kept, or could have been.
     fn settle(&mut self, outlasted: &Outlasted, call: RecentCall, counts: &mut Counts) -> u64 {
         let pause = &outlasted.pause;
         let keeps_it_warm = |other: &RecentCall| {
@@ -98,19 +108,23 @@ impl AppState {
                 && call.at_ms - other.at_ms < pause.lifetime_ms
         };
         let shared = if self.recent.iter().any(keeps_it_warm) { outlasted.shareable } else { 0 };
-        if !outlasted.was_pinged {
+        let Some(kept_by) = outlasted.kept_by else {
             self.note_unpinged(
                 pause.lifetime_ms,
                 outlasted.missed,
                 pause.tokens.saturating_sub(shared),
             );
             return outlasted.missed;
-        }
+        };
         let kept = (outlasted.read.saturating_sub(shared) as f64
             * self.missed_share(pause.lifetime_ms)) as u64;
-        counts.add(Metric::Kept, kept > 0);
+        counts.add(Metric::Kept, kept > 0 && kept_by == Keeping::Pings);
         if !outlasted.is_credited_to_marks {
-            let net = if pause.is_unpriced { Metric::AssumedNet } else { Metric::KeptMoney };
+            let net = match kept_by {
+                _ if pause.is_unpriced => Metric::AssumedNet,
+                Keeping::Lifetime => Metric::LongerMoney,
+                Keeping::Pings => Metric::KeptMoney,
+            };
             counts.add(net, pause.expiry_cost.share(kept, pause.tokens).0);
         }
         kept

@@ -64,8 +64,10 @@ pub(in crate::wire) fn read(request: &mut Request<'_>) {
         _ => ToolChoice::Only(Vec::new()),
     };
     request.manual_thinking = root.get("thinking").get("type").is("enabled");
+    let resumes =
+        root.get("resumption").is_set() && !root.get("resumption").get("type").is("disabled");
     request.provider_holds_state =
-        ["thread", "resumption", "fallback_credit_token"].iter().any(|key| root.get(key).is_set());
+        resumes || root.get("thread").is_set() || root.get("fallback_credit_token").is_set();
 }
 
 fn tool(definition: Json<'_>) -> Option<Tool<'_>> {

@@ -22,6 +22,7 @@ use proxium_engine::{autopilot, holdout, plan, prune, warm};
 use proxium_reports::plan::PlanReport;
 use proxium_reports::prune::PruneReport;
 use proxium_reports::warm::CachingReport;
+use proxium_reports::window::WindowReport;
 use proxium_reports::{AutopilotReport, Books, Controls};
 pub(crate) use proxium_simulator::examples::*;
 use proxium_simulator::{Api, Heard, Script};
@@ -183,6 +184,10 @@ impl App {
 
     pub(crate) fn caching(&self) -> Value {
         json!(self.reported(CachingReport::new))
+    }
+
+    pub(crate) fn window(&self) -> Value {
+        json!(self.reported(WindowReport::new))
     }
 
     /// The app, as `read_autopilot` has it.

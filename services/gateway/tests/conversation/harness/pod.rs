@@ -104,6 +104,11 @@ impl Pod {
         heard
     }
 
+    pub(crate) fn stop_pings(&self) {
+        self.runtime.block_on(self.gateway().stop_pings());
+        self.flush();
+    }
+
     fn flush(&self) {
         assert!(self.runtime.block_on(self.gateway().flush(Duration::from_secs(1))));
     }

@@ -245,7 +245,7 @@ impl Tour {
         assert_has!(self.app.report().await["settings"][1], {"source": "default", "mode": "shadow", "min_samples": 11,
             "min_precision_bp": 9500, "regret_window": 13, "max_regret_bp": 14, "fill_window": 15, "min_fill_bp": 16,
             "fill_retry": 17, "wide": true, "keep_plans": true});
-        self.act("plan_apps: set_plan_reuse 2", "default", "Follow *", true).await;
+        self.act("plan_apps: set_plan_reuse 2", "default", "Follow all apps", true).await;
         assert_has!(self.app.report().await["settings"], [{"source": "*"}]);
     }
 
@@ -256,7 +256,7 @@ impl Tour {
         self.fill("prune_apps: set_pruning 3", "pruning-settings-default", typed.clone()).await;
         self.reopens_with("pruning-settings-default", typed).await;
         assert_has!(self.app.ledger().await["settings"], [{"mode": "on", "min_output_chars": 500, "drop_thinking": true}]);
-        self.act("prune_apps: set_pruning 2", "default", "Follow *", true).await;
+        self.act("prune_apps: set_pruning 2", "default", "Follow all apps", true).await;
         assert_has!(self.app.ledger().await, {"settings": []});
     }
 
@@ -267,30 +267,39 @@ impl Tour {
             self.fill(
                 "caching: set_caching 3",
                 "caching-settings-default",
-                json!({"pings": typed}),
+                json!({"pings": typed, "lifetime": "1h"}),
             )
             .await;
-            self.reopens_with("caching-settings-default", json!({"pings": typed})).await;
-            assert_has!(self.app.caching().await["settings"], [{"mode": "on", "pings": stored}]);
+            self.reopens_with(
+                "caching-settings-default",
+                json!({"pings": typed, "lifetime": "1h"}),
+            )
+            .await;
+            assert_has!(self.app.caching().await["settings"], [{"mode": "on", "pings": stored, "lifetime": "1h"}]);
         }
-        self.act("caching: set_caching 2", "default", "Follow *", true).await;
+        self.act("caching: set_caching 2", "default", "Follow all apps", true).await;
         assert_has!(self.app.caching().await, {"settings": []});
+
+        self.browser.visit("/window").await;
+        self.fill("window: set_window", "window-default", json!({"tokens": "300000"})).await;
+        assert_has!(self.stored("read_window").await["settings"], [{"source": "default", "tokens": 300_000}]);
+        self.act("window: set_window 2", "default", "Follow all apps", true).await;
     }
 
     async fn autopilot_and_holdout(&self) {
-        self.browser.visit("/autopilot").await;
+        self.browser.visit("/savings").await;
         self.act("autopilot: set_autopilot", "default", "On", false).await;
         self.fill("autopilot: set_autopilot 3", "cap-default", json!({"max_loss_percent": ".5"}))
             .await;
         self.reopens_with("cap-default", json!({"max_loss_percent": "0.5"})).await;
         assert_has!(self.stored("read_autopilot").await["settings"], [{"source": "default", "mode": "on", "max_loss_bp": 50}]);
-        self.act("autopilot: set_autopilot 2", "default", "Follow *", true).await;
+        self.act("autopilot: set_autopilot 2", "default", "Follow all apps", true).await;
 
         self.browser.visit("/proof").await;
         self.fill("proof: set_holdout 2", "holdout-default", json!({"share_percent": "10"})).await;
         self.reopens_with("holdout-default", json!({"share_percent": "10"})).await;
         assert_has!(self.stored("read_proof").await["settings"], [{"source": "default", "share_bp": 1000}]);
-        self.act("proof: set_holdout", "default", "Follow *", true).await;
+        self.act("proof: set_holdout", "default", "Follow all apps", true).await;
         assert_has!(self.stored("read_proof").await["settings"], [{"source": "*", "share_bp": 0}]);
     }
 

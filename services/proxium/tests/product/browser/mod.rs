@@ -106,7 +106,7 @@ async fn a_new_user_gets_from_sign_up_to_a_first_saving() {
     browser.sees("#first-request", "Connected").await;
 
     browser.press("Turn on the autopilot").await;
-    browser.sees("h1", "Requests").await;
+    browser.sees("h1", "Savings").await;
     browser.press("Plan reuse").await;
     browser.press("Thresholds").await;
     browser.fill(&[("min_samples", "1")]).await;
@@ -115,7 +115,7 @@ async fn a_new_user_gets_from_sign_up_to_a_first_saving() {
     browser.press("Shadow").await;
     browser.sees("#notice", "now: shadow").await;
     app.step(&mut app.planned(Api::Chat).await, read("a.rs")).await;
-    browser.press("Plan reuse").await;
+    browser.visit("/plan-reuse").await;
     browser.sees("#ready", "Ready: set the app to skip").await;
     browser.press("Skip").await;
     browser.sees("#notice", "now: skip").await;

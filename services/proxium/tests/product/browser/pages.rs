@@ -78,7 +78,11 @@ async fn a_refused_filter_has_its_message_beside_it_and_the_others_stay() {
         browser.sees("#list", "codex").await;
     }
     assert_eq!(
-        app.owner_session().await.get("/spend.csv?from=2026-02-02&to=2026-02-01").await.status,
+        app.second_owner_session()
+            .await
+            .get("/spend.csv?from=2026-02-02&to=2026-02-01")
+            .await
+            .status,
         400
     );
 }
@@ -111,7 +115,7 @@ async fn spends_charts_share_their_colours_and_its_export_has_its_groups() {
     assert_eq!(browser.run(colours).await, json!(["c1", "c1"]));
     let export =
         browser.run("return document.querySelector('a[download]').getAttribute('href')").await;
-    let csv = app.owner_session().await.get(export.as_str().unwrap()).await.text;
+    let csv = app.second_owner_session().await.get(export.as_str().unwrap()).await.text;
     assert!(csv.starts_with("app,model,requests"), "{csv}");
 }
 

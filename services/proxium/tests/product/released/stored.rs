@@ -39,6 +39,27 @@ async fn everything(app: &App) -> Value {
     all
 }
 
+/// In 0.2.0 the app `other` was under the autopilot, which stood above its modes. They are now `auto`.
+fn with_one_mode_each(mut reads: Value) -> Value {
+    if reads["read_autopilot"]["settings"][0]["source"] != "other" {
+        return reads;
+    }
+    let own_row = json!({"source": "other", "mode": "auto"});
+    for report in ["read_plan_reuse", "read_pruning"] {
+        reads[report]["settings"].as_array_mut().unwrap().push(own_row.clone());
+    }
+    reads["read_caching"]["settings"][0]["mode"] = "auto".into();
+    for report in ["read_plan_reuse", "read_pruning", "read_caching"] {
+        reads[report]["apps"][1]["mode"] = "auto".into();
+    }
+    reads["read_autopilot"]["settings"]
+        .as_array_mut()
+        .unwrap()
+        .insert(0, json!({"source": "*", "mode": "off"}));
+    reads["list_projects"]["apps"].as_array_mut().unwrap().push("other".into());
+    reads
+}
+
 async fn record_database(folder: &Path) {
     let app = App::within(Deployment::new().into()).await;
     app.set_mock(json!({"api_key": "stored"})).await;
@@ -111,7 +132,7 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         let token = session.create("create_token", &[("name", "new")]).await;
         let mut app = App::at(url, then["key"].as_str().unwrap().to_owned(), token).await;
         let now = everything(&app).await;
-        assert!(holds(&now, &then["reads"]), "{now:#}");
+        assert!(holds(&now, &with_one_mode_each(then["reads"].clone())), "{now:#}");
 
         let spend = app.op("read_spend", json!({"window": "30d", "group_by": ["app"]})).await;
         let overview = app.op("read_overview", json!({"window": "30d"})).await["total"].take();

@@ -106,7 +106,6 @@ async fn the_savers_that_the_autopilot_ran_are_in_force_after_the_migration() {
                ('prune', '*', '{"mode": "on", "drop_thinking": true}')) AS given (saver, source, settings)"#,
     );
     let control = Process::start(&mut database.command(&["control"]));
-    let pod = Process::start(&mut database.command(&["gateway", "--allow-private-upstreams"]));
     let organisation = database.sql("SELECT org_id FROM projects LIMIT 1");
     let link = succeed(&mut database.command(&["org", "sign-in", &organisation]));
     let mut session = Session::signed_out(&control.get("url"));
@@ -131,6 +130,9 @@ async fn the_savers_that_the_autopilot_ran_are_in_force_after_the_migration() {
     assert_has!(report["plan_reuse_settings"], [{"min_samples": 9}, {"min_samples": 9}, {"source": "own", "min_samples": 7}]);
     assert_has!(report["pruning_settings"], [{"source": "*", "drop_thinking": false}, {"source": "left", "drop_thinking": true}]);
 
+    let address = json!({"base_url": app.mock.provider.base_url()});
+    database.sql(&format!("UPDATE providers SET config = config || '{address}'"));
+    let pod = Process::start(&mut database.command(&["gateway"]));
     let mut agent = app.agent(Api::Chat);
     agent.url = pod.get("url");
     agent.headers.push(("x-proxium-source", "own".to_owned()));
