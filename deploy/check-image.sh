@@ -31,7 +31,7 @@ export BUILDAH_ISOLATION=chroot
 base=$(buildah from scratch)
 debootstrap --variant=minbase trixie "$(buildah mount "$base")" >/dev/null
 buildah commit --quiet --rm "$base" debian:trixie-slim
-install -D "$binary" "$work/build/src/target/release/proxium"
+install -D "$binary" "$work/build/src/target/dist/proxium"
 buildah build --pull-never --build-context build="$work/build" --file deploy/Dockerfile --tag proxium .
 
 chmod 711 "$work"

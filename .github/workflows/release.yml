@@ -1,5 +1,6 @@
 # On a tag such as v1.2.3, publishes a release with the archives, and with the images as files for `docker load`.
-# The jobs that compile can only read. The job that can write runs none of the repository's code.
+# It then publishes the npm package.
+# The jobs that compile or pack can only read. The jobs that can write run none of the repository's code.
 name: Release
 
 on:
@@ -52,7 +53,32 @@ jobs:
       - uses: actions/upload-artifact@v6
         with:
           name: archive-${{ matrix.runner }}
-          path: target/dist/*.tar.gz
+          path: target/packages/*.tar.gz
+          if-no-files-found: error
+
+  # One package holds every system's binary.
+  npm:
+    needs: archive
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: archive-*
+          merge-multiple: true
+          path: target/archives
+      - run: |
+          for archive in target/archives/*.tar.gz; do tar --extract --file "$archive" --directory target/archives; done
+          packaging/npm/pack.sh target/packages target/archives/*-{x86_64-unknown-linux-gnu,aarch64-unknown-linux-gnu,aarch64-apple-darwin}/proxium
+          npx --yes --offline --package ./target/packages/proxium-*.tgz proxium --version
+      - uses: actions/upload-artifact@v6
+        with:
+          name: npm
+          path: target/packages/*.tgz
           if-no-files-found: error
 
   image:
@@ -84,7 +110,7 @@ jobs:
           if-no-files-found: error
 
   publish:
-    needs: [archive, image]
+    needs: [archive, npm, image]
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -96,5 +122,25 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum -- *.tar.gz >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*.tar.gz SHA256SUMS
+          sha256sum -- *.tar.gz *.tgz >SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*.tar.gz ./*.tgz SHA256SUMS
+
+  # npm trusts this workflow once it is named in the package's settings. Until then, it takes the secret NPM_TOKEN.
+  publish-npm:
+    needs: publish
+    runs-on: ubuntu-24.04
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v7
+        with:
+          name: npm
+      - env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
+        run: |
+          registry=$(npm config get registry)
+          if [ -n "$NPM_TOKEN" ]; then npm config set "${registry#*:}:_authToken" "$NPM_TOKEN"; fi
+          npm publish --ignore-scripts "./proxium-${GITHUB_REF_NAME#v}.tgz"
