@@ -69,6 +69,7 @@ deploy_defaults() {
   expect "$1" horizontalpodautoscalers 1
   expect "$1" poddisruptionbudgets 1
   expect "$1" ingresses 0
+  expect "$1" serviceaccounts 0
 }
 
 deploy_options() {
@@ -76,6 +77,7 @@ deploy_options() {
   expect "$1" horizontalpodautoscalers 0
   expect "$1" poddisruptionbudgets 0
   expect "$1" ingresses 1
+  expect "$1" serviceaccounts 1
   for role in gateway control worker; do
     variables=$(kubectl set env "deployment/proxium-$role" --namespace "$1" --list)
     grep -qx PROXIUM_ALLOW_PRIVATE_UPSTREAMS=true <<<"$variables" || fail "The value env does not reach $role"

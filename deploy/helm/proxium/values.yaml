@@ -22,6 +22,32 @@ env:
 
 podAnnotations: {}
 
+# Certificates of private authorities, in PEM. Each is a key of a Secret or a ConfigMap that exists before the install,
+# as in {secret: postgres-ca} or {configMap: company-ca, key: bundle.pem}. Restart the pods when one changes.
+privateCa:
+  # Sets PGSSLROOTCERT. Put sslmode=verify-full in PROXIUM_DATABASE_URL too.
+  postgres: {secret: "", configMap: "", key: ca.crt}
+  # Sets SSL_CERT_FILE, for providers, identity providers and webhooks. The public authorities stay trusted.
+  providers: {secret: "", configMap: "", key: ca.crt}
+
+serviceAccount:
+  # The migration runs before the account is made, so it gets one of its own, NAME-migrate, with the same annotations.
+  create: false
+  # With `create`, empty means the release's name. Without, it names an account that exists, which every pod then uses.
+  name: ""
+  # Such as eks.amazonaws.com/role-arn or iam.gke.io/gcp-service-account. They need `create`.
+  annotations: {}
+
+# These three apply to every pod, and so to the migration's: what they refer to must exist before the install.
+extraVolumes: []
+extraVolumeMounts: []
+# Containers, such as a database proxy, that start before Proxium and stop after it. They need Kubernetes 1.29.
+# Give each a CPU request, which the autoscaler needs, and a startupProbe if Proxium must wait for it.
+sidecars: []
+
+# Further objects to install, such as the BackendConfigs in ../examples/gke.yaml.
+extraObjects: []
+
 gateway:
   # Used only without autoscaling.
   replicas: 2
@@ -38,6 +64,12 @@ gateway:
   # It then waits up to drainTimeout for calls under way. Its grace period is their sum, plus 30.
   shutdownDelay: 10
   drainTimeout: 600
+  # Whole seconds until an idle connection is closed. Keep it above the load balancer's own limit.
+  idleTimeout: 75
+  # The id of the one organisation whose providers may use the pod's cloud role. Empty means none.
+  cloudRoleOrganisation: ""
+  service:
+    annotations: {}
   # Serves /metrics on each pod's port 9090, with prometheus.io annotations. No Service has that port.
   metrics: false
   # All that a pod holds of requests, answers, pings and waiting records. Its container's memory limit is 1.5 times
@@ -50,6 +82,9 @@ control:
   replicas: 2
   shutdownDelay: 10
   drainTimeout: 30
+  idleTimeout: 75
+  service:
+    annotations: {}
   resources:
     requests: {cpu: 100m, memory: 128Mi}
 

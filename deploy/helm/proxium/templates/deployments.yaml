@@ -21,7 +21,7 @@ spec:
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      {{- include "proxium.pod" $ | nindent 6 }}
+      {{- include "proxium.pod" $id | nindent 6 }}
       # The last 30 seconds are for storing records and sending spans.
       terminationGracePeriodSeconds: {{ add $own.shutdownDelay $own.drainTimeout 30 }}
       topologySpreadConstraints:
@@ -36,9 +36,13 @@ spec:
             {{- if ne $role "worker" }}
             - {name: PROXIUM_SHUTDOWN_DELAY, value: "{{ int $own.shutdownDelay }}"}
             - {name: PROXIUM_DRAIN_TIMEOUT, value: "{{ int $own.drainTimeout }}"}
+            - {name: PROXIUM_IDLE_TIMEOUT, value: "{{ int $own.idleTimeout }}"}
             {{- end }}
             {{- if eq $role "gateway" }}
             - {name: PROXIUM_MEMORY_MB, value: "{{ int $own.memoryMb }}"}
+            {{- with $own.cloudRoleOrganisation }}
+            - {name: PROXIUM_CLOUD_ROLE_ORGANISATION, value: {{ . | quote }}}
+            {{- end }}
             {{- end }}
             {{- if eq $role "control" }}
             - {name: PROXIUM_PUBLIC_URL, value: {{ $.Values.publicUrl | quote }}}

@@ -13,7 +13,7 @@ spec:
       annotations: {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      {{- include "proxium.pod" $ | nindent 6 }}
+      {{- include "proxium.pod" (list $ "migrate") | nindent 6 }}
       restartPolicy: Never
       containers:
         - {{ include "proxium.container" (list $ "migrate") | indent 10 | trim }}
