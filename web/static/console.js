@@ -63,6 +63,7 @@ for (const name of ["htmx:before:request", "htmx:after:request"]) {
   on(name, (event, page) => {
     if (page.id !== "page" || event.detail.ctx.sourceEvent?.type === "changed") return;
     if (document.hidden || isInUse(page)) event.preventDefault();
+    document.body.classList.toggle("paused", !getSelection()?.isCollapsed);
   });
 }
 

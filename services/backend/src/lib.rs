@@ -27,7 +27,7 @@ pub use self::project::{
     Budget, BudgetScope, KeyConfig, ProjectConfig, ProviderConfig, RouteTarget, StoredKey,
     UnreadableProject, compile_globs,
 };
-pub use self::record::{AGENT_HUNG_UP, CallError, Details, Record, Refuser, RequestLog};
+pub use self::record::{AGENT_HUNG_UP, CallError, Details, Limit, Record, Refuser, RequestLog};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]

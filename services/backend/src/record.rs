@@ -41,6 +41,8 @@ pub struct RequestLog {
     pub conversation: Uuid,
     /// As the agent names it. Only the local router keeps it.
     pub session: Option<String>,
+    /// Only the local router has these.
+    pub limits: Vec<Limit>,
     pub source: String,
     pub endpoint: &'static str,
     pub provider: String,
@@ -60,6 +62,15 @@ pub struct RequestLog {
     pub duration_ms: u64,
     /// Its [`Details`], as JSON.
     pub trace: Option<String>,
+}
+
+/// One of a subscription's limits.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Limit {
+    pub window_minutes: u32,
+    pub used_percent: f64,
+    /// In Unix seconds.
+    pub resets_at: i64,
 }
 
 impl RequestLog {

@@ -41,15 +41,17 @@ fn claude_code(gateway_url: &Url) -> Recipe {
     let headers = format!(
         r#""$(printf 'x-proxium-key: %s\n{REPLACED_URL_HEADER}: %s\n%s' "$PROXIUM_KEY" "$ANTHROPIC_BASE_URL" "$ANTHROPIC_CUSTOM_HEADERS")""#
     );
+    let url = link(gateway_url, "");
+    // Its settings files beat its environment, and would send the gateway key to the address that they name.
+    let settings = json!({"env": {"ANTHROPIC_BASE_URL": url}});
     Recipe {
         name: "Claude Code",
         command: format!(
-            "ANTHROPIC_CUSTOM_HEADERS={headers} ANTHROPIC_BASE_URL={} claude",
-            link(gateway_url, "")
+            "ANTHROPIC_CUSTOM_HEADERS={headers} ANTHROPIC_BASE_URL={url} claude --settings '{settings}'"
         ),
         caveat: "It keeps its login, sessions and tools. Behind any gateway, it stops fetching the settings that an \
-                 organisation manages at claude.ai. If its settings.json sets either of these two variables, that wins, \
-                 so move them out first. With Bedrock, Vertex or Foundry turned on, it bypasses Proxium.",
+                 organisation manages at claude.ai. If its settings.json sets ANTHROPIC_CUSTOM_HEADERS, that wins, \
+                 so move it out first. With Bedrock, Vertex or Foundry turned on, it bypasses Proxium.",
     }
 }
 

@@ -149,6 +149,15 @@ impl Gateway {
         self.0.keeper.stop().await;
     }
 
+    /// The agent has ended this session, so none of its conversations gets another ping.
+    pub fn end_session(&self, id: &str) {
+        self.0.keeper.end_session(id);
+    }
+
+    pub fn calls_under_way(&self) -> i64 {
+        self.0.metrics.open_calls.get()
+    }
+
     pub fn health(&self) -> Health {
         Health {
             is_disconnected: self.0.is_disconnected.load(Ordering::Relaxed),

@@ -13,11 +13,12 @@ use proxium_engine::cache::Activity;
 use proxium_engine::conversation::Key;
 use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::{Counts, Series};
-use proxium_engine::savers::{AppState, ProjectSettings};
+use proxium_engine::savers::{AppSettings, AppState, ProjectSettings};
 use rusqlite::Connection;
 use uuid::Uuid;
 
 use crate::file::{self, FileError};
+use crate::traffic::Call;
 use crate::{Error, Options, books, journal, state};
 
 pub(crate) const PROJECT: ProjectId = ProjectId(Uuid::nil());
@@ -25,7 +26,8 @@ pub(crate) const PROJECT: ProjectId = ProjectId(Uuid::nil());
 type Shared = Arc<Mutex<Connection>>;
 
 pub struct StateFile {
-    pub(crate) options: Arc<Options>,
+    /// The installed router's settings can change while it runs.
+    options: Mutex<Arc<Options>>,
     /// The file could not be opened for now, so this run's state ends with it.
     pub(crate) is_in_memory: bool,
     /// Reads go on while a write waits for another process's lock.
@@ -35,6 +37,8 @@ pub struct StateFile {
     loaded: Mutex<BTreeMap<String, AppState>>,
     /// What this process's calls add up to.
     pub(crate) own: Mutex<BTreeMap<Series, Counts>>,
+    /// What the last of this process's calls that failed was told.
+    pub(crate) last_error: Mutex<Option<String>>,
     /// By conversation. Pings end with this process, so no other needs to know.
     activity: Cache<u128, Activity>,
 }
@@ -51,7 +55,8 @@ impl StateFile {
             Err(error) => return Err(unusable(error)),
         };
         Ok(Self {
-            options: Arc::new(options),
+            options: Mutex::new(Arc::new(options)),
+            last_error: Mutex::default(),
             is_in_memory,
             reader,
             writer,
@@ -59,6 +64,14 @@ impl StateFile {
             own: Mutex::default(),
             activity: Cache::new(10_000),
         })
+    }
+
+    pub(crate) fn options(&self) -> Arc<Options> {
+        self.options.lock().clone()
+    }
+
+    pub(crate) fn set_settings(&self, settings: AppSettings) {
+        Arc::make_mut(&mut self.options.lock()).settings = settings;
     }
 
     pub(crate) async fn read<T: Send + 'static>(
@@ -69,7 +82,7 @@ impl StateFile {
     }
 
     pub(crate) async fn apps(&self) -> Result<BTreeMap<String, AppState>, Failure> {
-        let options = self.options.clone();
+        let options = self.options();
         self.read(move |file| state::apps(file, &options.settings)).await
     }
 }
@@ -120,8 +133,8 @@ impl Backend for StateFile {
         self.loaded.lock().clone_from(&apps);
         Ok(vec![Ok(ProjectConfig {
             id: PROJECT,
-            providers: self.options.upstreams.providers(self.options.cache_lifetime_seconds),
-            settings: ProjectSettings::for_every_app(&self.options.settings),
+            providers: self.options().upstreams.providers(self.options().cache_lifetime_seconds),
+            settings: ProjectSettings::for_every_app(&self.options().settings),
             apps,
             ..ProjectConfig::default()
         })])
@@ -150,8 +163,13 @@ impl Backend for StateFile {
     }
 
     async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
+        if let Some(error) =
+            records.iter().rev().find_map(|record| Call::from(&record.request).error)
+        {
+            *self.last_error.lock() = Some(error.message);
+        }
         let records: Vec<Record> = records.iter().copied().cloned().collect();
-        let options = self.options.clone();
+        let options = self.options();
         let book =
             move |file: &mut Connection| books::commit(file, &Vec::from_iter(&records), &options);
         for (series, counts) in in_background(self.writer.clone(), book).await? {

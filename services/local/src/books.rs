@@ -14,7 +14,7 @@ use rusqlite::{
 use uuid::Uuid;
 
 use crate::state::{json, style_of, text};
-use crate::{Options, traffic};
+use crate::{Options, limits, traffic};
 
 /// Returns what the calls added to the sums.
 pub(crate) fn commit(
@@ -71,6 +71,7 @@ impl BookRows for Batch<'_> {
         for call in calls {
             self.note_call(call.record)?;
             self.write_marks(call.record)?;
+            limits::note(&self.tx, &call.record.request)?;
             traffic::add(
                 &self.tx,
                 call.record,

@@ -1,4 +1,4 @@
-//! What would work on this machine, from the agents' configuration alone. It calls nothing, and starts no agent.
+//! What would work on this machine, from the agents' configuration alone. It calls no provider, and starts no agent.
 
 use std::fmt;
 use std::path::Path;
@@ -15,7 +15,7 @@ use serde::Serialize;
 use url::Url;
 
 use crate::agent::{Account, Agent, SignIn};
-use crate::{Launch, stats};
+use crate::{Installed, Launch, stats};
 
 #[derive(Serialize)]
 pub struct Checkup {
@@ -57,13 +57,15 @@ impl Checkup {
     pub fn run(state_dir: &Path) -> Self {
         // A state file that cannot be read is for `stats` to report.
         let apps = stats::savers(state_dir).unwrap_or_default();
+        let router =
+            Installed::read(state_dir).unwrap_or_default().map(|installed| installed.url());
         let (installed, not_installed): (Vec<_>, _) = ["claude", "codex", "opencode"]
             .into_iter()
             .partition(|agent| which::which(agent).is_ok());
         Self {
             agents: installed
                 .into_iter()
-                .map(|agent| Finding::of(agent).with_states(&apps))
+                .map(|agent| Finding::of(agent, router.as_deref()).with_states(&apps))
                 .collect(),
             not_installed,
         }
@@ -90,7 +92,8 @@ impl Finding {
         self
     }
 
-    fn of(agent: &'static str) -> Self {
+    /// `installed` is the address of the router that `proxium install` has set up.
+    fn of(agent: &'static str, installed: Option<&str>) -> Self {
         let nothing = Self {
             agent,
             calls: Vec::new(),
@@ -119,6 +122,9 @@ impl Finding {
             return Self { bypass: Some(launch.notices.join(" ")), ..nothing };
         }
         let mut notes = launch.notices.clone();
+        notes.extend(
+            launch.local_servers().filter_map(|server| about_local_server(&server, installed)),
+        );
         let has_chatgpt = launch.accounts.iter().any(|account| {
             account.upstream.as_ref().is_some_and(|url| url.as_str() == CHATGPT_URL)
         });
@@ -146,6 +152,21 @@ impl Finding {
             savers: vec![plan_reuse(&launch), pruning(&launch), caching(&launch)],
             ..nothing
         }
+    }
+}
+
+fn about_local_server(server: &str, installed: Option<&str>) -> Option<String> {
+    let is_up = std::net::TcpStream::connect(server.trim_start_matches("http://")).is_ok();
+    match (installed == Some(server), is_up) {
+        (true, true) => Some("That is the installed router.".to_owned()),
+        (true, false) => Some(
+            "That is the installed router, which is not running. The agent's hook starts it."
+                .to_owned(),
+        ),
+        (false, false) => Some(format!(
+            "Nothing is running at {server}, so its calls fail. Start that, or take the address out of its settings."
+        )),
+        (false, true) => None,
     }
 }
 
@@ -209,7 +230,11 @@ impl fmt::Display for Checkup {
         }
         match self.agents.iter().find(|finding| finding.bypass.is_none()) {
             Some(finding) => {
-                write!(f, "Nothing was called. To start: proxium local --auto -- {}", finding.agent)
+                write!(
+                    f,
+                    "Nothing was called. To set it up for good: proxium install. For one run: proxium local --auto -- {}",
+                    finding.agent
+                )
             }
             None => write!(f, "No agent here would call Proxium."),
         }

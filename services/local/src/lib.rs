@@ -5,7 +5,9 @@ mod backend;
 mod books;
 mod doctor;
 mod file;
+mod installed;
 mod journal;
+mod limits;
 mod page;
 mod state;
 mod stats;
@@ -31,6 +33,9 @@ pub use crate::agent::{Launch, Standalone};
 pub use crate::backend::StateFile;
 pub use crate::doctor::Checkup;
 pub use crate::file::FileError;
+pub use crate::installed::{
+    Hook, InstallError, Installation, Installed, Plan, is_in_use_by_a_process,
+};
 pub use crate::stats::{Stats, status_line};
 pub use crate::upstreams::Upstreams;
 
@@ -75,6 +80,8 @@ pub struct LocalRouter {
     pub gateway: Gateway,
     file: Arc<StateFile>,
     started_ms: i64,
+    /// Present if it is the router that `proxium install` has set up.
+    installed: Option<Arc<installed::Running>>,
 }
 
 impl LocalRouter {
@@ -93,7 +100,12 @@ impl LocalRouter {
         };
         let file = Arc::new(StateFile::open(options)?);
         let gateway = Gateway::start_alone(file.clone(), limits, surroundings).await?;
-        Ok(Self { gateway, file, started_ms: chrono::Utc::now().timestamp_millis() })
+        Ok(Self {
+            gateway,
+            file,
+            installed: None,
+            started_ms: chrono::Utc::now().timestamp_millis(),
+        })
     }
 
     /// What the user must know of the state file.
@@ -103,8 +115,8 @@ impl LocalRouter {
     }
 
     pub fn routes(&self) -> Router {
-        let mut routes = page::routes(self.clone());
-        for (path, entrance) in self.file.options.upstreams.entrances() {
+        let mut routes = page::routes(self.clone()).merge(installed::routes(self));
+        for (path, entrance) in self.file.options().upstreams.entrances() {
             routes = routes.nest(&path, self.gateway.api(entrance));
         }
         proxium_pages::loopback::only_from_this_machine(routes)

@@ -8,8 +8,8 @@ use axum::routing::get;
 use axum::{Json, Router};
 use proxium_backend::Refuser;
 use proxium_engine::plan::Instruction;
-use proxium_engine::savers::AppSettings;
-use proxium_pages::show::{Breakdown, Count, Dollars, Moment, Percent};
+use proxium_engine::savers::{self, AnySaver, AppSettings};
+use proxium_pages::show::{Breakdown, Count, Dollars, Percent};
 use proxium_reports::plan::{PairReport, PlanReport};
 use proxium_reports::prune::PruneReport;
 use proxium_reports::warm::CachingReport;
@@ -17,6 +17,7 @@ use proxium_reports::{Activity, AutopilotReport};
 use rusqlite::Connection;
 use serde::Serialize;
 
+use crate::limits::{self, ABOUT_DOLLARS, AppLimit};
 use crate::stored::Stored;
 use crate::traffic::Call;
 use crate::{LocalRouter, state, traffic};
@@ -43,6 +44,10 @@ struct Page {
     /// Of the same apps, under other `--wide` or `--keep-plans` flags than those of their last calls.
     other_gates: Vec<PairReport>,
     calls: Vec<Call>,
+    under_way: i64,
+    limits: Vec<AppLimit>,
+    /// Each saver with its mode, if the page can change that.
+    modes: Vec<(&'static AnySaver, String)>,
 }
 
 /// Whose flags the reports go by.
@@ -78,18 +83,29 @@ pub(crate) fn routes(router: LocalRouter) -> Router {
 }
 
 async fn page(State(router): State<LocalRouter>) -> Shown<Html<String>> {
-    Page::of(router, Flags::OfEachAppsLastCall).await?.render().map(Html).map_err(failed)
+    let flags =
+        if router.installed.is_some() { Flags::OfThisRouter } else { Flags::OfEachAppsLastCall };
+    Page::of(router, flags).await?.render().map(Html).map_err(failed)
 }
 
 impl Page {
     async fn of(router: LocalRouter, flags: Flags) -> Shown<Self> {
         router.flush().await;
-        let options = router.file.options.clone();
-        router
+        let options = router.file.options();
+        let under_way = router.gateway.calls_under_way();
+        let modes = router.installed.as_ref().map(|_| {
+            savers::all()
+                .iter()
+                .filter(|saver| !saver.modes.is_empty())
+                .map(|saver| (*saver, saver.mode(&options.settings).to_owned()))
+                .collect()
+        });
+        let page = router
             .file
             .read(move |file| Self::read(file, &options.settings, flags))
             .await
-            .map_err(failed)
+            .map_err(failed)?;
+        Ok(Self { under_way, modes: modes.unwrap_or_default(), ..page })
     }
 
     fn read(file: &Connection, own: &AppSettings, flags: Flags) -> rusqlite::Result<Self> {
@@ -110,6 +126,9 @@ impl Page {
             savers: AutopilotReport::new(&books),
             other_gates: stored.gates_in_other_styles(),
             calls: traffic::latest_calls(file)?,
+            limits: limits::current(file)?,
+            under_way: 0,
+            modes: Vec::new(),
         })
     }
 }

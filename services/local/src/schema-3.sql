@@ -5,3 +5,13 @@ SET gates = json_patch(gates, '{"watch": {"runs_plans": true, "runs_pruning": tr
         settings,
         '{"plan": {"mode": "auto"}, "prune": {"mode": "auto", "drop_thinking": false}, "warm": {"mode": "auto"}}')
 WHERE settings ->> '$.autopilot.mode' = 'on';
+
+-- The last that was seen of each of a subscription's limits, and how much of it each session's answers showed as used.
+CREATE TABLE limits (
+    app TEXT NOT NULL,
+    window_minutes INTEGER NOT NULL,
+    used_percent REAL NOT NULL,
+    resets_at INTEGER NOT NULL,
+    by_session TEXT NOT NULL,
+    PRIMARY KEY (app, window_minutes)
+);

@@ -11,6 +11,7 @@ use proxium_reports::{AllSavers, AutopilotApp, AutopilotReport, SaverStatus};
 use serde::Serialize;
 
 use crate::file::{self, FILE_NAME};
+use crate::limits::{self, ABOUT_DOLLARS, AppLimit};
 use crate::stored::Stored;
 use crate::{Error, traffic};
 
@@ -26,6 +27,8 @@ pub struct Stats {
     models: Vec<Row>,
     /// What each saver is doing for each app, under the flags of its last call.
     savers: Vec<AutopilotApp>,
+    /// A subscription's.
+    limits: Vec<AppLimit>,
 }
 
 #[derive(Serialize)]
@@ -62,7 +65,14 @@ impl Stats {
         let [days, apps, models] = tables.map(|table| {
             table.into_iter().map(|(key, counts)| Row { key, sums: (&counts).into() }).collect()
         });
-        Ok(Self { total: (&total).into(), days, apps, models, savers: savers(state_dir)? })
+        Ok(Self {
+            total: (&total).into(),
+            days,
+            apps,
+            models,
+            savers: savers(state_dir)?,
+            limits: read(state_dir, limits::current)?,
+        })
     }
 }
 
@@ -75,7 +85,17 @@ impl fmt::Display for Stats {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let total = &self.total;
         if total.requests == 0 {
-            return write!(f, "No calls yet. Start an agent with: proxium local -- claude");
+            return write!(
+                f,
+                "No calls yet. Run proxium install, or start an agent with: proxium local -- claude"
+            );
+        }
+        for limit in &self.limits {
+            writeln!(f, "{}: {}", limit.app, limit.in_words())?;
+            limit.sessions().iter().try_for_each(|session| writeln!(f, "  {session}"))?;
+        }
+        if !self.limits.is_empty() {
+            writeln!(f, "{ABOUT_DOLLARS}\n")?;
         }
         let latest_days = &self.days[self.days.len().saturating_sub(SHOWN_DAYS)..];
         for (title, rows) in
@@ -131,10 +151,14 @@ pub fn status_line(state_dir: &Path, session: &str) -> Result<String, Error> {
         return Ok("Proxium: no calls in this session".to_owned());
     }
     let partial = totals.spend_usd.partial(totals.coverage.unpriced_requests);
-    let mut parts = vec![format!(
-        "Proxium: {} spent{partial}",
+    let limits = read(state_dir, limits::current)?;
+    let mut parts: Vec<String> =
+        limits.iter().filter(|limit| limit.app == "claude-code").map(AppLimit::in_words).collect();
+    let paid = if parts.is_empty() { "spent" } else { "at API prices" };
+    parts.push(format!(
+        "{} {paid}{partial}",
         totals.spend_usd.or_tokens(totals.coverage.unpriced_tokens)
-    )];
+    ));
     parts.extend(totals.net_all_in_usd.map(|net| format!("{} saved net{partial}", net.signed())));
     parts.extend(sums.cache_ms.map(|(renewed, lifetime)| {
         match renewed + lifetime - chrono::Utc::now().timestamp_millis() {
@@ -144,5 +168,5 @@ pub fn status_line(state_dir: &Path, session: &str) -> Result<String, Error> {
         }
     }));
     parts.extend((totals.errors > 0).then(|| format!("{} failed", totals.errors)));
-    Ok(parts.join(" · "))
+    Ok(format!("Proxium: {}", parts.join(" · ")))
 }

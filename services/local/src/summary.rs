@@ -11,15 +11,15 @@ use proxium_reports::prune::PruneReport;
 use proxium_reports::warm::CachingReport;
 use proxium_reports::{Activity, AutopilotReport, Books, Coverage, SaverStatus};
 
+use crate::LocalRouter;
 use crate::stored::Stored;
-use crate::{LocalRouter, traffic};
 
 impl LocalRouter {
     /// What this process's calls saved, and what kept them from saving more.
     pub async fn summary(&self) -> String {
         self.gateway.stop_pings().await;
         let is_stored = self.flush().await;
-        let settings = self.file.options.settings.clone();
+        let settings = self.file.options().settings.clone();
         // Without the file the figures still hold, and only the advice is less exact.
         let mut stored =
             self.file.read(move |file| Stored::under(&settings, file)).await.unwrap_or_default();
@@ -50,10 +50,9 @@ impl LocalRouter {
             );
         }
         if autopilot.totals.errors > 0 {
-            let calls =
-                self.file.read(|file| traffic::latest_calls(file)).await.unwrap_or_default();
-            let last = calls.into_iter().find_map(|call| call.error).map(|error| {
-                format!(" The last said: {}", error.message.replace(char::is_control, ""))
+            let last = self.file.last_error.lock().clone();
+            let last = last.map(|message| {
+                format!(" The last said: {}", message.replace(char::is_control, ""))
             });
             lines.push(format!(
                 "{} failed.{}",
@@ -62,6 +61,11 @@ impl LocalRouter {
             ));
         }
         lines.extend(self.by_saver(&books, &autopilot, &plans));
+        if plans.totals.plans.instructed_answers > 0
+            || PruneReport::new(&books).totals.net_all_in != 0
+        {
+            lines.push("Resume this session under proxium local too, or it loses its cache. After proxium install, any resume keeps it.".to_owned());
+        }
         lines.join("\n")
     }
 
@@ -72,7 +76,7 @@ impl LocalRouter {
         savers: &AutopilotReport,
         plans: &PlanReport,
     ) -> Vec<String> {
-        let settings = &self.file.options.settings;
+        let settings = &self.file.options().settings;
         let (pruning, caching) = (PruneReport::new(books), CachingReport::new(books));
         let is_chosen = |saver: &AnySaver| (saver.is_on)(settings) && !saver.is_auto(settings);
         let mut lines = Vec::new();

@@ -18,6 +18,9 @@ use crate::commands;
 
 pub(crate) const DEFAULT_ADDRESS: &str = "127.0.0.1:8790";
 
+/// Proxies keep idle connections for 60 seconds, and must be the ones to close them.
+pub(crate) const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
+
 #[derive(Parser)]
 #[command(name = "proxium", version, about)]
 pub(crate) struct Cli {
@@ -65,6 +68,20 @@ pub(crate) enum Command {
     Up(Up),
     /// Run `up` in a scratch folder, with simulated traffic and no API key
     Demo(Demo),
+    /// Point the agents on this machine at a local router, for good
+    Install(commands::install::InstallFlags),
+    /// Take out what `install` put in
+    Uninstall(commands::install::UninstallFlags),
+    /// What an installed agent runs at its events
+    #[command(hide = true)]
+    Hook {
+        agent: String,
+        #[command(flatten)]
+        state: StateDir,
+    },
+    /// Run the installed router
+    #[command(hide = true)]
+    Router(StateDir),
     /// Run the router on this machine, with no account and no Postgres
     Local(commands::local::Flags),
     /// Report what your agents have spent, and what could be saved, from their transcripts
@@ -258,7 +275,7 @@ pub(crate) fn secret(otherwise: impl FnOnce() -> Option<String>) -> anyhow::Resu
         .transpose()?)
 }
 
-#[derive(Args, Default)]
+#[derive(Args)]
 pub(crate) struct Server {
     /// The address to serve on. Port 0 takes a free one
     #[arg(long, env = "PROXIUM_LISTEN", value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
@@ -272,6 +289,22 @@ pub(crate) struct Server {
     /// Then wait this long for calls under way. A second signal ends the wait
     #[arg(long, env = "PROXIUM_DRAIN_TIMEOUT", value_name = "SECONDS", default_value = "600", value_parser = seconds)]
     pub(crate) drain_timeout: Duration,
+    /// Close a connection that is idle this long. It must be longer than a load balancer keeps one
+    #[arg(long, env = "PROXIUM_IDLE_TIMEOUT", value_name = "SECONDS", default_value = "75", value_parser = seconds)]
+    pub(crate) idle_timeout: Duration,
+}
+
+impl Server {
+    /// For a command that has none of these flags but the address.
+    pub(crate) fn on(listen: String) -> Self {
+        Self {
+            listen,
+            json: false,
+            shutdown_delay: Duration::ZERO,
+            drain_timeout: Duration::from_secs(600),
+            idle_timeout: IDLE_TIMEOUT,
+        }
+    }
 }
 
 #[derive(Args)]

@@ -25,8 +25,6 @@ const BUFFER_BYTES: usize = 32 << 10;
 const FIRST_REQUEST: Duration = Duration::from_secs(10);
 /// The same while the server stops. The request may be on its way.
 const FIRST_REQUEST_WHILE_CLOSING: Duration = Duration::from_secs(1);
-/// For each later head. Proxies keep idle connections for 60 seconds, and must be the ones to close them.
-const NEXT_REQUEST: Duration = Duration::from_secs(75);
 /// Between two pieces of a request's body.
 const BODY_SILENCE: Duration = Duration::from_secs(30);
 /// For a client that takes none of its answer.
@@ -41,7 +39,7 @@ pub(crate) struct Connections {
 }
 
 impl Connections {
-    pub(crate) fn serve(mut listener: TcpListener, routes: Router) -> Self {
+    pub(crate) fn serve(mut listener: TcpListener, routes: Router, idle_timeout: Duration) -> Self {
         let routes = routes.layer(RequestBodyTimeoutLayer::new(BODY_SILENCE));
         let connections = Self::default();
         let own = connections.clone();
@@ -53,6 +51,7 @@ impl Connections {
                     socket,
                     peer,
                     routes.clone(),
+                    idle_timeout,
                     own.closing.child_token(),
                     own.cut.child_token(),
                 ));
@@ -79,6 +78,7 @@ async fn serve_one(
     socket: TcpStream,
     peer: SocketAddr,
     routes: Router,
+    idle_timeout: Duration,
     closing: CancellationToken,
     cut: CancellationToken,
 ) {
@@ -96,7 +96,7 @@ async fn serve_one(
     let connection = http1::Builder::new()
         .max_buf_size(BUFFER_BYTES)
         .timer(TokioTimer::new())
-        .header_read_timeout(NEXT_REQUEST)
+        .header_read_timeout(idle_timeout)
         .serve_connection(TokioIo::new(socket), service);
     let mut connection = std::pin::pin!(connection);
 

@@ -114,17 +114,31 @@ impl<'a> Server<'a> {
         Connections::serve(
             self.listener,
             with_health(routes, CancellationToken::new(), Roles::default()),
+            self.flags.idle_timeout,
         );
         self.signals
     }
 
     /// Serves until a signal, then finishes the calls under way and stores their records.
-    pub(crate) async fn serve(mut self, routes: Router, roles: Roles) -> anyhow::Result<()> {
-        let leaving = CancellationToken::new();
-        let connections =
-            Connections::serve(self.listener, with_health(routes, leaving.clone(), roles.clone()));
+    pub(crate) async fn serve(self, routes: Router, roles: Roles) -> anyhow::Result<()> {
+        self.serve_until(std::future::pending(), routes, roles).await
+    }
 
-        self.signals.next().await;
+    /// The same, until a signal or `end`.
+    pub(crate) async fn serve_until(
+        mut self,
+        end: impl Future<Output = ()>,
+        routes: Router,
+        roles: Roles,
+    ) -> anyhow::Result<()> {
+        let leaving = CancellationToken::new();
+        let connections = Connections::serve(
+            self.listener,
+            with_health(routes, leaving.clone(), roles.clone()),
+            self.flags.idle_timeout,
+        );
+
+        tokio::select! { _ = self.signals.next() => {}, () = end => {} }
         tracing::info!("stopping once the calls under way have ended");
         leaving.cancel();
         let draining = async {
@@ -170,7 +184,7 @@ pub(crate) async fn serve_metrics(
             gateway.metrics(),
         )
     };
-    Connections::serve(listener, Router::new().route("/metrics", get(metrics)));
+    Connections::serve(listener, Router::new().route("/metrics", get(metrics)), cli::IDLE_TIMEOUT);
     Ok(Some(url))
 }
 

@@ -51,7 +51,8 @@ impl Savings {
             source: source.to_owned(),
             modes: saver.modes,
             in_force: saver.mode(&project.of_app(source)).to_owned(),
-            follows: source != EVERY_APP && !project.has_own_mode(saver.settings_name, source),
+            follows: source != EVERY_APP
+                && !project.sources(saver.settings_name).contains(&source.to_owned()),
         })
     }
 

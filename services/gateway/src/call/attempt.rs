@@ -13,7 +13,7 @@ use proxium_outbound::{Download, Progress, innermost};
 use scopeguard::ScopeGuard;
 
 use super::answer::{Accepted, download_whole};
-use super::{Call, Refusal, Reply, ReplyBody};
+use super::{Call, Refusal, Reply, ReplyBody, limits};
 use crate::pings;
 use crate::routing::Target;
 use crate::upstream::{Sending, error_in_format, message_in};
@@ -94,6 +94,11 @@ impl<E: Settle> Attempt<E> {
             }
         };
         let (attempt, answered) = self.during(call.pod.upstream.send(sending), while_silent).await;
+        if let Ok(response) = &answered
+            && call.caller.is_local()
+        {
+            *call.limits.lock() = limits::in_headers(response.headers());
+        }
         match answered {
             Ok(response) if response.status().is_success() => Ok(Accepted::new(attempt, response)),
             Ok(response) => Err(attempt.refused(response).await),

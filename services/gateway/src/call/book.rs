@@ -37,6 +37,7 @@ impl<'a> Closing<'a> {
             id: call.id,
             started_at: call.started_at,
             session: session.map(|id| label(&String::from_utf8_lossy(id))),
+            limits: call.limits.lock().clone(),
             source: call.caller.app().to_owned(),
             endpoint: call.route.path,
             provider: target.map(|target| target.provider.name.clone()).unwrap_or_default(),

@@ -9,7 +9,7 @@ use chrono::{DateTime, Utc};
 use http::HeaderMap;
 use http::request::Parts;
 use parking_lot::Mutex;
-use proxium_backend::{AGENT_HUNG_UP, CallError, Refuser};
+use proxium_backend::{AGENT_HUNG_UP, CallError, Limit, Refuser};
 use proxium_engine::ledger::label;
 use tokio::time::Instant;
 use tracing::Span;
@@ -39,6 +39,8 @@ pub(crate) struct Call {
     pub(super) seed: u128,
     pub(super) span: Span,
     asked_for: OnceLock<String>,
+    /// As the last answer's headers gave them.
+    pub(super) limits: Mutex<Vec<Limit>>,
     /// For the call itself and its answer.
     memory: Mutex<Reservation>,
     database_waited: Mutex<Duration>,
@@ -84,6 +86,7 @@ impl Call {
             memory: Mutex::new(pod.memory.empty_reservation(caller.project.tenant())),
             is_ping: false,
             asked_for: OnceLock::new(),
+            limits: Mutex::default(),
             database_waited: Mutex::default(),
             is_booked: AtomicBool::new(false),
             pod,

@@ -32,6 +32,8 @@ struct Slot {
 pub(super) struct Claim {
     pub(super) project: ProjectId,
     pub(super) conversation: u128,
+    /// A hash of the agent's name for its session.
+    pub(super) session: Option<[u8; 32]>,
     pub(super) started_ms: i64,
     pub(super) bytes: usize,
     pub(super) value: Money,
@@ -72,6 +74,18 @@ impl Held {
         self.has(&claim).then_some(released)
     }
 
+    pub(super) fn release_session(&mut self, session: [u8; 32]) {
+        let claims = self
+            .projects
+            .values()
+            .flat_map(|share| share.by_conversation.values())
+            .map(|slot| slot.claim);
+        let ended: Vec<Claim> = claims.filter(|claim| claim.session == Some(session)).collect();
+        for claim in ended {
+            self.release(claim.project, claim.conversation, i64::MAX);
+        }
+    }
+
     fn has(&self, claim: &Claim) -> bool {
         self.projects
             .get(&claim.project)
@@ -110,6 +124,7 @@ mod tests {
         Claim {
             project: ProjectId(Uuid::from_u128(project)),
             conversation,
+            session: None,
             started_ms: 5,
             bytes: 100,
             value: Money(value),

@@ -14,7 +14,7 @@ use backon::{ExponentialBuilder, Retryable};
 use http::HeaderMap;
 
 use parking_lot::Mutex;
-use proxium_backend::{Backend, ProjectId};
+use proxium_backend::{Backend, ProjectId, digest};
 use proxium_engine::Settlement;
 use proxium_engine::cache::Activity;
 use proxium_engine::savers::Circumstances;
@@ -80,6 +80,10 @@ impl Keeper {
     pub(crate) async fn stop(&self) {
         self.is_stopping.send_replace(true);
         drop(self.under_way.write().await);
+    }
+
+    pub(crate) fn end_session(&self, id: &str) {
+        self.held.lock().release_session(digest(id));
     }
 
     pub(crate) fn held_bytes(&self) -> usize {

@@ -3,13 +3,14 @@
 use bytes::Bytes;
 use http::request::Parts;
 use http::{HeaderValue, Request, header};
+use proxium_backend::digest;
 use proxium_engine::Settlement;
 use proxium_engine::holdout::Unit;
 use proxium_engine::warm::Schedule;
 use proxium_engine::wire::Doc;
 
 use super::held::Claim;
-use crate::call::{ApiRoute, Call, Identity};
+use crate::call::{ApiRoute, Call, Identity, session_in};
 use crate::memory::Reservation;
 use crate::routing::Target;
 
@@ -61,6 +62,7 @@ impl HeldRequest {
         Claim {
             project: call.caller.project.id,
             conversation,
+            session: session_in(&call.head.headers).map(|id| digest(&String::from_utf8_lossy(id))),
             started_ms: call.started_at.timestamp_millis(),
             // The allocator rounds a size up by as much as an eighth.
             bytes: OVERHEAD_BYTES + bytes + bytes / 8,

@@ -45,7 +45,11 @@ pub(crate) fn run(sessions: &[Vec<Step>], caching: &str, set_window: Option<u64>
 
 fn answer(app: &App, agent: &mut Agent, calls_a_tool: bool) {
     assert_eq!(
-        app.step(agent, if calls_a_tool { read("a.rs") } else { Move::says("Done.") }).status,
+        app.step(
+            agent,
+            if calls_a_tool { Move::calls([read("a.rs")]) } else { Move::says("Done.") }
+        )
+        .status,
         200
     );
     if calls_a_tool {

@@ -133,6 +133,19 @@ fn a_compaction_ends_the_pings_and_a_title_gets_none() {
 }
 
 #[test]
+fn a_session_that_its_agent_has_ended_gets_no_ping_and_another_does() {
+    let app = app_for(Api::Messages, "on");
+    for session in ["cleared", "open"] {
+        let mut agent = under_way(&app, Api::Messages);
+        agent.headers.push(("x-claude-code-session-id", session.to_owned()));
+        app.go_on(&mut agent);
+    }
+    app.pod.gateway().end_session("cleared");
+    app.wait(290);
+    assert!(pings(&app) == 1 && app.mock.last().headers["x-claude-code-session-id"] == "open");
+}
+
+#[test]
 fn a_request_that_turns_resumption_off_is_pinged() {
     let app = app_for(Api::Messages, "on");
     let mut agent = under_way(&app, Api::Messages);

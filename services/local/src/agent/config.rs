@@ -12,14 +12,14 @@ use super::Setup;
 pub(crate) struct Variables(pub(super) BTreeMap<String, String>);
 
 impl Variables {
-    pub(super) fn of_this_process() -> Self {
+    pub(crate) fn of_this_process() -> Self {
         let as_text = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Self(as_text.collect())
     }
 
     /// The agents take an empty variable for one that is not set.
-    pub(super) fn get(&self, name: &str) -> Option<&str> {
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
@@ -35,7 +35,7 @@ impl Variables {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Syntax {
+pub(crate) enum Syntax {
     Json,
     /// With comments and trailing commas.
     Jsonc,
@@ -44,7 +44,7 @@ pub(super) enum Syntax {
 
 impl Syntax {
     /// The error gives a place and no text, since these files hold keys.
-    pub(super) fn parse(self, text: &str) -> Result<Value, String> {
+    pub(crate) fn parse(self, text: &str) -> Result<Value, String> {
         let text = text.trim_start_matches('\u{feff}');
         if text.trim().is_empty() {
             return Ok(Value::Null);

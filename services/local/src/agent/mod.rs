@@ -12,7 +12,7 @@ mod config;
 mod network;
 mod opencode;
 mod standalone;
-mod window;
+pub(crate) mod window;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -27,10 +27,13 @@ use tempfile::NamedTempFile;
 use url::Url;
 
 use self::arguments::Arguments;
-use self::config::Variables;
+pub(crate) use self::config::{Syntax, Variables};
 pub use self::standalone::Standalone;
 use crate::upstreams::is_same_server;
-use crate::{Error, Upstreams};
+use crate::{Error, Installed, Upstreams};
+
+/// What every router answers at `/_router`.
+pub(crate) const ROUTER_GREETING: &str = "proxium";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Agent {
@@ -72,6 +75,9 @@ pub struct Launch {
     pub(crate) accounts: Vec<Account>,
     /// The one that the agent's configuration names.
     pub(crate) model: Option<String>,
+    /// opencode's configuration, and the upstream of each of its providers that calls the router.
+    pub(crate) config: serde_json::Value,
+    pub(crate) providers: Vec<(String, Url)>,
     program: OsString,
     arguments: Arguments,
     /// Those that are added to the environment.
@@ -122,6 +128,8 @@ impl Launch {
             program: program.to_owned(),
             accounts: Vec::new(),
             model: None,
+            config: serde_json::Value::Null,
+            providers: Vec::new(),
             has_unrouted_model: false,
             agent,
             arguments: Arguments(arguments.to_vec()),
@@ -145,6 +153,45 @@ impl Launch {
         let bypass =
             Some(format!("{name} bypasses the router, so nothing is saved or counted: {reason}."));
         Ok(Self { bypass, accounts: setup.launch.accounts, ..untouched() })
+    }
+
+    /// The servers on this machine that the agent's own settings point it at, each as `http://HOST:PORT`.
+    pub(crate) fn local_servers(&self) -> impl Iterator<Item = String> {
+        let upstreams = self.accounts.iter().filter_map(|account| account.upstream.as_ref());
+        let local = upstreams.filter(|url| {
+            url.scheme() == "http"
+                && matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
+        });
+        local.map(|url| url.origin().ascii_serialization())
+    }
+
+    /// The address of a router that the agent calls anyway. A second one would count each call again.
+    pub async fn own_router(&self, installed: Option<&Installed>) -> Option<String> {
+        let client = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(std::time::Duration::from_secs(2))
+            .build()
+            .ok()?;
+        if let Some(installed) =
+            installed.filter(|installed| self.agent == Agent::Opencode && installed.has_plugin())
+        {
+            return Some(installed.url());
+        }
+        for server in self.local_servers() {
+            let greeting =
+                async { client.get(format!("{server}/_router")).send().await?.text().await };
+            if installed.is_some_and(|installed| installed.url() == server)
+                || greeting.await.is_ok_and(|text| text == ROUTER_GREETING)
+            {
+                return Some(server.clone());
+            }
+        }
+        None
+    }
+
+    pub fn is_claude(&self) -> bool {
+        self.agent == Agent::Claude
     }
 
     pub fn command(&self) -> Command {

@@ -30,6 +30,7 @@ pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {
         .as_deref()
         .or(config["model"].as_str())
         .and_then(|model| Some(model.split_once('/')?.0));
+    setup.launch.config = config.clone();
     setup.launch.model = config["model"].as_str().map(str::to_owned);
     setup.launch.has_unrouted_model =
         provider.is_some_and(|provider| !routed.iter().any(|name| name == provider));
@@ -104,6 +105,7 @@ fn route_providers(setup: &mut Setup) -> (Value, Vec<String>) {
                 .launch
                 .accounts
                 .extend(sign_in.map(|sign_in| Account { sign_in, upstream: Some(url.clone()) }));
+            setup.launch.providers.push((name.to_owned(), url.clone()));
             merge(
                 &mut content,
                 json!({"provider": {name: {"options": {"baseURL": setup.base_url_for(url)}}}}),

@@ -48,7 +48,7 @@ pub(crate) async fn run(flags: Flags) -> anyhow::Result<()> {
         }
         None => example().await.map(|(config, planner)| (config, Some(planner)))?,
     };
-    let address = cli::Server { listen: flags.listen, ..cli::Server::default() };
+    let address = cli::Server::on(flags.listen);
     let server = Server::bind(&address).await?;
     ensure!(
         server.is_on_loopback(),

@@ -1,29 +1,26 @@
 //! `proxium local`: the router on this machine, alone or around one run of an agent.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::num::NonZeroU32;
-use std::os::unix::process::ExitStatusExt;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::Args;
 use clap::builder::BoolishValueParser;
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use proxium_control::link;
 use proxium_engine::savers::AppSettings;
 use proxium_engine::units::BasisPoints;
 use proxium_engine::{autopilot, plan, prune, warm, window};
 
-use proxium_local::{Launch, LocalRouter, Options, Standalone, Upstreams};
+use proxium_local::{LocalRouter, Options, Standalone, Upstreams};
 use proxium_outbound::Network;
 use serde_json::json;
 use url::Url;
 
-use super::print;
+use super::{print, wrapper};
 use crate::cli;
-use crate::server::{Roles, Server, Signals};
+use crate::server::{Roles, Server};
 
 #[derive(Args)]
 pub(crate) struct Flags {
@@ -31,13 +28,13 @@ pub(crate) struct Flags {
     #[arg(long, env = "PROXIUM_LISTEN", value_name = "ADDR")]
     listen: Option<String>,
     #[command(flatten)]
-    state: cli::StateDir,
+    pub(super) state: cli::StateDir,
     /// A base URL such as https://host/v1, for all three formats [default: where the agent alone would call; with no agent, ANTHROPIC_BASE_URL and OPENAI_BASE_URL]
     #[arg(long, env = "PROXIUM_UPSTREAM", value_name = "URL", value_parser = base_url)]
-    upstream: Option<Url>,
+    pub(super) upstream: Option<Url>,
     /// Once ready, print one JSON object with `url`
     #[arg(long, env = "PROXIUM_JSON", value_parser = BoolishValueParser::new())]
-    json: bool,
+    pub(super) json: bool,
     #[command(flatten)]
     upstreams: cli::Upstreams,
     #[command(flatten)]
@@ -52,7 +49,7 @@ pub(crate) struct Flags {
     caching: Caching,
     /// Have the agent compact under this many tokens, such as 300k. A summary can forget details and your rules
     #[arg(long, env = "PROXIUM_WINDOW", value_name = "TOKENS", value_parser = window_tokens, help_heading = "Window")]
-    window: Option<u32>,
+    pub(super) window: Option<u32>,
     /// An agent to start, already pointed at the router, such as: -- claude
     #[arg(last = true, value_name = "AGENT")]
     agent: Vec<OsString>,
@@ -228,7 +225,7 @@ impl Flags {
             })
     }
 
-    fn options(&self, upstreams: Upstreams) -> anyhow::Result<Options> {
+    pub(super) fn options(&self, upstreams: Upstreams) -> anyhow::Result<Options> {
         Ok(Options {
             state_dir: self.state.path()?,
             upstreams,
@@ -243,23 +240,23 @@ impl Flags {
 
 pub(crate) async fn run(flags: Flags) -> anyhow::Result<ExitCode> {
     let default_address = if flags.agent.is_empty() { cli::DEFAULT_ADDRESS } else { "127.0.0.1:0" };
-    let serving = cli::Server {
-        listen: flags.listen.clone().unwrap_or_else(|| default_address.to_owned()),
-        drain_timeout: std::time::Duration::from_secs(600),
-        ..cli::Server::default()
-    };
-    let server = Server::bind(&serving).await?;
+    let serving =
+        cli::Server::on(flags.listen.clone().unwrap_or_else(|| default_address.to_owned()));
+    let server = wrapper::bind(&serving).await?;
     ensure!(
         server.is_on_loopback(),
         "the local router has no keys, so --listen must be a loopback address"
     );
     match flags.agent.split_first() {
-        Some((program, arguments)) => run_agent(&flags, server, program, arguments).await,
+        Some((program, arguments)) => wrapper::run(&flags, server, program, arguments).await,
         None => serve(&flags, server).await.map(|()| ExitCode::SUCCESS),
     }
 }
 
-async fn start_router(options: Options, network: &Network) -> anyhow::Result<LocalRouter> {
+pub(super) async fn start_router(
+    options: Options,
+    network: &Network,
+) -> anyhow::Result<LocalRouter> {
     let router = LocalRouter::start(options, network).await?;
     if let Some(notice) = router.notice() {
         eprintln!("Proxium: {notice}");
@@ -285,59 +282,4 @@ async fn serve(flags: &Flags, server: Server<'_>) -> anyhow::Result<()> {
     server
         .serve(router.routes(), Roles { gateway: Some(router.gateway.clone()), store: None })
         .await
-}
-
-async fn run_agent(
-    flags: &Flags,
-    server: Server<'_>,
-    program: &OsStr,
-    arguments: &[OsString],
-) -> anyhow::Result<ExitCode> {
-    let url = server.url()?;
-    let launch = Launch::prepare(
-        program,
-        arguments,
-        &url,
-        flags.upstream.as_ref(),
-        flags.window.filter(|tokens| *tokens > 0),
-    )?;
-    let options = flags.options(launch.upstreams.clone())?;
-    for notice in launch.notices(&options.settings) {
-        eprintln!("Proxium: {notice}");
-    }
-    let router = start_router(options, &launch.network).await?;
-    if flags.json {
-        print(json!({"url": link(&url, "")}));
-    } else if launch.bypass().is_none() {
-        eprintln!(
-            "Proxium: its page is at {} while the agent runs. Later, see proxium stats.",
-            link(&url, "")
-        );
-    }
-    let signals = server.serve_in_background(router.routes());
-    let agent = tokio::process::Command::from(launch.command()).spawn();
-    let code = wait(agent.with_context(|| format!("cannot start {}", program.display()))?, signals)
-        .await?;
-    // An agent that takes over the screen has hidden what was said before it started.
-    match launch.bypass() {
-        Some(bypass) => eprintln!("Proxium: {bypass}"),
-        None => eprintln!("{}", router.summary().await),
-    }
-    Ok(code)
-}
-
-/// The terminal sends Ctrl-C to the agent too, and the agent decides what it means.
-async fn wait(mut agent: tokio::process::Child, mut signals: Signals) -> anyhow::Result<ExitCode> {
-    let status = loop {
-        tokio::select! {
-            status = agent.wait() => break status?,
-            signal = signals.next() => {
-                if let Some(id) = agent.id().filter(|_| signal != Signal::SIGINT) {
-                    kill(Pid::from_raw(id.cast_signed()), signal)?;
-                }
-            }
-        }
-    };
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod demo;
 pub(crate) mod eager;
+pub(crate) mod install;
 pub(crate) mod laptop;
 pub(crate) mod local;
 pub(crate) mod org;
@@ -9,6 +10,7 @@ pub(crate) mod replay;
 pub(crate) mod roles;
 pub(crate) mod up;
 mod welcome;
+mod wrapper;
 
 use std::io::Write;
 

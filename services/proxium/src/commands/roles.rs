@@ -42,7 +42,7 @@ pub(crate) async fn worker(flags: cli::WorkerRole) -> anyhow::Result<()> {
         signals.next().await;
         return Ok(());
     };
-    let flags = cli::Server { listen, json: flags.json, ..cli::Server::default() };
+    let flags = cli::Server { json: flags.json, ..cli::Server::on(listen) };
     ready(&flags, "worker", None)
         .await?
         .serve(Router::new(), Roles { gateway: None, store: Some(store) })

@@ -147,7 +147,8 @@ async fn claude_code_skips_a_read_through_bedrock_and_vertex() {
 async fn the_managed_settings_send_each_agent_through_the_gateway() {
     let (app, place) = (App::new().await, Workplace::new());
     app.set_mock(json!({"api_key": "stored"})).await;
-    let [claude, codex] = proxium_control::managed_settings(&app.url.parse().unwrap());
+    let [claude, codex] =
+        proxium_control::managed_settings(&app.url.parse().unwrap(), &Default::default());
     place.write(".claude/settings.json", &claude.command);
     let own = std::fs::read_to_string(place.home().join(".codex/config.toml")).unwrap();
     place.write(".codex/config.toml", &format!("{own}{}", codex.command));

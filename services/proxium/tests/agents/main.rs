@@ -11,6 +11,7 @@ mod codex;
 mod compose;
 mod eager;
 mod forks;
+mod installed;
 mod ledger;
 mod local;
 mod own_setup;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use proxium_engine::window::KEEP_THE_RULES;
-use proxium_simulator::{Bill, Call, Move, Provider, Seen};
+use proxium_simulator::{Bill, Call, Move, Provider, Raw, Seen};
 use serde_json::json;
 
 use crate::has_tools;
@@ -29,15 +29,18 @@ fn asks_for_summary(seen: &Seen) -> bool {
 async fn run(place: &Workplace, line: &str, call: Call) -> (Vec<u64>, String, Provider) {
     let progress = Arc::new(Mutex::new(Progress::default()));
     let shared = progress.clone();
-    let provider = crate::local::scripted(move |seen| {
+    let provider = Provider::recording(move |seen| {
+        if !seen.uri.path().starts_with("/v1/") {
+            return Raw::error(403, "no way out").into();
+        }
         let mut progress = shared.lock().unwrap();
         if asks_for_summary(seen) {
             let context = std::mem::take(&mut progress.context);
             progress.compactions.push(context);
-            return Move::says("<summary>The files are being read.</summary>");
+            return Move::says("<summary>The files are being read.</summary>").into();
         }
         if !has_tools(seen) {
-            return Move::says("A title");
+            return Move::says("A title").into();
         }
         progress.steps += 1;
         progress.context += 40_000;
@@ -47,8 +50,10 @@ async fn run(place: &Workplace, line: &str, call: Call) -> (Vec<u64>, String, Pr
             bill,
             ..if progress.steps < STEPS { Move::calls([call]) } else { Move::says(LAST_WORDS) }
         }
+        .into()
     })
-    .await;
+    .await
+    .unwrap();
     let printed = place.run_local(&provider, &format!("--window 180k -- {line}")).await;
     assert!(printed.contains(LAST_WORDS), "{printed}");
     let compactions = progress.lock().unwrap().compactions.clone();

@@ -114,7 +114,6 @@ async fn a_cancelled_form_is_forgotten_and_an_apps_own_settings_come_and_go_with
     let own = json!({"source": "default", "wide": false, "fill_retry": 500, "fill_window": 9});
     assert_has!(app.report().await, {"settings": [{"source": "*"}, own], "pairs": [{"gate": "open"}]});
 
-    browser.open("thresholds-default").await;
     browser.press("Follow all apps").await;
     assert!(browser.answer(false).await.contains("erases the settings"));
     assert_has!(app.report().await["settings"][1], own);

@@ -29,6 +29,7 @@ mod form_safety;
 mod gates;
 mod hostile;
 mod inject;
+mod install;
 mod isolation;
 mod journal;
 mod launch;

@@ -18,6 +18,8 @@ pub struct Model {
     billed: Mutex<Bill>,
     /// In place of the empty answer that a ping gets.
     to_pings: Mutex<Option<Script>>,
+    /// For every move's answer.
+    headers: Mutex<Vec<(&'static str, String)>>,
 }
 
 impl Model {
@@ -46,6 +48,10 @@ impl Model {
         self.seen.as_ref().map(|seen| seen.lock().clone()).unwrap_or_default()
     }
 
+    pub fn add_header(&self, name: &'static str, value: &str) {
+        self.headers.lock().push((name, value.to_owned()));
+    }
+
     pub fn forget_requests(&self) {
         self.seen.iter().for_each(|seen| seen.lock().clear());
     }
@@ -72,6 +78,7 @@ impl Model {
         let pace = answer.pace;
         let mut raw = render::answer(seen, answer, bill);
         raw.chunks.iter_mut().skip(1).for_each(|chunk| chunk.0 = pace);
+        raw.headers.extend(self.headers.lock().clone());
         raw
     }
 
