@@ -174,13 +174,15 @@ impl Eager {
         let total = began.elapsed();
         let (concurrency_gain, early_start_gain) =
             report::gains(&driver, &self.tools, cancel, generation, total);
+        let calls = report::calls(&driver, Duration::ZERO, false);
         let report = Report {
             generation_ms: millis(generation),
             total_ms: millis(total),
             concurrency_gain,
             early_start_gain,
             url: format!("{}runs/{id}", self.url),
-            calls: report::calls(&driver, Duration::ZERO, false),
+            call_count: calls.len(),
+            calls,
         };
         let execution = &driver.execution;
         let effects = execution

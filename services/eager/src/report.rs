@@ -27,6 +27,8 @@ pub(crate) struct Report {
     pub(crate) early_start_gain: f64,
     /// The run's waterfall.
     pub(crate) url: String,
+    pub(crate) call_count: usize,
+    /// Empty unless `trace` was set.
     pub(crate) calls: Vec<CallReport>,
 }
 

@@ -28,7 +28,7 @@ async fn a_plan_runs_in_each_format_through_the_gateway_and_is_booked() {
         let config =
             planner_at(&format!("{}/v1/", app.url), format) + served(&toolbox).await.as_str();
         let eager = EagerClient::start(&config, &app.key, "eager").await;
-        let output = eager.plan("const a = await tools.read({path: 'guide.md'});\nreturn [a, await tools.read({path: 'guide.md'})]").await;
+        let output = eager.trace("const a = await tools.read({path: 'guide.md'});\nreturn [a, await tools.read({path: 'guide.md'})]").await;
         assert_has!(output, {"result": ["Be brief.", "Be brief."], "run": {"calls": [
             {"tool": "read", "line": 1, "column": 17, "decision": "speculate", "class": "literal", "outcome": "used"},
             {"line": 2, "outcome": "shared"},
@@ -149,7 +149,7 @@ async fn under_a_throttle_concurrency_falls_and_recovers_and_no_side_effect_is_r
 async fn workers_take_one_call_each_and_never_see_the_planners_key() {
     let planner = echoing().await;
     let eager = EagerClient::with(&planner, &on_stdio("workers = 3\nenv.OWN = 'given'")).await;
-    let output = eager.plan("return Promise.all(['OWN', 'PLANNER_KEY', 'X', 'Y'].map(name => tools.process({name, ms: 300})))").await;
+    let output = eager.trace("return Promise.all(['OWN', 'PLANNER_KEY', 'X', 'Y'].map(name => tools.process({name, ms: 300})))").await;
     let (results, calls) =
         (output["result"].as_array().unwrap(), output["run"]["calls"].as_array().unwrap());
     assert_eq!((&results[0]["value"], &results[1]["value"]), (&json!("given"), &Value::Null));

@@ -89,7 +89,7 @@ async fn a_call_that_is_refused_over_http_names_the_status() {
 async fn a_server_that_takes_one_call_at_a_time_shows_no_gain_from_concurrency() {
     let (planner, dir) = (Provider::recording(echo_goal).await.unwrap(), scratch());
     let eager = EagerClient::with(&planner, &on_stdio(dir.path())).await;
-    let output = eager.plan("await Promise.all([1, 2, 3, 4].map(n => tools.row({n})))").await;
+    let output = eager.trace("await Promise.all([1, 2, 3, 4].map(n => tools.row({n})))").await;
     assert_eq!(output["run"]["calls"].as_array().unwrap().len(), 4);
     assert_eq!(output["run"]["concurrency_gain"], 1.0, "{output}");
 }

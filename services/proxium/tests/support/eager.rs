@@ -64,7 +64,17 @@ impl EagerClient {
     }
 
     pub(crate) async fn call(&self, goal: &str) -> CallToolResult {
-        let arguments = json!({"goal": goal}).as_object().unwrap().clone();
+        self.call_with(json!({"goal": goal})).await
+    }
+
+    /// The output of a plan, with its calls.
+    pub(crate) async fn trace(&self, goal: &str) -> Value {
+        let answer = self.call_with(json!({"goal": goal, "trace": true})).await;
+        answer.structured_content.unwrap_or_else(|| panic!("{:?}", answer.content))
+    }
+
+    async fn call_with(&self, arguments: Value) -> CallToolResult {
+        let arguments = arguments.as_object().unwrap().clone();
         self.session
             .call_tool(CallToolRequestParams::new("plan").with_arguments(arguments))
             .await
