@@ -17,6 +17,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe;
 use tokio::process::{Child, ChildStdout, Command};
 
+use super::surrogates;
+
 /// The only key of wrapped content. Its value is the content's JSON text.
 const WRAPPER_KEY: &str = "\0json";
 
@@ -36,8 +38,14 @@ struct ToolResult<'a> {
     structured: &'a RawValue,
 }
 
+/// The message in a form that the library reads without loss.
+pub(super) fn prepare(message: &str) -> String {
+    let message = surrogates::replace_lone(message);
+    wrap(&message).unwrap_or_else(|| message.into_owned())
+}
+
 /// The message with its structured content wrapped, or `None` if it needs no change.
-pub(super) fn wrap(message: &str) -> Option<String> {
+fn wrap(message: &str) -> Option<String> {
     let message = message.trim_start_matches('\u{feff}');
     let content = serde_json::from_str::<Message<'_>>(message).ok()?.result.structured.get();
     if !LONG_NUMBER.as_ref()?.is_match(content) {
@@ -57,7 +65,7 @@ pub(super) fn json_text(structured: &Value) -> String {
     }
 }
 
-/// A hook that sends each line of a server's standard output through [`wrap`].
+/// A hook that sends each line of a server's standard output through [`prepare`].
 #[derive(Debug)]
 pub(super) struct WrapOutput;
 
@@ -86,7 +94,7 @@ async fn copy_lines(output: ChildStdout, mut sender: pipe::Sender) -> io::Result
         if limited.read_until(b'\n', &mut line).await? == 0 {
             return Ok(());
         }
-        let wrapped = std::str::from_utf8(&line).ok().and_then(wrap);
-        sender.write_all(&wrapped.map_or(line, String::into_bytes)).await?;
+        let line = prepare(&String::from_utf8_lossy(&line));
+        sender.write_all(line.as_bytes()).await?;
     }
 }

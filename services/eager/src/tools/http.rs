@@ -121,7 +121,7 @@ fn is_event_stream(response: &Response) -> bool {
 }
 
 fn wrap_event(event: Sse) -> Sse {
-    Sse { data: event.data.map(|data| digits::wrap(&data).unwrap_or(data)), ..event }
+    Sse { data: event.data.map(|data| digits::prepare(&data)), ..event }
 }
 
 fn read_events(response: Response) -> Events {
@@ -146,8 +146,7 @@ async fn read_message(mut response: Response) -> Result<ServerJsonRpcMessage, Er
             return Err(Error::ResponseBodyTooLarge { max_size: MAX_ANSWER_BYTES });
         }
     }
-    let body = String::from_utf8_lossy(&body).into_owned();
-    let body = digits::wrap(&body).unwrap_or(body);
+    let body = digits::prepare(&String::from_utf8_lossy(&body));
     // A throttle or a refused key is known by its status, whatever its body says.
     let is_refusal = matches!(status.as_u16(), 401 | 403 | 429);
     match serde_json::from_str::<ServerJsonRpcMessage>(&body) {

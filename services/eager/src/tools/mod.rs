@@ -5,6 +5,7 @@ mod digits;
 mod http;
 mod limiter;
 mod queue;
+mod surrogates;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
