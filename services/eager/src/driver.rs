@@ -11,10 +11,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::fence::Fence;
 use crate::planner::Text;
+use crate::progress::{CallSummary, Progress};
 use crate::tools::Tools;
 use crate::{Answer, CallId, Command, Execution, Request};
 
 pub(crate) const CANCELLED: &str = "the plan was cancelled";
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Counted from the start of the plan.
 #[derive(Clone, Copy, Default)]
@@ -59,6 +61,8 @@ pub(crate) enum Unwritten {
 
 pub(crate) struct Driver<'d> {
     pub(crate) execution: Execution,
+    /// The planner's text, up to the end of its program.
+    pub(crate) answer: String,
     tools: Arc<Tools>,
     cancel: &'d CancellationToken,
     began: Instant,
@@ -67,6 +71,9 @@ pub(crate) struct Driver<'d> {
     running: JoinSet<(CallId, Answer)>,
     handles: HashMap<CallId, AbortHandle>,
     timings: Arc<Mutex<HashMap<CallId, Timing>>>,
+    /// If given, the calls so far are copied here for the plan's page.
+    progress: Option<&'d Mutex<Progress>>,
+    progress_due: Instant,
 }
 
 impl<'d> Driver<'d> {
@@ -77,7 +84,23 @@ impl<'d> Driver<'d> {
         began: Instant,
     ) -> Self {
         let (running, handles, timings) = Default::default();
-        Self { execution, tools, cancel, began, recorded: None, running, handles, timings }
+        Self {
+            execution,
+            answer: String::new(),
+            tools,
+            cancel,
+            began,
+            recorded: None,
+            running,
+            handles,
+            timings,
+            progress: None,
+            progress_due: began + PROGRESS_INTERVAL,
+        }
+    }
+
+    pub(crate) fn reporting_to(self, progress: &'d Mutex<Progress>) -> Self {
+        Self { progress: Some(progress), ..self }
     }
 
     pub(crate) fn replaying(self, effects: &'d [Effect]) -> Self {
@@ -91,11 +114,17 @@ impl<'d> Driver<'d> {
     /// Feeds the planner's answer in, until the program is whole.
     pub(crate) async fn write(&mut self, mut text: Text) -> Result<(), Unwritten> {
         let mut fence = Fence::default();
+        let mut early_stop = None;
         while !fence.is_closed() {
             self.obey();
             tokio::select! {
                 piece = text.next() => match piece {
-                    Some(piece) => self.execution.write(&fence.read(&piece.map_err(Unwritten::Failed)?)).map_err(Unwritten::Faulty)?,
+                    Some(piece) => {
+                        let piece = piece.map_err(Unwritten::Failed)?;
+                        early_stop = early_stop.or(piece.early_stop);
+                        self.answer.push_str(&piece.text);
+                        self.execution.write(&fence.read(&piece.text)).map_err(Unwritten::Faulty)?;
+                    }
                     None => {
                         fence.end();
                         break;
@@ -108,7 +137,12 @@ impl<'d> Driver<'d> {
             }
         }
         if !fence.is_closed() {
-            return Err(Unwritten::Faulty("the answer has no whole fenced js block".to_owned()));
+            let fault = match early_stop {
+                Some(why) => why,
+                None if fence.is_open() => "the answer ended in the middle of its program",
+                None => "the answer has no fenced js block",
+            };
+            return Err(Unwritten::Faulty(fault.to_owned()));
         }
         // The rest is read to its end, so that a gateway in between sees the answer's usage.
         tokio::spawn(text.take_while(|piece| std::future::ready(piece.is_ok())).count());
@@ -125,16 +159,25 @@ impl<'d> Driver<'d> {
         }
     }
 
-    /// Waits for answers, or for the plan to be cancelled.
+    /// Waits for answers, for the plan to be cancelled, or until its progress is due.
     async fn hear(&mut self) {
+        let progress_due = tokio::time::Instant::from_std(self.progress_due);
         tokio::select! {
             biased;
             () = self.cancel.cancelled() => self.execution.abandon(CANCELLED.to_owned()),
+            () = tokio::time::sleep_until(progress_due) => self.report_progress(),
             Some(first) = self.running.join_next() => {
                 let ended = std::iter::once(first).chain(std::iter::from_fn(|| self.running.try_join_next()));
                 self.execution.answer(ended.flatten());
             }
         }
+    }
+
+    fn report_progress(&mut self) {
+        if let Some(progress) = self.progress {
+            progress.lock().calls = CallSummary::all(&self.execution);
+        }
+        self.progress_due = Instant::now() + PROGRESS_INTERVAL;
     }
 
     fn obey(&mut self) {

@@ -51,6 +51,10 @@ impl Fence {
         self.place == Place::After
     }
 
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self.place, Place::Inside(_))
+    }
+
     fn end_line(&mut self) -> String {
         let line = std::mem::take(&mut self.line);
         let rest = line.trim().trim_start_matches('`');

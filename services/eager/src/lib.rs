@@ -11,12 +11,15 @@ mod execution;
 mod fence;
 mod mcp;
 mod pages;
+mod piece;
 mod plan;
 mod planner;
+mod progress;
 mod registry;
 mod report;
 mod sandbox;
 mod scout;
+mod shorten;
 mod tools;
 
 use std::collections::VecDeque;

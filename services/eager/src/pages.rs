@@ -1,28 +1,30 @@
 //! The list of recent runs, and each one's waterfall.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use askama::Template;
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use axum::response::{Html, Redirect};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
-use proxium_pages::show::{Count, Moment};
+use proxium_pages::show::Count;
 use uuid::Uuid;
 
 use crate::driver::CANCELLED;
-use crate::plan::{Plan, Run};
+use crate::plan::{Comparison, Plan, Run};
+use crate::progress::Progress;
 use crate::report::{CallReport, Outcome};
 use crate::{Decision, Eager};
 
-type Page<T> = Result<T, (StatusCode, String)>;
+const MAX_TITLE_CHARS: usize = 120;
 
 #[derive(Template)]
 #[template(path = "runs.html")]
 struct Runs {
     plans: Vec<Arc<Plan>>,
+    /// The address named a run that is not kept.
+    is_run_missing: bool,
     simulated: bool,
 }
 
@@ -30,10 +32,33 @@ struct Runs {
 #[template(path = "waterfall.html")]
 struct Waterfall {
     plan: Arc<Plan>,
+    progress: Progress,
+    comparison: Comparison,
+    /// Whether the page keeps refreshing.
+    is_changing: bool,
     simulated: bool,
 }
 
 impl Plan {
+    /// In this machine's time zone.
+    fn began(&self) -> String {
+        self.at.format("%Y-%m-%d %H:%M:%S %:z").to_string()
+    }
+
+    /// The goal's first line, or its start.
+    fn title(&self) -> String {
+        let line = self.goal.trim().lines().next().unwrap_or_default();
+        let mut title: String = line.chars().take(MAX_TITLE_CHARS).collect();
+        if title != self.goal.trim() {
+            title.push('…');
+        }
+        title
+    }
+
+    fn is_goal_cut(&self) -> bool {
+        self.title() != self.goal.trim()
+    }
+
     fn finished(&self) -> Option<&Arc<Run>> {
         self.run.get()?.as_ref().ok()
     }
@@ -55,14 +80,13 @@ impl Plan {
 }
 
 impl Run {
-    fn is_being_compared(&self) -> bool {
-        self.is_compared.load(Ordering::Relaxed) && self.comparison.get().is_none()
-    }
-
     /// The time at the right end of the axis, which both runs share.
     fn span(&self) -> u64 {
-        let serial = self.comparison.get().and_then(|serial| serial.as_ref().ok());
-        serial.map_or(0, |serial| serial.total_ms).max(self.report.total_ms).max(1)
+        let serial_ms = match &*self.comparison.lock() {
+            Comparison::Measured(serial) => serial.total_ms,
+            _ => 0,
+        };
+        serial_ms.max(self.report.total_ms).max(1)
     }
 
     fn measured_gain(&self, serial_ms: &u64) -> f64 {
@@ -79,9 +103,28 @@ impl Run {
 }
 
 impl Waterfall {
-    fn is_changing(&self) -> bool {
-        self.plan.run.get().is_none()
-            || self.plan.finished().is_some_and(|run| run.is_being_compared())
+    fn new(plan: Arc<Plan>, simulated: bool) -> Self {
+        let is_running = plan.run.get().is_none();
+        let progress = plan.progress.lock().clone();
+        let comparison =
+            plan.finished().map_or(Comparison::NotStarted, |run| run.comparison.lock().clone());
+        let is_changing = is_running || matches!(comparison, Comparison::Running);
+        Self { plan, progress, comparison, is_changing, simulated }
+    }
+
+    fn is_unlike(&self) -> bool {
+        matches!(self.comparison, Comparison::Unlike)
+    }
+
+    fn is_being_compared(&self) -> bool {
+        matches!(self.comparison, Comparison::Running)
+    }
+}
+
+impl Runs {
+    fn new(eager: &Eager, is_run_missing: bool) -> Self {
+        let plans = eager.plans.lock().iter().cloned().collect();
+        Self { plans, is_run_missing, simulated: eager.simulated }
     }
 }
 
@@ -113,29 +156,37 @@ pub(crate) fn routes(eager: Arc<Eager>) -> Router {
     proxium_pages::with_strict_headers(pages).with_state(eager)
 }
 
-async fn runs(State(eager): State<Arc<Eager>>) -> Page<Html<String>> {
-    render(&Runs {
-        plans: eager.plans.lock().iter().cloned().collect(),
-        simulated: eager.simulated,
-    })
+async fn runs(State(eager): State<Arc<Eager>>) -> Response {
+    render(StatusCode::OK, &Runs::new(&eager, false))
 }
 
-async fn waterfall(State(eager): State<Arc<Eager>>, Path(id): Path<Uuid>) -> Page<Html<String>> {
-    render(&Waterfall { plan: find(&eager, id)?, simulated: eager.simulated })
+async fn waterfall(State(eager): State<Arc<Eager>>, Path(id): Path<String>) -> Response {
+    match find(&eager, &id) {
+        Some(plan) => render(StatusCode::OK, &Waterfall::new(plan, eager.simulated)),
+        None => missing(&eager),
+    }
 }
 
-async fn compare(State(eager): State<Arc<Eager>>, Path(id): Path<Uuid>) -> Page<Redirect> {
-    if let Some(run) = find(&eager, id)?.finished() {
+async fn compare(State(eager): State<Arc<Eager>>, Path(id): Path<String>) -> Response {
+    let Some(plan) = find(&eager, &id) else { return missing(&eager) };
+    if let Some(run) = plan.finished() {
         eager.compare(run.clone());
     }
-    Ok(Redirect::to(&format!("/runs/{id}")))
+    Redirect::to(&format!("/runs/{}", plan.id)).into_response()
 }
 
-fn find(eager: &Eager, id: Uuid) -> Page<Arc<Plan>> {
-    let plan = eager.plans.lock().iter().find(|plan| plan.id == id).cloned();
-    plan.ok_or((StatusCode::NOT_FOUND, "This run is no longer among the recent ones.\n".to_owned()))
+fn find(eager: &Eager, id: &str) -> Option<Arc<Plan>> {
+    let id: Uuid = id.parse().ok()?;
+    eager.plans.lock().iter().find(|plan| plan.id == id).cloned()
 }
 
-fn render(page: &impl Template) -> Page<Html<String>> {
-    page.render().map(Html).map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
+fn missing(eager: &Eager) -> Response {
+    render(StatusCode::NOT_FOUND, &Runs::new(eager, true))
+}
+
+fn render(status: StatusCode, page: &impl Template) -> Response {
+    match page.render() {
+        Ok(html) => (status, Html(html)).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
+    }
 }

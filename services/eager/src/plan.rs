@@ -1,25 +1,30 @@
 //! One `plan` call from goal to result, and the serial run that it can be compared with.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, Local};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::driver::{CANCELLED, Driver, Effect, Unwritten};
+use crate::progress::{DiscardedTry, Progress};
 use crate::report::{self, CallReport, Outcome, Report, millis};
+use crate::shorten::shorten;
 use crate::{Eager, Execution, Schedule};
 
 const RECENT_RUNS: usize = 20;
+/// The most of a planner's error or answer that the agent gets. The page has the rest.
+const MAX_QUOTED_CHARS: usize = 2000;
 
 /// One call of `plan`. It is listed from its start.
 pub(crate) struct Plan {
     pub(crate) id: Uuid,
-    pub(crate) at: DateTime<Utc>,
+    pub(crate) at: DateTime<Local>,
     pub(crate) goal: String,
+    pub(crate) progress: Mutex<Progress>,
     /// Set when it ends. An error means that no program ran.
     pub(crate) run: OnceLock<Result<Arc<Run>, String>>,
 }
@@ -28,14 +33,23 @@ pub(crate) struct Run {
     pub(crate) program: String,
     pub(crate) result: Result<Value, String>,
     pub(crate) report: Report,
-    pub(crate) is_compared: AtomicBool,
-    /// An error says why the two runs cannot be compared.
-    pub(crate) comparison: OnceLock<Result<Comparison, String>>,
+    pub(crate) comparison: Mutex<Comparison>,
     effects: Vec<Effect>,
     draws: Vec<f64>,
 }
 
-pub(crate) struct Comparison {
+#[derive(Clone)]
+pub(crate) enum Comparison {
+    NotStarted,
+    Running,
+    Measured(Arc<SerialRun>),
+    /// The serial run made other calls, or gave another result.
+    Unlike,
+    /// The serial run met an error that the first run did not. It can be started again.
+    Failed(String),
+}
+
+pub(crate) struct SerialRun {
     pub(crate) total_ms: u64,
     pub(crate) calls: Vec<CallReport>,
 }
@@ -65,15 +79,26 @@ impl Eager {
         goal: String,
         cancel: &CancellationToken,
     ) -> Result<Arc<Run>, String> {
-        let plan =
-            Arc::new(Plan { id: Uuid::new_v4(), at: Utc::now(), goal, run: OnceLock::new() });
+        let plan = Arc::new(Plan {
+            id: Uuid::new_v4(),
+            at: Local::now(),
+            goal,
+            progress: Mutex::default(),
+            run: OnceLock::new(),
+        });
+        let url = self.url_of(&plan);
         self.list(plan.clone());
         // It is recorded by the thread that runs it, which outlasts a client that has cancelled.
         let work = async move |eager: &Self, cancel: &CancellationToken| {
             let run = eager.write_and_run(&plan, cancel).await.map(Arc::new);
             plan.run.get_or_init(|| run).clone()
         };
-        self.apart(cancel, work).await
+        let run = self.apart(cancel, work).await;
+        run.map_err(|why| format!("{}\nThe plan's page: {url}", shorten(&why, MAX_QUOTED_CHARS)))
+    }
+
+    fn url_of(&self, plan: &Plan) -> String {
+        format!("{}runs/{}", self.url, plan.id)
     }
 
     fn list(&self, plan: Arc<Plan>) {
@@ -88,8 +113,12 @@ impl Eager {
 
     /// Starts the run's comparison, unless it has one or is getting one.
     pub(crate) fn compare(self: &Arc<Self>, run: Arc<Run>) {
-        if run.is_compared.swap(true, Ordering::Relaxed) {
-            return;
+        {
+            let mut comparison = run.comparison.lock();
+            if !matches!(*comparison, Comparison::NotStarted | Comparison::Failed(_)) {
+                return;
+            }
+            *comparison = Comparison::Running;
         }
         let eager = self.clone();
         tokio::spawn(async move {
@@ -98,7 +127,7 @@ impl Eager {
                 eager.run_serially(&first, cancel).await
             };
             let comparison = eager.apart(&CancellationToken::new(), serially).await;
-            run.comparison.get_or_init(|| comparison);
+            *run.comparison.lock() = comparison.unwrap_or_else(Comparison::Failed);
         });
     }
 
@@ -121,13 +150,10 @@ impl Eager {
         driver.run().await;
         let total_ms = millis(generation + began.elapsed());
         let calls = report::calls(&driver, generation, true);
-        if result(&driver) != first.result || !made(&calls).eq(made(&first.report.calls)) {
-            return Err(
-                "it made other calls or gave another result, because what the tools read has changed since"
-                    .to_owned(),
-            );
+        if result(&driver) == first.result && made(&calls).eq(made(&first.report.calls)) {
+            return Ok(Comparison::Measured(Arc::new(SerialRun { total_ms, calls })));
         }
-        Ok(Comparison { total_ms, calls })
+        Ok(new_error(&calls, &first.report.calls).map_or(Comparison::Unlike, Comparison::Failed))
     }
 
     /// QuickJS stays on one thread, and may keep it busy. The work is cancelled if nobody waits for it any more.
@@ -148,24 +174,22 @@ impl Eager {
             .map_err(|error| error.to_string())?
     }
 
-    async fn write_and_run(
-        &self,
-        Plan { id, goal, .. }: &Plan,
-        cancel: &CancellationToken,
-    ) -> Result<Run, String> {
+    async fn write_and_run(&self, plan: &Plan, cancel: &CancellationToken) -> Result<Run, String> {
         let began = Instant::now();
-        let written = match self.write(goal, cancel, began).await {
+        let goal = &plan.goal;
+        let written = match self.write(goal, &plan.progress, cancel, began).await {
             Err(Unwritten::Faulty(fault)) => {
                 let again = format!(
                     "{goal}\n\nYour last answer could not be run: {fault}. Write the program again."
                 );
-                self.write(&again, cancel, began).await
+                self.write(&again, &plan.progress, cancel, began).await
             }
             written => written,
         };
         let (mut driver, generation) = written.map_err(|unwritten| match unwritten {
             Unwritten::Faulty(fault) => {
-                format!("the planner wrote no usable program in two tries: {fault}")
+                let words = last_words(&plan.progress.lock());
+                format!("the planner wrote no usable program in two tries: {fault}{words}")
             }
             Unwritten::Failed(why) => why,
         })?;
@@ -180,7 +204,7 @@ impl Eager {
             total_ms: millis(total),
             concurrency_gain,
             early_start_gain,
-            url: format!("{}runs/{id}", self.url),
+            url: self.url_of(plan),
             call_count: calls.len(),
             calls,
         };
@@ -199,11 +223,10 @@ impl Eager {
             })
         });
         Ok(Run {
-            is_compared: AtomicBool::new(false),
             program: execution.program().to_owned(),
             result: result(&driver),
             report,
-            comparison: OnceLock::new(),
+            comparison: Mutex::new(Comparison::NotStarted),
             effects: effects.collect(),
             draws: execution.draws(),
         })
@@ -213,6 +236,7 @@ impl Eager {
     async fn write<'c>(
         &self,
         goal: &str,
+        progress: &'c Mutex<Progress>,
         cancel: &'c CancellationToken,
         began: Instant,
     ) -> Result<(Driver<'c>, Duration), Unwritten> {
@@ -220,12 +244,36 @@ impl Eager {
         let text = text.unwrap_or_else(|| Err(CANCELLED.to_owned())).map_err(Unwritten::Failed)?;
         let execution = Execution::new(self.tools.registry.clone(), self.schedule, cancel)
             .map_err(Unwritten::Failed)?;
-        let mut driver = Driver::new(execution, self.tools.clone(), cancel, began);
-        driver.write(text).await?;
+        let mut driver =
+            Driver::new(execution, self.tools.clone(), cancel, began).reporting_to(progress);
+        let written = driver.write(text).await;
         let generation = began.elapsed();
-        driver.execution.finish().map_err(Unwritten::Faulty)?;
-        Ok((driver, generation))
+        let finished = written.and_then(|()| driver.execution.finish().map_err(Unwritten::Faulty));
+        if let Err(Unwritten::Faulty(why) | Unwritten::Failed(why)) = &finished {
+            driver.execution.abandon(why.clone());
+            let mut progress = progress.lock();
+            progress.calls.clear();
+            progress.discarded.push(DiscardedTry::new(why, &driver.answer, &driver.execution));
+        }
+        finished.map(|()| (driver, generation))
     }
+}
+
+/// What the planner said in its last try, to follow an error. Empty if it wrote only a program.
+fn last_words(progress: &Progress) -> String {
+    match progress.discarded.last() {
+        Some(last) if !last.words.is_empty() => format!(". It said: {}", last.words),
+        _ => String::new(),
+    }
+}
+
+/// The first error among `calls` that the `earlier` calls did not have.
+fn new_error(calls: &[CallReport], earlier: &[CallReport]) -> Option<String> {
+    let is_new = |call: &CallReport| {
+        !earlier.iter().any(|old| old.digest == call.digest && old.error == call.error)
+    };
+    let call = calls.iter().find(|call| call.outcome == Outcome::Failed && is_new(call))?;
+    Some(format!("{} failed: {}", call.tool, call.whole_error.as_ref()?))
 }
 
 fn result(driver: &Driver<'_>) -> Result<Value, String> {

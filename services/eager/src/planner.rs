@@ -7,19 +7,22 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use proxium_engine::wire::Format;
 use reqwest::StatusCode;
+use reqwest::header::CONTENT_TYPE;
 use rmcp::model::Tool;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use sse_stream::SseStream;
 
 use crate::config::PlannerConfig;
+use crate::piece::Piece;
+use crate::shorten::{MAX_KEPT_CHARS, shorten};
 
 const MAX_OUTPUT_TOKENS: u32 = 8192;
 const MAX_SILENCE: Duration = Duration::from_secs(120);
 const MAX_LENGTH: Duration = Duration::from_secs(600);
 const MAX_ANSWER_BYTES: usize = 32 << 20;
 
-pub(crate) type Text = BoxStream<'static, Result<String, String>>;
+pub(crate) type Text = BoxStream<'static, Result<Piece, String>>;
 
 pub(crate) struct Planner {
     client: reqwest::Client,
@@ -27,6 +30,7 @@ pub(crate) struct Planner {
     format: Format,
     model: String,
     key: Option<SecretString>,
+    key_variable: Option<String>,
     instruction: String,
     /// Some models refuse the setting that turns reasoning off.
     takes_reasoning_off: AtomicBool,
@@ -45,6 +49,7 @@ impl Planner {
             format: config.format,
             model: config.model.clone(),
             key: config.api_key_env.as_ref().map(|variable| variable.key.clone()),
+            key_variable: config.api_key_env.as_ref().map(|variable| variable.name.clone()),
             instruction: include_str!("instruction.txt").to_owned(),
             takes_reasoning_off: AtomicBool::new(true),
         })
@@ -65,32 +70,67 @@ impl Planner {
             self.takes_reasoning_off.store(!response.status().is_success(), Ordering::Relaxed);
         }
         let status = response.status();
-        if !status.is_success() {
-            let said: String =
-                without(self.key.as_ref(), response.text().await.unwrap_or_default())
-                    .chars()
-                    .take(500)
-                    .collect();
-            return Err(format!("the planner answered {status}: {said}"));
-        }
-        let format = self.format;
-        let key = self.key.clone();
+        let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        let has_stream_type = kind.is_some_and(|kind| kind.starts_with("text/event-stream"));
         let mut bytes = 0;
-        let events = response.bytes_stream().take_while(move |chunk| {
+        let chunks = response.bytes_stream().take_while(move |chunk| {
             bytes += chunk.as_ref().map_or(0, |chunk| chunk.len());
             std::future::ready(bytes <= MAX_ANSWER_BYTES)
         });
-        let events = SseStream::from_bytes_stream(events);
-        let text = events.map(move |event| {
+        let mut chunks = Box::pin(chunks.peekable());
+        // Some servers stream under another content type.
+        let is_stream = has_stream_type
+            || matches!(chunks.as_mut().peek().await, Some(Ok(first)) if starts_an_event(first));
+        if !(status.is_success() && is_stream) {
+            let mut body: Vec<u8> = Vec::new();
+            while let Some(Ok(chunk)) = chunks.next().await {
+                body.extend_from_slice(&chunk);
+            }
+            let piece = self.read_whole(status, &String::from_utf8_lossy(&body))?;
+            return Ok(futures_util::stream::iter([Ok(piece)]).boxed());
+        }
+        let format = self.format;
+        let key = self.key.clone();
+        let text = SseStream::from_bytes_stream(chunks).map(move |event| {
             let event =
                 event.map_err(|error| format!("the planner's answer broke off: {error}"))?;
-            delta(
-                format,
-                &serde_json::from_str(&event.data.unwrap_or_default()).unwrap_or_default(),
-            )
-            .map_err(|said| without(key.as_ref(), said))
+            let json: Value =
+                serde_json::from_str(&event.data.unwrap_or_default()).unwrap_or_default();
+            Piece::of_event(format, &json).map_err(|said| without(key.as_ref(), said))
         });
         Ok(text.boxed())
+    }
+
+    /// Reads an error, or an answer that was not streamed.
+    fn read_whole(&self, status: StatusCode, body: &str) -> Result<Piece, String> {
+        let said = shorten(&without(self.key.as_ref(), body.trim().to_owned()), MAX_KEPT_CHARS);
+        if status == StatusCode::UNAUTHORIZED {
+            return Err(format!(
+                "the planner answered {status}. {} It said: {said}",
+                self.key_advice()
+            ));
+        }
+        if !status.is_success() {
+            return Err(format!("the planner answered {status}: {said}"));
+        }
+        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let piece =
+            Piece::of_whole(self.format, &json).map_err(|said| without(self.key.as_ref(), said))?;
+        if piece.text.is_empty() && piece.early_stop.is_none() {
+            return Err(format!("the planner did not stream, and its answer has no text: {said}"));
+        }
+        Ok(piece)
+    }
+
+    fn key_advice(&self) -> String {
+        let sent = match &self.key_variable {
+            Some(variable) => format!("It was sent the key in {variable}."),
+            None => "It was sent no key, since [planner] has no api_key_env.".to_owned(),
+        };
+        format!(
+            "{sent} A provider needs its own API key. A Proxium gateway needs a gateway key, and \
+             an API key stored on its Providers page, which a new project does not have."
+        )
     }
 
     async fn send(&self, goal: &str, reasoning_off: bool) -> Result<reqwest::Response, String> {
@@ -142,26 +182,15 @@ impl Planner {
     }
 }
 
+fn starts_an_event(chunk: &[u8]) -> bool {
+    let start = chunk.trim_ascii_start();
+    ["data:", "event:", ":"].iter().any(|field| start.starts_with(field.as_bytes()))
+}
+
 /// Some servers repeat the key that they refuse.
 fn without(key: Option<&SecretString>, said: String) -> String {
     key.map(ExposeSecret::expose_secret)
         .filter(|key| !key.is_empty())
         .iter()
         .fold(said, |said, key| said.replace(key, "[key]"))
-}
-
-/// The text that one event adds.
-fn delta(format: Format, event: &Value) -> Result<String, String> {
-    let own_message = if event["type"] == "error" { &event["message"] } else { &Value::Null };
-    let errors = [&event["error"]["message"], &event["response"]["error"]["message"], own_message];
-    if let Some(message) = errors.into_iter().find_map(Value::as_str) {
-        return Err(format!("the planner failed: {message}"));
-    }
-    let text = match format {
-        Format::Messages => &event["delta"]["text"],
-        Format::Chat => &event["choices"][0]["delta"]["content"],
-        Format::Responses if event["type"] == "response.output_text.delta" => &event["delta"],
-        Format::Responses => &Value::Null,
-    };
-    Ok(text.as_str().unwrap_or_default().to_owned())
 }

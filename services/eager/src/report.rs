@@ -9,6 +9,7 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::driver::Driver;
+use crate::shorten::{MAX_KEPT_CHARS, shorten};
 use crate::tools::{Lanes, Tools};
 use crate::{Admission, Command, Execution, Request, Schedule};
 
@@ -44,6 +45,8 @@ pub(crate) struct CallReport {
     pub(crate) outcome: Outcome,
     /// The start of the tool's error.
     pub(crate) error: Option<String>,
+    #[serde(skip)]
+    pub(crate) whole_error: Option<String>,
     /// More than one after a throttle, or a server that was lost. `started_ms` is the last one's.
     pub(crate) attempts: u8,
     #[serde(skip)]
@@ -108,7 +111,8 @@ pub(crate) fn calls(driver: &Driver<'_>, offset: Duration, is_comparison: bool) 
             started_ms: millis(offset + timing.started.or(timing.ended).unwrap_or_default()),
             ended_ms: millis(offset + timing.ended.unwrap_or_default()),
             outcome,
-            error: error.map(|error| error.chars().take(MAX_SHOWN_CHARS).collect()),
+            error: error.map(|error| shorten(error, MAX_SHOWN_CHARS)),
+            whole_error: error.map(|error| shorten(error, MAX_KEPT_CHARS)),
             attempts: timing.attempts,
             first_started_ms: millis(
                 offset + timing.first_started.or(timing.ended).unwrap_or_default(),

@@ -19,10 +19,11 @@ use rmcp::transport::streamable_http_client::{
 use sse_stream::{Sse, SseStream};
 
 use super::digits;
+use crate::shorten::shorten;
 
 const MAX_ANSWER_BYTES: usize = 16 << 20;
 const MAX_REDIRECTS: usize = 10;
-const MAX_ERROR_CHARS: usize = 500;
+const MAX_ERROR_CHARS: usize = 4000;
 
 type Error = StreamableHttpError<reqwest::Error>;
 type Events = BoxStream<'static, Result<Sse, SseError>>;
@@ -153,7 +154,7 @@ async fn read_message(mut response: Response) -> Result<ServerJsonRpcMessage, Er
         Ok(message) if status.is_success() => Ok(message),
         Ok(error @ ServerJsonRpcMessage::Error(_)) if !is_refusal => Ok(error),
         _ => {
-            let start: String = body.chars().take(MAX_ERROR_CHARS).collect();
+            let start = shorten(&body, MAX_ERROR_CHARS);
             Err(Error::UnexpectedServerResponse(format!("HTTP {status}: {start}").into()))
         }
     }

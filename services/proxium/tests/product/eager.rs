@@ -104,7 +104,7 @@ async fn a_program_that_cannot_run_gets_one_more_try_and_one_that_ran_gets_none(
     eventually("its early call ends", async || toolbox.records().running == 0).await;
     assert!(toolbox.records().calls.iter().all(|(call, _)| call.starts_with("read")));
     for (goal, error, asked) in [
-        ("prose", "no usable program in two tries: the answer has no whole fenced js block", 2),
+        ("prose", "no usable program in two tries: the answer has no fenced js block", 2),
         ("await tools.read({path: 'nothing'})", "threw Error: no such file (line 1", 1),
         ("refused", "the planner answered 401", 1),
         (" ", "goal must be", 0),

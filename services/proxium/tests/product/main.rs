@@ -21,6 +21,7 @@ mod demo;
 mod dialing;
 mod doctor;
 mod eager;
+mod eager_faults;
 mod eager_pages;
 mod eager_servers;
 mod finding;
