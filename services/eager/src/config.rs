@@ -37,13 +37,16 @@ pub(crate) struct PlannerConfig {
     pub(crate) api_key_env: Option<KeyVariable>,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ServerConfig {
     #[serde(default)]
     pub(crate) command: Vec<String>,
     #[serde(default)]
     pub(crate) env: BTreeMap<String, String>,
+    /// The program's variables that take their values from variables of this process.
+    #[serde(default)]
+    pub(crate) env_from: BTreeMap<String, KeyVariable>,
     pub(crate) url: Option<Spanned<Url>>,
     pub(crate) api_key_env: Option<KeyVariable>,
     pub(crate) workers: Option<NonZeroU8>,

@@ -15,7 +15,7 @@ use super::digits::WrapOutput;
 use super::http::HttpClient;
 use crate::config::ServerConfig;
 
-const START_TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const START_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct Connection(Mutex<Option<RunningService<RoleClient, ()>>>);
@@ -64,7 +64,8 @@ async fn open(
     hidden
         .iter()
         .fold(command.args(arguments), |command, name| command.env_remove(name))
-        .envs(&config.env);
+        .envs(&config.env)
+        .envs(config.env_from.iter().map(|(name, variable)| (name, variable.key.expose_secret())));
     let mut command = CommandWrap::from(command);
     command.wrap(WrapOutput);
     let child = TokioChildProcess::new(command).map_err(|error| format!("{program}: {error}"))?;

@@ -4,6 +4,7 @@ mod connection;
 mod digits;
 mod http;
 mod limiter;
+mod offer;
 mod queue;
 mod surrogates;
 
@@ -19,6 +20,7 @@ use serde_json::{Value, json};
 
 use self::connection::{Connection, without_url};
 use self::limiter::Limiter;
+pub(crate) use self::offer::Offer;
 use self::queue::Queue;
 use crate::config::{Config, ServerConfig};
 use crate::{Answer, Registry, Request};

@@ -1,11 +1,14 @@
 //! `proxium eager`: the `plan` MCP server.
 
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use clap::Args;
 use clap::builder::BoolishValueParser;
-use proxium_eager::{Config, Eager, Options, Schedule};
+use clap::{Args, Subcommand};
+use proxium_eager::{Agent, Config, Draft, Eager, Options, Schedule};
 use proxium_simulator::{Provider, planner};
 use serde_json::json;
 
@@ -14,7 +17,10 @@ use crate::cli;
 use crate::server::Server;
 
 #[derive(Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub(crate) struct Flags {
+    #[command(subcommand)]
+    action: Option<Action>,
     /// Names the planner and the tool servers
     #[arg(long, env = "PROXIUM_CONFIG", value_name = "FILE", required_unless_present = "example")]
     config: Option<PathBuf>,
@@ -35,11 +41,34 @@ pub(crate) struct Flags {
     json: bool,
 }
 
+#[derive(Subcommand)]
+enum Action {
+    /// Write a configuration from your agents' MCP servers. Starts each server to list its tools
+    Init(InitFlags),
+}
+
+#[derive(Args)]
+struct InitFlags {
+    /// claude, codex or opencode [default: all three]
+    #[arg(value_name = "AGENT", value_parser = agent)]
+    agent: Option<Agent>,
+    /// The file to write. It must not exist
+    #[arg(long, env = "PROXIUM_CONFIG", value_name = "FILE", default_value = "eager.toml")]
+    config: PathBuf,
+}
+
+fn agent(text: &str) -> anyhow::Result<Agent> {
+    text.parse().ok().context("it must be claude, codex or opencode")
+}
+
 fn schedule(text: &str) -> anyhow::Result<Schedule> {
     text.parse().ok().context("it must be serial, parallel or eager")
 }
 
 pub(crate) async fn run(flags: Flags) -> anyhow::Result<()> {
+    if let Some(Action::Init(init_flags)) = &flags.action {
+        return init(init_flags).await;
+    }
     let (config, _simulated_planner) = match &flags.config {
         Some(path) => {
             let text = std::fs::read_to_string(path)
@@ -84,6 +113,30 @@ pub(crate) async fn run(flags: Flags) -> anyhow::Result<()> {
     let ended = tokio::select! { ended = serving => ended, _ = signals.next() => Ok(()) };
     eager.stop().await;
     Ok(ended?)
+}
+
+async fn init(flags: &InitFlags) -> anyhow::Result<()> {
+    let path = flags.config.display();
+    ensure!(
+        flags.config.symlink_metadata().is_err(),
+        "{path} exists, and is left as it is; name another file with --config"
+    );
+    let home = dirs::home_dir().unwrap_or_default();
+    let folder = std::env::current_dir().context("cannot read the current folder")?;
+    let draft = Draft::from_settings(flags.agent, &home, &folder).await;
+    for note in &draft.notes {
+        eprintln!("{note}");
+    }
+    ensure!(!draft.servers.is_empty(), "found no MCP server to use, so {path} was not written");
+    let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&flags.config);
+    file.and_then(|mut file| file.write_all(draft.text.as_bytes()))
+        .with_context(|| format!("cannot write {path}"))?;
+    print(format!(
+        "Wrote {path}, with the servers {}.\n\
+         Name the planner's model in it, and uncomment the servers and tools that a plan may use.",
+        draft.servers.join(", ")
+    ));
+    Ok(())
 }
 
 async fn example() -> anyhow::Result<(Config, Provider)> {

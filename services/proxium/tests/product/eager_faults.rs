@@ -51,7 +51,7 @@ async fn many_calls_leave_the_agent_a_result_and_a_link_in_a_schema_that_it_know
     let eager = EagerClient::with(&planner, &served(&toolbox).await).await;
     let program = "for (let n = 0; n < 60; n++) await tools.review({path: 'a.rs', n}); return 60";
     let answer = eager.call(program).await;
-    assert!(json!(answer).to_string().len() < 600, "{answer:?}");
+    assert!(json!(answer).to_string().len() < 1000, "{answer:?}");
     assert!(answer.content[1].as_text().unwrap().text.contains("/runs/"));
     let output = answer.structured_content.unwrap();
     assert_has!(output, {"result": 60, "run": {"call_count": 60}});

@@ -22,6 +22,7 @@ mod dialing;
 mod doctor;
 mod eager;
 mod eager_faults;
+mod eager_init;
 mod eager_pages;
 mod eager_servers;
 mod finding;
