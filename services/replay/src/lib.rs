@@ -10,6 +10,7 @@ mod costs;
 mod files;
 mod find;
 mod identity;
+mod names;
 mod oracle;
 mod page;
 mod pricing;

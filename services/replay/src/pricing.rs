@@ -17,7 +17,7 @@ pub struct UnpricedModel(String);
 pub struct Pricing {
     pricer: Pricer,
     /// Every call is priced as this model.
-    as_model: Option<String>,
+    pub(crate) as_model: Option<String>,
 }
 
 impl Pricing {

@@ -28,6 +28,9 @@ pub struct Report {
     pub(crate) rows: Option<Vec<Row>>,
     #[serde(skip)]
     pub(crate) selection: Selection,
+    /// The model of `--price-as`.
+    #[serde(skip)]
+    pub(crate) priced_as: Option<String>,
     #[serde(skip)]
     pub(crate) tables: Tables,
     /// Their calls are in no dollar figure. In the shares they weigh like the average priced call of their size.

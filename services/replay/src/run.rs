@@ -25,6 +25,8 @@ pub struct Run {
     pub(crate) ancestors: Vec<String>,
     /// What the user said before the first answer.
     pub task: String,
+    /// The start of the first thing that the user typed.
+    pub(crate) first_words: String,
     pub steps: Vec<Step>,
 }
 

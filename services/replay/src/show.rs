@@ -14,6 +14,9 @@ use crate::{Grouping, Report};
 
 /// The JSON has them all.
 const SHOWN_UNKNOWN_TYPES: usize = 20;
+const MIN_NAME_WIDTH: usize = 44;
+/// A longer name is not cut, and moves its own row's figures.
+const MAX_NAME_WIDTH: usize = 64;
 
 pub(crate) const UNKNOWN_RECORDS: &str =
     "Records of unknown types were passed over. Any calls in them are not counted:";
@@ -141,27 +144,24 @@ fn write_table(f: &mut fmt::Formatter<'_>, grouping: Grouping, rows: &[Row]) -> 
     if rows.is_empty() {
         return Ok(());
     }
-    writeln!(
-        f,
-        "{:<46}{:>9}{:>9}{:>9}{:>11}",
-        format!("By {grouping}"),
-        "calls",
-        "input",
-        "output",
-        "spend"
-    )?;
+    let longest = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0);
+    let width = longest.clamp(MIN_NAME_WIDTH, MAX_NAME_WIDTH);
+    let title = format!("By {grouping}");
+    writeln!(f, "{title:<width$}  {:>9}{:>9}{:>9}{:>11}", "calls", "input", "output", "spend")?;
     for row in rows {
-        // The end of a folder's path says most. Control characters would steer the terminal.
-        let key: Vec<char> = row.key.chars().filter(|c| !c.is_control()).collect();
-        let key = String::from_iter(&key[key.len().saturating_sub(44)..]);
+        // Control characters would steer the terminal.
+        let name = row.name.replace(char::is_control, "");
         let (input, output) = (row.tokens.context().short(), row.tokens.output.short());
         writeln!(
             f,
-            "  {key:<44}{:>9}{input:>9}{output:>9} {:>10}{}",
+            "  {name:<width$}{:>9}{input:>9}{output:>9} {:>10}{}",
             row.steps.grouped(),
             row.spend(),
             row.partial()
         )?;
+        if !row.about.is_empty() {
+            writeln!(f, "    {}", row.about.replace(char::is_control, ""))?;
+        }
     }
     writeln!(f)
 }
@@ -169,6 +169,9 @@ fn write_table(f: &mut fmt::Formatter<'_>, grouping: Grouping, rows: &[Row]) -> 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "In all{}: {}\n", self.dates(), self.all.size())?;
+        if let Some(pricing) = self.pricing() {
+            writeln!(f, "{pricing}\n")?;
+        }
         match self.selection.by.zip(self.rows.as_ref()) {
             Some((grouping, rows)) => write_table(f, grouping, rows)?,
             None => {
@@ -229,6 +232,12 @@ impl Report {
     pub(crate) fn dates(&self) -> String {
         let bounds = [("since", self.selection.since), ("until", self.selection.until)];
         bounds.into_iter().filter_map(|(word, day)| Some(format!(" {word} {}", day?))).collect()
+    }
+
+    /// `None` if each call has its own model's price.
+    pub(crate) fn pricing(&self) -> Option<String> {
+        let model = self.priced_as.as_ref()?;
+        Some(format!("Every call is priced as {model}, so this is not what was spent."))
     }
 
     pub(crate) fn undated(&self) -> String {

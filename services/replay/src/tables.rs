@@ -8,9 +8,12 @@ use proxium_engine::units::Money;
 use serde::Serialize;
 use strum::VariantArray;
 
+use crate::names::{SessionFacts, project_names};
 use crate::{Run, Step};
 
 const UNKNOWN: &str = "(not recorded)";
+/// The one series of the chart by day.
+const ALL_CALLS: &str = "all calls";
 
 #[derive(
     Clone,
@@ -66,6 +69,12 @@ impl Selection {
 #[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Row {
     pub(crate) key: String,
+    /// The key as it is shown.
+    #[serde(skip)]
+    pub(crate) name: String,
+    /// A session's project, date and first words. Empty in other tables.
+    #[serde(skip)]
+    pub(crate) about: String,
     pub(crate) steps: u64,
     /// Null when none of the steps is priced.
     pub(crate) usd: Option<f64>,
@@ -88,9 +97,13 @@ impl Row {
 #[derive(Debug, Default)]
 pub(crate) struct Tables {
     rows: BTreeMap<Grouping, BTreeMap<String, Row>>,
-    /// The spend of each project and each model, by day.
-    pub(crate) over_time: BTreeMap<Grouping, BTreeMap<String, BTreeMap<NaiveDate, f64>>>,
+    /// By the rows' keys.
+    over_time: BTreeMap<Grouping, Series>,
+    sessions: BTreeMap<String, SessionFacts>,
 }
+
+/// The dollars of each name, by day.
+pub(crate) type Series = BTreeMap<String, BTreeMap<NaiveDate, f64>>;
 
 impl Tables {
     pub(crate) fn add(&mut self, run: &Run, step: &Step, cost: Option<Money>) {
@@ -100,31 +113,74 @@ impl Tables {
             usd: cost.map(Money::usd),
             unpriced_steps: cost.is_none().into(),
             tokens: step.metered.total(),
-            key: String::new(),
+            ..Row::default()
         };
         for &grouping in Grouping::VARIANTS {
             let key = grouping.key(run, step, day);
-            if let (Grouping::Project | Grouping::Model, Some(day), Some(usd)) =
-                (grouping, day, own.usd)
-            {
-                *self
-                    .over_time
-                    .entry(grouping)
-                    .or_default()
-                    .entry(key.clone())
-                    .or_default()
-                    .entry(day)
-                    .or_default() += usd;
+            if let (Some(day), Some(usd)) = (day, own.usd) {
+                let name = if grouping == Grouping::Day { ALL_CALLS } else { key.as_str() };
+                let series = self.over_time.entry(grouping).or_default();
+                *series.entry(name.to_owned()).or_default().entry(day).or_default() += usd;
+            }
+            if grouping == Grouping::Session {
+                self.add_session_facts(&key, run, step, day);
             }
             self.rows.entry(grouping).or_default().entry(key).or_default().add(&own);
         }
     }
 
+    fn add_session_facts(&mut self, key: &str, run: &Run, step: &Step, day: Option<NaiveDate>) {
+        let facts = self.sessions.entry(key.to_owned()).or_default();
+        facts.first_day = facts.first_day.into_iter().chain(day).min();
+        if facts.project.is_empty() && !run.project.is_empty() {
+            facts.project = Grouping::Project.key(run, step, day);
+        }
+        // A subagent's task was written by the model.
+        if facts.first_words.is_empty() && !run.is_subagent {
+            facts.first_words.clone_from(&run.first_words);
+        }
+    }
+
+    fn project_names(&self) -> BTreeMap<String, String> {
+        let rows = self.rows.get(&Grouping::Project).into_iter().flatten();
+        project_names(&rows.map(|(path, _)| path.as_str()).collect::<Vec<_>>())
+    }
+
+    fn about_session(&self, key: &str, projects: &BTreeMap<String, String>) -> String {
+        let Some(facts) = self.sessions.get(key).filter(|_| key != UNKNOWN) else {
+            return String::new();
+        };
+        let mut parts = vec![
+            projects.get(&facts.project).cloned().unwrap_or_default(),
+            facts.first_day.map(|day| day.to_string()).unwrap_or_default(),
+            facts.first_words.clone(),
+        ];
+        parts.retain(|part| !part.is_empty());
+        parts.join(" · ")
+    }
+
+    /// By the rows' names.
+    pub(crate) fn over_time(&self, grouping: Grouping) -> Series {
+        let names =
+            if grouping == Grouping::Project { self.project_names() } else { BTreeMap::new() };
+        let series = self.over_time.get(&grouping).into_iter().flatten();
+        series.map(|(key, days)| (names.get(key).unwrap_or(key).clone(), days.clone())).collect()
+    }
+
     /// Days in their order, and all else with the dearest first.
     pub(crate) fn rows(&self, grouping: Grouping) -> Vec<Row> {
         let rows = self.rows.get(&grouping).into_iter().flatten();
-        let mut rows: Vec<Row> =
-            rows.map(|(key, row)| Row { key: key.clone(), ..row.clone() }).collect();
+        let projects = self.project_names();
+        let named = |key: &String, row: &Row| {
+            let mut row = Row { key: key.clone(), name: key.clone(), ..row.clone() };
+            match grouping {
+                Grouping::Project => row.name = projects.get(key).unwrap_or(key).clone(),
+                Grouping::Session => row.about = self.about_session(key, &projects),
+                Grouping::Day | Grouping::Model => {}
+            }
+            row
+        };
+        let mut rows: Vec<Row> = rows.map(|(key, row)| named(key, row)).collect();
         if grouping != Grouping::Day {
             rows.sort_by(|a, b| b.usd.unwrap_or(0.0).total_cmp(&a.usd.unwrap_or(0.0)));
         }
@@ -139,7 +195,7 @@ impl Tables {
         }
         if rows.len() > count + 1 {
             let others = rows.split_off(count);
-            let mut rest = Row { key: format!("{} others", others.len()), ..Row::default() };
+            let mut rest = Row { name: format!("{} others", others.len()), ..Row::default() };
             others.iter().for_each(|row| rest.add(row));
             rows.push(rest);
         }

@@ -134,6 +134,7 @@ impl Tally {
             command: commands.into_iter().max_by(|a, b| a.worth().total_cmp(&b.worth())),
             rows: self.selection.by.map(|grouping| self.tables.rows(grouping)),
             selection: self.selection,
+            priced_as: self.pricing.as_model.as_deref().map(label),
             tables: self.tables,
             all: self.all.figures(&misses, savings.into_iter().reduce(std::ops::Add::add)),
             agents,

@@ -57,6 +57,7 @@ mod replay;
 mod replay_agreement;
 mod replay_counting;
 mod replay_forecast;
+mod replay_names;
 mod replay_tables;
 mod report;
 mod residency;

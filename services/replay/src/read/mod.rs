@@ -26,6 +26,7 @@ pub(crate) use self::opencode_store::read_store;
 pub(crate) use self::opening::Opening;
 pub use self::passed_over::PassedOver;
 use self::records::MAX_RECORD_BYTES;
+use crate::names::first_words;
 use crate::{Call, Run};
 
 #[derive(Debug, thiserror::Error)]
@@ -113,6 +114,9 @@ impl Gathering {
     }
 
     fn user(&mut self, words: &str) {
+        if self.run.first_words.is_empty() {
+            self.run.first_words = first_words(words);
+        }
         self.run.steps.last_mut().map_or(&mut self.run.task, |step| &mut step.user).push_str(words);
     }
 }

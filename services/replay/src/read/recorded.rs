@@ -5,6 +5,7 @@ use proxium_engine::wire::Json;
 
 use super::{call, seconds, tokens};
 use crate::identity::Identity;
+use crate::names::first_words;
 use crate::{Call, Run, Step};
 
 pub(super) fn run(run: Json<'_>) -> Run {
@@ -44,6 +45,7 @@ pub(super) fn run(run: Json<'_>) -> Run {
     Run {
         agent: agent.unwrap_or_else(|| "unknown".to_owned()),
         task: run.get("task").text().into_owned(),
+        first_words: first_words(&run.get("task").text()),
         steps: steps.collect(),
         project: run.get("project").text().into_owned(),
         session: run.get("id").text().into_owned(),
