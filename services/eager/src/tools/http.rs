@@ -19,10 +19,11 @@ use rmcp::transport::streamable_http_client::{
 use sse_stream::{Sse, SseStream};
 
 use super::digits;
+use crate::shorten::shorten;
 
 const MAX_ANSWER_BYTES: usize = 16 << 20;
 const MAX_REDIRECTS: usize = 10;
-const MAX_ERROR_CHARS: usize = 500;
+const MAX_ERROR_CHARS: usize = 4000;
 
 type Error = StreamableHttpError<reqwest::Error>;
 type Events = BoxStream<'static, Result<Sse, SseError>>;
@@ -121,7 +122,7 @@ fn is_event_stream(response: &Response) -> bool {
 }
 
 fn wrap_event(event: Sse) -> Sse {
-    Sse { data: event.data.map(|data| digits::wrap(&data).unwrap_or(data)), ..event }
+    Sse { data: event.data.map(|data| digits::prepare(&data)), ..event }
 }
 
 fn read_events(response: Response) -> Events {
@@ -146,15 +147,14 @@ async fn read_message(mut response: Response) -> Result<ServerJsonRpcMessage, Er
             return Err(Error::ResponseBodyTooLarge { max_size: MAX_ANSWER_BYTES });
         }
     }
-    let body = String::from_utf8_lossy(&body).into_owned();
-    let body = digits::wrap(&body).unwrap_or(body);
+    let body = digits::prepare(&String::from_utf8_lossy(&body));
     // A throttle or a refused key is known by its status, whatever its body says.
     let is_refusal = matches!(status.as_u16(), 401 | 403 | 429);
     match serde_json::from_str::<ServerJsonRpcMessage>(&body) {
         Ok(message) if status.is_success() => Ok(message),
         Ok(error @ ServerJsonRpcMessage::Error(_)) if !is_refusal => Ok(error),
         _ => {
-            let start: String = body.chars().take(MAX_ERROR_CHARS).collect();
+            let start = shorten(&body, MAX_ERROR_CHARS);
             Err(Error::UnexpectedServerResponse(format!("HTTP {status}: {start}").into()))
         }
     }

@@ -4,7 +4,9 @@ mod connection;
 mod digits;
 mod http;
 mod limiter;
+mod offer;
 mod queue;
+mod surrogates;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
@@ -18,6 +20,7 @@ use serde_json::{Value, json};
 
 use self::connection::{Connection, without_url};
 use self::limiter::Limiter;
+pub(crate) use self::offer::Offer;
 use self::queue::Queue;
 use crate::config::{Config, ServerConfig};
 use crate::{Answer, Registry, Request};
