@@ -29,7 +29,7 @@ lint:
 	cargo clippy --workspace --test agents --bench peers --locked -- --deny warnings
 	scripts/check-layers.sh
 	PATH="$$PATH:target/deny/bin" cargo-deny --locked check licenses sources bans
-	shellcheck .ci/run scripts/*.sh deploy/*.sh
+	shellcheck .ci/run scripts/*.sh packaging/npm/*.sh deploy/*.sh
 	target/linters/bin/ruff check --no-cache --extend-select ANN001,ANN201 services scripts
 	deploy/check.sh
 	web/node_modules/.bin/tsc --project web
@@ -39,7 +39,7 @@ bench:
 	cargo bench --workspace --locked --bench request --bench reading --bench control --bench hostile --bench held --bench eager --bench laptop
 	scripts/bench-peers.sh
 
-# Builds target/dist/proxium-VERSION-SYSTEM.tar.gz, for this machine's kind of system.
+# Builds an archive and an npm package in target/packages, for this machine's kind of system.
 dist:
 	@scripts/install.sh compiler
 	scripts/dist.sh

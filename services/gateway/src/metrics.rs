@@ -1,4 +1,4 @@
-//! Prometheus metrics. Every label has a small, fixed set of values, and none names a tenant.
+//! Prometheus metrics. Only the dollars have labels that name a tenant, and their number is bounded.
 
 use std::time::Duration;
 

@@ -88,7 +88,7 @@ pub(crate) enum Command {
     Replay(commands::replay::Flags),
     /// Show what the local router has seen
     Stats(commands::laptop::StatsFlags),
-    /// Say what would work for each agent on this machine, with no call
+    /// Say what would work for each agent on this machine; or, with --live, try your provider
     Doctor(commands::laptop::DoctorFlags),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },

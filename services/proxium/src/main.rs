@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod connections;
 mod data_dir;
+mod live;
 mod server;
 mod telemetry;
 
@@ -48,7 +49,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
             Command::Router(state) => commands::install::router(&state).await,
             Command::Replay(flags) => commands::replay::run(flags),
             Command::Stats(flags) => commands::laptop::stats(&flags),
-            Command::Doctor(flags) => commands::laptop::doctor(&flags),
+            Command::Doctor(flags) => commands::laptop::doctor(&flags).await,
             Command::Completions { shell } => commands::laptop::completions(shell),
             Command::Eager(flags) => commands::eager::run(flags).await,
             Command::SimulatedTools => {

@@ -10,8 +10,8 @@ use proxium_reports::warm::{Evidence, dearest_cause};
 use crate::Step;
 use crate::advice::Start;
 use crate::caching::Savings;
+use crate::replayed::Replayed;
 use crate::report::{Ceiling, ContextShare, Figures, Forecast, SpentOn, WindowForecast};
-use crate::window::UnderWindow;
 
 /// The least context of each group of calls.
 const CONTEXT_SIZES: [u64; 4] = [0, 100_000, 200_000, 400_000];
@@ -23,11 +23,12 @@ pub(crate) struct Costs {
     /// What the same tokens cost at the rates of [`Price::relative`].
     relative: f64,
     unlogged_output: f64,
+    waits: f64,
     /// In the order of [`SpentOn`].
     parts: [f64; 5],
     /// With nothing on, and then in the order of [`Ceiling`].
     replayed: [f64; 5],
-    /// What each window saves, in the order of [`UnderWindow::saved`].
+    /// What each window saves, in the order of `UnderWindow::saved`.
     windows: [[f64; 3]; WINDOWS.len()],
     /// In the order of [`CONTEXT_SIZES`].
     by_context: [f64; CONTEXT_SIZES.len()],
@@ -38,8 +39,8 @@ impl Costs {
         step: &Step,
         sent_before: u64,
         Priced { price, cost }: Priced,
-        replayed: [Money; 5],
-        windows: [UnderWindow; WINDOWS.len()],
+        replayed: &Replayed,
+        at: usize,
     ) -> Self {
         let usage = step.usage();
         let price = if step.metered.is_free_refusal { Price::default() } else { price };
@@ -53,18 +54,20 @@ impl Costs {
             cost.usd();
         Self {
             steps: 1,
-            windows: windows.map(|under| under.saved.map(Money::usd)),
+            waits: replayed.waits[at].usd(),
+            windows: replayed.windows[at].map(|under| under.saved.map(Money::usd)),
             by_context,
             relative: Price::relative(None).cost(usage).usd(),
             unlogged_output: output(step.output_tokens() - usage.output).usd(),
             parts: [reads, writes, output(usage.output), misses, cost - price.cost(usage)]
                 .map(Money::usd),
-            replayed: replayed.map(Money::usd),
+            replayed: replayed.costs_of_step(at).map(Money::usd),
         }
     }
 
     fn add(&mut self, other: &Self, weight: f64) {
         self.steps += other.steps;
+        self.waits += other.waits * weight;
         self.relative += other.relative;
         self.unlogged_output += other.unlogged_output;
         let add = |sums: &mut [f64], more: &[f64]| {
@@ -167,6 +170,7 @@ impl Sums {
             misses: misses.into(),
             remedy: dearest_cause(misses, Evidence::Transcripts).map(|(_, remedy)| remedy),
             forecast: Forecast {
+                waits: all.share(all.waits),
                 kept_pauses: savings.map_or(0, |savings| savings.kept_pauses),
                 window: all.window_forecasts(
                     savings

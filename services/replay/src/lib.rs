@@ -22,6 +22,7 @@ mod show;
 mod tables;
 mod tally;
 mod timeline;
+mod waits;
 mod window;
 
 pub use proxium_engine::plan::Reach;

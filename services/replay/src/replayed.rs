@@ -14,6 +14,7 @@ pub(crate) struct Replayed {
     pub(crate) listed: Vec<Option<Priced>>,
     /// With nothing on, with plans, with wide plans, with pruning, and with the last two together.
     costs: [Vec<Money>; 5],
+    pub(crate) waits: Vec<Money>,
     pub(crate) windows: Vec<[UnderWindow; WINDOWS.len()]>,
 }
 
@@ -36,7 +37,12 @@ impl Replayed {
         let wide = Some((&injections[1], &wide_skips[..]));
         let costs = [(None, false), (plain, false), (wide, false), (None, true), (wide, true)]
             .map(|(plans, pruning)| bill::each_step(run, &prices, Features { plans, pruning }));
-        Some(Self { listed, costs, windows: window::each_step(run, &prices) })
+        Some(Self {
+            listed,
+            costs,
+            waits: crate::waits::each_step(run, &prices),
+            windows: window::each_step(run, &prices),
+        })
     }
 
     pub(crate) fn costs_of_step(&self, at: usize) -> [Money; 5] {

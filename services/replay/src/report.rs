@@ -102,6 +102,8 @@ pub(crate) struct Forecast {
     pub(crate) one_hour_cache: Option<f64>,
     /// Pauses that something had kept warm already. They are not in `keep_warm`.
     pub(crate) kept_pauses: u64,
+    /// For polling in Codex's place.
+    pub(crate) waits: f64,
     /// By window.
     pub(crate) window: BTreeMap<u32, WindowForecast>,
 }

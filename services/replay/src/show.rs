@@ -114,7 +114,15 @@ impl Figures {
             ("Where the money went", spent),
             ("By size of context", sizes.collect()),
             ("Cache misses by cause", misses.collect()),
-            ("Forecast, net: safe to leave on", safe.into_iter().collect()),
+            (
+                "Forecast, net: safe to leave on",
+                safe.into_iter()
+                    .chain(
+                        (self.forecast.waits > 0.0)
+                            .then(|| row("Waits".to_owned(), self.forecast.waits)),
+                    )
+                    .collect(),
+            ),
             ("Forecast, net: trades", windows.collect()),
             ("Ceiling of the saving, net", ceilings),
         ];

@@ -96,13 +96,7 @@ impl Tally {
                 at.checked_sub(1).map_or(0, |before| run.steps[before].usage().context());
             let priced = listed[at]
                 .unwrap_or(Priced { price: relative, cost: relative.cost(step.metered.total()) });
-            let costs = Costs::of(
-                step,
-                sent_before,
-                priced,
-                replayed.costs_of_step(at),
-                replayed.windows[at],
-            );
+            let costs = Costs::of(step, sent_before, priced, &replayed, at);
             for sums in &mut sums {
                 sums.add(step, &costs, listed[at].is_some());
                 sums.has_bound_model |= matches!(

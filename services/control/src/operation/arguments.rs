@@ -156,8 +156,13 @@ fn percent(field: &str, text: &str, schema: &Value) -> Result<Option<u64>> {
 /// that they do not know.
 fn simplify(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else { return };
-    if let Some(first) = schema.get("type").and_then(|types| types.get(0)).cloned() {
-        schema.insert("type".to_owned(), first);
+    if let Some(Value::Array(mut types)) = schema.get("type").cloned() {
+        types.retain(|kind| kind != "null");
+        // Values of several types are told by their `enum` alone.
+        schema.insert(
+            "type".to_owned(),
+            if types.len() == 1 { types.remove(0) } else { Value::Null },
+        );
     }
     if let Some(Value::Array(values)) = schema.get_mut("enum") {
         values.retain(|value| !value.is_null());
@@ -211,7 +216,10 @@ fn tidy(value: Value, schema: &Value) -> Value {
                 ["provider", "model"].into_iter().zip(target.unwrap_or(&text).splitn(2, '/'));
             tidy(names.chain(weight.map(|weight| ("weight", weight))).collect(), schema)
         }
-        (Value::String(text), _) if schema["enum"].is_array() => text.trim().to_lowercase().into(),
+        (Value::String(text), _) if schema["enum"].is_array() => {
+            let text = text.trim().to_lowercase();
+            text.parse().map_or(text.into(), Value::Bool)
+        }
         (Value::String(text), _) => text.trim().into(),
         (other, _) => other,
     }
@@ -240,7 +248,7 @@ fn describe(schema: &Value) -> String {
         list.as_array()
             .into_iter()
             .flatten()
-            .filter_map(Value::as_str)
+            .map(|value| value.to_string().replace('"', ""))
             .collect::<Vec<_>>()
             .join(", ")
     };

@@ -42,3 +42,29 @@ impl Operation for ReadInstruction {
         )
     }
 }
+
+/// Undo what the rescorings have promoted: new conversations are offered every guard and four entries again.
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct ResetInstruction {}
+
+impl Operation for ResetInstruction {
+    const NAME: &'static str = "reset_instruction";
+    const ACCESS: Access = Access::REPLACE;
+    type Output = History;
+
+    async fn run(self, cx: &mut Context<'_>) -> Result<History> {
+        let before = cx.project.instruction.clone();
+        if before != (Instruction { version: before.version, ..Instruction::default() }) {
+            // With its first number again, the steps that led to a promotion would lead to it once more.
+            let after = Instruction { version: before.version + 1, ..Instruction::default() };
+            cx.tenant.set_instruction(&cx.project, &after).await?;
+            cx.changed("instruction", Some(&before), Some(&after));
+            cx.project.instruction = after;
+        }
+        ReadInstruction {}.run(cx).await
+    }
+
+    fn summary(history: &History) -> String {
+        format!("Version {} is in force, with every guard.", history.instruction.version)
+    }
+}

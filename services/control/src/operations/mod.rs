@@ -52,6 +52,7 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<window::ReadWindow>(),
         Descriptor::of::<window::SetWindow>(),
         Descriptor::of::<instruction::ReadInstruction>(),
+        Descriptor::of::<instruction::ResetInstruction>(),
         Descriptor::of::<overview::ReadOverview>(),
         Descriptor::of::<spend::ReadSpend>(),
         Descriptor::of::<requests::ListRequests>(),

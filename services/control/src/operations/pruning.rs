@@ -69,7 +69,8 @@ pub(crate) struct SetPruning {
     #[schemars(range(max = 1_000_000_000))]
     min_output_chars: Option<NonZeroU32>,
     /// Also prune conversations with signed thinking, which then lose the thinking after each edit. Default: false.
-    drop_thinking: Option<bool>,
+    /// With `when_cold`, only when their cache has expired anyway.
+    drop_thinking: Option<proxium_engine::prune::DropThinking>,
 }
 
 impl Operation for SetPruning {

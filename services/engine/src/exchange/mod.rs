@@ -85,6 +85,11 @@ impl Exchange {
         let unit = steering::join_unit(&mut conversation, &earlier, policy);
         let settings = steering::settings_of(&mut conversation, policy);
         let cap = Cap::of(policy.settings);
+        let chosen = if conversation.unit.is_some_and(|unit| unit.is_held_out) {
+            &settings
+        } else {
+            policy.settings
+        };
         let policy = &Policy {
             settings: &settings,
             profile: policy.profile.for_savers(request.format == Format::Messages),
@@ -108,6 +113,7 @@ impl Exchange {
         let incoming = Incoming {
             request,
             policy,
+            chosen,
             conversation: conversation.id,
             last_answer: last_answer(lookup, recall),
             handover: recall.handover.as_ref().map(|entry| &entry.conversation.states),

@@ -51,6 +51,7 @@ impl Exchange {
         rewrite.set_model(&self.call.model);
         self.edit(Stage::Tools, request, &mut rewrite);
         self.edit(Stage::Instruction, request, &mut rewrite);
+        rewrite.write_instruction();
         self.restore_cut_arguments(request, &mut rewrite);
         self.edit(Stage::History, request, &mut rewrite);
         rewrite.drop_blocks(self.thinking(request).dropped(), self.needs().expects_marks);
@@ -63,7 +64,7 @@ impl Exchange {
         let owners = request.tools.iter().filter(|tool| tool.owns_plan_argument());
         let needs = self.needs();
         self.echo = Echo {
-            instruction: needs.instruction.map(str::to_owned),
+            instruction: Some(rewrite.instruction.clone()).filter(|text| !text.is_empty()),
             owners: owners.map(|tool| tool.name.clone()).collect(),
             usage_chunk: may_ask_for_usage && rewrite.ask_for_usage(),
             marks: needs.expects_marks,

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use super::plan::{CallPlan, LastAnswer};
-use super::{Endpoint, Facts, Policy, States, plan, prune, warm};
+use super::{AppSettings, Endpoint, Facts, Policy, States, plan, prune, warm};
 use crate::cache::{LastCall, Miss, PromptCache};
 use crate::keys::{Key, Keyer};
 use crate::ledger::Price;
@@ -64,8 +64,6 @@ pub struct Needs<'a> {
     pub(crate) expects_marks: bool,
     /// The model is shown its earlier plans.
     pub(crate) restores_plans: bool,
-    /// Text that was added to the system prompt, and must be cut from any echo of it.
-    pub(crate) instruction: Option<&'a str>,
     /// The hashed signatures of thinking blocks to leave out, sorted.
     pub(crate) dropped_thinking: &'a [u64],
     /// The answer that this request follows, if an entry of its plan is selected. Whether that was skipped must
@@ -86,6 +84,8 @@ pub struct Needs<'a> {
 pub struct Incoming<'a> {
     pub request: &'a Request<'a>,
     pub policy: &'a Policy<'a>,
+    /// As they were chosen, with those savers on too that the autopilot holds back.
+    pub(crate) chosen: &'a AppSettings,
     pub(crate) conversation: u128,
     pub(crate) keyer: Keyer,
     /// Absent if the answer that this request follows left no entry.

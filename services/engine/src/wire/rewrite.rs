@@ -44,11 +44,22 @@ pub struct Rewrite<'r, 'a> {
     removed: HashSet<usize>,
     /// Characters of tools, instruction and plans that the agent did not send.
     pub(crate) added_chars: usize,
+    /// All that is added to the system prompt.
+    pub(crate) instruction: String,
+    /// The provider holds a history that has it already.
+    is_instruction_held: bool,
 }
 
 impl<'r, 'a> Rewrite<'r, 'a> {
     pub(crate) fn new(request: &'r Request<'a>) -> Self {
-        Self { request, splice: Splice::default(), removed: HashSet::new(), added_chars: 0 }
+        Self {
+            request,
+            splice: Splice::default(),
+            removed: HashSet::new(),
+            added_chars: 0,
+            instruction: String::new(),
+            is_instruction_held: false,
+        }
     }
 
     pub(crate) fn set_model(&mut self, model: &str) {
@@ -79,15 +90,27 @@ impl<'r, 'a> Rewrite<'r, 'a> {
             self.add_plan_argument(tool, plain_string);
         }
         self.added_chars += instruction.len();
+        self.instruct(instruction, in_history);
+    }
+
+    /// Adds to what [`Self::write_instruction`] will write.
+    pub(crate) fn instruct(&mut self, text: &str, in_history: &mut bool) {
+        self.instruction.extend([if self.instruction.is_empty() { "" } else { "\n" }, text]);
+        if self.request.format == Format::Responses {
+            self.is_instruction_held |= *in_history && self.request.provider_holds_state;
+            *in_history =
+                responses::instruction_is_in_history(self.request.root, self.is_instruction_held);
+        }
+    }
+
+    pub(crate) fn write_instruction(&mut self) {
+        let (root, text) = (self.request.root, &self.instruction);
         match self.request.format {
-            Format::Messages => {
-                messages::instruct(self.request.root, instruction, &mut self.splice)
-            }
-            Format::Chat => chat::instruct(self.request.root, instruction, &mut self.splice),
+            _ if text.is_empty() => {}
+            Format::Messages => messages::instruct(root, text, &mut self.splice),
+            Format::Chat => chat::instruct(root, text, &mut self.splice),
             Format::Responses => {
-                let held = *in_history && self.request.provider_holds_state;
-                *in_history =
-                    responses::instruct(self.request.root, instruction, held, &mut self.splice);
+                responses::instruct(root, text, self.is_instruction_held, &mut self.splice)
             }
         }
     }

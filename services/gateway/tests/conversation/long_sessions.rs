@@ -106,7 +106,7 @@ fn each_ledger_is_near_the_difference_of_the_bills_and_their_sum_is_not_over_it(
 #[test]
 fn long_sessions_bring_a_forecast_and_short_ones_no_recommendation() {
     let long = run(&[vec![(10, 3000, true); 110]], "off", None).window();
-    assert!(long["recommended_tokens"] == 200_000 && usd(&long["forecast_usd"]) > 0.0, "{long}");
+    assert!(long["recommended_tokens"] == 300_000 && usd(&long["forecast_usd"]) > 0.0, "{long}");
     assert_has!(run(&[vec![(10, 3000, true); 20]], "off", None).window(), {"recommended_tokens": null, "forecast_usd": 0});
 }
 

@@ -26,5 +26,7 @@ mod running;
 mod select;
 mod shadow;
 mod skip;
+mod texts;
+mod waits;
 mod watching;
 mod wide;

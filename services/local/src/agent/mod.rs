@@ -223,7 +223,7 @@ impl Launch {
             (
                 self.agent == Agent::Claude
                     && pruning.mode == prune::Mode::On
-                    && !pruning.drop_thinking,
+                    && !pruning.drop_thinking.is_allowed(),
                 "Claude Code's default model signs its thinking, so pruning cannot act on it without --drop-thinking.",
             ),
         ];

@@ -1,4 +1,4 @@
-//! `proxium stats`, `doctor` and `completions`: short commands that call nothing.
+//! `proxium stats`, `doctor` and `completions`.
 
 use std::io::Write;
 
@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::print;
-use crate::cli;
+use crate::{cli, live};
 
 #[derive(Args)]
 pub(crate) struct Output {
@@ -52,14 +52,31 @@ pub(crate) fn stats(flags: &StatsFlags) -> anyhow::Result<()> {
 
 #[derive(Args)]
 pub(crate) struct DoctorFlags {
+    /// Try Proxium's assumptions on your own provider, with an API key and for under $1
+    #[arg(long, env = "PROXIUM_LIVE", value_parser = BoolishValueParser::new())]
+    live: bool,
+    /// Do not ask
+    #[arg(long, env = "PROXIUM_YES", value_parser = BoolishValueParser::new())]
+    yes: bool,
     #[command(flatten)]
     state: cli::StateDir,
     #[command(flatten)]
     output: Output,
+    #[command(flatten)]
+    provider: live::Flags,
 }
 
-pub(crate) fn doctor(flags: &DoctorFlags) -> anyhow::Result<()> {
-    flags.output.print(&Checkup::run(&flags.state.path()?))
+pub(crate) async fn doctor(flags: &DoctorFlags) -> anyhow::Result<()> {
+    if !flags.live {
+        return flags.output.print(&Checkup::run(&flags.state.path()?));
+    }
+    let trial = live::Trial::new(&flags.provider)?;
+    eprintln!("{}", trial.offer());
+    super::install::confirm(flags.yes)?;
+    let report = trial.run().await?;
+    flags.output.print(&report)?;
+    anyhow::ensure!(!report.has_failed(), "not every check has passed");
+    Ok(())
 }
 
 pub(crate) fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {

@@ -113,9 +113,9 @@ struct Pruning {
     /// Outputs of this many characters or more can be pruned
     #[arg(long, env = "PROXIUM_MIN_OUTPUT_CHARS", value_name = "COUNT", default_value_t = prune::Settings::default().min_output_chars)]
     min_output_chars: NonZeroU32,
-    /// Also prune conversations with signed thinking, which then lose the thinking after each edit
-    #[arg(long, env = "PROXIUM_DROP_THINKING", value_parser = BoolishValueParser::new())]
-    drop_thinking: bool,
+    /// Also prune conversations with signed thinking, which then lose the thinking after each edit. With =when_cold, only when their cache has expired
+    #[arg(long, env = "PROXIUM_DROP_THINKING", value_name = "WHEN", num_args = 0..=1, require_equals = true, default_value = "false", default_missing_value = "true")]
+    drop_thinking: prune::DropThinking,
 }
 
 #[derive(Args)]
@@ -135,7 +135,7 @@ struct Caching {
     lifetime: warm::Lifetime,
 }
 
-fn base_url(text: &str) -> anyhow::Result<Url> {
+pub(crate) fn base_url(text: &str) -> anyhow::Result<Url> {
     proxium_outbound::address::base_url(text).map_err(|rule| anyhow::anyhow!("it {rule}"))
 }
 

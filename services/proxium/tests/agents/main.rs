@@ -19,6 +19,7 @@ mod prices;
 mod refusals;
 mod sso;
 mod terminal;
+mod waits;
 mod watching;
 mod wide;
 mod window;

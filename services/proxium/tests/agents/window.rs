@@ -21,8 +21,17 @@ struct Progress {
 }
 
 fn asks_for_summary(seen: &Seen) -> bool {
-    let headers = format!("{:?}", seen.headers);
-    headers.contains("compaction") || (seen.contains(KEEP_THE_RULES) && !has_tools(seen))
+    let headers = format!("{:?}", seen.headers).replace('\\', "");
+    headers.contains(r#"-class": "compaction"#)
+        || headers.contains(r#""request_kind":"compaction"#)
+        || (seen.contains(KEEP_THE_RULES) && !has_tools(seen))
+}
+
+/// OpenAI's own compaction.
+fn compacted() -> Raw {
+    let item = json!({"type": "response.output_item.done", "item": {"type": "compaction", "encrypted_content": "sealed"}});
+    let end = json!({"type": "response.completed", "response": {"id": "resp_1", "status": "completed", "output": []}});
+    Raw::events([item, end].map(|event| format!("data: {event}\n\n")).to_vec())
 }
 
 /// Runs the agent to the end of its task. Returns where it compacted, what it printed, and the provider.
@@ -37,6 +46,9 @@ async fn run(place: &Workplace, line: &str, call: Call) -> (Vec<u64>, String, Pr
         if asks_for_summary(seen) {
             let context = std::mem::take(&mut progress.context);
             progress.compactions.push(context);
+            if seen.contains("compaction_trigger") {
+                return compacted().into();
+            }
             return Move::says("<summary>The files are being read.</summary>").into();
         }
         if !has_tools(seen) {

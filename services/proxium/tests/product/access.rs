@@ -67,6 +67,7 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
         }
         "set_plan_reuse" | "set_pruning" | "set_caching" | "set_autopilot" | "set_holdout"
         | "set_window" | "reset_plan_gates" => (Needs::Changing, json!({"source": "a"})),
+        "reset_instruction" => (Needs::Changing, json!({})),
         "set_provider" => (Needs::Changing, provider),
         "delete_provider" => (Needs::Changing, made("set_provider", provider, "name").await),
         "set_route" => (Needs::Changing, route),

@@ -105,10 +105,10 @@ async fn a_ping_that_goes_wrong_is_bounded_and_never_touches_a_call() {
     let cases: [(Script, usize); 6] = [
         (Raw::error(403, "No.").into(), 1),
         (Raw::error(429, "Later.").into(), 3),
-        (Raw { end: End::Hang, ..Raw::json(200, "{") }.into(), 3),
+        (Raw { end: End::Hang, ..Raw::json(200, "{") }.into(), 1),
         (billed(Bill { cache_write: 6000, ..Bill::default() }), 1),
         (billed(Bill { cache_read: 6000, output: 300, ..Bill::default() }), 1),
-        (Raw::json(200, "not JSON").into(), 1),
+        (Raw::json(200, "not JSON").into(), 3),
     ];
     let runs = cases.into_iter().map(async |(answer, most)| {
         let app = App::new().await.keeping_warm().await;
@@ -137,7 +137,7 @@ async fn a_model_whose_pings_keep_failing_is_left_alone_and_one_that_refuses_no_
  {
     let (failing, strict) =
         (App::new().await.keeping_warm().await, App::new().await.keeping_warm().await);
-    failing.mock.provider.model().answer_pings_with(Raw::error(403, "No."));
+    failing.mock.provider.model().answer_pings_with(Raw::error(400, "No."));
     strict
         .mock
         .provider

@@ -136,7 +136,7 @@ async fn a_second_install_changes_nothing_and_uninstall_gives_every_byte_back() 
         succeed(&mut home.proxium(&["install", "--yes", "--window", "200k"]))
             .contains("trust Proxium's hooks")
     );
-    assert_has!(home.claude(), {"autoCompactWindow": 200_000, "hooks": {"SessionStart": [{"hooks": []}, {}]}});
+    assert_has!(home.claude(), {"autoCompactWindow": 200_000, "hooks": {"SessionStart": [{"hooks": []}, {"hooks": [{"type": "command"}]}]}});
     assert!(
         home.read(CODEX).contains("/upstream/1\" # The relay.")
             && home.read(CODEX).contains("limit = 167000")

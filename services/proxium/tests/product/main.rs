@@ -36,6 +36,7 @@ mod isolation;
 mod journal;
 mod launch;
 mod limits;
+mod live;
 mod local;
 mod local_defaults;
 mod local_file;

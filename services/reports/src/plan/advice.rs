@@ -51,7 +51,7 @@ impl<'a> AppFigures<'a> {
     }
 
     pub(super) fn status(&self) -> Status {
-        let skips = self.total.get(Metric::Skips);
+        let skips = self.total.get(Metric::Skips) + self.total.get(Metric::Waits);
         let asked = self.total.get(Metric::InstructedAnswers);
         if skips > 0 && self.settings.mode != Mode::Shadow {
             let skipped = format!("It has skipped {}", counted(skips, "call"));
@@ -174,6 +174,9 @@ impl<'a> AppFigures<'a> {
             }
             Withheld::ProviderState => {
                 "the client leaves its history with the provider (provider_state). Have it send the whole history"
+            }
+            Withheld::PartOfAnswer => {
+                "the model nearly always makes them among other calls, so a skip would save no call (part_of_answer). There is nothing to change"
             }
             Withheld::ToolChoice => {
                 "the client's tool_choice forbids them. Have it allow its read tools"

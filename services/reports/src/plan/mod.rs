@@ -16,6 +16,7 @@ use serde::Serialize;
 
 use self::advice::AppFigures;
 use crate::app::{App, total_of};
+use crate::warm::Credit;
 use crate::{Books, Coverage, SettingsRow, Status};
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -60,6 +61,8 @@ pub struct PairReport {
     /// `shadow` or `open`.
     pub gate: &'static str,
     pub never_skips: bool,
+    /// Its matches are nearly always part of a larger answer, so its skips are withheld.
+    pub only_delays: bool,
     /// Since the gate last closed.
     pub samples: u64,
     pub matches: u64,
@@ -104,6 +107,8 @@ pub struct Totals {
     pub skipped_tool_errors: i64,
     pub withheld: BTreeMap<String, i64>,
     pub repairs: BTreeMap<String, i64>,
+    /// Polls of a running command that Proxium made in the model's place. Their saving is part of `net_all_in`.
+    pub waits: Credit,
     pub saved: Saved,
     pub plans_cost: PlansCost,
     pub net: Net,
@@ -146,7 +151,7 @@ pub struct Net {
     pub usd: Option<f64>,
 }
 
-/// The cautious figure: `credit_usd` less the plans, the injected input and cache rewrites.
+/// The cautious figure: `credit_usd` and the waits, less the plans, the injected input and cache rewrites.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct NetAllIn {
     pub usd: Option<f64>,
@@ -188,6 +193,7 @@ impl From<&Counts> for Totals {
             skipped_tool_errors: get(Metric::SkippedToolErrors),
             withheld: counts.kinds(Metric::Withheld),
             repairs: counts.kinds(ledger::Metric::Repairs),
+            waits: Credit { count: get(Metric::Waits), usd: usd(Metric::WaitMoney) },
             saved: Saved {
                 input_tokens: get(Metric::SavedInputTokens),
                 cached_input_tokens: get(Metric::SavedCachedInputTokens),
@@ -288,6 +294,7 @@ impl PairReport {
             pair: pair.clone(),
             gate: if gate.open { "open" } else { "shadow" },
             never_skips: pair.never_skips(),
+            only_delays: gate.open && gate.only_delays(),
             samples: gate.samples,
             matches: gate.matches,
             precision_bp: gate.precision(),
@@ -305,6 +312,6 @@ impl PairReport {
     }
 
     pub fn can_skip(&self) -> bool {
-        self.gate == "open" && !self.never_skips
+        self.gate == "open" && !self.never_skips && !self.only_delays
     }
 }

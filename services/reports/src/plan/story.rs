@@ -22,6 +22,9 @@ pub(super) fn tell(pair: &PairReport, settings: &Settings, standing: Standing) -
         let effect = if pair.can_skip() { "skip nothing" } else { "give no samples" };
         return format!("{idle}, so new conversations {effect}.");
     }
+    if pair.only_delays {
+        return "The model nearly always makes this read among other calls, so a skip would save no call.".to_owned();
+    }
     if pair.can_skip() {
         return while_open(pair, settings);
     }

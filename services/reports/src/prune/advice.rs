@@ -71,7 +71,7 @@ fn obstacles(app: &App<'_>) -> Vec<String> {
         |calls: i64| format!("Pruning cannot act on {} of {}", counted(calls, "call"), app.name);
     let mut obstacles = Vec::new();
     let bound = app.recent.get(Metric::BoundCalls);
-    if bound > 0 && !app.settings.get::<Settings>().drop_thinking {
+    if bound > 0 && !app.settings.get::<Settings>().drop_thinking.is_allowed() {
         obstacles.push(format!(
             "{}, because an edit would break the model's signed thinking. {}. Otherwise {}.",
             cannot_act(bound),

@@ -164,6 +164,17 @@ impl Agent {
         self.say(summary);
     }
 
+    /// Adds an answer that is only this call.
+    pub fn keep_call(&mut self, call: Call) {
+        let (id, name, text) = (&call.id, &call.name, call.args.to_string());
+        self.history.push(match self.api {
+        Api::Messages => json!({"role": "assistant", "content": [{"type": "tool_use", "id": id, "name": name, "input": call.args}]}),
+        Api::Chat => json!({"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": {"name": name, "arguments": text}}]}),
+        Api::Responses => json!({"type": "function_call", "call_id": id, "name": name, "arguments": text}),
+    });
+        self.awaiting = vec![call];
+    }
+
     pub fn keep(&mut self, heard: &Heard) {
         if heard.status == 200 {
             self.history.extend(heard.items.iter().cloned());

@@ -18,6 +18,21 @@ pub struct Project {
 }
 
 impl Tenant {
+    pub async fn set_instruction(
+        &mut self,
+        project: &Project,
+        instruction: &Instruction,
+    ) -> Result<()> {
+        sqlx::query!(
+            "UPDATE projects SET instruction = $2 WHERE id = $1",
+            project.id.0,
+            Json(instruction) as _
+        )
+        .execute(self.connection())
+        .await?;
+        Ok(())
+    }
+
     /// Oldest first.
     pub async fn projects(&mut self) -> Result<Vec<Project>> {
         let rows = sqlx::query!(

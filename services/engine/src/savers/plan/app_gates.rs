@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Closing, Decision, FillGate, Metric, Pair, PairGate, Settings, Step, Verdict};
+use super::{
+    Closing, Decision, FillGate, Metric, Pair, PairGate, Settings, Step, Verdict, Wait, WaitGate,
+};
 use crate::keys::Key;
 use crate::ledger::{Counts, Scope};
 use crate::savers::Facts;
@@ -19,6 +21,8 @@ pub struct AppGates {
     pub fills: BTreeMap<String, FillGate>,
     /// The model that last answered for each name that was asked for, where the two differ.
     pub served_by: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "WaitGate::is_blank")]
+    pub waits: WaitGate,
 }
 
 impl AppGates {
@@ -53,6 +57,14 @@ impl AppGates {
                     .or_insert_with(Counts::default)
                     .merge(&counts);
             }
+        }
+        match facts.plan.wait.filter(|wait| is_first(wait.claim())) {
+            Some(Wait::Skipped { credit, .. }) => {
+                total.add(Metric::Waits, 1);
+                total.add(Metric::WaitMoney, self.waits.likely(credit).0);
+            }
+            Some(Wait::Sampled { has_waited, .. }) => self.waits.sample(has_waited),
+            None => {}
         }
         if let Some(counts) = self.fill(asked_for, facts) {
             sums.insert((Scope::Model, facts.model.clone()), counts);
@@ -135,7 +147,9 @@ impl AppGates {
     pub fn decides_like(&self, other: &Self) -> bool {
         let open = |gates: &Self| {
             let open_or_near = gates.pairs.iter().filter(|(_, gate)| gate.open || gate.is_near);
-            open_or_near.map(|(pair, gate)| (pair.clone(), gate.open)).collect::<Vec<_>>()
+            open_or_near
+                .map(|(pair, gate)| (pair.clone(), gate.open, gate.open && gate.only_delays()))
+                .collect::<Vec<_>>()
         };
         let closed = |gates: &Self| {
             gates.fills.iter().map(|(model, gate)| (model.clone(), gate.closed)).collect::<Vec<_>>()
@@ -143,6 +157,7 @@ impl AppGates {
         open(self) == open(other)
             && closed(self) == closed(other)
             && self.served_by == other.served_by
+            && self.waits.is_open() == other.waits.is_open()
     }
 
     /// The model expected to answer when this name is asked for.

@@ -38,6 +38,9 @@ pub enum Metric {
     SavedWaitMs,
     /// The cautious saving of skips that were judged no regret.
     Credit,
+    /// Polls that the gateway made in the model's place, and their cautious saving.
+    Waits,
+    WaitMoney,
     /// The most that plain plans, and wide ones, could have netted.
     Ceiling,
     WideCeiling,
@@ -53,5 +56,6 @@ pub fn net(counts: &Counts) -> Money {
 /// The cautious credit, less everything that plan reuse added to the bill.
 pub fn net_all_in(counts: &Counts) -> Money {
     let costs = [Metric::PlanMoney, Metric::InjectedMoney, Metric::RewriteMoney];
-    counts.money(Metric::Credit) - costs.into_iter().map(|cost| counts.money(cost)).sum()
+    counts.money(Metric::Credit) + counts.money(Metric::WaitMoney)
+        - costs.into_iter().map(|cost| counts.money(cost)).sum()
 }

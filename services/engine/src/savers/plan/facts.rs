@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Checked, Entry, Miss, Mode, Pair, RecordedStep, Regret, Settings, Withheld};
+use super::{Checked, Entry, Miss, Mode, Pair, RecordedStep, Regret, Settings, Wait, Withheld};
 use crate::keys::Key;
 use crate::ledger::Counts;
 use crate::units::Money;
@@ -15,6 +15,7 @@ pub struct Facts {
     /// Whether the fill gate counts this answer: it has tool calls, and the mode is on.
     pub fills: bool,
     pub step: Option<Step>,
+    pub wait: Option<Wait>,
     /// The step is a sample for a gate that a few more could open.
     pub is_gate_near: bool,
     pub verdicts: Vec<Verdict>,
@@ -72,6 +73,7 @@ impl Facts {
     pub fn claims(&self) -> impl Iterator<Item = (Key, bool)> {
         let step = self.step.iter().map(|step| (step.after, step.decision == Decision::Skip));
         step.chain(self.verdicts.iter().map(|verdict| (verdict.key(), false)))
+            .chain(self.wait.map(|wait| (wait.claim(), false)))
     }
 }
 

@@ -79,6 +79,11 @@ impl PairGate {
         }
     }
 
+    /// Whether under a tenth of its matches were a whole answer.
+    pub fn only_delays(&self) -> bool {
+        self.lone_matches * 10 < self.matches
+    }
+
     pub fn precision(&self) -> Option<BasisPoints> {
         BasisPoints::of(self.matches, self.samples)
     }

@@ -3,7 +3,8 @@
 
 use strum::Display;
 
-use super::{Injection, Mode, Settings, State};
+use super::{Injection, Mode, Settings, State, Wording};
+use crate::agents::shell_argument;
 use crate::savers::Incoming;
 use crate::wire::label;
 
@@ -32,11 +33,14 @@ pub(super) fn choose(
     let fill_gate = policy.app.gates.fills.get(policy.app.gates.model_behind(&asked_for));
     let is_wanted =
         settings.mode != Mode::Off && fill_gate.is_none_or(|gate| gate.instructs(&settings));
+    let has_shell = request.tools.iter().any(|tool| shell_argument(&tool.name.name).is_some());
+    let wording = Wording::Second { has_shell, has_scripts: request.takes_scripts };
     // What a new conversation would get.
     let present = is_wanted.then(|| Injection {
         instruction: policy.instruction.clone(),
         wide: settings.wide,
         keep_plans: settings.keep_plans,
+        wording: state.injection.as_ref().map_or(wording, |earlier| earlier.wording),
     });
     let chosen = if incoming.is_state_unknown {
         present.as_ref()

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::GuardKind;
+use super::{GuardKind, first_wording};
 use crate::units::estimate_tokens;
 use crate::wire::PLAN_PROPERTY_CHARS;
 
@@ -29,21 +29,48 @@ pub struct Injection {
     pub instruction: Instruction,
     pub wide: bool,
     pub keep_plans: bool,
+    #[serde(default = "Wording::first")]
+    pub wording: Wording,
 }
 
-const PLANS_ARE_HIDDEN: &str = " Your plans are not shown in the history, so keep writing them even though earlier calls appear to have none.";
-const WIDE: &str = r#"
-Read-only shell commands (cat, rg, sed -n, git diff; no globs or variables) suit too.
-For up to 8 reads at once, write "calls":[{"tool":...,"args":...},...] in place of "tool" and "args". An entry after them follows the last one's result.
-An argument may come from the result: {"$from":"path"} is the one file that it names, and {"$from":"line","plus":-20} the one line number, shifted.
-In an exec script, put the array on a last line of its own: // proxium_next: [...]
-To plan a script, write "tool":"exec","args":{"input":"<script>"}; it may only print tools.exec_command results with text()."#;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wording {
+    /// Only conversations that began with it have it.
+    First,
+    /// It describes only the tools that the agent has.
+    Second { has_shell: bool, has_scripts: bool },
+}
+
+impl Wording {
+    fn first() -> Self {
+        Self::First
+    }
+}
+
+impl Default for Wording {
+    fn default() -> Self {
+        Self::Second { has_shell: true, has_scripts: false }
+    }
+}
 
 impl Injection {
     pub fn text(&self) -> String {
-        let hidden = if self.keep_plans { "" } else { PLANS_ARE_HIDDEN };
-        let wide = if self.wide { WIDE } else { "" };
-        format!("{}{hidden}{wide}", self.instruction.rules())
+        match self.wording {
+            Wording::First => first_wording::text(self),
+            Wording::Second { has_shell, has_scripts } => {
+                let additions = [
+                    (!self.keep_plans, PLANS_ARE_HIDDEN),
+                    (self.wide && (has_shell || has_scripts), SHELL_READS),
+                    (self.wide, GROUPS_AND_ARGUMENTS),
+                    (self.wide && has_scripts, SCRIPTS),
+                ];
+                additions
+                    .into_iter()
+                    .filter(|(applies, _)| *applies)
+                    .fold(self.instruction.rules(), |text, (_, more)| text + "\n" + more)
+            }
+        }
     }
 
     /// What it adds to every call of an agent with this many tools.
@@ -52,27 +79,36 @@ impl Injection {
     }
 }
 
+const PLANS_ARE_HIDDEN: &str = "The history does not show your earlier plans.";
+const SHELL_READS: &str =
+    "Read-only shell commands (cat, rg, sed -n, git diff; no globs or variables) count as reads.";
+const GROUPS_AND_ARGUMENTS: &str = r#"For up to 8 reads at once, write "calls":[{"tool":...,"args":...},...] in place of "tool" and "args".
+An argument may come from the result: {"$from":"path"} is the one file that it names, and {"$from":"line","plus":-20} the one line number, shifted."#;
+const SCRIPTS: &str = r#"In an exec script, put the array on a last line of its own: // proxium_next: [...]
+To plan a script, write "tool":"exec","args":{"input":"<script>"}; it may only print tools.exec_command results with text()."#;
+
 impl Instruction {
+    /// As a new conversation gets it, with plain plans.
     pub fn text(&self) -> String {
-        self.rules() + PLANS_ARE_HIDDEN
+        Injection { instruction: self.clone(), ..Injection::default() }.text()
+    }
+
+    pub(super) fn guard_lines(&self) -> String {
+        self.guards.iter().map(|kind| format!("- {kind}: {}\n", explain(*kind))).collect()
     }
 
     fn rules(&self) -> String {
-        let guards: String =
-            self.guards.iter().map(|kind| format!("- {kind}: {}\n", explain(*kind))).collect();
         format!(
             "# Planning ahead\n\
-             Tools take an extra argument, proxium_next. When you can tell which call you will make after this one, \
-             write it there with a condition on this call's result. If the condition holds, that call may be made \
-             for you at once. Otherwise leave the argument out, or null.\n\
-             It is a JSON array (in a string, where the schema says string) of at most {limit} entries:\n\
-             {{\"label\":\"a\",\"after\":\"root\",\"tool\":\"<name>\",\"args\":{{...}},\"guard\":{{...}}}}\n\
-             \"after\" is \"root\" for this call's result, or an earlier label to follow that entry's result. \
-             \"args\" are the complete, literal arguments. \"guard\" needs one or more of these, and all must hold:\n\
+             The user runs you through Proxium, a gateway that lowers their bill, and asks for your help where it costs the work nothing.\n\
+             If you know which read or search will follow a tool call, write it in that call's proxium_next argument, with a guard on the result. \
+             Proxium may then make it for you. At first it only compares your plans with what you do, so a plan may seem to have no effect.\n\
+             [{{\"tool\":\"<name>\",\"args\":{{...}},\"guard\":{{...}}}}]\n\
+             That is a JSON array of at most {limit} entries (in a string, where the schema says string). All parts of a guard must hold:\n\
              {guards}\
-             Plan only a call that you would make whatever else the result says. Reads and searches suit best. \
-             Entries after the same step need guards that exclude each other.",
+             To chain reads, give an entry a \"label\", and the next one \"after\":\"<that label>\".",
             limit = self.max_entries,
+            guards = self.guard_lines(),
         )
     }
 }
@@ -101,15 +137,22 @@ mod tests {
     }
 
     #[test]
-    fn the_text_of_version_one_never_changes() {
-        assert_eq!(Instruction::default().text(), include_str!("instruction-v1.txt"));
-        assert_eq!(Injection::default().text(), Instruction::default().text());
+    fn no_wording_ever_changes() {
+        let stored = |wide: bool| serde_json::json!({"instruction": Instruction::default(), "wide": wide, "keep_plans": wide});
+        let text = |wide: bool| serde_json::from_value::<Injection>(stored(wide)).unwrap().text();
+        assert_eq!(text(false), include_str!("instruction-v1.txt"));
+        assert_eq!(text(true), include_str!("instruction-v1-wide-kept.txt"));
+        let wording = Wording::Second { has_shell: true, has_scripts: true };
+        assert_eq!(
+            Injection { wide: true, wording, ..Injection::default() }.text(),
+            include_str!("instruction-v2-wide.txt")
+        );
     }
 
     #[test]
-    fn the_wide_text_is_within_its_budget_and_never_changes() {
-        assert!(WIDE.len() <= 700);
-        let text = Injection { wide: true, keep_plans: true, ..Injection::default() }.text();
-        assert_eq!(text, include_str!("instruction-v1-wide-kept.txt"));
+    fn it_describes_no_tool_that_the_agent_lacks() {
+        let wording = Wording::Second { has_shell: false, has_scripts: false };
+        let text = Injection { wide: true, wording, ..Injection::default() }.text();
+        assert!(!text.contains("shell") && !text.contains("exec") && text.contains("8 reads"));
     }
 }

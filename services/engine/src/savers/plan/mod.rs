@@ -6,6 +6,7 @@ mod ceiling;
 mod counts;
 mod entry;
 mod facts;
+mod first_wording;
 mod gate;
 mod guard;
 mod injection;
@@ -24,6 +25,7 @@ mod select;
 mod settings;
 mod state;
 mod step;
+mod waits;
 
 pub use app_gates::AppGates;
 pub use ceiling::ENTRY_CHARS;
@@ -34,7 +36,7 @@ pub use facts::{Decision, Facts, Step, Trace, TracedCall, TracedStep, TracedVerd
 pub use gate::{Closing, FillGate, PairGate};
 pub use guard::{Guard, GuardKind};
 pub use injection::Uninstructed;
-pub use instruction::{Injection, Instruction};
+pub use instruction::{Injection, Instruction, Wording};
 pub use matching::Miss;
 use matching::{Expected, Matcher};
 pub use named::Named;
@@ -53,5 +55,7 @@ pub use settings::{Mode, Settings};
 pub use state::State;
 pub(crate) use state::{CallPlan, UnjudgedSkip};
 pub use step::{Checked, RecordedStep};
+
+pub use waits::{MAX_WAIT_SECONDS, Poll, Wait, WaitGate, is_poll};
 
 pub use crate::wire::MAX_CHAIN;

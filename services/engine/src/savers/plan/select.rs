@@ -160,6 +160,8 @@ pub enum Withheld {
     ManualThinking,
     ChainLimit,
     Git,
+    /// The model nearly always makes this call among others, so a skip would only delay its answer.
+    PartOfAnswer,
 }
 
 /// `first_kept_thinking` is the first turn whose thinking the provider still sees.

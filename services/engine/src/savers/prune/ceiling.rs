@@ -25,7 +25,7 @@ pub(super) struct Prunable {
 impl Prunable {
     pub(super) fn in_request(incoming: &Incoming<'_>, settings: Settings) -> Self {
         let request = incoming.request;
-        let is_bound = incoming.is_bound && !settings.drop_thinking;
+        let is_bound = incoming.is_bound && !settings.drop_thinking.is_allowed();
         if is_bound || request.provider_holds_state || request.many_choices {
             return Self { is_bound, ..Self::default() };
         }

@@ -33,6 +33,8 @@ impl Delta {
             turns: new.turns,
             argument: new.argument,
             explained_argument: new.explained_argument,
+            legend: new.legend,
+            legend_in_history: new.legend_in_history,
             last_inventory_tokens: new.last_inventory_tokens,
         };
         let is_new = |block: &u64| old.dropped_thinking.binary_search(block).is_err();

@@ -19,7 +19,7 @@ pub use marks::{MarkLine, THOUSANDTHS, Trace};
 use pass::Pass;
 use saver::EDITOR;
 pub use saver::Pruning;
-pub use settings::{Mode, Settings};
+pub use settings::{DropThinking, Mode, Settings};
 pub use state::{MAX_LISTED, State};
 pub use texts::Sizes;
 pub use timing::{Waiting, first_that_pays};

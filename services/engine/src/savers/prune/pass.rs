@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::ceiling::Prunable;
 use super::state::{Listed, MAX_LISTED, Stage};
-use super::{EDITOR, Mode, Settings, State, texts};
+use super::texts::Legend;
+use super::{DropThinking, EDITOR, Mode, Settings, State, texts};
 use crate::agents::command_of;
 use crate::cache::PromptCache;
 use crate::keys::{Key, Keyer};
@@ -66,7 +67,7 @@ impl Pass {
         let Incoming { request, policy, is_bound, .. } = *incoming;
 
         let on = settings.mode != Mode::Off;
-        let is_held_back = on && is_bound && !settings.drop_thinking;
+        let is_held_back = on && is_bound && !settings.drop_thinking.is_allowed();
         let may_change = policy.endpoint == Endpoint::Answer
             && !request.provider_holds_state
             && !request.many_choices;
@@ -86,11 +87,20 @@ impl Pass {
         // Signed thinking will cover the tools, so they can get the argument only before the first answer.
         let may_be_new = request.history.turns.is_empty() || incoming.is_state_unknown;
         let will_be_bound = incoming.checks_signatures && request.format == Format::Messages;
-        if on && settings.drop_thinking && will_be_bound && may_be_new {
+        if on && settings.drop_thinking.is_allowed() && will_be_bound && may_be_new {
             pass.state.argument = true;
         } else if !on && !is_bound && std::mem::take(&mut pass.state.argument) {
             let cached = cache.likely_cached_tokens().unwrap_or(0);
             cache.set_rewrite(EDITOR, cache.reusable.lost_to_preamble_edit(cached));
+        }
+        if on
+            && may_be_new
+            && request.has_tools()
+            && (!will_be_bound || pass.state.argument)
+            && pass.state.outputs.is_empty()
+        {
+            pass.state.legend = Legend::SystemPrompt;
+            pass.state.explained_argument = pass.state.argument;
         }
         let least_chars = settings.min_output_chars.get() as usize;
         if incoming.is_state_unknown
@@ -104,7 +114,11 @@ impl Pass {
         pass.locate(request, incoming.keyer);
         if may_change && on && !is_held_back {
             pass.resolve_marks(request);
-            pass.apply_marks(incoming, cache);
+            let must_wait =
+                is_bound && settings.drop_thinking == DropThinking::WhenCold && cache.is_warm();
+            if !must_wait {
+                pass.apply_marks(incoming, cache);
+            }
             pass.list_unseen(incoming, least_chars);
         } else if may_change && is_held_back {
             let marks = pass.state.outputs.iter_mut().filter_map(|output| output.mark.as_mut());
@@ -166,7 +180,8 @@ impl Pass {
                 .iter()
                 .any(|old| old.command == command && old.applied().is_some());
             self.only_refetched |= again && turn == first_unseen && turns[turn].calls.len() == 1;
-            if self.state.outputs.is_empty() {
+            if self.state.outputs.is_empty() && self.state.legend != Legend::SystemPrompt {
+                self.state.legend = Legend::Note;
                 self.state.explained_argument = self.state.argument;
             }
             self.positions.push(Some(Position {
@@ -214,7 +229,7 @@ impl Pass {
         self.added_now = 0;
         for (first, turn, lines) in inventories {
             let legend = if first == 0 {
-                texts::legend(self.state.explained_argument)
+                self.state.legend.note(self.state.explained_argument)
             } else {
                 String::new()
             };
@@ -257,6 +272,16 @@ impl savers::Pass for Pass {
             savers::Stage::Tools if self.state.argument => {
                 self.added_before += estimate_tokens(rewrite.add_mark_argument());
             }
+            savers::Stage::Instruction if self.state.legend == Legend::SystemPrompt => {
+                let text = texts::announcement(self.state.explained_argument);
+                rewrite.instruct(&text, &mut self.state.legend_in_history);
+                let added = if self.state.turns == 0 {
+                    &mut self.added_now
+                } else {
+                    &mut self.added_before
+                };
+                *added += estimate_tokens(text.len());
+            }
             _ => {}
         }
     }
@@ -267,6 +292,7 @@ impl savers::Pass for Pass {
 
     fn repair(&mut self, _: Repair, cache: &mut PromptCache) {
         self.state.argument = false;
+        self.state.explained_argument &= !self.state.outputs.is_empty();
         if self.had_argument {
             cache.set_rewrite(EDITOR, cache.reusable.lost_to_preamble_edit(cache.warm_tokens()));
         }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::texts::Legend;
 use crate::savers::SaverState;
 use crate::units::Money;
 use crate::wire::{MAX_MARKS, Mark};
@@ -20,8 +21,13 @@ pub struct State {
     pub(super) turns: u32,
     /// The tools carry the argument for marks.
     pub(super) argument: bool,
-    /// The first inventory told the model to use that argument.
+    /// The legend told the model to use that argument.
     pub(super) explained_argument: bool,
+    #[serde(skip_serializing_if = "Legend::is_first")]
+    pub(super) legend: Legend,
+    /// The legend went into a message, which a provider that holds the history still has.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) legend_in_history: bool,
     /// The signatures of the thinking blocks that are left out, hashed.
     pub(super) dropped_thinking: Vec<u64>,
     /// The size of the last call's new inventory.
@@ -108,7 +114,7 @@ impl SaverState for State {
 
 impl State {
     pub(crate) fn is_unused(&self) -> bool {
-        self.outputs.is_empty() && !self.argument
+        self.outputs.is_empty() && !self.argument && self.legend != Legend::SystemPrompt
     }
 
     pub(crate) fn is_blank(&self) -> bool {

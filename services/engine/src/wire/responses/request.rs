@@ -103,26 +103,28 @@ pub(super) fn functions(list: Json<'_>) -> impl Iterator<Item = Tool<'_>> {
     )
 }
 
-/// Returns whether the instruction is now part of the history. `in_history` says that it already was,
-/// so that a provider who holds the history has it.
+fn has_instructions(root: Json<'_>) -> bool {
+    root.get("instructions").is_string() && root.get("instructions").is_filled()
+}
+
+/// `is_held` says that the provider holds a history that has the instruction.
+pub(in crate::wire) fn instruction_is_in_history(root: Json<'_>, is_held: bool) -> bool {
+    !has_instructions(root) && (is_held || first_system_message(root.get("input")).is_some())
+}
+
 pub(in crate::wire) fn instruct(
     root: Json<'_>,
     instruction: &str,
-    in_history: bool,
+    is_held: bool,
     splice: &mut Splice,
-) -> bool {
-    let instructions = root.get("instructions");
-    if instructions.is_string() && instructions.is_filled() {
-        splice.extend_string(instructions, escape(&format!("\n\n{instruction}")));
+) {
+    if has_instructions(root) {
+        splice.extend_string(root.get("instructions"), escape(&format!("\n\n{instruction}")));
     } else if let Some(developer) = first_system_message(root.get("input")) {
         append_paragraph(developer, "input_text", instruction, splice);
-        return true;
-    } else if in_history {
-        return true;
-    } else {
+    } else if !is_held {
         splice.set(root, "instructions", &quote(instruction));
     }
-    false
 }
 
 pub(in crate::wire) fn hide_synthetic_ids(request: &Request<'_>, splice: &mut Splice) {

@@ -288,12 +288,16 @@ impl Tour {
 
     async fn autopilot_and_holdout(&self) {
         self.browser.visit("/savings").await;
-        self.act("autopilot: set_autopilot", "default", "On", false).await;
-        self.fill("autopilot: set_autopilot 3", "cap-default", json!({"max_loss_percent": ".5"}))
+        self.act("savings: set_autopilot", "default", "Turn the autopilot on", false).await;
+        self.fill(
+            "savings: set_autopilot 2",
+            "cap-default",
+            json!({"max_loss_percent": ".5", "allowance_usd": "2"}),
+        )
+        .await;
+        self.reopens_with("cap-default", json!({"max_loss_percent": "0.5", "allowance_usd": "2"}))
             .await;
-        self.reopens_with("cap-default", json!({"max_loss_percent": "0.5"})).await;
         assert_has!(self.stored("read_autopilot").await["settings"], [{"source": "default", "mode": "on", "max_loss_bp": 50}]);
-        self.act("autopilot: set_autopilot 2", "default", "Follow all apps", true).await;
 
         self.browser.visit("/proof").await;
         self.fill("proof: set_holdout 2", "holdout-default", json!({"share_percent": "10"})).await;

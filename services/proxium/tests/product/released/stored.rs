@@ -162,6 +162,9 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         agent.give(&["text"]);
         agent.ask().await.unwrap();
         assert_eq!(app.mock.last().headers["authorization"], "Bearer stored");
+        let system = app.mock.last().history()[0]["content"].clone();
+        let first_wording = include_str!("../../../../engine/src/savers/plan/instruction-v1.txt");
+        assert_eq!(system, format!("{}\n\n{first_wording}", agent.system));
     }
 }
 

@@ -4,11 +4,13 @@ mod judging;
 mod next_step;
 mod settle;
 mod skip;
+mod wait;
 
 use self::judging::Judging;
 pub(crate) use self::next_step::LastAnswer;
 use self::next_step::NextStep;
 
+use self::wait::WaitStep;
 use super::ceiling::Foreseeable;
 use super::{EDITOR, Injection, Mode, Settings, State, Uninstructed, injection, is_read_tool};
 use crate::agents::shell_argument;
@@ -33,8 +35,6 @@ pub(super) struct Pass {
     may_edit: bool,
     /// The server takes no free-form argument, so a plan goes in a string.
     plans_in_string: bool,
-    /// The text that the last edit injected.
-    instruction: Option<String>,
     uninstructed: Option<Uninstructed>,
     /// The injection that a repair took out, and its rewrite, to go back to if that does not help.
     withdrawn: Option<(Option<Injection>, u64)>,
@@ -44,6 +44,7 @@ pub(super) struct Pass {
     foreseeable: Foreseeable,
     /// Present if the last answer's plans were checked.
     next_step: Option<NextStep>,
+    wait: Option<WaitStep>,
 }
 
 impl Pass {
@@ -82,13 +83,14 @@ impl Pass {
             next_step: last_answer.as_ref().and_then(|last| {
                 NextStep::select(last, incoming, &before, settings, !chosen.wide, &judging)
             }),
+            wait: WaitStep::of(incoming),
             foreseeable: Foreseeable::in_request(request, is_always_wide),
             profile: policy.profile,
             seed: policy.seed,
             may_edit: settings.mode != Mode::Off || !policy.app.gates.fills.is_empty(),
             plans_in_string: policy.profile == Profile::Gemini
                 || !Capabilities::of(policy.model).takes_free_arguments,
-            instruction: None,
+
             state: State { injection, mode_on, unjudged_skips: Vec::new(), ..before.clone() },
             before,
             settings,
@@ -108,7 +110,7 @@ impl savers::Pass for Pass {
         needs.has_edited |= is_injected;
         needs.adds_argument |= is_injected;
         needs.restores_plans = self.state.keeps_plans();
-        needs.instruction = self.instruction.as_deref();
+
         if let Some(step) = &self.next_step
             && step.selection.is_some()
         {
@@ -117,14 +119,15 @@ impl savers::Pass for Pass {
     }
 
     fn skip(&self, request: &Request<'_>, cache: &PromptCache) -> Option<Skip> {
-        self.planned_answer(request, cache.last_call.as_ref()?, cache.now_ms)
+        let last_call = cache.last_call.as_ref()?;
+        self.planned_answer(request, last_call, cache.now_ms)
+            .or_else(|| self.poll(request, last_call, cache.now_ms))
     }
 
     fn edit<'a>(&mut self, stage: Stage, _: &Request<'a>, rewrite: &mut Rewrite<'_, 'a>) {
         match stage {
             Stage::Instruction => {
-                self.instruction = self.state.injection.as_ref().map(Injection::text);
-                if let Some(instruction) = &self.instruction {
+                if let Some(instruction) = &self.state.injection.as_ref().map(Injection::text) {
                     rewrite.inject(
                         instruction,
                         self.plans_in_string,

@@ -78,6 +78,8 @@ impl NextStep {
             .or(judging.lost_safeguards.then_some(Withheld::Safeguards))
         });
         let gate = read.and_then(|read| policy.app.gates.pairs.get(&read.pair));
+        let only_delays = gate.is_some_and(|gate| gate.open && gate.only_delays());
+        let obstacle = obstacle.or(only_delays.then_some(Withheld::PartOfAnswer));
         let is_open = gate.is_some_and(|gate| gate.open);
         let is_chosen = last.followed_by_skip.unwrap_or(is_open);
         let is_allowed = read.is_some() && settings.mode == Mode::Skip && (is_open || is_chosen);

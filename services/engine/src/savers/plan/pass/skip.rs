@@ -84,7 +84,11 @@ impl Pass {
     }
 
     /// An estimate of the context that a model would have read now.
-    fn context_tokens(&self, request: &Request<'_>, last_call: &LastCall) -> Option<u64> {
+    pub(super) fn context_tokens(
+        &self,
+        request: &Request<'_>,
+        last_call: &LastCall,
+    ) -> Option<u64> {
         let after_last_call = last_call.usage.context() + last_call.usage.output;
         let before =
             self.before.unjudged_skips.last().map_or(after_last_call, |skip| skip.context_tokens);
@@ -94,7 +98,12 @@ impl Pass {
 
 /// One read of the context as it would be without Proxium, and the call's own output. The results
 /// that the skipped call would have written to the cache are written by the next call instead.
-fn avoided_usage(format: Format, last_call: &LastCall, context: u64, output: u64) -> Usage {
+pub(super) fn avoided_usage(
+    format: Format,
+    last_call: &LastCall,
+    context: u64,
+    output: u64,
+) -> Usage {
     // The last answer's output is mostly thinking and plan, which are not read again.
     let read = context.saturating_sub(last_call.injected_tokens + last_call.usage.output);
     match last_call.expects_cache(format) {
