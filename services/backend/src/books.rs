@@ -1,10 +1,11 @@
 //! The books: how a batch of calls is booked, over any backend's rows.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use proxium_engine::conversation::Key;
 use proxium_engine::ledger::{Counts, Scope, Series};
-use proxium_engine::savers::AppState;
+use proxium_engine::savers::{AppState, net_all_in};
+use proxium_engine::units::Money;
 use uuid::Uuid;
 
 use crate::{ProjectId, Record};
@@ -63,12 +64,16 @@ pub trait BookRows {
     ) -> impl Future<Output = Result<(), Self::Error>>;
 }
 
-/// Books the calls. Doing so twice changes nothing. Returns the projects in which a request would now be decided
-/// otherwise.
-pub async fn book<R: BookRows>(
-    rows: &mut R,
-    records: &[&Record],
-) -> Result<BTreeSet<ProjectId>, R::Error> {
+#[derive(Debug, Default)]
+pub struct Booked {
+    /// The projects in which a request would now be decided otherwise.
+    pub changed: BTreeSet<ProjectId>,
+    /// The savers' net on each call that was new to the books, by its id.
+    pub nets: HashMap<Uuid, Money>,
+}
+
+/// Books the calls. Doing so twice changes nothing.
+pub async fn book<R: BookRows>(rows: &mut R, records: &[&Record]) -> Result<Booked, R::Error> {
     let before = rows.lock_apps(apps_of(records)).await?;
     let mut new_ids = rows.insert_requests(records).await?;
     let mut records = records.to_vec();
@@ -90,7 +95,13 @@ pub async fn book<R: BookRows>(
     after.retain(|app, state| before.get(app) != Some(state));
     rows.save(&after, &calls).await?;
     after.retain(|app, state| before.get(app).is_none_or(|before| !before.decides_like(state)));
-    Ok(after.into_keys().map(|(project, _)| project).collect())
+    Ok(Booked {
+        changed: after.into_keys().map(|(project, _)| project).collect(),
+        nets: calls
+            .iter()
+            .map(|call| (call.record.request.id, net_all_in(call.of_app())))
+            .collect(),
+    })
 }
 
 fn apps_of(records: &[&Record]) -> BTreeSet<AppId> {

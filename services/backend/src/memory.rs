@@ -12,9 +12,12 @@ use proxium_engine::ledger::{Counts, Series};
 use proxium_engine::savers::AppState;
 use uuid::Uuid;
 
-use crate::books::{self, AppId, BookRows, Claim, Posted};
+use crate::books::{self, AppId, BookRows, Booked, Claim, Posted};
 use crate::journal::{JournalRows, NewRow, RowId, StoredRow};
-use crate::{Backend, Failure, LoadedProject, ProjectConfig, ProjectId, Record};
+use crate::{
+    Backend, Failure, KeyConfig, KeySelection, LoadedProject, ProjectConfig, ProjectId, Record,
+    digest,
+};
 
 #[derive(Default)]
 pub struct Memory(Mutex<Tables>);
@@ -29,6 +32,7 @@ pub struct Tables {
     pub journal: HashMap<Key, NewRow>,
     /// While this is set, reading the journal fails, as in an outage.
     pub is_journal_away: bool,
+    keys: Vec<KeyConfig>,
     request_ids: HashSet<Uuid>,
     /// Whether each is a skip.
     claims: HashMap<Key, bool>,
@@ -39,6 +43,12 @@ pub struct Tables {
 impl Memory {
     pub fn new(project: ProjectConfig) -> Self {
         Self(Mutex::new(Tables { project, ..Tables::default() }))
+    }
+
+    pub fn with_key(self, key: &str) -> Self {
+        let project = self.tables().project.id;
+        self.tables().keys.push(KeyConfig { project, hash: digest(key), ..KeyConfig::default() });
+        self
     }
 
     pub fn tables(&self) -> MutexGuard<'_, Tables> {
@@ -106,6 +116,10 @@ impl Backend for Memory {
         Ok(vec![Ok(self.tables().project.clone())])
     }
 
+    async fn keys(&self, _: KeySelection<'_>) -> Result<Vec<KeyConfig>, Failure> {
+        Ok(self.tables().keys.clone())
+    }
+
     async fn unit(&self, _: ProjectId, id: Key) -> Result<Option<Unit>, Failure> {
         Ok(self.tables().units.get(&id).copied())
     }
@@ -126,9 +140,9 @@ impl Backend for Memory {
         Ok(())
     }
 
-    async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
+    async fn commit(&self, records: &[&Record]) -> Result<Booked, Failure> {
         let booked = books::book(&mut *self.tables(), records).now_or_never();
-        Ok(booked.expect("rows in memory never wait")?.into_iter().collect())
+        booked.expect("rows in memory never wait")
     }
 }
 

@@ -2,32 +2,27 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
-use std::time::Duration;
 
+use chrono::{DateTime, Utc};
 use globset::{GlobBuilder, GlobSet};
 use proxium_engine::Profile;
 use proxium_engine::ledger::Price;
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
-use proxium_engine::units::Money;
+
 use proxium_engine::wire::Format;
 use schemars::JsonSchema;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::{OrgId, ProjectId};
+use crate::{OrgId, Payer, ProjectId};
 
 #[derive(Clone, Debug, Default)]
 pub struct ProjectConfig {
     pub id: ProjectId,
     pub organisation: OrgId,
-    /// Until the keys' budgets renew.
-    pub month_left: Duration,
     pub instruction: Instruction,
-    pub keys: Vec<KeyConfig>,
-    /// The hard ones of the organisation, the project and the organisation's members.
-    pub budgets: Vec<Budget>,
     /// In the order that they are chosen in, each with its name and key.
     pub providers: Vec<(String, ProviderConfig, StoredKey)>,
     pub routes: BTreeMap<String, Vec<RouteTarget>>,
@@ -45,47 +40,36 @@ pub enum StoredKey {
     Unreadable,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum BudgetScope {
-    Organisation,
-    Project,
-    Person,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Budget {
-    pub scope: BudgetScope,
-    /// For a person's.
-    pub member: Option<Uuid>,
-    pub monthly: Money,
-    pub spent: Money,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
+/// A key that is not revoked, and whose owner is not suspended.
+#[derive(Clone, Debug, Default)]
 pub struct KeyConfig {
     pub id: Uuid,
-    #[serde(with = "hex")]
+    pub project: ProjectId,
     pub hash: [u8; 32],
     pub source: Option<String>,
-    /// The address of the member who owns it.
+    /// The address of the member who owns it, and their team.
     pub person: Option<String>,
-    pub member: Option<Uuid>,
+    pub team: Option<String>,
     /// Globs. With none, it may ask for any model.
     pub models: Vec<String>,
     pub requests_per_minute: Option<u32>,
-    /// Absent if it is soft.
-    pub monthly_budget: Option<Money>,
-    /// In this month, by the database's clock. Calls with no price are in it at a cautious rate.
-    pub spent: Money,
+    pub expires_at: Option<DateTime<Utc>>,
+    /// All that its calls count for, the key itself first.
+    pub payers: Vec<Payer>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum KeySelection<'a> {
+    All,
+    Ids(&'a [Uuid]),
+    Hash(&'a [u8; 32]),
 }
 
 /// A project with a row that this release cannot read.
 #[derive(Debug)]
 pub struct UnreadableProject {
     pub id: ProjectId,
-    /// Of its live keys.
-    pub key_hashes: Vec<[u8; 32]>,
+
     pub cause: serde_json::Error,
 }
 

@@ -8,23 +8,24 @@ use proxium_engine::conversation::{Entry, Key};
 use proxium_engine::ledger::{Price, Usage};
 use proxium_engine::savers::Facts;
 use proxium_engine::units::Money;
-use proxium_engine::{plan, prune};
+use proxium_engine::{cheaper, plan, prune};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use crate::ProjectId;
+use crate::{KeyConfig, OrgId, ProjectId};
 
 /// The status that a call is booked with if the agent left before its end.
 pub const AGENT_HUNG_UP: u16 = 499;
 
 /// Everything that one call leaves behind.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Record {
+    pub organisation: OrgId,
     pub project: ProjectId,
-    pub key: Uuid,
-    /// The address of the key's owner.
-    pub person: Option<String>,
+    /// As it was when the call began. It is blank on the local router.
+    pub key: Arc<KeyConfig>,
+    pub repository: Option<String>,
     /// The model's name as the agent wrote it.
     pub asked_for: String,
     pub request: RequestLog,
@@ -93,6 +94,8 @@ pub struct Details {
     pub plan_reuse: plan::Trace,
     #[serde(skip_serializing_if = "prune::Trace::is_empty")]
     pub pruning: prune::Trace,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cheaper_call: Option<cheaper::Trace>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<CallError>,
 }

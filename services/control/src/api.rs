@@ -12,7 +12,8 @@ use serde_json::{Map, Value, json};
 use crate::auth::Bearer;
 use crate::error::{Error, Result};
 use crate::operation::{Arguments, Caller, Descriptor, Effect, Interface, find};
-use crate::{Control, openapi};
+use crate::turns::Work;
+use crate::{Control, export, openapi};
 
 pub(crate) fn router() -> Router<Control> {
     Router::new()
@@ -67,8 +68,19 @@ async fn perform(
     operation: &'static Descriptor,
     arguments: Arguments,
 ) -> Result<Response> {
-    let performed = operation.perform(Caller::new(control, who, Interface::Api), arguments).await?;
-    Ok(([(header::CACHE_CONTROL, "no-store")], Json(performed.output)).into_response())
+    let turn = if operation.is_large {
+        Some(control.turns.take(who.org, Work::Export).await?)
+    } else {
+        None
+    };
+    let output =
+        operation.perform(Caller::new(control, who, Interface::Api), arguments).await?.output;
+    let body = match turn {
+        Some(turn) => export::stream(turn, move |out| output.write_json(out)),
+        None => output.to_value().to_string().into(),
+    };
+    Ok(([(header::CACHE_CONTROL, "no-store"), (header::CONTENT_TYPE, "application/json")], body)
+        .into_response())
 }
 
 fn error_body(message: &str, argument: Option<&str>) -> Json<Value> {

@@ -8,7 +8,7 @@ use proxium_engine::window::{self, CODEX_WINDOW_TOKENS};
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use crate::link;
+use crate::{Options, link};
 
 #[derive(Debug)]
 pub struct Recipe {
@@ -96,35 +96,78 @@ pub fn mcp_recipe(public_url: &Url) -> Recipe {
 
 /// The files with which an administrator points every Claude Code and Codex at the gateway. Each says where it goes.
 pub fn managed_settings(gateway_url: &Url, project: &ProjectSettings) -> [Recipe; 2] {
-    let mut claude = claude_settings(project);
-    claude["env"]["ANTHROPIC_BASE_URL"] = link(gateway_url, "").into();
-    claude["apiKeyHelper"] = "printenv PROXIUM_KEY".into();
-    let mut codex = vec![r#"model_provider = "proxium""#.to_owned()];
+    [
+        Recipe {
+            name: "Claude Code",
+            command: claude_with_helper(gateway_url, project, "printenv PROXIUM_KEY"),
+            caveat: "In /etc/claude-code/managed-settings.json; on macOS, under /Library/Application Support/ClaudeCode.",
+        },
+        Recipe {
+            name: "Codex",
+            command: codex_config(gateway_url, project, r#"env_key = "PROXIUM_KEY""#),
+            caveat: "In /etc/codex/managed_config.toml.",
+        },
+    ]
+}
+
+/// The settings of agents that sign in as their person, and so need no key.
+pub fn signed_in_settings(options: &Options, project: &ProjectSettings) -> [Recipe; 4] {
+    let gateway_url = &options.gateway_url;
+    let own_login = json!({"forceLoginMethod": "gateway", "forceLoginGatewayUrl": link(&options.public_url, "")});
+    let auth = r#"auth = { command = "proxium", args = ["token"], refresh_interval_ms = 300000 }"#;
+    let base_url = json!(link(gateway_url, "/v1")).to_string();
+    [
+        Recipe {
+            name: "Claude Code, by its own /login",
+            command: format!("{own_login:#}"),
+            caveat: "In ~/.claude/settings.json, or its managed settings. It then fetches the project's settings by itself. \
+                     Its default model changes to Opus 5.5, it stops sending context_management, and each new certificate \
+                     needs a new login. The gateway must be under this same address, and that on a private network.",
+        },
+        Recipe {
+            name: "Claude Code, by proxium login",
+            command: claude_with_helper(gateway_url, project, "proxium token"),
+            caveat: "In the same file. This way changes none of the above.",
+        },
+        Recipe {
+            name: "Codex",
+            command: codex_config(gateway_url, project, auth),
+            caveat: "In ~/.codex/config.toml, or /etc/codex/managed_config.toml.",
+        },
+        Recipe {
+            name: "opencode",
+            command: include_str!("opencode-plugin.js")
+                .trim_end()
+                .replace(r#""BASE_URL""#, &base_url),
+            caveat: "In ~/.config/opencode/plugins/proxium-login.js.",
+        },
+    ]
+}
+
+fn claude_with_helper(gateway_url: &Url, project: &ProjectSettings, helper: &str) -> String {
+    let mut settings = claude_settings(project);
+    settings["env"]["ANTHROPIC_BASE_URL"] = link(gateway_url, "").into();
+    settings["apiKeyHelper"] = helper.into();
+    format!("{settings:#}")
+}
+
+/// `credential` is the line that says where Codex gets one.
+fn codex_config(gateway_url: &Url, project: &ProjectSettings, credential: &str) -> String {
+    let mut lines = vec![r#"model_provider = "proxium""#.to_owned()];
     let limit = project.of_app("codex").get::<window::Settings>().limit_under(CODEX_WINDOW_TOKENS);
-    codex.extend(limit.map(|tokens| format!("model_auto_compact_token_limit = {tokens}")));
-    codex.extend(
+    lines.extend(limit.map(|tokens| format!("model_auto_compact_token_limit = {tokens}")));
+    lines.extend(
         [
             "[model_providers.proxium]",
             r#"name = "Proxium""#,
             &format!("base_url = {}", json!(link(gateway_url, "/v1"))),
             r#"wire_api = "responses""#,
-            r#"env_key = "PROXIUM_KEY""#,
+            credential,
             "supports_standalone_web_search = true",
         ]
         .map(str::to_owned),
     );
-    [
-        Recipe {
-            name: "Claude Code",
-            command: format!("{claude:#}"),
-            caveat: "In /etc/claude-code/managed-settings.json; on macOS, under /Library/Application Support/ClaudeCode.",
-        },
-        Recipe {
-            name: "Codex",
-            command: codex.join("\n"),
-            caveat: "In /etc/codex/managed_config.toml.",
-        },
-    ]
+    lines.join("\n")
 }
 
 /// What the project's savers need of Claude Code, however it reaches the gateway.

@@ -23,13 +23,23 @@ pub enum Error {
     Unconfirmed(String),
     #[error("too many attempts; try again in {0} minutes")]
     Throttled(i32),
+    #[error("this organisation has too many requests under way; try again shortly")]
+    Busy,
+    #[error("this took over 30 seconds; choose fewer days, groups or projects")]
+    TooSlow,
     #[error("the database is not available; try again shortly")]
-    Store(#[from] proxium_store::Error),
+    Store(#[source] proxium_store::Error),
     #[error("something went wrong inside Proxium; its log has the cause")]
     Internal(#[source] Box<dyn std::error::Error + Send + Sync>),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
+
+impl From<proxium_store::Error> for Error {
+    fn from(error: proxium_store::Error) -> Self {
+        if error.is_too_slow() { Self::TooSlow } else { Self::Store(error) }
+    }
+}
 
 impl Error {
     pub(crate) fn invalid(argument: &str, problem: impl Into<String>) -> Self {
@@ -50,12 +60,12 @@ impl Error {
             tracing::error!(%cause, "an operation failed");
         }
         match self {
-            Self::Invalid { .. } => StatusCode::BAD_REQUEST,
+            Self::Invalid { .. } | Self::TooSlow => StatusCode::BAD_REQUEST,
             Self::Unauthenticated => StatusCode::UNAUTHORIZED,
             Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Conflict(_) | Self::Unconfirmed(_) => StatusCode::CONFLICT,
-            Self::Throttled(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::Throttled(_) | Self::Busy => StatusCode::TOO_MANY_REQUESTS,
             Self::Store(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }

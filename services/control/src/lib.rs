@@ -8,11 +8,14 @@ mod auth;
 mod connect;
 mod console;
 mod error;
+mod export;
 mod mcp;
+mod oauth;
 mod onboarding;
 mod openapi;
 mod operation;
 mod operations;
+mod turns;
 
 use std::sync::Arc;
 
@@ -21,7 +24,7 @@ use proxium_backend::RunningGateway;
 use proxium_store::Store;
 use url::Url;
 
-pub use connect::{Recipe, agent_recipes, managed_settings, mcp_recipe};
+pub use connect::{Recipe, agent_recipes, managed_settings, mcp_recipe, signed_in_settings};
 pub use console::routes as console_routes;
 pub use error::Error;
 pub use onboarding::{FirstCredentials, Founded, found_organisation, sign_in_link};
@@ -42,6 +45,7 @@ pub struct Options {
 pub struct Control {
     store: Store,
     options: Arc<Options>,
+    turns: turns::Turns,
     /// The gateway in this process, if there is one. Changes then apply at once, and reports count
     /// every call that has ended.
     gateway: Option<Arc<dyn RunningGateway>>,
@@ -49,12 +53,20 @@ pub struct Control {
 
 impl Control {
     pub fn new(store: Store, options: Options, gateway: Option<Arc<dyn RunningGateway>>) -> Self {
-        Self { store, options: Arc::new(options), gateway }
+        Self { store, options: Arc::new(options), turns: turns::Turns::default(), gateway }
+    }
+
+    /// Makes the changes so far apply in this process's gateway.
+    async fn catch_up(&self) {
+        if let Some(gateway) = &self.gateway {
+            gateway.catch_up().await;
+        }
     }
 
     pub fn router(&self) -> Router {
         console::router(&self.options)
             .merge(api::router())
+            .merge(oauth::router())
             .merge(mcp::router(self))
             .with_state(self.clone())
     }

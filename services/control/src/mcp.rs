@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::Request;
-use axum::http::header;
+use axum::extract::{Request, State};
 use axum::http::request::Parts;
-use axum::response::IntoResponse;
+use axum::http::{HeaderMap, header};
+use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use proxium_store::Credential;
 use rmcp::model::{
@@ -20,10 +20,10 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, Value};
 
-use crate::Control;
-use crate::auth::Bearer;
+use crate::auth::{Bearer, bearer_in, token};
 use crate::error::Error;
 use crate::operation::{Arguments, Caller, Descriptor, Effect, Interface, OPERATIONS, find};
+use crate::{Control, link};
 
 const PREFIX: &str = "proxium_";
 
@@ -41,7 +41,11 @@ pub(crate) fn router(control: &Control) -> Router<Control> {
         config,
     );
     let own_origin = control.options.public_url.origin().ascii_serialization();
-    let serve = move |bearer: Bearer, mut request: Request| async move {
+    let serve = move |State(control): State<Control>, mut request: Request| async move {
+        let bearer = match authenticate(&control, request.headers()).await {
+            Ok(who) => Bearer(who),
+            Err(error) => return challenge(&control, error),
+        };
         if request.headers().get(header::ORIGIN).is_some_and(|origin| *origin != own_origin) {
             return Error::Forbidden("a page of another origin may not call this".to_owned())
                 .into_response();
@@ -50,6 +54,22 @@ pub(crate) fn router(control: &Control) -> Router<Control> {
         service.handle(request).await.into_response()
     };
     Router::new().route("/mcp", any(serve))
+}
+
+async fn authenticate(control: &Control, headers: &HeaderMap) -> Result<Credential, Error> {
+    token::verify_for_mcp(&control.store, bearer_in(headers)?).await
+}
+
+/// Tells a client where it can sign in.
+fn challenge(control: &Control, error: Error) -> Response {
+    let mut response = error.into_response();
+    let metadata = link(&control.options.public_url, "/.well-known/oauth-protected-resource/mcp");
+    if let Some(challenge) = response.headers_mut().get_mut(header::WWW_AUTHENTICATE)
+        && let Ok(pointing) = format!(r#"Bearer resource_metadata="{metadata}""#).parse()
+    {
+        *challenge = pointing;
+    }
+    response
 }
 
 #[derive(Clone)]
@@ -89,9 +109,10 @@ impl ServerHandler for Server {
         {
             Ok(performed) => {
                 // Some clients show the model only the text.
-                let texts = [performed.summary, performed.output.to_string()];
+                let output = performed.output.to_value();
+                let texts = [performed.summary, output.to_string()];
                 let mut result = CallToolResult::success(texts.map(ContentBlock::text).into());
-                result.structured_content = Some(performed.output);
+                result.structured_content = Some(output);
                 result
             }
             Err(error) => CallToolResult::error(vec![ContentBlock::text(format!(
@@ -133,12 +154,14 @@ fn tool(operation: &Descriptor) -> Tool {
     let effect = operation.access.effect;
     let annotations = ToolAnnotations::new()
         .read_only(effect == Effect::Read)
-        .destructive(effect == Effect::Replace);
+        .destructive(matches!(effect, Effect::Replace | Effect::Renew));
     Tool::new(
         format!("{PREFIX}{}", operation.name),
         operation.description.clone(),
         operation.parameters.schema.clone(),
     )
     .with_raw_output_schema(Arc::new(output_schema))
-    .with_annotations(annotations.idempotent(effect != Effect::Add).open_world(false))
+    .with_annotations(
+        annotations.idempotent(matches!(effect, Effect::Read | Effect::Replace)).open_world(false),
+    )
 }

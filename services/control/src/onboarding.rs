@@ -122,9 +122,15 @@ pub(crate) async fn create_project(tenant: &mut Tenant, name: &str) -> Result<Pr
             profile,
             ..ProviderConfig::default()
         };
-        let provider =
-            Provider { name: profile.to_string(), config, has_api_key: false, position: 1 };
+        let provider = Provider {
+            name: profile.to_string(),
+            config,
+            has_api_key: false,
+            everywhere: false,
+            position: 1,
+        };
         tenant.set_provider(&project, &provider, None).await?;
     }
+    tenant.mark_starters(&project).await?;
     Ok(project)
 }

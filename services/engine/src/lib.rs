@@ -30,4 +30,6 @@ pub mod wire;
 
 pub use exchange::{Exchange, Outcome, Ping, Settle, Settlement};
 pub use profile::Profile;
-pub use savers::{AgentFiles, Endpoint, Policy, autopilot, holdout, plan, prune, warm, window};
+pub use savers::{
+    AgentFiles, Endpoint, Policy, autopilot, cheaper, holdout, plan, prune, warm, window,
+};

@@ -13,7 +13,6 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::workload::Workload;
 
-const CACHE_BYTES: u64 = 8 * 1024 * 1024;
 /// Reading an entry from the database is what renews it there.
 const CACHE_LIFETIME: Duration = Duration::from_secs(6 * 3600);
 
@@ -30,12 +29,14 @@ struct Cached {
 }
 
 impl Journal {
-    pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
+    pub(crate) fn new(backend: Arc<dyn Backend>, cache_bytes: usize) -> Self {
         let weigh = |_: &(ProjectId, Key), cached: &Cached| {
             200 + cached.entry.as_ref().map_or(0, |entry| entry.weight()) as u32
         };
-        let builder =
-            Cache::builder().max_capacity(CACHE_BYTES).weigher(weigh).time_to_live(CACHE_LIFETIME);
+        let builder = Cache::builder()
+            .max_capacity(cache_bytes as u64)
+            .weigher(weigh)
+            .time_to_live(CACHE_LIFETIME);
         // The newest entry is the one that will be asked for, and the default policy might not admit it.
         Self { backend, cache: builder.eviction_policy(EvictionPolicy::lru()).build() }
     }

@@ -28,8 +28,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use proxium_backend::{Backend, Failure, ProjectId, RunningGateway, SharedBackend};
+use proxium_backend::{Backend, Change, Failure, ProjectId, RunningGateway, SharedBackend};
 use proxium_engine::ledger::Price;
+use tokio::sync::broadcast;
+use uuid::Uuid;
 
 pub use crate::call::{Entrance, TRACE_TARGET};
 pub use crate::memory::MemoryLimits;
@@ -55,6 +57,7 @@ pub struct Gateway(Arc<Pod>);
 
 struct Pod {
     surroundings: Surroundings,
+    backend: Arc<dyn Backend>,
     directory: Arc<tenants::Directory>,
     journal: journal::Journal,
     sessions: call::Sessions,
@@ -69,6 +72,7 @@ struct Pod {
     metrics: metrics::Metrics,
     database_wait: Duration,
     is_disconnected: Arc<AtomicBool>,
+    markers: broadcast::Sender<Uuid>,
 }
 
 /// What is wrong with a pod that goes on serving.
@@ -91,7 +95,8 @@ impl Gateway {
         let gateway = Self::new(backend.clone(), options, surroundings);
         let directory = gateway.0.directory.clone();
         let is_disconnected = gateway.0.is_disconnected.clone();
-        tenants::Listener { backend, directory, is_disconnected }.start().await?;
+        let markers = gateway.0.markers.clone();
+        tenants::Listener { backend, directory, is_disconnected, markers }.start().await?;
         Ok(gateway)
     }
 
@@ -102,22 +107,23 @@ impl Gateway {
         surroundings: Surroundings,
     ) -> Result<Self, Failure> {
         let gateway = Self::new(backend, options, surroundings);
-        gateway.0.directory.load(None).await?;
+        gateway.0.directory.load_all().await?;
         Ok(gateway)
     }
 
     fn new(backend: Arc<dyn Backend>, options: Options, surroundings: Surroundings) -> Self {
-        let directory = tenants::Directory::new(backend.clone());
+        let directory = tenants::Directory::new(backend.clone(), surroundings.cloud_role_user);
         let metrics = metrics::Metrics::default();
         Self(Arc::new(Pod {
-            journal: journal::Journal::new(backend.clone()),
+            backend: backend.clone(),
+            journal: journal::Journal::new(backend.clone(), options.memory.journal),
             sessions: call::Sessions::new(backend.clone()),
             keeper: pings::Keeper::new(backend.clone(), options.memory.pings),
             publisher: publisher::Publisher::start(
                 backend,
                 directory.clone(),
                 options.memory.records,
-                metrics.dropped_events.clone(),
+                &metrics,
             ),
             upstream: upstream::Upstream::new(surroundings.transport.clone()),
             target_health: routing::TargetHealth::default(),
@@ -126,10 +132,16 @@ impl Gateway {
             pricer: proxium_prices::Pricer::new(options.prices),
             database_wait: options.database_wait,
             is_disconnected: Arc::default(),
+            markers: broadcast::Sender::new(1024),
             surroundings,
             directory,
             metrics,
         }))
+    }
+
+    /// For a backend that announces no changes.
+    pub async fn reload(&self, projects: &[ProjectId]) {
+        self.0.directory.reload_or_warn(projects).await;
     }
 
     /// In the OpenMetrics text format.
@@ -169,8 +181,16 @@ impl Gateway {
 
 #[async_trait]
 impl RunningGateway for Gateway {
-    async fn reload(&self, projects: &[ProjectId]) {
-        self.0.directory.reload_or_warn(projects).await;
+    async fn catch_up(&self) {
+        let (marker, mut reached) = (Uuid::new_v4(), self.0.markers.subscribe());
+        let wait = async {
+            self.0.backend.announce(Change::Marker(marker)).await?;
+            while reached.recv().await.is_ok_and(|other| other != marker) {}
+            Ok(())
+        };
+        if let Err(error) = tenants::in_time(wait).await {
+            tracing::warn!(%error, "a change does not apply yet");
+        }
     }
 
     async fn flush(&self, limit: Duration) -> bool {

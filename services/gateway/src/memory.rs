@@ -16,10 +16,12 @@ pub struct MemoryLimits {
     pub pings: usize,
     /// For records that wait for the database.
     pub records: usize,
+    /// For the cache of conversations.
+    pub journal: usize,
 }
 
 impl MemoryLimits {
-    /// Calls get what the other two parts leave, which is a quarter at least.
+    /// Calls get what the other parts leave, which is a fifth at least.
     pub fn divide(total: usize, pings: Option<usize>, records: Option<usize>) -> Self {
         let granted_pings = pings.map_or(total / 4, |wanted| wanted.min(total / 2));
         let granted_records = records.map_or(total / 16, |wanted| wanted.min(total / 4));
@@ -31,7 +33,8 @@ impl MemoryLimits {
             );
         }
         Self {
-            calls: total - granted_pings - granted_records,
+            calls: total - granted_pings - granted_records - total / 32,
+            journal: total / 32,
             pings: granted_pings,
             records: granted_records,
         }
@@ -225,8 +228,8 @@ mod tests {
 
     #[test]
     fn the_parts_add_up_to_the_limit_whatever_is_asked_for() {
-        let limits = |calls, pings, records| MemoryLimits { calls, pings, records };
-        assert_eq!(MemoryLimits::divide(1024, None, None), limits(704, 256, 64));
-        assert_eq!(MemoryLimits::divide(1024, Some(2048), Some(2048)), limits(256, 512, 256));
+        let limits = |calls, pings, records| MemoryLimits { calls, pings, records, journal: 32 };
+        assert_eq!(MemoryLimits::divide(1024, None, None), limits(672, 256, 64));
+        assert_eq!(MemoryLimits::divide(1024, Some(2048), Some(2048)), limits(224, 512, 256));
     }
 }

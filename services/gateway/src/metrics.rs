@@ -1,13 +1,18 @@
 //! Prometheus metrics. Only the dollars have labels that name a tenant, and their number is bounded.
 
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
-use proxium_backend::RequestLog;
+use proxium_backend::{Record, RequestLog};
+use proxium_engine::units::Money;
 use tokio::runtime::Handle;
 
 use crate::Health;
@@ -25,6 +30,52 @@ pub(crate) struct Metrics {
     pub(crate) open_calls: Gauge,
     pub(crate) unreadable_journal: Counter,
     pub(crate) dropped_events: Counter,
+    pub(crate) dollars: Arc<Dollars>,
+}
+
+/// Past this many combinations of project, app and model, new ones share the labels `other`.
+const MAX_DOLLAR_SERIES: usize = 1000;
+
+type TenantLabels = [(&'static str, String); 3];
+type DollarFamily = Family<TenantLabels, Counter<f64, AtomicU64>>;
+
+/// A counter cannot fall, so the net saving is `saved` less `lost`.
+#[derive(Debug, Default)]
+pub(crate) struct Dollars {
+    series: Mutex<HashSet<TenantLabels>>,
+    spend: DollarFamily,
+    saved: DollarFamily,
+    lost: DollarFamily,
+}
+
+impl Dollars {
+    pub(crate) fn count(&self, Record { project, request, .. }: &Record, net: Money) {
+        let Some(cost) = request.cost else { return };
+        let own = [
+            ("project", project.0.to_string()),
+            ("app", escaped(&request.source)),
+            ("model", escaped(&request.model)),
+        ];
+        let mut series = self.series.lock();
+        if series.len() < MAX_DOLLAR_SERIES {
+            series.insert(own.clone());
+        }
+        let labels = if series.contains(&own) {
+            own
+        } else {
+            own.map(|(name, _)| (name, "other".to_owned()))
+        };
+        for (family, usd) in
+            [(&self.spend, cost.usd()), (&self.saved, net.usd()), (&self.lost, -net.usd())]
+        {
+            family.get_or_create(&labels).inc_by(usd.max(0.0));
+        }
+    }
+}
+
+/// The encoder writes a label's value as it is.
+fn escaped(name: &str) -> String {
+    name.replace('\\', r"\\").replace('"', "\\\"")
 }
 
 impl Default for Metrics {
@@ -39,6 +90,7 @@ impl Default for Metrics {
             open_calls: Gauge::default(),
             unreadable_journal: Counter::default(),
             dropped_events: Counter::default(),
+            dollars: Arc::default(),
         }
     }
 }
@@ -111,6 +163,17 @@ impl Metrics {
             "database_wait_seconds",
             "What Postgres added to a call",
             self.database_wait.clone(),
+        );
+        registry.register("spend_usd", "What providers billed", self.dollars.spend.clone());
+        registry.register(
+            "saved_usd",
+            "The savers' net, on calls that gained",
+            self.dollars.saved.clone(),
+        );
+        registry.register(
+            "lost_usd",
+            "The savers' loss, on calls that lost",
+            self.dollars.lost.clone(),
         );
         registry.register("open_calls", "Calls under way", self.open_calls.clone());
         registry.register(

@@ -4,7 +4,7 @@
 //! The books are a larger transaction, which gathers many calls and is seldom waited for.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -13,13 +13,15 @@ use backon::{ExponentialBuilder, Retryable};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
+use proxium_backend::books::Booked;
 use proxium_backend::{Backend, Failure, ProjectId, Record, journal};
 use proxium_engine::ledger::Metric;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::memory::{Pool, Reservation, Tenant};
-use crate::tenants::Directory;
+use crate::metrics::{Dollars, Metrics};
+use crate::tenants::{Directory, in_time};
 
 const MAX_BATCH: usize = 500;
 /// The longest delay before a batch of records is written.
@@ -102,9 +104,10 @@ impl Publisher {
         backend: Arc<dyn Backend>,
         directory: Arc<Directory>,
         buffer_bytes: usize,
-        dropped_total: Counter,
+        metrics: &Metrics,
     ) -> Self {
-        let drops = Arc::new(Drops { by_project: Mutex::default(), total: dropped_total });
+        let drops =
+            Arc::new(Drops { by_project: Mutex::default(), total: metrics.dropped_events.clone() });
         let [journal, books] = [Part::Journal, Part::Books].map(|part| {
             let (jobs, queue) = mpsc::unbounded_channel();
             let failing = Arc::<AtomicBool>::default();
@@ -112,14 +115,26 @@ impl Publisher {
             let directory = directory.clone();
             let drops = drops.clone();
             tokio::spawn(
-                Writer { part, backend, directory, drops, failing: failing.clone() }.run(queue),
+                Writer {
+                    part,
+                    backend,
+                    directory,
+                    drops,
+                    dollars: metrics.dollars.clone(),
+                    failing: failing.clone(),
+                }
+                .run(queue),
             );
             Lane { jobs, failing }
         });
         Self { journal, books, memory: Pool::new(buffer_bytes), drops }
     }
 
-    pub(crate) fn publish(&self, record: Record, tenant: Tenant, urgency: Urgency) -> Receipts {
+    pub(crate) fn publish(&self, mut record: Record, tenant: Tenant, urgency: Urgency) -> Receipts {
+        // In a long outage, the rest of the buffer is for the bill alone. The pod's cache still has the entry.
+        if !self.memory.is_half_free() {
+            (record.entry, record.handover, record.facts.plan.recorded) = (None, None, None);
+        }
         let Ok(memory) = self.memory.reserve(tenant, weight(&record)) else {
             self.drops.count(record.project);
             return Receipts::new();
@@ -183,6 +198,7 @@ struct Writer {
     backend: Arc<dyn Backend>,
     directory: Arc<Directory>,
     drops: Arc<Drops>,
+    dollars: Arc<Dollars>,
     failing: Arc<AtomicBool>,
 }
 
@@ -226,7 +242,7 @@ impl Writer {
                 tracing::warn!(cause = %error, part = ?self.part, "cannot write to the database; calls go on, and their records are buffered");
             }
         };
-        let changed = (|| self.write_once(records))
+        let booked = (|| self.write_once(records))
             .retry(endless_retries())
             .when(|error| !error.permanent)
             .notify(warn_once)
@@ -235,14 +251,28 @@ impl Writer {
             tracing::info!(part = ?self.part, "the database is back");
         }
         // The pod that saw the deciding sample or regret follows on its very next request.
-        if !changed.is_empty() {
-            self.directory.reload_or_warn(&changed).await;
+        if !booked.changed.is_empty() {
+            self.directory.reload_or_warn(&Vec::from_iter(booked.changed)).await;
         }
+        let mut payers = BTreeSet::new();
+        for record in records {
+            let Some(net) = booked.nets.get(&record.request.id) else { continue };
+            self.dollars.count(record, *net);
+            payers.extend(
+                record
+                    .key
+                    .payers
+                    .iter()
+                    .filter(|payer| self.directory.budgets.limits(payer))
+                    .cloned(),
+            );
+        }
+        // This brings in what other pods have spent. If it fails, the pod's own count stands.
+        drop(in_time(self.directory.load_budgets(Some(&Vec::from_iter(payers)))).await);
         Ok(())
     }
 
-    /// Returns the projects that must be loaded again.
-    async fn write_once(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
+    async fn write_once(&self, records: &[&Record]) -> Result<Booked, Failure> {
         let writing = async {
             if self.part == Part::Books {
                 return self.backend.commit(records).await;
@@ -253,7 +283,7 @@ impl Writer {
             });
             let entries: Vec<_> = entries.collect();
             journal::remember(&*self.backend, &entries).await?;
-            Ok(Vec::new())
+            Ok(Booked::default())
         };
         timeout(COMMIT_TIMEOUT, writing)
             .await

@@ -15,6 +15,8 @@ pub struct Surroundings {
     pub random: Arc<dyn Fn() -> u128 + Send + Sync>,
     /// Present only on the agent's own machine.
     pub agent_files: Option<AgentFiles>,
+    /// The one organisation that may call Bedrock and Vertex with the pod's own cloud role.
+    pub cloud_role_user: Option<proxium_backend::OrgId>,
 }
 
 impl Surroundings {
@@ -25,6 +27,7 @@ impl Surroundings {
             clock: Arc::new(Utc::now),
             random: Arc::new(rand::random),
             agent_files: None,
+            cloud_role_user: None,
         }
     }
 

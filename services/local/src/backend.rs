@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use moka::sync::Cache;
 use parking_lot::Mutex;
+use proxium_backend::books::Booked;
 use proxium_backend::journal::{JournalRows, NewRow, RowId, StoredRow};
 use proxium_backend::{Backend, Failure, LoadedProject, ProjectConfig, ProjectId, Record};
 use proxium_engine::cache::Activity;
@@ -162,7 +163,7 @@ impl Backend for StateFile {
         Ok(())
     }
 
-    async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
+    async fn commit(&self, records: &[&Record]) -> Result<Booked, Failure> {
         if let Some(error) =
             records.iter().rev().find_map(|record| Call::from(&record.request).error)
         {
@@ -180,6 +181,9 @@ impl Backend for StateFile {
         let has_changed = now
             .iter()
             .any(|(app, state)| loaded.get(app).is_none_or(|old| !old.decides_like(state)));
-        Ok(Vec::from_iter(has_changed.then_some(PROJECT)))
+        Ok(Booked {
+            changed: has_changed.then_some(PROJECT).into_iter().collect(),
+            ..Booked::default()
+        })
     }
 }

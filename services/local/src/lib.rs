@@ -95,7 +95,12 @@ impl LocalRouter {
         let surroundings = Surroundings { agent_files: Some(files), ..Surroundings::new(outbound) };
         let limits = proxium_gateway::Options {
             database_wait: STATE_WAIT,
-            memory: MemoryLimits { calls: 2 << 30, pings: 256 << 20, records: 16 << 20 },
+            memory: MemoryLimits {
+                calls: 2 << 30,
+                pings: 256 << 20,
+                records: 16 << 20,
+                journal: 8 << 20,
+            },
             prices: options.prices.clone(),
         };
         let file = Arc::new(StateFile::open(options)?);

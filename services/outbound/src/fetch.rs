@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{Method, Request, StatusCode};
+use http::{Method, Request, Response};
 use url::Url;
 
 use crate::{BoxError, Transport, Upload, innermost};
@@ -17,12 +17,15 @@ pub async fn fetch(
     url: &str,
     headers: &[(&'static str, &str)],
     body: Option<String>,
-) -> Result<(StatusCode, Bytes), String> {
+) -> Result<Response<Bytes>, String> {
     let exchange = async {
         let method = if body.is_some() { Method::POST } else { Method::GET };
         let mut request = Request::builder().method(method).uri(Url::parse(url)?.as_str());
         for (name, value) in headers {
             request = request.header(*name, *value);
+        }
+        if headers.iter().all(|(name, _)| *name != "user-agent") {
+            request = request.header("user-agent", concat!("Proxium/", env!("CARGO_PKG_VERSION")));
         }
         let request = request.body(Upload::new(Vec::from_iter(body.map(Bytes::from))))?;
         let (head, mut answer) = transport.send(request).await?.into_parts();
@@ -31,7 +34,7 @@ pub async fn fetch(
                 return Err("its answer is larger than 1 MB".into());
             }
         }
-        Ok::<_, BoxError>((head.status, std::mem::take(&mut answer.arrived).into()))
+        Ok::<_, BoxError>(Response::from_parts(head, std::mem::take(&mut answer.arrived).into()))
     };
     match tokio::time::timeout(FETCH_TIMEOUT, exchange).await {
         Ok(answered) => answered.map_err(|error| innermost(&*error)),

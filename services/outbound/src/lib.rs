@@ -8,7 +8,9 @@ mod client;
 mod download;
 mod fetch;
 mod google;
+pub mod issuer;
 mod network;
+pub mod role;
 mod upload;
 
 use async_trait::async_trait;

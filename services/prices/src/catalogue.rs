@@ -26,6 +26,13 @@ pub(crate) struct Rates {
     pub(crate) per_file_search: Money,
 }
 
+/// The names of Anthropic's and OpenAI's models.
+pub(crate) fn makers_models() -> impl Iterator<Item = &'static str> {
+    let sellers = CATALOGUE.iter().flat_map(Calculator::providers);
+    let makers = sellers.filter(|seller| ["anthropic", "openai"].contains(&seller.id()));
+    makers.flat_map(|maker| maker.models().map(|model| model.id()))
+}
+
 /// The largest context that has the same rates as this one, for every model.
 pub(crate) fn tier_of(context_tokens: u64) -> u64 {
     TIER_EDGES.into_iter().find(|edge| context_tokens <= *edge).unwrap_or(1_000_000)

@@ -4,6 +4,7 @@ mod catalogue;
 mod file;
 mod list;
 mod names;
+mod successors;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +21,7 @@ use proxium_engine::wire::Metered;
 use self::catalogue::{Rates, tier_of};
 pub use self::file::{BadPriceFile, read_price_file};
 use self::names::{FAST_SUFFIX, Name};
+pub use self::successors::PricedCall;
 
 /// Anthropic's surcharges, and OpenAI's for a 12-hour write against a 30-minute one. The catalogue has none of them.
 const FAST_MODE: f64 = 2.0;

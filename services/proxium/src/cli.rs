@@ -72,6 +72,17 @@ pub(crate) enum Command {
     Install(commands::install::InstallFlags),
     /// Take out what `install` put in
     Uninstall(commands::install::UninstallFlags),
+    /// Sign in to a deployment, so that agents on this machine need no key
+    Login {
+        /// The address of its console
+        url: url::Url,
+        #[command(flatten)]
+        state: StateDir,
+    },
+    /// Print a short-lived gateway credential, for an agent's key helper
+    Token(StateDir),
+    /// End the sign-in, here and at the deployment
+    Logout(StateDir),
     /// What an installed agent runs at its events
     #[command(hide = true)]
     Hook {
@@ -343,6 +354,9 @@ pub(crate) struct Pod {
     /// Serve Prometheus metrics at /metrics on this address. They need no key, so keep it private
     #[arg(long, env = "PROXIUM_METRICS_LISTEN", value_name = "ADDR")]
     pub(crate) metrics_listen: Option<String>,
+    /// Let this one organisation call Bedrock and Vertex with the pod's own cloud role
+    #[arg(long, env = "PROXIUM_CLOUD_ROLE_ORGANISATION", value_name = "ID")]
+    cloud_role_organisation: Option<uuid::Uuid>,
     #[command(flatten)]
     prices: Prices,
 }
@@ -374,7 +388,10 @@ impl Pod {
     ) -> anyhow::Result<Gateway> {
         let outbound =
             Outbound::new(allow_private_upstreams, self.upstream_timeout, &Network::default());
-        let surroundings = Surroundings::new(outbound.map_err(anyhow::Error::from_boxed)?);
+        let surroundings = Surroundings {
+            cloud_role_user: self.cloud_role_organisation.map(proxium_backend::OrgId),
+            ..Surroundings::new(outbound.map_err(anyhow::Error::from_boxed)?)
+        };
         let memory = MemoryLimits::divide(
             (self.memory_mb as usize) << 20,
             self.ping_memory_mb.map(|mb| usize::from(mb) << 20),

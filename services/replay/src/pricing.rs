@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use proxium_engine::Profile;
-use proxium_engine::ledger::{Price, Priced, label};
+use proxium_engine::ledger::{Counts, Price, Priced, label};
+use proxium_engine::units::Money;
 use proxium_engine::wire::Metered;
-use proxium_prices::{Pricer, Served};
+use proxium_prices::{PricedCall, Pricer, Served};
 
-use crate::Step;
+use crate::{Run, Step};
 
 #[derive(Debug, thiserror::Error)]
 #[error("--price-as: the model `{0}` has no known price; give it one with --prices")]
@@ -44,6 +45,17 @@ impl Pricing {
         let mut metered = Metered { stated_cost: None, ..step.metered.clone() };
         metered.iterations.iter_mut().for_each(|iteration| iteration.model.clear());
         self.price(model, &metered)
+    }
+
+    pub(crate) fn count_choices(&self, run: &Run, step: &Step, cost: Money, counts: &mut Counts) {
+        let call = PricedCall {
+            model: self.as_model.as_ref().unwrap_or(&step.model),
+            metered: &step.metered,
+            cost,
+            effort: step.effort,
+            is_subagent: run.is_subagent,
+        };
+        self.pricer.count_choices(&call, counts);
     }
 
     fn price(&self, model: &str, metered: &Metered) -> Option<Priced> {

@@ -67,6 +67,7 @@ pub(crate) struct Agent {
     #[serde(flatten)]
     pub(crate) figures: Figures,
     pub(crate) advice: Vec<String>,
+    pub(crate) models: Vec<proxium_engine::cheaper::Advice>,
 }
 
 #[derive(Debug, Serialize)]

@@ -1,7 +1,7 @@
 //! One conversation, whichever agent recorded it.
 
 use chrono::{DateTime, Local, NaiveDate};
-use proxium_engine::wire::{Metered, Usage};
+use proxium_engine::wire::{Effort, Metered, Usage};
 use serde_json::Value;
 
 use crate::identity::Identity;
@@ -43,6 +43,8 @@ pub struct Step {
     /// When the call began, in seconds.
     pub at: Option<f64>,
     pub model: String,
+    /// If the transcript says.
+    pub(crate) effort: Option<Effort>,
     pub text: String,
     pub calls: Vec<Call>,
     pub metered: Metered,

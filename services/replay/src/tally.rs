@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
+use proxium_engine::cheaper::Advice;
 use proxium_engine::ledger::{Counts, Price, Priced, label};
 use proxium_engine::model::{Capabilities, Family};
 
@@ -25,6 +26,8 @@ pub struct Tally {
     counted: Counted,
     all: Sums,
     agents: BTreeMap<String, (Sums, Caching)>,
+    /// By agent, for the advice on models.
+    choices: BTreeMap<String, Counts>,
     unpriced_models: BTreeSet<String>,
     undated_steps: usize,
     skipped: Vec<SkippedFile>,
@@ -104,6 +107,10 @@ impl Tally {
                     Capabilities { family: Family::Claude, checks_signatures: true, .. }
                 );
             }
+            if let Some(Priced { cost, .. }) = listed[at] {
+                let choices = self.choices.entry(run.agent.clone()).or_default();
+                self.pricing.count_choices(run, step, cost, choices);
+            }
             self.unpriced_models.extend(listed[at].is_none().then(|| label(&step.model)));
             self.tables.add(run, step, listed[at].map(|priced| priced.cost));
         }
@@ -121,7 +128,9 @@ impl Tally {
             savings.extend(saved);
             let figures = sums.figures(&caching.misses, saved);
             commands.extend(Command::for_agent(&agent, &figures));
-            agents.push(Agent { agent, advice: advise(&figures), figures });
+            let models = Advice::all(&self.choices.remove(&agent).unwrap_or_default());
+            let advice = advise(&figures).into_iter().chain(models.iter().map(Advice::in_words));
+            agents.push(Agent { agent, advice: advice.collect(), models, figures });
         }
         Report {
             note: WHY_A_CEILING,

@@ -1,6 +1,7 @@
 //! What a saver is doing for an app. Every page, operation and summary has it from here.
 
 use proxium_engine::autopilot::{Cap, Standing};
+use proxium_engine::cheaper::{self, CheaperCalls};
 use proxium_engine::ledger::{Metric, counted};
 use proxium_engine::plan::PlanReuse;
 use proxium_engine::prune::Pruning;
@@ -54,6 +55,7 @@ impl Status {
                 PlanReuse::NAME => plan::status(app),
                 Pruning::NAME => prune::status(app),
                 CacheKeeping::NAME => warm::status(app),
+                CheaperCalls::NAME => cheaper_status(app),
                 _ if (saver.net)(&app.recent) > Money(0) => {
                     Self::new(Activity::Saving, saver.description)
                 }
@@ -61,6 +63,18 @@ impl Status {
             },
         }
     }
+}
+
+fn cheaper_status(app: &App<'_>) -> Status {
+    let [capped, moved] = [cheaper::Metric::CappedCalls, cheaper::Metric::SubagentCalls]
+        .map(|metric| counted(app.recent.get(metric), "call"));
+    let is_saving = CheaperCalls::net(&app.recent) > Money(0);
+    Status::new(
+        if is_saving { Activity::Saving } else { Activity::Learning },
+        format!(
+            "It has capped the effort of {capped}, and sent {moved} of subagents to their model. Only a holdout can judge it."
+        ),
+    )
 }
 
 fn while_off(saver: &AnySaver, app: &App<'_>) -> String {

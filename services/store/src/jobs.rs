@@ -7,7 +7,7 @@ use sqlx::types::Json;
 use sqlx::{Connection, PgConnection};
 
 use crate::tenant::first_id_at;
-use crate::{ProjectId, Result, Store};
+use crate::{OrgId, Project, ProjectId, Result, Store, Tenant};
 
 pub(crate) const MAX_STEPS: i64 = 2000;
 const STEP_DAYS: i32 = 8;
@@ -64,6 +64,19 @@ impl Store {
             .into_iter()
             .map(ProjectId)
             .collect())
+    }
+
+    /// The project with its tenant, if it has a holdout, or once had.
+    pub async fn with_holdout(&self, project: ProjectId) -> Result<Option<(Tenant, Project)>> {
+        let org = sqlx::query_scalar!(
+            "SELECT org_id FROM projects
+             WHERE id = $1 AND EXISTS (SELECT FROM app_settings WHERE project_id = $1 AND saver = 'holdout')",
+            project.0,
+        );
+        let Some(org) = org.fetch_optional(&self.pool).await? else { return Ok(None) };
+        let mut tenant = self.tenant(OrgId(org)).await?;
+        let project = tenant.projects().await?.into_iter().find(|own| own.id == project);
+        Ok(project.map(|project| (tenant, project)))
     }
 
     pub async fn instruction(&self, project: ProjectId) -> Result<Instruction> {
@@ -143,15 +156,26 @@ impl Store {
 
     /// What belongs to no project: old credentials and alerts, and the last rows of deleted projects.
     pub async fn expire_shared(&self) -> Result<()> {
-        sqlx::query!(
-            "WITH forgotten AS (DELETE FROM deleted_projects WHERE at < now() - interval '1 day')
-             SELECT count(purge_project(id)) FROM deleted_projects"
-        )
-        .fetch_one(&self.pool)
-        .await?;
+        for project in
+            sqlx::query_scalar!("SELECT id FROM deleted_projects").fetch_all(&self.pool).await?
+        {
+            let purge = || {
+                sqlx::query_scalar!(r#"SELECT purge_project($1, $2) AS "more!""#, project, BATCH)
+            };
+            while purge().fetch_one(&self.pool).await? {}
+            sqlx::query!(
+                "DELETE FROM deleted_projects WHERE id = $1 AND at < now() - interval '1 day'",
+                project
+            )
+            .execute(&self.pool)
+            .await?;
+        }
         sqlx::query!(
             "WITH alerts AS (DELETE FROM alerts WHERE created_at < now() - interval '90 days'),
-             tokens AS (DELETE FROM tokens WHERE expires_at < now()), links AS (DELETE FROM links WHERE expires_at < now())
+             devices AS (DELETE FROM device_codes WHERE expires_at < now()),
+                  days AS (DELETE FROM daily_spend WHERE day < current_date - 62),
+                  rates AS (DELETE FROM rate_limits WHERE drained_at < now() - interval '1 day'),
+                  tokens AS (DELETE FROM tokens WHERE expires_at < now()), links AS (DELETE FROM links WHERE expires_at < now())
              DELETE FROM sign_in_attempts WHERE since < now() - interval '1 day'"
         )
         .execute(&self.pool)

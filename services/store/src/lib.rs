@@ -6,7 +6,9 @@
 
 pub mod cluster;
 mod connections;
+mod devices;
 mod jobs;
+mod leavers;
 mod outbox;
 mod pod;
 mod reseal;
@@ -21,11 +23,13 @@ use std::sync::Arc;
 use sqlx::PgPool;
 use sqlx::migrate::MigrateError;
 
+pub use devices::DeviceState;
 pub use jobs::{JobLock, Schedule};
+pub use leavers::Vouched;
 pub use outbox::DueAlert;
 pub use pod::PodBackend;
 pub use proxium_backend::{
-    BudgetScope, CallError, KEY_PREFIX, MAX_APPS, OrgId, ProjectId, ProviderConfig, Refuser,
+    BudgetPeriod, CallError, KEY_PREFIX, MAX_APPS, OrgId, ProjectId, ProviderConfig, Refuser,
     RouteTarget, app_name, digest,
 };
 pub use schema::migrate;
@@ -75,6 +79,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether a tenant's statement ran past its time limit.
+    pub fn is_too_slow(&self) -> bool {
+        matches!(self, Self::Database(sqlx::Error::Database(error)) if error.code().as_deref() == Some("57014"))
+    }
+
     /// Whether the data itself was refused or cannot be read, so that trying again cannot help.
     pub fn is_permanent(&self) -> bool {
         match self {

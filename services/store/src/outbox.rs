@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use crate::{Result, Store, Webhook};
+use crate::{OrgId, Result, Store, Webhook};
 
 /// No other worker tries an alert for this long after one has taken it.
 const LEASE_SECONDS: f64 = 60.0;
@@ -15,6 +15,7 @@ const BATCH_OF_ONE_RECEIVER: i64 = 20;
 
 pub struct DueAlert {
     pub id: Uuid,
+    pub org: OrgId,
     pub kind: String,
     pub text: String,
     pub created_at: DateTime<Utc>,
@@ -25,26 +26,23 @@ pub struct DueAlert {
 }
 
 impl Store {
-    /// Adds an alert for each threshold that a budget has reached, once for each month and size of the budget.
+    /// Adds an alert for the highest threshold that each budget has reached, once for each period and size of it.
     pub async fn raise_budget_alerts(&self) -> Result<()> {
         sqlx::query!(
-            "WITH watched AS (
-                 SELECT b.id, b.org_id, monthly, spent, is_hard,
-                        CASE scope WHEN 'organisation' THEN 'The organisation ' || o.name
-                                   WHEN 'project' THEN 'The project ' || p.name ELSE m.email END AS whose
-                 FROM budgets b JOIN organisations o ON o.id = b.org_id
-                 LEFT JOIN projects p ON p.id = b.project_id LEFT JOIN members m ON m.id = b.member_id
-                 WHERE month = this_month()
-                 UNION ALL
-                 SELECT k.id, p.org_id, monthly_budget, spend + assumed, budget_is_hard, format('The key %s in %s', k.name, p.name)
-                 FROM gateway_keys k JOIN projects p ON p.id = k.project_id JOIN key_spend s ON (s.key_id, s.month) = (k.id, this_month())
-                 WHERE monthly_budget IS NOT NULL AND revoked_at IS NULL)
-             INSERT INTO alerts (org_id, event, kind, text)
-             SELECT org_id, format('budget %s %s %s %s', id, this_month(), monthly, threshold), 'budget',
-                    format('%s has reached %s%% of its monthly budget: $%s of $%s.%s', whose, threshold, round(spent / 1e9, 2),
-                           round(monthly / 1e9, 2), CASE WHEN is_hard AND spent >= monthly THEN ' Its calls are refused.' END)
-             FROM watched JOIN webhooks USING (org_id), unnest(thresholds) AS threshold
-             WHERE spent > 0 AND spent * 100.0 >= monthly::numeric * threshold ORDER BY 1, 2
+            "INSERT INTO alerts (org_id, event, kind, text)
+             SELECT b.org_id, format('budget %s %s %s %s', payer, starts, amount, threshold), 'budget',
+                    format('%s has reached %s%% of its %s budget: $%s of $%s.%s',
+                           CASE scope WHEN 'organisation' THEN 'The organisation ' || o.name WHEN 'project' THEN 'The project ' || p.name
+                                      WHEN 'team' THEN 'The team ' || b.team WHEN 'key' THEN format('The key %s in %s', k.name, p.name)
+                                      ELSE m.email END,
+                           threshold, replace(period, 'day', 'dai') || 'ly', round((priced + assumed) / 1e9, 2), round(amount / 1e9, 2),
+                           CASE WHEN is_hard AND priced + assumed >= amount THEN ' Its calls are refused.' END)
+             FROM budgets_in_force b JOIN webhooks USING (org_id) JOIN organisations o ON o.id = b.org_id
+                  LEFT JOIN projects p ON p.id = b.project_id LEFT JOIN members m ON m.id = b.member_id
+                  LEFT JOIN gateway_keys k ON k.id::text = payer AND k.monthly_budget IS NOT NULL,
+                  LATERAL (SELECT max(each) FROM unnest(thresholds) AS each
+                           WHERE (priced + assumed) * 100.0 >= amount::numeric * each) reached (threshold)
+             WHERE priced + assumed > 0 AND threshold IS NOT NULL AND k.revoked_at IS NULL ORDER BY 1, 2
              ON CONFLICT DO NOTHING"
         )
         .execute(&self.pool)
@@ -70,6 +68,7 @@ impl Store {
                 .open(row.org_id, &row.sealed)
                 .and_then(|json| serde_json::from_slice(&json).ok()),
             id: row.id,
+            org: OrgId(row.org_id),
             kind: row.kind,
             text: row.text,
             created_at: row.created_at,

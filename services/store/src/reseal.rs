@@ -24,7 +24,7 @@ const CREDENTIALS: [Sealed; 3] = [
     Sealed {
         table: "providers",
         column: "sealed_key",
-        owner: "project_id",
+        owner: "owner",
         key: ("name", "text"),
         prefix: &[],
     },
@@ -43,7 +43,15 @@ const CREDENTIALS: [Sealed; 3] = [
         prefix: &[],
     },
 ];
-const CONVERSATIONS: [Sealed; 2] = [
+/// What nobody needs to set again if it is lost.
+const RECORDS: [Sealed; 3] = [
+    Sealed {
+        table: "members",
+        column: "sso_refresh",
+        owner: "org_id",
+        key: ("id", "uuid"),
+        prefix: &[],
+    },
     Sealed {
         table: "journal",
         column: "entry",
@@ -100,8 +108,7 @@ impl Store {
     /// For a database with no check yet: whether it has no encrypted value, or one that the secret opens.
     async fn opens_stored_values(&self) -> Result<bool> {
         let mut has_values = false;
-        for Sealed { table, column, owner, prefix, .. } in CREDENTIALS.iter().chain(&CONVERSATIONS)
-        {
+        for Sealed { table, column, owner, prefix, .. } in CREDENTIALS.iter().chain(&RECORDS) {
             let sample = format!(
                 "SELECT {owner}, {column} FROM {table} WHERE position($1 IN {column}) = 1 LIMIT {BATCH}"
             );
@@ -127,7 +134,7 @@ impl Store {
             resealed += done;
             unreadable += failed;
         }
-        for sealed in &CONVERSATIONS {
+        for sealed in &RECORDS {
             self.reseal_column(sealed).await?;
         }
         self.replace_secret_check().await?;

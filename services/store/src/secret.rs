@@ -2,14 +2,25 @@
 
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use rand::distr::{Alphanumeric, SampleString};
 use secrecy::{ExposeSecret, SecretBox};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use uuid::Uuid;
 
 use crate::digest;
 
 const NONCE_BYTES: usize = 24;
+const GATEWAY: &str = "gateway";
+
+#[derive(Serialize, Deserialize)]
+struct GatewayClaims {
+    key: String,
+    jti: Uuid,
+    exp: i64,
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -54,12 +65,51 @@ impl Secret {
         std::iter::once(&self.present).chain(&self.previous)
     }
 
-    pub fn signing_key(&self) -> &[u8] {
-        self.present.signing.expose_secret()
+    /// A JWT. It opens only for the same audience, until the claim `exp`.
+    pub fn sign(
+        &self,
+        audience: Option<&str>,
+        claims: &impl Serialize,
+    ) -> jsonwebtoken::errors::Result<String> {
+        #[derive(Serialize)]
+        struct Addressed<'a, T> {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            aud: Option<&'a str>,
+            #[serde(flatten)]
+            claims: &'a T,
+        }
+        let key = EncodingKey::from_secret(self.present.signing.expose_secret())?;
+        jsonwebtoken::encode(
+            &Header::new(Algorithm::HS256),
+            &Addressed { aud: audience, claims },
+            &key,
+        )
     }
 
-    pub fn verifying_keys(&self) -> impl Iterator<Item = &[u8; 32]> {
-        self.accepted().map(|keys| keys.signing.expose_secret())
+    pub fn verify<T: DeserializeOwned>(&self, audience: Option<&str>, jwt: &str) -> Option<T> {
+        let mut rules = Validation::new(Algorithm::HS256);
+        rules.leeway = 0;
+        if let Some(audience) = audience {
+            rules.set_audience(&[audience]);
+            rules.set_required_spec_claims(&["aud", "exp"]);
+        }
+        self.accepted().find_map(|keys| {
+            let key = DecodingKey::from_secret(keys.signing.expose_secret()).ok()?;
+            Some(jsonwebtoken::decode(jwt, &key, &rules).ok()?.claims)
+        })
+    }
+
+    /// A token that pods take in place of the key with this hash.
+    pub fn gateway_token(&self, key_hash: &[u8], exp: i64) -> jsonwebtoken::errors::Result<String> {
+        self.sign(
+            Some(GATEWAY),
+            &GatewayClaims { key: hex::encode(key_hash), jti: Uuid::new_v4(), exp },
+        )
+    }
+
+    pub fn key_behind(&self, token: &str) -> Option<[u8; 32]> {
+        let claims: GatewayClaims = self.verify(Some(GATEWAY), token)?;
+        hex::decode(claims.key).ok()?.try_into().ok()
     }
 
     /// Encrypts. The result opens only for the same project or organisation.

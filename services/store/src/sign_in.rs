@@ -1,10 +1,13 @@
 //! Finding out who someone is, before their tenant is known.
 
 use chrono::{DateTime, Utc};
+use proxium_backend::KeySelection;
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use crate::{LinkPurpose, OrgId, ProjectId, Result, Role, Store, TokenKind, digest};
+use crate::{
+    LinkPurpose, OrgId, Project, ProjectId, Result, Role, Store, Tenant, TokenKind, digest,
+};
 
 /// A live token, with the rights that its member has now.
 #[derive(Clone, Debug)]
@@ -49,13 +52,18 @@ impl Credential {
         self.role >= Role::Admin || (person.is_some() && person == self.email.as_deref())
     }
 
+    /// Present for the role `member`: the person to whom all that they read is limited.
+    pub fn only_person(&self) -> Option<&str> {
+        (self.role == Role::Member).then(|| self.email.as_deref().unwrap_or("first owner"))
+    }
+
     pub fn is_limited_to_projects(&self) -> bool {
         self.only_project.is_some() || self.role_projects.is_some()
     }
 
     /// An admin of some projects manages nothing of the organisation.
     pub fn organisation_role(&self) -> Role {
-        if self.role_projects.is_some() { Role::Viewer } else { self.role }
+        if self.role_projects.is_some() { self.role.min(Role::Viewer) } else { self.role }
     }
 }
 
@@ -98,7 +106,7 @@ impl Store {
             r#"SELECT t.name, t.org_id, o.name AS org_name, t.member_id, m.email, to_jsonb(m.role) AS "role!: Json<Role>",
                       t.project_id, t.read_only, t.expires_at, m.project_ids
                FROM tokens t JOIN members m ON m.id = t.member_id JOIN organisations o ON o.id = t.org_id
-               WHERE t.id = $1 AND t.kind = $2 AND t.expires_at > now()"#,
+               WHERE t.id = $1 AND t.kind = $2 AND t.expires_at > now() AND m.suspended_at IS NULL"#,
             token,
             kind.to_string(),
         )
@@ -120,6 +128,16 @@ impl Store {
         }))
     }
 
+    /// The project of a key that works, in its tenant.
+    pub async fn project_of_key(&self, hash: &[u8; 32]) -> Result<Option<(Tenant, Project)>> {
+        let keys = self.live_keys(KeySelection::Hash(hash)).await?;
+        let Some(key) = keys.first() else { return Ok(None) };
+        let org = sqlx::query_scalar!("SELECT org_id FROM projects WHERE id = $1", key.project.0);
+        let mut tenant = self.tenant(OrgId(org.fetch_one(&self.pool).await?)).await?;
+        let project = tenant.projects().await?.into_iter().find(|own| own.id == key.project);
+        Ok(project.map(|project| (tenant, project)))
+    }
+
     /// The oldest accounts with this address and a password. One address can be in several organisations.
     pub async fn accounts(
         &self,
@@ -129,9 +147,10 @@ impl Store {
     ) -> Result<Vec<Account>> {
         let rows = sqlx::query_as!(
             AccountRow,
-            r#"SELECT m.id, m.org_id, o.name, m.email, m.password_hash, (s.config -> 'required')::boolean AS needs_sso
+            r#"SELECT m.id, m.org_id, o.name, m.email, m.password_hash, (s.config -> 'required')::boolean OR (s.org_id IS NOT NULL AND m.suspended_at IS NOT NULL) AS needs_sso
                FROM members m JOIN organisations o ON o.id = m.org_id LEFT JOIN single_sign_on s ON s.org_id = o.id
-               WHERE m.email = $1 AND m.password_hash IS NOT NULL AND ($2::text IS NULL OR lower(o.name) = lower($2))
+               WHERE m.email = $1 AND m.password_hash IS NOT NULL AND (m.suspended_at IS NULL OR s.org_id IS NOT NULL)
+                 AND ($2::text IS NULL OR lower(o.name) = lower($2))
                ORDER BY m.created_at LIMIT $3"#,
             email,
             org_name,
@@ -157,7 +176,7 @@ impl Store {
     ) -> Result<Option<Account>> {
         let row = sqlx::query_as!(
             AccountRow,
-            r#"SELECT m.id, m.org_id, o.name, m.email, NULL AS password_hash, (s.config -> 'required')::boolean AS needs_sso
+            r#"SELECT m.id, m.org_id, o.name, m.email, NULL AS password_hash, (s.config -> 'required')::boolean OR (s.org_id IS NOT NULL AND m.suspended_at IS NOT NULL) AS needs_sso
                FROM links l JOIN members m ON m.id = l.member_id JOIN organisations o ON o.id = l.org_id
                LEFT JOIN single_sign_on s ON s.org_id = o.id
                WHERE l.hash = $1 AND l.purpose = $2 AND l.expires_at > now()"#,

@@ -117,7 +117,7 @@ impl Period {
     }
 
     /// The width of one bar in a chart, in seconds.
-    fn chart_grain(self) -> i32 {
+    pub(crate) fn chart_grain(self) -> i32 {
         match self.window {
             Window::Hour => MINUTE,
             Window::Day => HOUR,

@@ -1,12 +1,15 @@
 //! Sends the alerts in the outbox, signed as the Standard Webhooks specification says.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use chrono::{TimeDelta, Utc};
-use futures_util::future::join_all;
+use bytes::Bytes;
+use chrono::{DateTime, TimeDelta, Utc};
 use hmac::{Hmac, KeyInit, Mac};
+use http::header::RETRY_AFTER;
+use http::{Response, StatusCode};
 use proxium_outbound::{Outbound, fetch};
 use proxium_store::{DueAlert, Result, Store, Webhook};
 use serde_json::json;
@@ -16,6 +19,7 @@ use sha2::Sha256;
 const POLL: Duration = Duration::from_secs(3);
 const FIRST_RETRY: Duration = Duration::from_secs(5);
 const LONGEST_RETRY: Duration = Duration::from_secs(3600);
+const LONGEST_ASKED_WAIT: Duration = Duration::from_secs(86_400);
 const GIVE_UP_AFTER: TimeDelta = TimeDelta::days(3);
 
 /// Never returns.
@@ -37,12 +41,50 @@ async fn send_due(store: &Store, allow_private: bool) -> Result<()> {
     if due.is_empty() {
         return Ok(());
     }
-    let outbound = Outbound::for_fetching(allow_private).map_err(|error| error.to_string());
-    let attempts = due.iter().map(async |alert| match send(alert, &outbound).await {
-        Ok(()) => store.mark_alert_sent(alert.id).await,
-        Err(failure) => store.mark_alert_failed(alert.id, &failure, retry_in(alert)).await,
-    });
-    join_all(attempts).await.into_iter().collect()
+    let outbound =
+        Arc::new(Outbound::for_fetching(allow_private).map_err(|error| error.to_string()));
+    // Nothing waits for these, so a receiver that hangs delays no other.
+    for alert in due {
+        let (store, outbound) = (store.clone(), outbound.clone());
+        tokio::spawn(async move {
+            if let Err(error) = deliver(&store, &alert, &outbound).await {
+                tracing::warn!(%error, "cannot note what became of an alert");
+            }
+        });
+    }
+    Ok(())
+}
+
+async fn deliver(
+    store: &Store,
+    alert: &DueAlert,
+    outbound: &std::result::Result<Outbound, String>,
+) -> Result<()> {
+    let answer = match send(alert, outbound).await {
+        Ok(answer) if answer.status().is_success() => return store.mark_alert_sent(alert.id).await,
+        Ok(answer) => answer,
+        Err(failure) => return store.mark_alert_failed(alert.id, &failure, retry_in(alert)).await,
+    };
+    let failure = format!("it answered {}", answer.status());
+    if answer.status() == StatusCode::GONE {
+        store
+            .mark_alert_failed(alert.id, &format!("{failure}, so the webhook was removed"), None)
+            .await?;
+        let mut tenant = store.tenant(alert.org).await?;
+        tenant.delete_alerts().await?;
+        return tenant.commit().await;
+    }
+    let asked = answer.headers().get(RETRY_AFTER).and_then(|value| wait_in(value.to_str().ok()?));
+    let wait =
+        retry_in(alert).map(|own| own.max(asked.unwrap_or_default().min(LONGEST_ASKED_WAIT)));
+    store.mark_alert_failed(alert.id, &failure, wait).await
+}
+
+/// `Retry-After` is a number of seconds, or a date.
+fn wait_in(retry_after: &str) -> Option<Duration> {
+    let until_date =
+        || (DateTime::parse_from_rfc2822(retry_after).ok()?.to_utc() - Utc::now()).to_std().ok();
+    retry_after.trim().parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 fn retry_in(alert: &DueAlert) -> Option<Duration> {
@@ -54,7 +96,7 @@ fn retry_in(alert: &DueAlert) -> Option<Duration> {
 async fn send(
     alert: &DueAlert,
     outbound: &std::result::Result<Outbound, String>,
-) -> std::result::Result<(), String> {
+) -> std::result::Result<Response<Bytes>, String> {
     let webhook = alert
         .webhook
         .as_ref()
@@ -70,8 +112,7 @@ async fn send(
         ("webhook-timestamp", &timestamp),
         ("webhook-signature", &signature),
     ];
-    let (status, _) = fetch(outbound.as_ref()?, &webhook.url, &headers, Some(body)).await?;
-    if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }
+    fetch(outbound.as_ref()?, &webhook.url, &headers, Some(body)).await
 }
 
 /// Slack would take `<!channel>` or `<https://host|words>` in a name for a mention or a link.

@@ -2,6 +2,8 @@
 //! once, and one that was missed is made up. Alerts are sent beside them.
 
 mod alerts;
+mod harm;
+mod leavers;
 mod rescore;
 mod retention;
 
@@ -10,6 +12,7 @@ use std::time::Duration;
 
 use croner::Cron;
 use croner::errors::CronError;
+use futures_util::future::join_all;
 use proxium_store::{ProjectId, Store};
 use strum::{Display, EnumString, VariantArray};
 
@@ -20,6 +23,8 @@ const POLL: Duration = Duration::from_secs(15);
 pub enum Job {
     Rescore,
     Retention,
+    Harm,
+    Leavers,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +41,7 @@ pub enum Error {
 pub struct Worker {
     pub store: Store,
     pub request_retention_days: u16,
-    /// For webhooks.
+    /// For webhooks and issuers.
     pub allow_private_upstreams: bool,
 }
 
@@ -44,11 +49,14 @@ impl Worker {
     /// Never returns.
     pub async fn run_on_schedule(self) {
         tokio::spawn(alerts::keep_sending(self.store.clone(), self.allow_private_upstreams));
+        // Each job has a loop of its own, so that a long one delays no other.
+        join_all(Job::VARIANTS.iter().map(|job| self.keep_running(*job))).await;
+    }
+
+    async fn keep_running(&self, job: Job) {
         loop {
-            for job in Job::VARIANTS {
-                if let Err(error) = self.run_if_due(*job).await {
-                    tracing::error!(%job, %error, "a job failed");
-                }
+            if let Err(error) = self.run_if_due(job).await {
+                tracing::error!(%job, %error, "a job failed");
             }
             tokio::time::sleep(POLL).await;
         }
@@ -80,29 +88,40 @@ impl Worker {
             <= schedule.now)
     }
 
-    /// Returns for how many projects it failed.
+    /// Returns for how many tenants it failed.
     async fn run(&self, job: Job) -> Result<usize, Error> {
-        let mut failed = 0;
-        for project in self.store.project_ids().await? {
-            if let Err(error) = self.run_for(job, project).await {
-                tracing::error!(%job, project = %project.0, %error, "a job failed for one project");
-                failed += 1;
+        let (store, days) = (&self.store, self.request_retention_days);
+        let failed = match job {
+            Job::Leavers => leavers::run(store, self.allow_private_upstreams).await?,
+            Job::Harm => self.for_each_project(job, |project| harm::run(store, project)).await?,
+            Job::Rescore => {
+                self.for_each_project(job, |project| rescore::run(store, project)).await?
             }
-        }
-        if job == Job::Retention {
-            self.store.expire_shared().await?;
-        }
+            Job::Retention => {
+                let failed = self
+                    .for_each_project(job, |project| retention::run(store, project, days))
+                    .await?;
+                store.expire_shared().await?;
+                failed
+            }
+        };
         tracing::info!(%job, failed, "a job has run");
         Ok(failed)
     }
 
-    async fn run_for(&self, job: Job, project: ProjectId) -> proxium_store::Result<()> {
-        match job {
-            Job::Rescore => rescore::run(&self.store, project).await,
-            Job::Retention => {
-                retention::run(&self.store, project, self.request_retention_days).await
+    async fn for_each_project<Run: Future<Output = proxium_store::Result<()>>>(
+        &self,
+        job: Job,
+        run: impl Fn(ProjectId) -> Run,
+    ) -> Result<usize, Error> {
+        let mut failed = 0;
+        for project in self.store.project_ids().await? {
+            if let Err(error) = run(project).await {
+                tracing::error!(%job, project = %project.0, %error, "a job failed for one project");
+                failed += 1;
             }
         }
+        Ok(failed)
     }
 }
 

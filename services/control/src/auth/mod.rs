@@ -7,8 +7,8 @@ pub(crate) mod sso_member;
 pub(crate) mod token;
 
 use axum::extract::FromRequestParts;
-use axum::http::header;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
 use proxium_store::{Credential, TokenKind};
 
 use crate::{Control, Error};
@@ -21,13 +21,13 @@ impl FromRequestParts<Control> for Bearer {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, control: &Control) -> Result<Self, Error> {
-        let value = parts
-            .headers
-            .get(header::AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '));
-        let (_, jwt) = value
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-            .ok_or(Error::Unauthenticated)?;
-        token::verify(&control.store, jwt.trim(), TokenKind::Admin).await.map(Self)
+        token::verify(&control.store, bearer_in(&parts.headers)?, TokenKind::Admin).await.map(Self)
     }
+}
+
+pub(crate) fn bearer_in(headers: &HeaderMap) -> Result<&str, Error> {
+    let value =
+        headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let bearer = value.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+    bearer.map(|(_, token)| token.trim()).ok_or(Error::Unauthenticated)
 }

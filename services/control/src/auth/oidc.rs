@@ -1,21 +1,20 @@
 //! OpenID Connect's code flow with PKCE, as a relying party.
 
-use axum::http::StatusCode;
 use base64::Engine;
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use chrono::{TimeDelta, Utc};
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
-use proxium_outbound::{Outbound, fetch};
+use proxium_outbound::issuer::Issuer;
 use proxium_store::{OrgId, SsoConfig, digest, random_token};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use url::{Url, form_urlencoded};
+use url::Url;
 
 use crate::error::{Error, Result};
 use crate::{Control, link};
 
+pub(super) const GOOGLE: &str = "https://accounts.google.com";
 /// The claims that vouch for an address. The second is Microsoft Entra's.
 const VERIFIED: [&str; 2] = ["email_verified", "xms_edov"];
 const ATTEMPT_LIFETIME: TimeDelta = TimeDelta::minutes(15);
@@ -54,89 +53,79 @@ impl Attempt {
     }
 }
 
-/// Whom the issuer has signed in. The address is one that it has verified.
+/// Whom the issuer has signed in. The address is one that it has verified, or that is trusted.
 pub(crate) struct Identity {
     pub(crate) subject: String,
     pub(crate) email: String,
-    pub(crate) groups: Vec<String>,
+    /// `None` if the issuer has left them out because there are too many.
+    pub(crate) groups: Option<Vec<String>>,
+    pub(crate) refresh_token: Option<String>,
     /// Google's claim `hd`: the domain of the organisation that manages the account.
     pub(crate) hosted_domain: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Discovery {
-    issuer: String,
-    authorization_endpoint: String,
-    token_endpoint: String,
-    jwks_uri: String,
-    userinfo_endpoint: Option<String>,
-    #[serde(default)]
-    scopes_supported: Vec<String>,
-    token_endpoint_auth_methods_supported: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-struct Tokens {
-    id_token: String,
-    #[serde(default)]
-    access_token: String,
-}
-
-pub(crate) struct Issuer<'a> {
+pub(crate) struct RelyingParty<'a> {
     config: &'a SsoConfig,
     redirect_uri: String,
-    outbound: Outbound,
-    discovery: Discovery,
+    issuer: Issuer,
 }
 
-fn refused(why: impl std::fmt::Display) -> Error {
+/// The cause is for whoever set single sign-on up, who seldom sees the page.
+pub(crate) fn refused(why: impl std::fmt::Display) -> Error {
+    tracing::warn!(cause = %why, "single sign-on failed");
     Error::Forbidden(format!("single sign-on failed: {why}"))
 }
 
-fn json_in<T: DeserializeOwned>(
-    what: &str,
-    answer: std::result::Result<(StatusCode, axum::body::Bytes), String>,
-) -> Result<T> {
-    match answer.map_err(|cause| refused(format!("its {what} cannot be reached: {cause}")))? {
-        (status, _) if !status.is_success() => {
-            Err(refused(format!("its {what} answered {status}")))
-        }
-        (_, body) => {
-            serde_json::from_slice(&body).map_err(|_| refused(format!("its {what} cannot be read")))
-        }
-    }
-}
-
-impl<'a> Issuer<'a> {
+impl<'a> RelyingParty<'a> {
     pub(crate) async fn discover(
         control: &Control,
         org: OrgId,
         config: &'a SsoConfig,
     ) -> Result<Self> {
-        let outbound = Outbound::for_fetching(control.options.allow_private_upstreams)
-            .map_err(Error::internal)?;
-        let address =
-            format!("{}/.well-known/openid-configuration", config.issuer.trim_end_matches('/'));
-        let discovery: Discovery =
-            json_in("discovery document", fetch(&outbound, &address, &[], None).await)?;
-        if discovery.issuer.trim_end_matches('/') != config.issuer.trim_end_matches('/') {
-            return Err(refused("its discovery document names another issuer"));
-        }
-        Ok(Self { config, redirect_uri: callback_url(control, org), outbound, discovery })
+        let issuer = Issuer::discover(&config.issuer, control.options.allow_private_upstreams);
+        Ok(Self {
+            config,
+            redirect_uri: callback_url(control, org),
+            issuer: issuer.await.map_err(refused)?,
+        })
+    }
+
+    fn uses_groups(&self) -> bool {
+        !self.config.group_roles.is_empty() || !self.config.teams.is_empty()
     }
 
     /// Where the browser goes to sign in.
     pub(crate) fn authorization_url(&self, attempt: &Attempt) -> Result<Url> {
-        let url = Url::parse(&self.discovery.authorization_endpoint)
+        let url = Url::parse(&self.issuer.discovery.authorization_endpoint)
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut url = url.ok_or_else(|| refused("its authorization endpoint is no web address"))?;
-        let has_groups = self.discovery.scopes_supported.iter().any(|scope| scope == "groups");
+        let offers = |wanted: &str| {
+            self.issuer.discovery.scopes_supported.iter().any(|scope| scope == wanted)
+        };
+        let scopes = [
+            ("openid email", true),
+            ("profile", self.config.trust_addresses && offers("profile")),
+            ("groups", self.uses_groups() && offers("groups")),
+            ("offline_access", offers("offline_access")),
+        ];
+        let scopes: Vec<&str> = scopes
+            .into_iter()
+            .filter_map(|(scope, is_wanted)| is_wanted.then_some(scope))
+            .collect();
+        // A refresh token needs the person's consent. Entra gives one without, and many of its users may not consent.
+        if self.config.issuer.starts_with(GOOGLE) {
+            url.query_pairs_mut().extend_pairs([("access_type", "offline"), ("prompt", "consent")]);
+        } else if offers("offline_access")
+            && !self.config.issuer.starts_with("https://login.microsoftonline.")
+        {
+            url.query_pairs_mut().append_pair("prompt", "consent");
+        }
         url.query_pairs_mut().extend_pairs([
             ("response_type", "code"),
             ("client_id", &self.config.client_id),
             ("redirect_uri", &self.redirect_uri),
-            ("scope", if has_groups { "openid email groups" } else { "openid email" }),
+            ("scope", &scopes.join(" ")),
             ("state", &attempt.state),
             ("nonce", &attempt.nonce),
             ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(digest(&attempt.verifier))),
@@ -151,62 +140,63 @@ impl<'a> Issuer<'a> {
         code: &str,
         client_secret: &str,
     ) -> Result<Identity> {
-        let tokens = self.redeem(attempt, code, client_secret).await?;
-        let in_token = self.verify(&tokens.id_token, attempt).await?;
-        let subject =
-            in_token["sub"].as_str().ok_or_else(|| refused("its token names nobody"))?.to_owned();
-        // Some issuers keep these claims out of the token.
-        let has_address =
-            !in_token["email"].is_null() && VERIFIED.iter().any(|claim| !in_token[claim].is_null());
-        let lacks_claims =
-            !has_address || (in_token["groups"].is_null() && !self.config.group_roles.is_empty());
-        let asked = if lacks_claims {
-            self.user_info(&tokens.access_token, &subject).await?
-        } else {
-            Value::Null
-        };
-        let address = if has_address { &in_token } else { &asked };
-        let is_verified =
-            VERIFIED.iter().any(|claim| address[claim] == true || address[claim] == "true");
-        let email = address["email"]
-            .as_str()
-            .filter(|_| is_verified)
-            .ok_or_else(|| refused("it gave no verified address"))?;
-        let groups =
-            in_token["groups"].as_array().or(asked["groups"].as_array()).into_iter().flatten();
-        Ok(Identity {
-            subject,
-            email: email.to_owned(),
-            hosted_domain: in_token["hd"].as_str().map(str::to_lowercase),
-            groups: groups.filter_map(Value::as_str).map(str::to_owned).collect(),
-        })
-    }
-
-    async fn redeem(&self, attempt: &Attempt, code: &str, client_secret: &str) -> Result<Tokens> {
-        let client_id = self.config.client_id.as_str();
-        let mut fields = vec![
+        let fields = [
             ("grant_type", "authorization_code"),
             ("code", code),
             ("redirect_uri", &self.redirect_uri),
             ("code_verifier", &attempt.verifier),
         ];
-        let mut headers = vec![("content-type", "application/x-www-form-urlencoded")];
-        let pair = [client_id, client_secret]
-            .map(|part| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>());
-        let basic = format!("Basic {}", BASE64_STANDARD.encode(pair.join(":")));
-        let methods = self.discovery.token_endpoint_auth_methods_supported.as_ref();
-        if methods
-            .is_none_or(|methods| methods.iter().any(|method| method == "client_secret_basic"))
-        {
-            headers.push(("authorization", &basic));
+        let tokens = self
+            .issuer
+            .tokens(&self.config.client_id, client_secret, &fields)
+            .await
+            .map_err(refused)?;
+        let in_token = self.verify(&tokens.id_token, attempt).await?;
+        let subject =
+            in_token["sub"].as_str().ok_or_else(|| refused("its token names nobody"))?.to_owned();
+        let claim = self.config.groups_claim.as_deref().unwrap_or("groups");
+        // Past 200 groups, Entra only points to where they are.
+        let has_too_many =
+            !in_token["_claim_names"][claim].is_null() || in_token["hasgroups"] == true;
+        // Some issuers keep these claims out of the token.
+        let lacks_claims = self.address_in(&in_token).is_none()
+            || (in_token[claim].is_null() && self.uses_groups() && !has_too_many);
+        let asked = if lacks_claims {
+            self.user_info(&tokens.access_token, &subject).await?
         } else {
-            fields.extend([("client_id", client_id), ("client_secret", client_secret)]);
+            Value::Null
+        };
+        let is_denied = VERIFIED.iter().any(|claim| in_token[claim] == false);
+        let email = self.address_in(&in_token).or(self.address_in(&asked).filter(|_| !is_denied)).ok_or_else(|| {
+            refused("it gave no verified address. If its users cannot choose their own, an owner can turn on `trust_addresses`")
+        })?;
+        let groups = match if in_token[claim].is_null() { &asked[claim] } else { &in_token[claim] }
+        {
+            Value::Array(groups) => {
+                Some(groups.iter().filter_map(Value::as_str).map(str::to_owned).collect())
+            }
+            Value::String(only) => Some(vec![only.clone()]),
+            _ => (!has_too_many).then(Vec::new),
+        };
+        Ok(Identity {
+            subject,
+            email: email.to_owned(),
+            hosted_domain: in_token["hd"].as_str().map(str::to_lowercase),
+            groups,
+            refresh_token: tokens.refresh_token,
+        })
+    }
+
+    fn address_in<'c>(&self, claims: &'c Value) -> Option<&'c str> {
+        if self.config.trust_addresses {
+            let mut named = ["email", "preferred_username", "upn"]
+                .into_iter()
+                .filter_map(|claim| claims[claim].as_str());
+            return named.find(|name| name.contains('@'));
         }
-        let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-        json_in(
-            "token endpoint",
-            fetch(&self.outbound, &self.discovery.token_endpoint, &headers, Some(form)).await,
-        )
+        let is_verified =
+            VERIFIED.iter().any(|claim| claims[claim] == true || claims[claim] == "true");
+        claims["email"].as_str().filter(|_| is_verified)
     }
 
     /// Returns the token's claims.
@@ -218,14 +208,15 @@ impl<'a> Issuer<'a> {
             return Err(refused("its token is not signed with a private key"));
         }
         let mut rules = Validation::new(header.alg);
-        rules.set_issuer(&[&self.discovery.issuer]);
+        rules.set_issuer(&[&self.issuer.discovery.issuer]);
         rules.set_audience(&[&self.config.client_id]);
         rules.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
 
-        let set: Value = json_in(
-            "list of keys",
-            fetch(&self.outbound, &self.discovery.jwks_uri, &[], None).await,
-        )?;
+        let set: Value = self
+            .issuer
+            .get("list of keys", &self.issuer.discovery.jwks_uri, &[])
+            .await
+            .map_err(refused)?;
         let keys = set["keys"]
             .as_array()
             .into_iter()
@@ -250,15 +241,15 @@ impl<'a> Issuer<'a> {
     }
 
     async fn user_info(&self, access_token: &str, subject: &str) -> Result<Value> {
-        let Some(endpoint) = &self.discovery.userinfo_endpoint else { return Ok(Value::Null) };
-        let answer = fetch(
-            &self.outbound,
-            endpoint,
-            &[("authorization", &format!("Bearer {access_token}"))],
-            None,
-        )
-        .await;
-        let claims: Value = json_in("user info", answer)?;
+        let Some(endpoint) = &self.issuer.discovery.userinfo_endpoint else {
+            return Ok(Value::Null);
+        };
+        let bearer = format!("Bearer {access_token}");
+        let claims: Value = self
+            .issuer
+            .get("user info", endpoint, &[("authorization", &bearer)])
+            .await
+            .map_err(refused)?;
         if claims["sub"] == subject {
             Ok(claims)
         } else {

@@ -1,8 +1,11 @@
 //! Passwords, and signing in with one.
 
+use std::time::{Duration, Instant};
+
 use argon2::Argon2;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{PasswordHasher, PasswordVerifier};
+use parking_lot::Mutex;
 use proxium_store::{Account, Store};
 use tokio::sync::Semaphore;
 
@@ -14,6 +17,8 @@ const MAX_ACCOUNTS: i64 = 4;
 
 /// A hash takes 19 MB and a core, so a flood of sign-ins has to queue.
 static HASHERS: Semaphore = Semaphore::const_new(2);
+
+static LAST_HASH_TOOK: Mutex<Duration> = Mutex::new(Duration::from_millis(25));
 
 async fn off_the_runtime<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
@@ -102,16 +107,21 @@ fn stored_hash(account: &Account) -> &str {
 
 /// Those that the password opens, and the others.
 async fn verify(accounts: Vec<Account>, password: String) -> Result<(Vec<Account>, Vec<Account>)> {
+    // An unknown address takes as long as a wrong password, and makes nobody else wait.
+    if accounts.is_empty() {
+        let usual = *LAST_HASH_TOOK.lock();
+        tokio::time::sleep(usual).await;
+        return Ok(Default::default());
+    }
     off_the_runtime(move || {
-        if accounts.is_empty() {
-            // An unknown address takes as long as a wrong password.
-            drop(Argon2::default().hash_password(password.as_bytes()));
-        }
         accounts.into_iter().partition(|account| {
             let hash = PasswordHash::new(stored_hash(account));
-            hash.is_ok_and(|hash| {
+            let began = Instant::now();
+            let opens = hash.is_ok_and(|hash| {
                 Argon2::default().verify_password(password.as_bytes(), &hash).is_ok()
-            })
+            });
+            *LAST_HASH_TOOK.lock() = began.elapsed();
+            opens
         })
     })
     .await

@@ -4,12 +4,11 @@ use proxium_store::{Member, NewAuditEntry, Role, SsoConfig, Tenant};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::oidc::Identity;
+use super::oidc::{GOOGLE, Identity};
 use super::password;
 use crate::error::{Error, Result};
 use crate::operation::Interface;
 
-const GOOGLE: &str = "https://accounts.google.com";
 /// Google runs these mailboxes, so its word on them needs no organisation behind it.
 const GMAIL: [&str; 2] = ["gmail.com", "googlemail.com"];
 
@@ -25,15 +24,24 @@ pub(crate) async fn admit(
     let linked = members.iter().find(|member| member.sso_identity.as_ref() == Some(&name));
     let known = linked.or(members.iter().find(|member| member.email.as_ref() == Some(&email)));
     check_admission(config, identity, &email, known.is_some())?;
+    if known.is_none() && tenant.was_removed(&email, &name).await? {
+        return Err(Error::Forbidden(format!(
+            "{email} was removed from this organisation. Ask an admin for a new invitation"
+        )));
+    }
     // An address can be given to a new person, who must not get the rights of the one before.
     if linked.is_none() && known.is_some_and(|member| member.has_sso) {
         return Err(Error::Forbidden(format!(
-            "{email} has signed in as someone else before. Ask an admin to remove that member"
+            "{email} has signed in as someone else before. Ask an admin to remove that member, and to invite you"
         )));
     }
 
-    let of_groups =
-        identity.groups.iter().filter_map(|group| config.group_roles.get(group)).copied().max();
+    let of_groups = match &identity.groups {
+        Some(groups) => {
+            groups.iter().filter_map(|group| config.group_roles.get(group)).copied().max()
+        }
+        None => known.filter(|member| member.is_role_from_groups).map(|member| member.role),
+    };
     let role = role_for(known, of_groups, &members);
     let member = match known {
         Some(member) => member.id,
@@ -63,10 +71,27 @@ pub(crate) async fn admit(
         .link_sso_identity(
             member,
             &name,
-            of_groups.is_some() || was_from_groups && role > Role::Viewer,
+            of_groups.is_some() || was_from_groups && role > Role::Member,
         )
         .await?;
+    tenant.set_team(member, team_for(known, config, identity)).await?;
+    if members.iter().all(|other| other.email.as_ref() != Some(&email)) {
+        tenant.set_email(member, &email).await?;
+    }
+    tenant.note_sign_in(member, identity.refresh_token.as_deref()).await?;
     Ok(member)
+}
+
+/// Groups decide. A team that was given by hand stays while none of them applies.
+fn team_for<'a>(
+    known: Option<&'a Member>,
+    config: &'a SsoConfig,
+    identity: &Identity,
+) -> Option<&'a str> {
+    let before = known.and_then(|member| member.team.as_ref());
+    let Some(groups) = &identity.groups else { return before.map(String::as_str) };
+    let of_groups = config.teams.iter().find(|team| groups.contains(team));
+    of_groups.or(before.filter(|team| !config.teams.contains(team))).map(String::as_str)
 }
 
 /// Refuses someone whom the organisation has not chosen to admit.
@@ -101,13 +126,13 @@ fn check_admission(
 
 /// Groups decide. A role that was given by hand stays while none of them applies, and the last owner stays one.
 fn role_for(known: Option<&Member>, of_groups: Option<Role>, members: &[Member]) -> Role {
-    let Some(member) = known else { return of_groups.unwrap_or(Role::Viewer) };
+    let Some(member) = known else { return of_groups.unwrap_or(Role::Member) };
     let is_another_owner =
         |other: &Member| other.id != member.id && other.role == Role::Owner && other.can_sign_in();
     match of_groups {
         _ if member.role == Role::Owner && !members.iter().any(is_another_owner) => Role::Owner,
         Some(role) => role,
-        None if member.is_role_from_groups => Role::Viewer,
+        None if member.is_role_from_groups => Role::Member,
         None => member.role,
     }
 }

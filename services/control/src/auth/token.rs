@@ -1,12 +1,13 @@
 //! Sessions and admin tokens. Each is a JWT that names a row, so deleting the row revokes it at once.
 
-use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use proxium_store::{Credential, NewToken, Store, Tenant, TokenKind};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::error::{Error, Result};
+
+const MCP: &str = "mcp";
 
 #[derive(Serialize, Deserialize)]
 struct Claims {
@@ -34,20 +35,26 @@ pub(crate) async fn verify(store: &Store, jwt: &str, kind: TokenKind) -> Result<
     store.credential(claims.jti, kind).await?.ok_or(Error::Unauthenticated)
 }
 
-pub(crate) fn sign(store: &Store, claims: &impl Serialize) -> Result<String> {
-    let key = EncodingKey::from_secret(store.secret().signing_key()).map_err(Error::internal)?;
-    jsonwebtoken::encode(&Header::new(Algorithm::HS256), claims, &key).map_err(Error::internal)
+/// An access token for the MCP server alone, which stands for an admin token.
+pub(crate) fn for_mcp(store: &Store, token: Uuid, member: Uuid, exp: i64) -> Result<String> {
+    store
+        .secret()
+        .sign(Some(MCP), &Claims { jti: token, sub: member, exp })
+        .map_err(Error::internal)
 }
 
-/// The claims of a JWT that this deployment has signed, until their `exp`.
+/// The MCP server takes both those and admin tokens.
+pub(crate) async fn verify_for_mcp(store: &Store, jwt: &str) -> Result<Credential> {
+    let claims: Option<Claims> = store.secret().verify(Some(MCP), jwt).or_else(|| open(store, jwt));
+    let id = claims.ok_or(Error::Unauthenticated)?.jti;
+    store.credential(id, TokenKind::Admin).await?.ok_or(Error::Unauthenticated)
+}
+
+pub(crate) fn sign(store: &Store, claims: &impl Serialize) -> Result<String> {
+    store.secret().sign(None, claims).map_err(Error::internal)
+}
+
+/// The claims of a JWT that this deployment has signed for no audience, until their `exp`.
 pub(crate) fn open<T: DeserializeOwned>(store: &Store, jwt: &str) -> Option<T> {
-    let decode = |key: &[u8; 32]| {
-        jsonwebtoken::decode(
-            jwt,
-            &DecodingKey::from_secret(key).ok()?,
-            &Validation::new(Algorithm::HS256),
-        )
-        .ok()
-    };
-    store.secret().verifying_keys().find_map(decode).map(|token| token.claims)
+    store.secret().verify(None, jwt)
 }

@@ -43,7 +43,8 @@ pub(super) async fn perform(
         // These change the names in the frame and in every link, so the page is loaded anew.
         Ok(_) if name == "rename_organisation" => Ok([("hx-refresh", "true")].into_response()),
         Ok(performed) if ["rename_project", "delete_project"].contains(&name.as_str()) => {
-            let project = performed.output["id"].as_str().unwrap_or_default();
+            let output = performed.output.to_value();
+            let project = output["id"].as_str().unwrap_or_default();
             Ok([(
                 "hx-redirect",
                 address("/settings", [("organisation", &*organisation), ("project", project)]),
@@ -51,9 +52,10 @@ pub(super) async fn perform(
             .into_response())
         }
         Ok(performed) => {
+            let output = performed.output.to_value();
             let secret = ["key", "token", "link", "secret"]
                 .iter()
-                .find_map(|name| performed.output.get(name).and_then(Value::as_str));
+                .find_map(|name| output.get(name).and_then(Value::as_str));
             // An earlier secret may not have been copied yet.
             let (target, swap) =
                 if secret.is_some() { ("#secret", "afterbegin") } else { ("#notice", "innerHTML") };

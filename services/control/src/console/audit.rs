@@ -25,7 +25,13 @@ impl Page<'_> {
         let changes = OPERATIONS.iter().filter(|operation| operation.access.effect != Effect::Read);
         changes
             .map(|operation| operation.name)
-            .chain(["create_organisation", "set_password", "sign_in_with_sso"])
+            .chain([
+                "create_organisation",
+                "set_password",
+                "sign_in_with_sso",
+                "sign_in_agent",
+                "suspend_member",
+            ])
             .collect()
     }
 

@@ -149,6 +149,7 @@ pub(super) async fn follow_sign_in_link(
     if !tenant.use_link(link.trim()).await? {
         return Err(dead_link().into());
     }
+    tenant.lift_suspension(account.member).await?;
     enter(&control, &cookies, tenant, account.member, "/requests").await
 }
 
@@ -254,6 +255,7 @@ pub(super) async fn set_password(
             return Err(Error::invalid("email", "is another member's"));
         }
         tenant.set_password(account.member, &email, &hash).await?;
+        tenant.lift_suspension(account.member).await?;
         let before = json!({"email": account.email});
         let after = json!({"email": email, "password": "(new)"});
         let entry = NewAuditEntry {

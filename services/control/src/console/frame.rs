@@ -33,6 +33,11 @@ impl Frame<'_> {
         &self.projects.selected
     }
 
+    /// Links and forms name the project by this, so that they follow it when it is renamed.
+    pub(super) fn project_id(&self) -> String {
+        self.projects.selected_id.to_string()
+    }
+
     pub(super) fn organisation(&self) -> String {
         self.visit.who.org.0.to_string()
     }
@@ -90,7 +95,7 @@ impl Frame<'_> {
     /// The organisation, the project, and those of the query's parameters that are wanted.
     fn parameters(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(&str, String)> {
         let own = self.visit.query.iter().filter(|(name, _)| name != "project" && is_wanted(name));
-        let place = [("organisation", self.organisation()), ("project", self.project().to_owned())];
+        let place = [("organisation", self.organisation()), ("project", self.project_id())];
         place.into_iter().chain(own.map(|(name, value)| (name.as_str(), value.clone()))).collect()
     }
 
@@ -148,7 +153,7 @@ impl Frame<'_> {
     }
 
     /// This page for another project, without the filters that belong to this one.
-    pub(super) fn switch_to(&self, project: &str) -> String {
+    pub(super) fn switch_to(&self, project: impl ToString) -> String {
         self.to_with(
             if self.is_at("/conversation") { "/requests" } else { &self.visit.path },
             "project",

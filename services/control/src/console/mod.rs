@@ -2,12 +2,15 @@
 
 mod action;
 mod audit;
+mod cheaper_calls;
+mod consent;
 mod conversation;
 mod entrance;
 mod frame;
 mod instruction;
 mod known_browser;
 mod organisation;
+mod own_spend;
 mod proof;
 
 mod requests;
@@ -44,6 +47,7 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::GET, "/pruning", get(savings::pruning)),
         (Method::GET, "/caching", get(savings::caching)),
         (Method::GET, "/window", get(savings::window)),
+        (Method::GET, "/cheaper-calls", get(cheaper_calls::page)),
         (Method::GET, "/conversation", get(conversation::page)),
         (Method::GET, "/instruction", get(instruction::page)),
         (Method::GET, "/connect", get(settings::connect)),
@@ -54,6 +58,11 @@ fn table() -> Vec<(Method, &'static str, MethodRouter<Control>)> {
         (Method::GET, "/settings", get(organisation::settings)),
         (Method::GET, "/audit", get(audit::page)),
         (Method::POST, "/do/{operation}", post(action::perform)),
+        (Method::GET, "/me", get(own_spend::page)),
+        (Method::GET, "/device", get(consent::device_page)),
+        (Method::POST, "/device", post(consent::answer_device)),
+        (Method::GET, "/oauth/authorize", get(consent::mcp_page)),
+        (Method::POST, "/oauth/authorize", post(consent::answer_mcp)),
         (Method::GET, "/sign-in", get(entrance::sign_in_page)),
         (Method::POST, "/sign-in", post(entrance::sign_in)),
         (Method::GET, "/sign-in/{link}", get(entrance::follow_sign_in_link)),

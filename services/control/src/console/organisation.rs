@@ -6,7 +6,7 @@ use proxium_store::{BudgetScope, SsoConfig};
 use serde_json::{Value, json};
 
 use super::frame::Frame;
-use super::visit::Visit;
+use super::visit::{A_PAGE, Visit};
 use super::{Shown, render};
 use crate::operations::alerts::{Alerts, ReadAlerts};
 use crate::operations::budgets::{Budgets, ListBudgets};
@@ -21,21 +21,11 @@ struct BudgetsPage<'a> {
     alerts: Option<Alerts>,
 }
 
-impl BudgetsPage<'_> {
-    fn scope(scope: &BudgetScope) -> &'static str {
-        match scope {
-            BudgetScope::Organisation => "organisation",
-            BudgetScope::Project => "project",
-            BudgetScope::Person => "person",
-        }
-    }
-}
-
 pub(super) async fn budgets(visit: Visit) -> Shown {
     let frame = visit.frame().await?;
     let alerts =
         if frame.may("read_alerts") { Some(visit.read::<ReadAlerts>(&[]).await?) } else { None };
-    render(&BudgetsPage { frame, list: visit.read::<ListBudgets>(&[]).await?, alerts })
+    render(&BudgetsPage { frame, list: visit.read::<ListBudgets>(&A_PAGE).await?, alerts })
 }
 
 #[derive(Template)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
-use proxium_engine::proof::{Arm, Verdict};
+use proxium_engine::proof::{Arm, ArmOutcomes, Verdict};
 use proxium_pages::chart::Chart;
 use proxium_pages::show::{Count, Dollars, Percent};
 use proxium_reports::SettingsRow;
@@ -42,6 +42,29 @@ impl Page<'_> {
             ("With the savers", &self.measured.proof.treated),
             ("Without", &self.measured.proof.holdout),
         ]
+    }
+
+    fn outcomes(&self) -> [(&str, &ArmOutcomes); 2] {
+        let outcomes = &self.measured.proof.outcomes;
+        [("With the savers", &outcomes.treated), ("Without", &outcomes.holdout)]
+    }
+
+    fn shares(arm: &ArmOutcomes) -> [(&'static str, String); 5] {
+        let counts = arm.counts;
+        [
+            ("Ended in an error", counts.ended_in_error),
+            ("Interrupted", counts.interrupted),
+            ("Commit", counts.committed),
+            ("Last tests passed", counts.tests_passed),
+            ("Posted success", counts.posted_successes),
+        ]
+        .map(|(name, count)| (name, count.share_of(counts.sessions)))
+    }
+
+    fn user_turns(ArmOutcomes { counts, .. }: &ArmOutcomes) -> String {
+        Self::mean(
+            &(counts.sessions > 0).then(|| counts.user_turns as f64 / counts.sessions as f64),
+        )
     }
 
     fn mean(value: &Option<f64>) -> String {

@@ -23,11 +23,12 @@ use crate::operations::pruning::ReadPruning;
 use crate::operations::window::{self, ReadWindow};
 
 /// The pages that are one click on from Savings, by their savers' names.
-pub(super) const DETAILS: [(&str, &str); 4] = [
+pub(super) const DETAILS: [(&str, &str); 5] = [
     ("plan_reuse", "/plan-reuse"),
     ("pruning", "/pruning"),
     ("caching", "/caching"),
     ("window", "/window"),
+    ("cheaper_calls", "/cheaper-calls"),
 ];
 
 /// A control that sets one mode for an app.

@@ -10,6 +10,9 @@ pub(super) trait Sentence {
 impl Sentence for Error {
     fn sentence(&self) -> String {
         let text = match self {
+            Self::Invalid { problem, .. } if problem.starts_with("is a target of") => {
+                format!("the provider {problem}")
+            }
             Self::Invalid { argument, problem } => {
                 format!("{} {problem}", label(argument))
             }

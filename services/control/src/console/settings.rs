@@ -2,16 +2,17 @@
 
 use askama::Template;
 use proxium_engine::Profile;
+use proxium_engine::savers::ProjectSettings;
 use proxium_engine::wire::Format;
 use proxium_pages::show::{Count, Dollars, Moment};
-use proxium_store::{Provider, ProviderConfig, Refuser, Role};
+use proxium_store::{KeyKind, Provider, ProviderConfig, Refuser, Role};
 
 use strum::VariantArray;
 
 use super::frame::{Frame, SHARED};
-use super::visit::Visit;
+use super::visit::{A_PAGE, Visit};
 use super::{Shown, render};
-use crate::connect::{Recipe, agent_recipes, managed_settings, mcp_recipe};
+use crate::connect::{Recipe, agent_recipes, managed_settings, mcp_recipe, signed_in_settings};
 
 use crate::operations::autopilot::ReadAutopilot;
 use crate::operations::keys::{Keys, ListKeys};
@@ -27,22 +28,33 @@ struct ConnectPage<'a> {
     agents: [Recipe; 3],
     mcp: Recipe,
     managed: [Recipe; 2],
+    signed_in: [Recipe; 4],
     keys: Keys,
     latest: Requests,
 }
 
 pub(super) async fn connect(visit: Visit) -> Shown {
     let options = &visit.control.options;
-    let latest =
-        visit.read_without::<ListRequests>(&SHARED, &[("limit", "1"), ("window", "30d")]).await?;
-    let savings = visit.read_without::<ReadAutopilot>(&SHARED, &[("window", "1h")]).await?;
+    let frame = visit.frame().await?;
+    // An admin who sets the project up waits for anyone's call, and everyone else for their own.
+    let person = visit.who.email.as_deref().filter(|_| !frame.can_change()).unwrap_or_default();
+    let newest = [("limit", "1"), ("window", "30d"), ("person", person)];
+    let mut settings = ProjectSettings::default();
+    if frame.may("read_autopilot") {
+        settings = visit
+            .read_without::<ReadAutopilot>(&SHARED, &[("window", "1h")])
+            .await?
+            .figures
+            .project;
+    }
     render(&ConnectPage {
-        frame: visit.frame().await?,
+        frame,
         agents: agent_recipes(&options.gateway_url),
         mcp: mcp_recipe(&options.public_url),
-        managed: managed_settings(&options.gateway_url, &savings.figures.project),
-        keys: visit.read::<ListKeys>(&[]).await?,
-        latest,
+        managed: managed_settings(&options.gateway_url, &settings),
+        signed_in: signed_in_settings(options, &settings),
+        keys: visit.read::<ListKeys>(&[("limit", "1")]).await?,
+        latest: visit.read_without::<ListRequests>(&SHARED, &newest).await?,
     })
 }
 
@@ -57,8 +69,8 @@ struct KeysPage<'a> {
 pub(super) async fn keys(visit: Visit) -> Shown {
     render(&KeysPage {
         frame: visit.frame().await?,
-        keys: visit.read::<ListKeys>(&[]).await?,
-        tokens: visit.read::<ListTokens>(&[]).await?,
+        keys: visit.read::<ListKeys>(&A_PAGE).await?,
+        tokens: visit.read_without::<ListTokens>(&["cursor"], &A_PAGE).await?,
     })
 }
 
@@ -79,10 +91,16 @@ impl ProvidersPage<'_> {
 
 pub(super) async fn providers(visit: Visit) -> Shown {
     let config = ProviderConfig::default();
-    let blank = Provider { name: String::new(), config, has_api_key: false, position: 1 };
+    let blank = Provider {
+        name: String::new(),
+        config,
+        has_api_key: false,
+        everywhere: false,
+        position: 1,
+    };
     render(&ProvidersPage {
         frame: visit.frame().await?,
-        list: visit.read::<ListProviders>(&[]).await?,
+        list: visit.read::<ListProviders>(&A_PAGE).await?,
         blank,
     })
 }
@@ -103,6 +121,6 @@ impl MembersPage<'_> {
 pub(super) async fn members(visit: Visit) -> Shown {
     render(&MembersPage {
         frame: visit.frame().await?,
-        list: visit.read::<ListMembers>(&[]).await?,
+        list: visit.read::<ListMembers>(&A_PAGE).await?,
     })
 }

@@ -4,24 +4,34 @@ use std::collections::BTreeMap;
 
 use askama::Template;
 use axum::http::header;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Redirect};
 use proxium_engine::savers::{Saver, plan, prune, warm};
 use proxium_pages::chart::Chart;
 use proxium_pages::show::{Count, Dollars};
-use proxium_store::{Group, Period};
+use proxium_store::Group;
 
 use super::frame::Frame;
 use super::visit::Visit;
 use super::{Shown, render};
 use crate::error::Result;
+use crate::export;
+use crate::turns::Work;
 
 use crate::operations::overview::{self, Overview, ReadOverview};
 use crate::operations::spend::{Figures, NOT_RECORDED, ReadSpend, Spend};
 
-const GROUPS: [Group; 6] =
-    [Group::Project, Group::App, Group::Model, Group::Key, Group::Person, Group::Day];
+const GROUPS: [Group; 8] = [
+    Group::Project,
+    Group::App,
+    Group::Model,
+    Group::Key,
+    Group::Person,
+    Group::Team,
+    Group::Repository,
+    Group::Day,
+];
 /// The export has the rest.
-const MAX_SHOWN_ROWS: usize = 400;
+pub(super) const MAX_SHOWN_ROWS: usize = 400;
 
 /// The pages cover all projects, unless the address says `within=project`.
 fn ignored(visit: &Visit) -> &'static [&'static str] {
@@ -78,7 +88,7 @@ fn chart(
     }
 }
 
-fn shown_name(name: &str) -> &str {
+pub(super) fn shown_name(name: &str) -> &str {
     if name.is_empty() { "none" } else { name }
 }
 
@@ -99,7 +109,7 @@ pub(super) async fn page(visit: Visit) -> Shown {
     let over_time = spend_by(&visit, &format!("{stacked_by},time")).await?;
     let spent = chart("Spend", &over_time, |figures| figures.spend_usd, None);
     let saved = chart("Net saving", &over_time, |figures| figures.net_all_in_usd, Some(&spent));
-    let unpriced = unpriced_models(&visit, spend.total.unpriced_requests).await?;
+    let unpriced = unpriced_models(&visit, spend.total.figures.unpriced_requests).await?;
     render(&Page { frame: visit.frame().await?, spend, charts: [spent, saved], unpriced })
 }
 
@@ -114,6 +124,9 @@ struct OverviewPage<'a> {
 }
 
 pub(super) async fn overview(visit: Visit) -> Shown {
+    if visit.who.only_person().is_some() {
+        return Ok(Redirect::to(&visit.frame().await?.to("/me")).into_response());
+    }
     let overview = visit.read::<ReadOverview>(&[]).await?;
     let of_saver = |title: &str, net: fn(&overview::Figures) -> Option<f64>| {
         (
@@ -138,27 +151,23 @@ pub(super) async fn overview(visit: Visit) -> Shown {
     render(&OverviewPage { frame: visit.frame().await?, overview, apps, charts, unpriced })
 }
 
-/// By the groups that the address names. With none, by every group, so that a spreadsheet can make any table.
+/// By the groups that the address names. With none, by the six that most tables are made from.
 pub(super) async fn csv(visit: Visit) -> Shown {
     // Refuses a project that is not there, as the page does.
     visit.frame().await?;
     let groups = match visit.parameter("by") {
-        "" => GROUPS.map(|group| group.to_string()).join(","),
+        "" => "project,app,model,key,person,day".to_owned(),
         first => format!("{first},{}", visit.parameter("then")),
     };
+    let turn = visit.control.turns.take(visit.who.org, Work::Export).await?;
     let spend = visit.read_strictly::<ReadSpend>(ignored(&visit), &[("group_by", &groups)]).await?;
-    download(spend.period, spend.to_csv(true)?)
-}
-
-fn download(period: Period, csv: String) -> Shown {
-    let disposition =
-        format!("attachment; filename=proxium-spend-{}-to-{}.csv", period.from, period.to);
-    Ok((
-        [
-            (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
-            (header::CONTENT_DISPOSITION, &disposition),
-        ],
-        csv,
-    )
-        .into_response())
+    let disposition = format!(
+        "attachment; filename=proxium-spend-{}-to-{}.csv",
+        spend.period.from, spend.period.to
+    );
+    let headers = [
+        (header::CONTENT_TYPE, "text/csv; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, &disposition),
+    ];
+    Ok((headers, export::stream(turn, move |out| spend.write_csv(out, true))).into_response())
 }

@@ -1,11 +1,14 @@
 //! Signing in through an organisation's identity provider.
 
+use std::time::Duration;
+
 use askama::Template;
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::{IntoResponse, Redirect};
 use axum_extra::extract::CookieJar;
 use axum_extra::extract::cookie::Cookie;
+use proxium_outbound::issuer::OAuthError;
 use proxium_store::{OrgId, SsoConfig};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
@@ -16,11 +19,21 @@ use super::frame::address;
 use super::sessions::own_cookie;
 use super::{Shown, render};
 use crate::Control;
-use crate::auth::oidc::{Attempt, Issuer};
+use crate::auth::oidc::{Attempt, RelyingParty, refused};
 use crate::auth::{sso_member, token};
 use crate::error::{Error, Result};
 
-const COOKIE: &str = "proxium_sso";
+/// Each attempt has a cookie of its own, so that two tabs can sign in at once.
+fn cookie(control: &Control, state: &str, value: String) -> Cookie<'static> {
+    let mut cookie = own_cookie(control, "", value);
+    cookie.set_name(cookie_name(state));
+    cookie.set_max_age(Duration::from_secs(15 * 60).try_into().ok());
+    cookie
+}
+
+fn cookie_name(state: &str) -> String {
+    format!("proxium_sso_{state}")
+}
 
 pub(super) fn start_path(org: OrgId, next: &str) -> String {
     address(&format!("/sso/{}", org.0), [("next", next)])
@@ -66,13 +79,17 @@ pub(super) async fn find(State(control): State<Control>, Query(search): Query<Se
     }
 }
 
+/// Sends the browser to another site. The console's policy lets no form lead there, not even by a redirect.
+pub(super) fn leave_for(url: &Url) -> Shown {
+    Ok(([(header::REFRESH, format!("0; url={url}"))], render(&Leaving { url })?).into_response())
+}
+
 #[derive(Template)]
 #[template(path = "sso.html")]
 struct Leaving<'a> {
     url: &'a Url,
 }
 
-/// It answers with a page, since the console's policy lets no form lead to another site, not even by a redirect.
 pub(super) async fn start(
     State(control): State<Control>,
     Path(id): Path<String>,
@@ -80,11 +97,13 @@ pub(super) async fn start(
 ) -> Shown {
     let (org, config, _) = settings(&control, &id).await?;
     let attempt = Attempt::new(org, to.next);
-    let url = Issuer::discover(&control, org, &config).await?.authorization_url(&attempt)?;
-    let cookies =
-        CookieJar::new().add(own_cookie(&control, COOKIE, token::sign(&control.store, &attempt)?));
-    Ok((cookies, [(header::REFRESH, format!("0; url={url}"))], render(&Leaving { url: &url })?)
-        .into_response())
+    let url = RelyingParty::discover(&control, org, &config).await?.authorization_url(&attempt)?;
+    let cookies = CookieJar::new().add(cookie(
+        &control,
+        &attempt.state,
+        token::sign(&control.store, &attempt)?,
+    ));
+    Ok((cookies, leave_for(&url)?).into_response())
 }
 
 #[derive(Default, Deserialize)]
@@ -92,6 +111,8 @@ pub(super) async fn start(
 pub(super) struct Answer {
     code: String,
     state: String,
+    #[serde(flatten)]
+    refusal: OAuthError,
 }
 
 pub(super) async fn finish(
@@ -102,7 +123,7 @@ pub(super) async fn finish(
 ) -> Shown {
     let (org, config, secret) = settings(&control, &id).await?;
     let attempt = cookies
-        .get(COOKIE)
+        .get(&cookie_name(&answer.state))
         .and_then(|cookie| token::open::<Attempt>(&control.store, cookie.value()));
     let attempt = attempt
         .filter(|attempt| attempt.org == org && attempt.state == answer.state)
@@ -113,14 +134,19 @@ pub(super) async fn finish(
             )
         })?;
     if answer.code.is_empty() {
-        return Err(Error::Forbidden("the identity provider did not sign you in".to_owned()).into());
+        return Err(refused(format!(
+            "the identity provider did not sign you in ({})",
+            answer.refusal.reason()
+        ))
+        .into());
     }
-    let identity = Issuer::discover(&control, org, &config)
+    let identity = RelyingParty::discover(&control, org, &config)
         .await?
         .identify(&attempt, &answer.code, secret.expose_secret())
         .await?;
     let mut tenant = control.store.tenant(org).await?;
     let member = sso_member::admit(&mut tenant, &config, &identity).await?;
     let entered = enter(&control, &cookies, tenant, member, &attempt.next).await?;
-    Ok((cookies.remove(Cookie::build(COOKIE).path("/")), entered).into_response())
+    Ok((cookies.remove(Cookie::build(cookie_name(&attempt.state)).path("/")), entered)
+        .into_response())
 }

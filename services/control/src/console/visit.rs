@@ -20,6 +20,9 @@ use crate::error::{Error, Result};
 use crate::operation::{Arguments, Caller, Interface, Operation, find};
 use crate::operations::projects::ListProjects;
 
+pub(super) const PAGING: [&str; 3] = ["search", "limit", "cursor"];
+/// The size of a list's page.
+pub(super) const A_PAGE: [(&str, &str); 1] = [("limit", "100")];
 /// The parameters that people type into a page's fields.
 const FILTERS: [&str; 4] = ["from", "to", "id", "min_usd"];
 
@@ -142,6 +145,6 @@ impl Visit {
     }
 
     pub(super) async fn frame(&self) -> Result<Frame<'_>> {
-        Ok(Frame { visit: self, projects: self.read::<ListProjects>(&[]).await? })
+        Ok(Frame { visit: self, projects: self.read_without::<ListProjects>(&PAGING, &[]).await? })
     }
 }

@@ -26,7 +26,7 @@ impl Expectation<'_> {
         match self.seen {
             Some(NEW) if !before.is_null() => {
                 let problem =
-                    format!("the name {subject} is taken. Choose another, or edit that entry");
+                    format!("there is one for {subject} already. Edit that entry instead");
                 return Err(Error::Conflict(problem));
             }
             Some(seen) if seen != NEW && seen != fingerprint(before) => {

@@ -21,6 +21,7 @@ pub(crate) use registry::{Descriptor, OPERATIONS, Performed, find, schema_settin
 
 use crate::Control;
 use crate::error::{Error, Result};
+use crate::turns::Work;
 
 /// How long a report waits for this process's gateway to store the calls that have ended.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
@@ -31,7 +32,9 @@ pub(crate) trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
     const ACCESS: Access;
     /// Why `project` is refused, where ignoring it would grant more than the caller meant.
     const REFUSES_PROJECT: Option<&'static str> = None;
-    type Output: Serialize + JsonSchema + Send;
+    /// Its output can be so large that it is streamed.
+    const IS_LARGE: bool = false;
+    type Output: Serialize + JsonSchema + Send + Sync + 'static;
 
     fn run(self, cx: &mut Context<'_>) -> impl Future<Output = Result<Self::Output>> + Send;
 
@@ -55,11 +58,15 @@ pub(crate) enum Effect {
     Add,
     /// Can overwrite or remove.
     Replace,
+    /// Replaces something with a new one each time.
+    Renew,
 }
 
 impl Access {
     pub(crate) const READ: Self =
         Self { role: Role::Viewer, effect: Effect::Read, organisation_wide: false };
+    /// The operation shows the role `member` only what is their own.
+    pub(crate) const READ_OWN: Self = Self { role: Role::Member, ..Self::READ };
     pub(crate) const ADD: Self =
         Self { role: Role::Admin, effect: Effect::Add, organisation_wide: false };
     pub(crate) const REPLACE: Self =
@@ -115,7 +122,7 @@ pub(crate) struct Context<'a> {
     pub(crate) interface: Interface,
     /// The name that it was called by.
     pub(crate) operation: &'static str,
-    pub(crate) changes_every_project: bool,
+
     change: Option<(String, Value, Value)>,
     losses: Vec<String>,
 }
@@ -196,11 +203,15 @@ impl<'a> Caller<'a> {
         let operation: O = serde_json::from_value(arguments.into())
             .map_err(|error| Error::invalid("arguments", format!("are not valid: {error}")))?;
 
-        let gateway = self.control.gateway.as_ref();
         let writes = O::ACCESS.effect != Effect::Read;
-        if let Some(gateway) = gateway {
+        if let Some(gateway) = &self.control.gateway {
             gateway.flush(FLUSH_TIMEOUT).await;
         }
+        let turn = self
+            .control
+            .turns
+            .take(self.who.org, if writes { Work::Change } else { Work::Read })
+            .await?;
         let mut tenant = self.control.store.tenant(self.who.org).await?;
         if writes {
             tenant.lock_organisation().await?;
@@ -227,7 +238,7 @@ impl<'a> Caller<'a> {
             now: Utc::now(),
             interface: self.interface,
             operation: descriptor.name,
-            changes_every_project: false,
+
             change: None,
             losses: Vec::new(),
         };
@@ -237,7 +248,7 @@ impl<'a> Caller<'a> {
                 .change
                 .ok_or_else(|| Error::internal(format!("{} left no audit entry", O::NAME)))?;
             self.expects.check(&subject, &before, &cx.losses)?;
-            let project = Some(cx.project.name.as_str()).filter(|_| !O::ACCESS.organisation_wide);
+            let project = Some(&cx.project).filter(|_| !O::ACCESS.organisation_wide);
             let entry = NewAuditEntry {
                 actor: &self.actor(),
                 face: self.interface.into(),
@@ -250,13 +261,9 @@ impl<'a> Caller<'a> {
             cx.tenant.audit(entry).await?;
         }
         cx.tenant.commit().await?;
-        if let Some(gateway) = gateway.filter(|_| writes) {
-            let changed = cx
-                .projects
-                .iter()
-                .map(|project| project.id)
-                .filter(|id| cx.changes_every_project || *id == cx.project.id);
-            gateway.reload(&changed.collect::<Vec<_>>()).await;
+        drop(turn);
+        if writes {
+            self.control.catch_up().await;
         }
         Ok(output)
     }

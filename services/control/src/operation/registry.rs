@@ -1,9 +1,11 @@
 //! Every operation, in a form that an interface can list and call by name.
 
+use std::io;
 use std::pin::Pin;
 use std::sync::LazyLock;
 
 use schemars::generate::SchemaSettings;
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::arguments::{Arguments, Parameters};
@@ -19,14 +21,30 @@ pub(crate) struct Descriptor {
     pub(crate) description: String,
     pub(crate) access: Access,
     pub(crate) takes_project: bool,
+    pub(crate) is_large: bool,
     pub(crate) parameters: Parameters,
     pub(crate) output_schema: Map<String, Value>,
     run: for<'a> fn(Caller<'a>, &'static Descriptor, Arguments) -> Performing<'a>,
 }
 
-#[derive(Debug)]
+/// Any operation's output.
+pub(crate) trait Output: Send + Sync {
+    fn to_value(&self) -> Value;
+    fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()>;
+}
+
+impl<T: Serialize + Send + Sync> Output for T {
+    fn to_value(&self) -> Value {
+        serde_json::json!(self)
+    }
+
+    fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        Ok(serde_json::to_writer(out, self)?)
+    }
+}
+
 pub(crate) struct Performed {
-    pub(crate) output: Value,
+    pub(crate) output: Box<dyn Output>,
     pub(crate) summary: String,
 }
 
@@ -69,6 +87,7 @@ impl Descriptor {
                 .unwrap_or_default()
                 .replace('\n', " "),
             access: O::ACCESS,
+            is_large: O::IS_LARGE,
             takes_project: O::REFUSES_PROJECT.is_none(),
             parameters: Parameters::new(input, O::REFUSES_PROJECT),
             output_schema: object(
@@ -77,10 +96,7 @@ impl Descriptor {
             run: |caller, descriptor, arguments| {
                 Box::pin(async move {
                     let output = caller.perform_as::<O>(descriptor, arguments).await?;
-                    Ok(Performed {
-                        summary: O::summary(&output),
-                        output: serde_json::to_value(output).map_err(Error::internal)?,
-                    })
+                    Ok(Performed { summary: O::summary(&output), output: Box::new(output) })
                 })
             },
         }

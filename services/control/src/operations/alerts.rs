@@ -41,14 +41,15 @@ impl Operation for ReadAlerts {
 }
 
 /// Send the organisation's alerts to a webhook, such as one of Slack's: a budget's thresholds, a gate that regrets have
-/// closed, and a saver that loses money. A new address gets a new signing secret, which is returned this once.
+/// closed, a saver that loses money or harms the work, and an identity provider that cannot be asked.
+/// A new address gets a new signing secret, which is returned this once.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SetAlerts {
-    /// Stored encrypted. Only its host is shown again.
+    /// Stored encrypted. Only its host is shown again. Default: as it was.
     #[schemars(length(min = 1, max = 2000))]
-    url: String,
+    url: Option<String>,
     /// In percent of a budget. Default: 80 and 100.
-    #[schemars(length(max = 10), inner(range(min = 1, max = 1000)))]
+    #[schemars(length(min = 1, max = 10), inner(range(min = 1, max = 1000)))]
     thresholds: Option<Vec<i32>>,
 }
 
@@ -66,8 +67,13 @@ impl Operation for SetAlerts {
     type Output = NewAlerts;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<NewAlerts> {
-        let url = cx.outbound_url("url", &self.url)?;
         let (before, old_webhook) = cx.tenant.alert_settings().await?.unzip();
+        let old_webhook = old_webhook.flatten();
+        let url = self.url.as_ref().or(old_webhook.as_ref().map(|old| &old.url));
+        let url = cx.outbound_url(
+            "url",
+            url.ok_or_else(|| Error::invalid("url", "is required for the first webhook"))?,
+        )?;
         let mut thresholds = self
             .thresholds
             .or(before.as_ref().map(|old| old.thresholds.clone()))
@@ -77,7 +83,7 @@ impl Operation for SetAlerts {
         let settings =
             AlertSettings { host: url.host_str().unwrap_or_default().to_owned(), thresholds };
 
-        let kept = old_webhook.flatten().filter(|old| old.url == url.as_str());
+        let kept = old_webhook.filter(|old| old.url == url.as_str());
         let is_new = kept.is_none();
         let new_secret = || format!("whsec_{}", BASE64_STANDARD.encode(rand::random::<[u8; 32]>()));
         let webhook = kept.unwrap_or_else(|| Webhook { url: url.into(), secret: new_secret() });
@@ -100,7 +106,7 @@ impl Operation for SetAlerts {
     }
 }
 
-/// Stop sending alerts, also those that are still to be tried again.
+/// Stop sending alerts, also those that are still to be tried again. Their history stays.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct DeleteAlerts {}
 

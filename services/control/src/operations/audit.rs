@@ -24,7 +24,10 @@ pub(crate) struct ListAudit {
     /// Only changes to something that has this text in its name.
     #[schemars(length(min = 1, max = 254))]
     subject: Option<String>,
-    /// Only changes in this project, by the name that it had then.
+    /// Only changes with this text in their actor, operation or subject.
+    #[schemars(length(min = 1, max = 254))]
+    search: Option<String>,
+    /// Only changes in this project, under any name that it has had.
     #[schemars(length(min = 1, max = 64))]
     only_project: Option<String>,
     /// Default: 50.
@@ -53,6 +56,7 @@ impl Operation for ListAudit {
             project: self.only_project.as_deref(),
             actor: self.actor.as_deref(),
             subject: self.subject.as_deref(),
+            search: self.search.as_deref(),
         };
         let mut entries = cx.tenant.audit_log(&filter, self.cursor, i64::from(limit) + 1).await?;
         let next_cursor = super::cut_page(&mut entries, limit).map(|last| last.id);

@@ -42,6 +42,28 @@ pub(super) fn keeps_credential(old: Profile, new: Profile) -> bool {
 }
 
 impl CloudArguments {
+    /// A form sends back the region and the project that it showed. A new host or key file that names its own wins.
+    pub(super) fn without_stale(
+        mut self,
+        old: Option<&ProviderConfig>,
+        new: &ProviderConfig,
+    ) -> Self {
+        let Some(old) = old else { return self };
+        if old.base_url != new.base_url && self.region == old.region {
+            self.region = region_of(&host_of(new)).or(self.region);
+        }
+        if self.google_project == old.google_project {
+            self.google_project = self.project_in_key_file().or(self.google_project);
+        }
+        self
+    }
+
+    fn project_in_key_file(&self) -> Option<String> {
+        ServiceAccount::read(self.service_account.as_ref()?.trim_start_matches('\u{feff}'))
+            .ok()?
+            .project_id
+    }
+
     /// Completes `config`, and returns the credential to store, as `api_key` would give it.
     pub(super) fn apply(
         self,
@@ -54,10 +76,7 @@ impl CloudArguments {
         if !matches!(config.profile, Profile::Bedrock | Profile::Vertex) {
             return Ok(api_key);
         }
-        let host = Url::parse(&config.base_url)
-            .ok()
-            .and_then(|url| Some(url.host_str()?.to_owned()))
-            .unwrap_or_default();
+        let host = host_of(config);
         config.region = self
             .region
             .clone()
@@ -71,8 +90,11 @@ impl CloudArguments {
             return Err(Error::invalid("region", "must be like us-east-1"));
         }
         if config.profile == Profile::Vertex {
-            config.google_project =
-                self.google_project.clone().or(old.and_then(|old| old.google_project.clone()));
+            config.google_project = self
+                .google_project
+                .clone()
+                .or_else(|| self.project_in_key_file())
+                .or(old.and_then(|old| old.google_project.clone()));
             return self.for_vertex(api_key, config, cx);
         }
         let of_host = host.starts_with("bedrock-mantle").then(|| "bedrock-mantle".to_owned());
@@ -161,7 +183,6 @@ impl CloudArguments {
             let account = ServiceAccount::read(file)
                 .map_err(|problem| Error::invalid("service_account", problem))?;
             cx.outbound_url("service_account", &account.token_uri)?;
-            config.google_project = config.google_project.take().or(account.project_id);
         }
         match (&config.google_project, &config.region) {
             (None, _) => Err(Error::invalid(
@@ -174,6 +195,13 @@ impl CloudArguments {
             _ => Ok(file.or(api_key)),
         }
     }
+}
+
+fn host_of(config: &ProviderConfig) -> String {
+    Url::parse(&config.base_url)
+        .ok()
+        .and_then(|url| Some(url.host_str()?.to_owned()))
+        .unwrap_or_default()
 }
 
 fn region_of(host: &str) -> Option<String> {

@@ -17,6 +17,9 @@ use crate::operation::{Access, Context, Operation};
 pub(crate) struct ListConversations {
     #[serde(flatten)]
     selection: Selection,
+    /// Only those that have this text in their app or their id.
+    #[schemars(length(min = 1, max = 254))]
+    search: Option<String>,
     /// Default: newest.
     sort: Option<Sort>,
     /// Default: 50.
@@ -49,7 +52,7 @@ impl Operation for ListConversations {
             .conversations(
                 &cx.project,
                 period,
-                source.as_deref(),
+                (source.as_deref(), self.search.as_deref()),
                 sort,
                 self.cursor,
                 i64::from(limit) + 1,

@@ -58,9 +58,9 @@ impl Operation for ResetInstruction {
             // With its first number again, the steps that led to a promotion would lead to it once more.
             let after = Instruction { version: before.version + 1, ..Instruction::default() };
             cx.tenant.set_instruction(&cx.project, &after).await?;
-            cx.changed("instruction", Some(&before), Some(&after));
             cx.project.instruction = after;
         }
+        cx.changed("instruction", before, cx.project.instruction.clone());
         ReadInstruction {}.run(cx).await
     }
 

@@ -1,12 +1,14 @@
 //! Gateway keys.
 
+use chrono::TimeDelta;
 use proxium_engine::units::Money;
-use proxium_store::{GatewayKey, KeyLimits};
+use proxium_store::{GatewayKey, KeyKind, KeyLimits, Project, Role, Tenant};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::members::member_at;
+use super::paging::{Listed, Paging};
 use super::{Removed, app, check_globs, not_found, room_for_one_more};
 use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
@@ -14,30 +16,58 @@ use crate::operation::{Access, Context, Operation};
 const MAX_LIVE_KEYS: usize = 10_000;
 
 /// List the project's gateway keys, with their limits and this month's spend. The keys themselves are not stored.
+/// The role `member` sees only their own.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct ListKeys {}
+pub(crate) struct ListKeys {
+    #[serde(flatten)]
+    paging: Paging,
+}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Keys {
     pub(crate) keys: Vec<GatewayKey>,
+    pub(crate) next_cursor: Option<String>,
     /// Every member may make a key of their own.
     pub(crate) personal_keys: bool,
+    /// Every member may sign an agent in.
+    pub(crate) sign_in: bool,
+}
+
+impl Listed for GatewayKey {
+    fn cursor(&self) -> String {
+        self.id.to_string()
+    }
+
+    fn names(&self) -> Vec<Option<&str>> {
+        vec![Some(&self.name), self.person.as_deref(), self.source.as_deref(), Some(&self.hint)]
+    }
 }
 
 impl Operation for ListKeys {
     const NAME: &'static str = "list_keys";
-    const ACCESS: Access = Access::READ;
+    const ACCESS: Access = Access::READ_OWN;
     type Output = Keys;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Keys> {
+        let mut keys =
+            cx.tenant.keys(&cx.project, cx.who.only_person().map(|_| cx.who.member)).await?;
+        // Every sign-in leaves one behind.
+        keys.retain(|key| {
+            key.kind != KeyKind::SignIn || (key.revoked_at.is_none() && !key.has_expired())
+        });
         Ok(Keys {
-            keys: cx.tenant.keys(&cx.project).await?,
+            next_cursor: self.paging.cut(&mut keys, cx.interface)?,
+            keys,
             personal_keys: cx.project.personal_keys,
+            sign_in: cx.project.allows_sign_in,
         })
     }
 
     fn summary(list: &Keys) -> String {
-        format!("Live keys: {}.", list.keys.iter().filter(|key| key.revoked_at.is_none()).count())
+        format!(
+            "Live keys on this page: {}.",
+            list.keys.iter().filter(|key| key.revoked_at.is_none()).count()
+        )
     }
 }
 
@@ -49,12 +79,15 @@ pub(crate) struct CreateKey {
     /// Count every call with this key as this app's.
     #[schemars(length(min = 1, max = 64))]
     source: Option<String>,
-    /// For each gateway pod.
+    /// Over all gateway pods.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     requests_per_minute: Option<i32>,
     /// For each calendar month, in UTC. Calls with no known price count at a cautious rate.
     #[schemars(range(min = 0, max = 1_000_000_000))]
     monthly_budget_usd: Option<f64>,
+    /// Default: never.
+    #[schemars(range(min = 1, max = 3650))]
+    expires_in_days: Option<u16>,
     #[serde(flatten)]
     more: OwnerAndModels,
 }
@@ -74,8 +107,15 @@ struct OwnerAndModels {
 impl OwnerAndModels {
     async fn apply(self, limits: &mut KeyLimits, cx: &mut Context<'_>) -> Result<()> {
         if let Some(person) = self.person {
+            let before = limits.owner;
             limits.owner =
                 if person.is_empty() { None } else { Some(owner_at(&person, cx).await?) };
+            if limits.kind != KeyKind::Given && limits.owner != before {
+                return Err(Error::invalid(
+                    "person",
+                    "cannot change for a key that its owner made. Revoke it instead",
+                ));
+            }
         }
         limits.models = self.models.unwrap_or(std::mem::take(&mut limits.models));
         check_globs(&limits.models)?;
@@ -108,6 +148,7 @@ impl Operation for CreateKey {
     async fn run(self, cx: &mut Context<'_>) -> Result<NewKey> {
         let mut limits = KeyLimits {
             source: app(self.source.as_deref())?,
+            expires_at: self.expires_in_days.map(|days| cx.now + TimeDelta::days(days.into())),
             requests_per_minute: self.requests_per_minute,
             monthly_budget: self.monthly_budget_usd.map(Money::from_usd),
             ..KeyLimits::default()
@@ -126,21 +167,19 @@ pub(super) async fn create(
     limits: &KeyLimits,
     cx: &mut Context<'_>,
 ) -> Result<NewKey> {
+    room_for_a_key(&mut cx.tenant, &cx.project).await?;
     let (id, key) = cx.tenant.create_key(&cx.project, &name, limits).await?;
-    let (new, others): (Vec<_>, Vec<_>) =
-        cx.tenant.keys(&cx.project).await?.into_iter().partition(|key| key.id == id);
-    room_for_one_more(
-        others.iter().filter(|key| key.revoked_at.is_none()).count(),
-        MAX_LIVE_KEYS,
-        "name",
-        "keys",
-    )?;
-    cx.changed(&name, (), new.first());
+    let new = key_with(id, cx).await?;
+    cx.changed(&name, (), new);
     Ok(NewKey { id, name, key })
 }
 
+pub(crate) async fn room_for_a_key(tenant: &mut Tenant, project: &Project) -> Result<()> {
+    room_for_one_more(tenant.count_live_keys(project).await?, MAX_LIVE_KEYS, "name", "keys")
+}
+
 async fn key_with(id: Uuid, cx: &mut Context<'_>) -> Result<GatewayKey> {
-    let key = cx.tenant.keys(&cx.project).await?.into_iter().find(|key| key.id == id);
+    let key = cx.tenant.keys(&cx.project, Some(id)).await?.into_iter().find(|key| key.id == id);
     key.ok_or_else(|| not_found("key of this project", "id"))
 }
 
@@ -200,7 +239,8 @@ impl Operation for UpdateKey {
     }
 }
 
-/// Revoke a gateway key for good. Every pod refuses it within a second.
+/// Revoke a gateway key for good. Every pod refuses it within a second. Anyone can revoke a key or a sign-in that
+/// they made themselves.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct RevokeKey {
     id: Uuid,
@@ -208,11 +248,14 @@ pub(crate) struct RevokeKey {
 
 impl Operation for RevokeKey {
     const NAME: &'static str = "revoke_key";
-    const ACCESS: Access = Access::REPLACE;
+    const ACCESS: Access = Access { role: Role::Member, ..Access::REPLACE };
     type Output = Removed;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
         let before = key_with(self.id, cx).await?;
+        if before.kind == KeyKind::Given || before.owner != Some(cx.who.member) {
+            Access::REPLACE.check(cx.who)?;
+        }
         cx.tenant.revoke_key(&cx.project, self.id).await?;
         let after = GatewayKey { revoked_at: before.revoked_at.or(Some(cx.now)), ..before.clone() };
         cx.changed(&after.name, before, &after);

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use uuid::Uuid;
 
+use super::paging::{Listed, Paging};
 use super::{Removed, not_found};
 use crate::auth::password;
 use crate::error::{Error, Result};
@@ -15,11 +16,25 @@ use crate::operation::{Access, Context, Operation};
 
 /// List the organisation's members and their roles.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct ListMembers {}
+pub(crate) struct ListMembers {
+    #[serde(flatten)]
+    paging: Paging,
+}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Members {
     pub(crate) members: Vec<Member>,
+    pub(crate) next_cursor: Option<String>,
+}
+
+impl Listed for Member {
+    fn cursor(&self) -> String {
+        self.id.to_string()
+    }
+
+    fn names(&self) -> Vec<Option<&str>> {
+        vec![self.email.as_deref(), self.team.as_deref()]
+    }
 }
 
 impl Operation for ListMembers {
@@ -32,16 +47,17 @@ impl Operation for ListMembers {
         for names in members.iter_mut().filter_map(|member| member.projects.as_mut()) {
             names.retain(|name| cx.projects.iter().any(|project| project.name == *name));
         }
-        Ok(Members { members })
+        Ok(Members { next_cursor: self.paging.cut(&mut members, cx.interface)?, members })
     }
 
     fn summary(list: &Members) -> String {
-        format!("Members: {}.", list.members.len())
+        format!("Members on this page: {}.", list.members.len())
     }
 }
 
-/// Invite someone. No mail is sent: pass the returned link on. It works once, for 7 days. A viewer reads,
-/// an admin also changes, and an owner also manages owners.
+/// Invite someone. No mail is sent: pass the returned link on. It works once, for 7 days. A member sees
+/// their own spend, a viewer reads all, an admin also changes, and an owner also manages owners. It also lets someone
+/// who was removed back in.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct InviteMember {
     #[schemars(length(min = 3, max = 254))]
@@ -50,6 +66,9 @@ pub(crate) struct InviteMember {
     /// The names or ids of the projects that the role is limited to. Default: all.
     #[schemars(length(max = 2000), inner(length(min = 1, max = 64)))]
     projects: Option<Vec<String>>,
+    /// Their spend counts for this team from now on. An empty text is none.
+    #[schemars(length(max = 128))]
+    team: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -78,10 +97,11 @@ impl Operation for InviteMember {
         }
         let id = cx.tenant.add_member(Some(&email), self.role).await?;
         limit_to(self.projects.as_deref(), id, self.role, cx).await?;
+        join(self.team.as_deref(), id, cx).await?;
         cx.changed(
             &email,
             (),
-            json!({"email": email, "role": self.role, "projects": self.projects}),
+            json!({"email": email, "role": self.role, "projects": self.projects, "team": self.team}),
         );
         password_link(cx, id, TimeDelta::days(7)).await
     }
@@ -91,7 +111,7 @@ impl Operation for InviteMember {
     }
 }
 
-/// Make a link with which a member sets a new password. It works once, for a day. A viewer can make only their own.
+/// Make a link with which a member sets a new password. It works once, for a day. Whoever is no admin can make only their own.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct CreateResetLink {
     id: Uuid,
@@ -99,7 +119,7 @@ pub(crate) struct CreateResetLink {
 
 impl Operation for CreateResetLink {
     const NAME: &'static str = "create_reset_link";
-    const ACCESS: Access = Access::ADD.of_organisation(Role::Viewer);
+    const ACCESS: Access = Access::ADD.of_organisation(Role::Member);
     type Output = PasswordLink;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<PasswordLink> {
@@ -129,17 +149,29 @@ pub(crate) struct SetMemberRole {
     /// The names or ids of the projects to limit the role to. An empty list is all. Default: as it was.
     #[schemars(length(max = 2000), inner(length(min = 1, max = 64)))]
     projects: Option<Vec<String>>,
+    /// Their spend counts for this team from now on. An empty text is none.
+    #[schemars(length(max = 128))]
+    team: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct ChangedMember {
+    #[serde(flatten)]
+    member: Member,
+    /// Why the change may not last.
+    warnings: Vec<String>,
 }
 
 impl Operation for SetMemberRole {
     const NAME: &'static str = "set_member_role";
     const ACCESS: Access = Access::REPLACE.of_organisation(Role::Admin);
-    type Output = Member;
+    type Output = ChangedMember;
 
-    async fn run(self, cx: &mut Context<'_>) -> Result<Member> {
+    async fn run(self, cx: &mut Context<'_>) -> Result<ChangedMember> {
         let before = manageable(cx, self.id).await?;
         within_reach(cx, self.role)?;
         limit_to(self.projects.as_deref(), self.id, self.role, cx).await?;
+        join(self.team.as_deref(), self.id, cx).await?;
         let ended_links = cx.tenant.set_role(self.id, self.role).await?;
         an_owner_remains(cx).await?;
         if self.id == cx.who.member
@@ -160,17 +192,29 @@ impl Operation for SetMemberRole {
             ));
         }
         let after = manageable(cx, self.id).await?;
+        if before.projects.as_ref().is_some_and(Vec::is_empty) && after.projects.is_none() {
+            cx.require_confirmation(format!(
+                "{} has no project now, and gets the role in all.",
+                name_of(&after)
+            ));
+        }
+        let warnings = Vec::from_iter((before.is_role_from_groups && after.role != before.role).then(|| {
+            format!("The role {} comes from a group at the identity provider, so their next sign-in gives it back.", before.role)
+        }));
+        warnings.iter().for_each(|warning| cx.require_confirmation(warning.clone()));
         cx.changed(name_of(&after), before, &after);
-        Ok(after)
+        Ok(ChangedMember { member: after, warnings })
     }
 
-    fn summary(member: &Member) -> String {
-        format!("The role of {} is now {}.", name_of(member), member.role)
+    fn summary(ChangedMember { member, warnings }: &ChangedMember) -> String {
+        let said = format!("The role of {} is now {}.", name_of(member), member.role);
+        warnings.iter().fold(said, |said, warning| said + " " + warning)
     }
 }
 
 /// Remove a member. Their sessions, their admin tokens, the gateway keys that they own, and the links that they
-/// were given or made stop working at once. Their past spend stays in the reports.
+/// were given or made stop working at once. Their past spend stays in the reports. Single sign-on refuses
+/// them until they are invited again.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct RemoveMember {
     id: Uuid,
@@ -184,7 +228,6 @@ impl Operation for RemoveMember {
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {
         let before = manageable(cx, self.id).await?;
         cx.tenant.revoke_keys_of(self.id, &[]).await?;
-        cx.changes_every_project = true;
         cx.tenant.remove_member(self.id).await?;
         an_owner_remains(cx).await?;
         cx.changed(name_of(&before), &before, ());
@@ -194,6 +237,11 @@ impl Operation for RemoveMember {
     fn summary(gone: &Removed) -> String {
         format!("{} is removed.", gone.removed)
     }
+}
+
+async fn join(team: Option<&str>, member: Uuid, cx: &mut Context<'_>) -> Result<()> {
+    let Some(team) = team else { return Ok(()) };
+    Ok(cx.tenant.set_team(member, Some(team).filter(|team| !team.is_empty())).await?)
 }
 
 async fn limit_to(
@@ -216,7 +264,6 @@ async fn limit_to(
     cx.tenant.limit_member(member, Some(&ids)).await?;
     if cx.tenant.revoke_keys_of(member, &ids).await? > 0 {
         cx.require_confirmation("The keys that they own in other projects are revoked.".to_owned());
-        cx.changes_every_project = true;
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ pub(crate) mod audit;
 pub(crate) mod autopilot;
 pub(crate) mod budgets;
 pub(crate) mod caching;
+pub(crate) mod cheaper_calls;
 mod cloud;
 pub(crate) mod conversations;
 
@@ -14,6 +15,7 @@ pub(crate) mod keys;
 pub(crate) mod members;
 pub(crate) mod overview;
 mod own_keys;
+mod paging;
 pub(crate) mod plan_reuse;
 pub(crate) mod prices;
 pub(crate) mod projects;
@@ -51,6 +53,8 @@ pub(crate) fn all() -> Vec<Descriptor> {
         Descriptor::of::<caching::SetCaching>(),
         Descriptor::of::<window::ReadWindow>(),
         Descriptor::of::<window::SetWindow>(),
+        Descriptor::of::<cheaper_calls::ReadCheaperCalls>(),
+        Descriptor::of::<cheaper_calls::SetCheaperCalls>(),
         Descriptor::of::<instruction::ReadInstruction>(),
         Descriptor::of::<instruction::ResetInstruction>(),
         Descriptor::of::<overview::ReadOverview>(),

@@ -1,24 +1,27 @@
 //! Keys that members make for themselves.
 
-use proxium_store::{GatewayKey, KeyLimits, Role};
+use proxium_store::{KeyKind, KeyLimits, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::keys::{self, CreateKey, NewKey};
 use crate::error::{Error, Result};
-use crate::operation::{Access, Context, Operation};
+use crate::operation::{Access, Context, Effect, Operation};
 
 /// Let every member of the project, viewers too, make and replace a gateway key of their own. Keys that were made stay
 /// when this is turned off.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SetPersonalKeys {
-    allowed: bool,
+    allowed: Option<bool>,
+    /// Whether members may sign their agents in, which needs no key. In a new project they may.
+    sign_in: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct PersonalKeys {
     allowed: bool,
+    sign_in: bool,
 }
 
 impl Operation for SetPersonalKeys {
@@ -27,14 +30,22 @@ impl Operation for SetPersonalKeys {
     type Output = PersonalKeys;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<PersonalKeys> {
-        let before = std::mem::replace(&mut cx.project.personal_keys, self.allowed);
+        let before =
+            PersonalKeys { allowed: cx.project.personal_keys, sign_in: cx.project.allows_sign_in };
+        let now = PersonalKeys {
+            allowed: self.allowed.unwrap_or(before.allowed),
+            sign_in: self.sign_in.unwrap_or(before.sign_in),
+        };
+        (cx.project.personal_keys, cx.project.allows_sign_in) = (now.allowed, now.sign_in);
         cx.tenant.update_project(&cx.project).await?;
-        cx.changed("personal keys", json!({"allowed": before}), json!({"allowed": self.allowed}));
-        Ok(PersonalKeys { allowed: self.allowed })
+        cx.changed("personal keys", before, &now);
+        Ok(now)
     }
 
     fn summary(now: &PersonalKeys) -> String {
-        format!("Members {} make their own keys.", if now.allowed { "may" } else { "may not" })
+        let [keys, sign_in] =
+            [now.allowed, now.sign_in].map(|may| if may { "may" } else { "may not" });
+        format!("Members {keys} make their own keys, and {sign_in} sign their agents in.")
     }
 }
 
@@ -45,7 +56,7 @@ pub(crate) struct CreateOwnKey {}
 
 impl Operation for CreateOwnKey {
     const NAME: &'static str = "create_own_key";
-    const ACCESS: Access = Access { role: Role::Viewer, ..Access::REPLACE };
+    const ACCESS: Access = Access { role: Role::Member, effect: Effect::Renew, ..Access::REPLACE };
     type Output = NewKey;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<NewKey> {
@@ -58,19 +69,25 @@ impl Operation for CreateOwnKey {
             cx.who.email.clone().ok_or_else(|| {
                 Error::Forbidden("set an address and a password first".to_owned())
             })?;
-        let mut owned = cx.tenant.keys(&cx.project).await?;
-        owned.retain(|key| key.owner == Some(cx.who.member));
-        let Some(own) = owned.iter().rfind(|key| key.revoked_at.is_none()).cloned() else {
-            // Revoking a key must not lift its limits.
-            let unlimited = KeyLimits { owner: Some(cx.who.member), ..KeyLimits::default() };
-            let limits = owned.last().map_or(unlimited, GatewayKey::limits);
+        let owned = cx.tenant.keys(&cx.project, Some(cx.who.member)).await?;
+        // A key that was revoked is renewed too, since that must lift neither its limits nor its spend.
+        let Some(own) =
+            owned.into_iter().filter(|key| key.kind == KeyKind::Own).max_by_key(|key| key.id)
+        else {
+            let limits = KeyLimits {
+                kind: KeyKind::Own,
+                owner: Some(cx.who.member),
+                ..KeyLimits::default()
+            };
             return keys::create(email.chars().take(64).collect(), &limits, cx).await;
         };
         let key = cx.tenant.replace_key(&cx.project, own.id).await?;
-        cx.require_confirmation(format!(
-            "Your key {}, which ends in {}, stops working.",
-            own.name, own.hint
-        ));
+        if own.revoked_at.is_none() {
+            cx.require_confirmation(format!(
+                "Your key {}, which ends in {}, stops working.",
+                own.name, own.hint
+            ));
+        }
         cx.changed(&own.name, json!({"hint": own.hint}), json!({"hint": key[key.len() - 4..]}));
         Ok(NewKey { id: own.id, name: own.name, key })
     }

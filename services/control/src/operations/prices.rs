@@ -28,7 +28,7 @@ pub(crate) struct SetPrice {
     /// Default: twice `input`.
     #[schemars(range(min = 0, max = 1_000_000))]
     cache_write_1h: Option<f64>,
-    /// Sets it in all of the organisation's projects, and in those that are made later. Default: false.
+    /// Sets it in all of the organisation's projects, and in those that are made later. Default: as it was.
     everywhere: Option<bool>,
 }
 
@@ -41,6 +41,8 @@ pub(crate) struct ModelPrice {
     pub(crate) cache_write: f64,
     pub(crate) cache_write_1h: f64,
     pub(crate) output: f64,
+    /// It is set for all of the organisation's projects.
+    pub(crate) everywhere: bool,
 }
 
 impl ModelPrice {
@@ -53,7 +55,7 @@ impl ModelPrice {
         }
     }
 
-    pub(super) fn new(model: String, price: &Price) -> Self {
+    pub(super) fn new(model: String, (price, everywhere): (Price, bool)) -> Self {
         Self {
             model,
             input: price.input.usd(),
@@ -61,6 +63,7 @@ impl ModelPrice {
             cache_write: price.cache_write.usd(),
             cache_write_1h: price.cache_write_1h.usd(),
             output: price.output.usd(),
+            everywhere,
         }
     }
 }
@@ -80,15 +83,16 @@ impl Operation for SetPrice {
             self.output,
             self.cache_write_1h,
         );
-        let everywhere = self.everywhere.unwrap_or(false);
+        let mut others = cx.tenant.prices(&cx.project).await?;
+        let before = others.remove(&model).map(|old| ModelPrice::new(model.clone(), old));
+        room_for_one_more(others.len(), MAX_PRICES, "model", "prices")?;
+        let everywhere =
+            self.everywhere.unwrap_or(before.as_ref().is_some_and(|old| old.everywhere));
         if everywhere {
             check_other_projects(&model, price, cx).await?;
         }
-        let mut others = cx.tenant.prices(&cx.project).await?;
-        let before = others.remove(&model).map(|old| ModelPrice::new(model.clone(), &old));
-        room_for_one_more(others.len(), MAX_PRICES, "model", "prices")?;
         cx.tenant.set_price(&cx.project, &model, &price, everywhere).await?;
-        let after = ModelPrice::new(model, &price);
+        let after = ModelPrice::new(model, (price, everywhere));
         cx.changed(&after.model, before, &after);
         Ok(after)
     }
@@ -103,7 +107,7 @@ impl Operation for SetPrice {
 
 /// A project's prices decide how fast it spends a budget that it shares with others.
 async fn check_shared_budgets(cx: &mut Context<'_>) -> Result<()> {
-    if cx.tenant.budgets().await?.iter().any(|budget| budget.scope != BudgetScope::Project) {
+    if cx.tenant.budgets(None).await?.iter().any(|budget| budget.scope != BudgetScope::Project) {
         cx.needs_whole_organisation(
             "change a price while the organisation or a person has a budget",
         )?;
@@ -112,12 +116,16 @@ async fn check_shared_budgets(cx: &mut Context<'_>) -> Result<()> {
 }
 
 async fn check_other_projects(model: &str, price: Price, cx: &mut Context<'_>) -> Result<()> {
-    cx.needs_whole_organisation("give `everywhere`")?;
+    cx.needs_whole_organisation("change a price for all projects")?;
     let mut differing = Vec::new();
     for project in cx.projects.iter().filter(|project| project.id != cx.project.id) {
         let mut others = cx.tenant.prices(project).await?;
-        differing
-            .extend(others.remove(model).filter(|own| *own != price).map(|_| project.name.clone()));
+        differing.extend(
+            others
+                .remove(model)
+                .filter(|(own, is_shared)| *own != price && !is_shared)
+                .map(|_| project.name.clone()),
+        );
         room_for_one_more(others.len(), MAX_PRICES, "everywhere", "prices in a project")?;
     }
     if !differing.is_empty() {
@@ -126,11 +134,10 @@ async fn check_other_projects(model: &str, price: Price, cx: &mut Context<'_>) -
             differing.join(", ")
         ));
     }
-    cx.changes_every_project = true;
     Ok(())
 }
 
-/// Delete the project's own price for a model, so that the catalogue's applies again.
+/// Delete a price, so that the catalogue's applies again. One that was set for all projects goes from all.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct DeletePrice {
     #[schemars(length(min = 1, max = 128))]
@@ -151,8 +158,12 @@ impl Operation for DeletePrice {
             .await?
             .remove(&model)
             .ok_or_else(|| not_found("price", "model"))?;
-        cx.tenant.delete_price(&cx.project, &model).await?;
-        cx.changed(&model, ModelPrice::new(model.clone(), &before), ());
+        let before = ModelPrice::new(model.clone(), before);
+        if before.everywhere {
+            cx.needs_whole_organisation("change a price for all projects")?;
+        }
+        cx.tenant.delete_price(&cx.project, &model, before.everywhere).await?;
+        cx.changed(&model, before, ());
         Ok(Removed { removed: model })
     }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use uuid::Uuid;
 
+use super::paging::{Listed, Paging};
 use super::{Removed, room_for_one_more};
 use crate::error::{Error, Result};
 use crate::onboarding;
@@ -15,14 +16,19 @@ const MAX_PROJECTS: usize = 2000;
 
 /// List the projects that the token can see, oldest first.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct ListProjects {}
+pub(crate) struct ListProjects {
+    #[serde(flatten)]
+    paging: Paging,
+}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Projects {
     pub(crate) organisation: String,
     /// The one that other operations would use, given the same `project`.
     pub(crate) selected: String,
+    pub(crate) selected_id: Uuid,
     pub(crate) projects: Vec<NamedProject>,
+    pub(crate) next_cursor: Option<String>,
     /// Those that have called in the selected one.
     pub(crate) apps: Vec<String>,
 }
@@ -39,14 +45,26 @@ impl From<&Project> for NamedProject {
     }
 }
 
+impl Listed for NamedProject {
+    fn cursor(&self) -> String {
+        self.id.to_string()
+    }
+
+    fn names(&self) -> Vec<Option<&str>> {
+        vec![Some(&self.name)]
+    }
+}
+
 impl Operation for ListProjects {
     const NAME: &'static str = "list_projects";
-    const ACCESS: Access = Access::READ;
+    const ACCESS: Access = Access::READ_OWN;
     type Output = Projects;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Projects> {
-        let projects = cx.projects.iter().map(NamedProject::from).collect();
+        let mut projects = cx.projects.iter().map(NamedProject::from).collect();
         Ok(Projects {
+            next_cursor: self.paging.cut(&mut projects, cx.interface)?,
+            selected_id: cx.project.id.0,
             organisation: cx.who.org_name.clone(),
             selected: cx.project.name.clone(),
             projects,

@@ -1,13 +1,15 @@
 //! The holdout, and the saving that it measures.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, Utc};
 use proxium_engine::holdout::Settings;
 use proxium_engine::proof::{MIN_UNITS, Proof, Saving, Verdict, add_sums};
-use proxium_engine::savers::{EVERY_APP, SaverSettings};
-use proxium_engine::units::BasisPoints;
-use proxium_pages::show::{Count, Percent, Share};
+use proxium_engine::savers::{self, AppSettings, EVERY_APP, SaverSettings};
+use proxium_engine::units::{BasisPoints, Money};
+use proxium_pages::show::{Count, Dollars, Percent, Share};
 use proxium_reports::SettingsRow;
-use proxium_store::Period;
+use proxium_store::{Group, Period, SpendQuery};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +19,9 @@ use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
 
 /// Read the measured saving: what conversations cost with the savers, against those that the holdout kept without them.
-/// It counts those that began in the period, and cannot see a shorter window, which both arms have. `verdict` is `saves` or `loses` only once the 95% interval leaves out zero.
+/// It counts those that began in the period, and cannot see a shorter window, which both arms have.
+/// `verdict` is `saves` or `loses` only once the 95% interval leaves out zero. It is `harms`, whatever the cost, if
+/// clearly more sessions end in an error, or fewer in a commit or a posted success.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadProof {
     #[serde(flatten)]
@@ -32,8 +36,23 @@ pub(crate) struct Measured {
     pub(crate) settings: Vec<SettingsRow<Settings>>,
     #[serde(flatten)]
     pub(crate) proof: Proof,
+    pub(crate) covers: Covers,
+    /// The models whose calls count at a cautious rate.
+    pub(crate) unpriced_models: Vec<String>,
+    pub(crate) next_step: &'static str,
+    /// No measured app has a saver on that a holdout can go without.
+    #[serde(skip)]
+    is_idle: bool,
     /// Oldest first: the saving over the conversations that began up to the end of each minute, hour or day.
     pub(crate) series: Vec<Point>,
+}
+
+/// The verdict says nothing of other apps.
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Covers {
+    apps: BTreeSet<String>,
+    /// Of the project's spend in the period.
+    share_of_spend: Option<f64>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -54,44 +73,116 @@ impl Operation for ReadProof {
         let rows = cx.tenant.arm_sums(&cx.project, period, source.as_deref()).await?;
         let mut so_far = Vec::new();
         let mut series = Vec::new();
-        for of_bar in rows.chunk_by(|(a, _), (b, _)| period.bar(*a) == period.bar(*b)) {
-            of_bar.iter().for_each(|(_, sums)| add_sums(&mut so_far, *sums));
-            series.extend(
-                Proof::new(&so_far)
-                    .saving
-                    .map(|saving| Point { start: period.bar(of_bar[0].0), saving }),
-            );
+        for of_bar in rows.chunk_by(|a, b| period.bar(a.start) == period.bar(b.start)) {
+            of_bar.iter().for_each(|row| add_sums(&mut so_far, row.sums));
+            let start = period.bar(of_bar[0].start);
+            series.extend(Proof::new(&so_far, &[]).saving.map(|saving| Point { start, saving }));
         }
+        let outcomes = cx.tenant.outcome_sums(&cx.project, period, source.as_deref()).await?;
+        let proof = Proof::new(&so_far, &outcomes);
+        let apps = rows.into_iter().map(|row| row.app).collect();
+        let (covers, mut unpriced_models) = coverage(apps, period, cx).await?;
+        unpriced_models
+            .retain(|_| proof.treated.unpriced_requests + proof.holdout.unpriced_requests > 0);
+
         let settings = cx.tenant.all_settings(&cx.project, source.as_deref()).await?;
+        let named = settings.named_apps().chain(&covers.apps).map(String::as_str);
+        let holding_out: Vec<AppSettings> = named
+            .chain([EVERY_APP])
+            .map(|app| settings.of_app(app))
+            .filter(|app| app.get::<Settings>().share_bp.0 > 0)
+            .collect();
+        let has_saver = |app: &AppSettings| {
+            savers::all().iter().any(|saver| saver.is_in_holdout && (saver.is_on)(app))
+        };
+        let is_idle = !holding_out.is_empty() && !holding_out.iter().any(has_saver);
         Ok(Measured {
             project: cx.project.name.clone(),
             period,
             settings: SettingsRow::list(&settings),
-            proof: Proof::new(&so_far),
+            next_step: next_step(&proof, !holding_out.is_empty(), is_idle),
+            proof: Proof {
+                more_conversations: proof.more_conversations.filter(|_| !is_idle),
+                ..proof
+            },
+            covers,
+            unpriced_models,
+            is_idle,
             series,
         })
     }
 
     fn summary(measured: &Measured) -> String {
+        let Measured { project, period, next_step, .. } = measured;
         format!(
-            "Project {}, {}: {} {}",
-            measured.project,
-            measured.period,
+            "Project {project}, {period}: {} {} {next_step}",
             measured.headline(),
             measured.explanation()
         )
     }
 }
 
+/// What the measured apps are of the bill, and those of their models that have no price.
+async fn coverage(
+    apps: BTreeSet<String>,
+    period: Period,
+    cx: &mut Context<'_>,
+) -> Result<(Covers, Vec<String>)> {
+    let query = SpendQuery { period, app: None, person: None, groups: &[Group::App, Group::Model] };
+    let rows =
+        cx.tenant.spend(std::slice::from_ref(&cx.project), &query).await?.unwrap_or_default();
+    let measured = || rows.iter().filter(|row| row.name(0).is_some_and(|app| apps.contains(app)));
+    let whole: Money = rows.iter().map(|row| row.sums.cost).sum();
+    let part: Money = measured().map(|row| row.sums.cost).sum();
+    let unpriced: BTreeSet<&str> =
+        measured().filter(|row| row.sums.unpriced > 0).filter_map(|row| row.name(1)).collect();
+    let unpriced = unpriced.into_iter().map(str::to_owned).collect();
+    Ok((Covers { share_of_spend: (whole.0 > 0).then(|| part.usd() / whole.usd()), apps }, unpriced))
+}
+
+fn next_step(proof: &Proof, has_holdout: bool, is_idle: bool) -> &'static str {
+    match proof.verdict {
+        _ if is_idle => "Turn a saver on for these apps, or end the holdout.",
+        Verdict::Harms => "Turn the savers off for these apps, starting with cheaper calls.",
+        Verdict::Loses => "Turn off the saver whose own estimate is lowest, and measure again.",
+        Verdict::Saves => "Keep the savers on, and keep a small holdout to watch for harm.",
+        Verdict::Unclear if has_holdout => "Leave the holdout on, and look again later.",
+        Verdict::Unclear => "Set a holdout to measure the saving.",
+    }
+}
+
+impl Covers {
+    fn in_words(&self) -> String {
+        const MOST_NAMED: usize = 3;
+        let named: Vec<&str> = self.apps.iter().take(MOST_NAMED).map(String::as_str).collect();
+        let more = if self.apps.len() > MOST_NAMED { " and more" } else { "" };
+        let share = self
+            .share_of_spend
+            .map(|share| format!(" ({} of the project's spend)", share.as_percent()));
+        format!("{}{more}{}", named.join(", "), share.unwrap_or_default())
+    }
+}
+
 impl Measured {
     pub(crate) fn headline(&self) -> String {
+        let apps = self.covers.in_words();
         match (self.proof.verdict, self.proof.saving) {
-            (Verdict::Saves, Some(saving)) => {
-                format!("Proxium saves about {}.", saving.share.as_percent())
+            (Verdict::Harms, _) => format!("The savers harm the work of {apps}."),
+            (Verdict::Saves, Some(Saving { share, usd, .. })) => {
+                format!(
+                    "Proxium saves about {}, or {}, on {apps}.",
+                    share.as_percent(),
+                    usd.dollars()
+                )
             }
-            (Verdict::Loses, Some(saving)) => {
-                format!("Proxium costs about {} more.", (-saving.share).as_percent())
+            (Verdict::Loses, Some(Saving { share, usd, .. })) => {
+                format!(
+                    "Proxium costs about {} more, or {}, on {apps}.",
+                    (-share).as_percent(),
+                    (-usd).dollars()
+                )
             }
+            _ if self.is_idle => "Nothing to measure.".to_owned(),
             _ if !self.proof.warnings.is_empty() => "The saving cannot be measured.".to_owned(),
             (_, Some(_)) => "Not clear yet.".to_owned(),
             (_, None) => "Too early to tell.".to_owned(),
@@ -101,7 +192,15 @@ impl Measured {
     pub(crate) fn explanation(&self) -> String {
         let proof = &self.proof;
         let known = match proof.saving {
-            _ if !proof.warnings.is_empty() => return proof.warnings.join(" "),
+            _ if proof.verdict == Verdict::Harms => return proof.outcomes.harms.join(" "),
+            _ if self.is_idle && proof.verdict == Verdict::Unclear => {
+                return "No saver is on, so both groups get the same.".to_owned();
+            }
+            _ if !proof.warnings.is_empty() => {
+                let models =
+                    self.unpriced_models.iter().map(|model| format!("{model} has no price."));
+                return models.chain(proof.warnings.clone()).collect::<Vec<_>>().join(" ");
+            }
             Some(Saving { low, high, .. }) => {
                 format!(
                     "The truth very likely lies between {} and {}.",

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::cloud::{self, CloudArguments};
+use super::paging::{Listed, Paging};
 use super::prices::ModelPrice;
 use super::routes::{CheckedRoute, Route};
 use super::{Removed, check_globs, not_found, room_for_one_more};
@@ -22,13 +23,17 @@ const MAX_PROVIDERS: usize = 100;
 
 /// List the project's providers, in the order that they are chosen in, with its routes and its own prices.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct ListProviders {}
+pub(crate) struct ListProviders {
+    #[serde(flatten)]
+    paging: Paging,
+}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Providers {
     pub(crate) providers: Vec<ListedProvider>,
     pub(crate) routes: Vec<CheckedRoute>,
     pub(crate) prices: Vec<ModelPrice>,
+    pub(crate) next_cursor: Option<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -36,6 +41,28 @@ pub(crate) struct ListedProvider {
     #[serde(flatten)]
     pub(crate) provider: Provider,
     pub(crate) health: ProviderHealth,
+}
+
+/// Every page has the providers, and the next of these.
+enum Entry {
+    Route(CheckedRoute),
+    Price(ModelPrice),
+}
+
+impl Listed for Entry {
+    fn cursor(&self) -> String {
+        match self {
+            Self::Route(checked) => format!("route {}", checked.route.name),
+            Self::Price(price) => format!("price {}", price.model),
+        }
+    }
+
+    fn names(&self) -> Vec<Option<&str>> {
+        match self {
+            Self::Route(checked) => vec![Some(&checked.route.name)],
+            Self::Price(price) => vec![Some(&price.model)],
+        }
+    }
 }
 
 impl Operation for ListProviders {
@@ -46,17 +73,35 @@ impl Operation for ListProviders {
     async fn run(self, cx: &mut Context<'_>) -> Result<Providers> {
         let providers = cx.tenant.providers(&cx.project).await?;
         let routes = cx.tenant.routes(&cx.project).await?.into_iter();
-        let routes = routes
-            .map(|(name, targets)| Route { name, targets }.checked_against(&providers))
+        let routes = routes.map(|(name, targets)| {
+            Entry::Route(Route { name, targets }.checked_against(&providers))
+        });
+        let prices = cx.tenant.prices(&cx.project).await?.into_iter();
+        let mut entries: Vec<Entry> = routes
+            .chain(prices.map(|(model, price)| Entry::Price(ModelPrice::new(model, price))))
             .collect();
+        let next_cursor = self.paging.cut(&mut entries, cx.interface)?;
+
         let mut health = cx.tenant.provider_health(&cx.project, cx.now).await?;
-        let providers = providers.into_iter().map(|provider| ListedProvider {
+        let found =
+            providers.into_iter().filter(|provider| self.paging.finds(&[Some(&provider.name)]));
+        let providers = found.map(|provider| ListedProvider {
             health: health.remove(&provider.name).unwrap_or_default(),
             provider,
         });
-        let prices = cx.tenant.prices(&cx.project).await?.into_iter();
-        let prices = prices.map(|(model, price)| ModelPrice::new(model, &price));
-        Ok(Providers { providers: providers.collect(), routes, prices: prices.collect() })
+        let mut list = Providers {
+            providers: providers.collect(),
+            routes: Vec::new(),
+            prices: Vec::new(),
+            next_cursor,
+        };
+        for entry in entries {
+            match entry {
+                Entry::Route(route) => list.routes.push(route),
+                Entry::Price(price) => list.prices.push(price),
+            }
+        }
+        Ok(list)
     }
 
     fn summary(list: &Providers) -> String {
@@ -102,6 +147,8 @@ pub(crate) struct SetProvider {
     /// From the name that agents ask for to the name at the provider, such as a Bedrock id or an Azure deployment.
     #[schemars(extend("maxProperties" = 200))]
     model_map: Option<BTreeMap<String, String>>,
+    /// Makes it the organisation's, so that it serves every project that has none of this name. Default: as it was.
+    everywhere: Option<bool>,
     #[serde(flatten)]
     cloud: CloudArguments,
 }
@@ -126,6 +173,16 @@ impl Operation for SetProvider {
         room_for_one_more(others.len(), MAX_PROVIDERS, "name", "providers")?;
 
         let old = before.as_ref().map(|provider| &provider.config);
+        let was_shared = before.as_ref().is_some_and(|provider| provider.everywhere);
+        let everywhere = self.everywhere.unwrap_or(was_shared);
+        if everywhere {
+            cx.needs_whole_organisation("change a provider of all projects")?;
+        }
+        if everywhere && !was_shared {
+            cx.require_confirmation(format!(
+                "Every project's calls can then go to {name}, with its key."
+            ));
+        }
         // A key must never follow a provider to another address.
         let same_place = before.as_ref().filter(|provider| provider.config.base_url == base_url);
         let models =
@@ -174,8 +231,14 @@ impl Operation for SetProvider {
 
         let kept =
             same_place.filter(|old| cloud::keeps_credential(old.config.profile, config.profile));
-        let api_key =
-            self.cloud.apply(self.api_key, kept.map(|old| &old.config), &mut config, cx)?;
+        // Nor does the organisation's key pass to a project.
+        let kept = kept.filter(|_| everywhere || !was_shared);
+        let api_key = self.cloud.without_stale(old, &config).apply(
+            self.api_key,
+            kept.map(|old| &old.config),
+            &mut config,
+            cx,
+        )?;
         let has_api_key =
             api_key.as_ref().map_or(kept.is_some_and(|old| old.has_api_key), |key| !key.is_empty());
         if !has_api_key && before.as_ref().is_some_and(|old| old.has_api_key) {
@@ -183,9 +246,17 @@ impl Operation for SetProvider {
         }
         let position = self.position.or(before.as_ref().map(|old| old.position)).unwrap_or(1);
         let position = position.min(others.len() as u16 + 1);
-        let provider = Provider { name, config, has_api_key, position };
+        let provider = Provider { name, config, has_api_key, position, everywhere };
         let api_key = api_key.filter(|_| has_api_key).map(SecretString::from);
         cx.tenant.set_provider(&cx.project, &provider, api_key.as_ref()).await?;
+        // A project's own come before the organisation's, whatever place was asked for.
+        let stored = cx
+            .tenant
+            .providers(&cx.project)
+            .await?
+            .into_iter()
+            .find(|stored| stored.name == provider.name);
+        let provider = stored.unwrap_or(provider);
 
         let mut after = serde_json::json!(provider);
         if api_key.is_some() {
@@ -241,16 +312,27 @@ impl Operation for DeleteProvider {
             .into_iter()
             .find(|provider| provider.name == name);
         let before = before.ok_or_else(|| not_found("provider", "name"))?;
-        let routes = cx.tenant.routes(&cx.project).await?;
-        if let Some((route, _)) =
-            routes.iter().find(|(_, targets)| targets.iter().any(|target| target.provider == name))
-        {
-            return Err(Error::invalid(
-                "name",
-                format!("is a target of the route {route}; change that route first"),
-            ));
+        if before.everywhere {
+            cx.needs_whole_organisation("change a provider of all projects")?;
         }
-        cx.tenant.delete_provider(&cx.project, &name).await?;
+        cx.tenant.delete_provider(&cx.project, &before).await?;
+        for project in
+            if before.everywhere { &cx.projects[..] } else { std::slice::from_ref(&cx.project) }
+        {
+            let routes = cx.tenant.routes(project).await?;
+            let mut using = routes
+                .iter()
+                .filter(|(_, targets)| targets.iter().any(|target| target.provider == name));
+            if let Some((route, _)) = using.next()
+                && cx.tenant.providers(project).await?.iter().all(|other| other.name != name)
+            {
+                let problem = format!(
+                    "is a target of the route {route} in {}; change that route first",
+                    project.name
+                );
+                return Err(Error::invalid("name", problem));
+            }
+        }
         cx.changed(&name, before, ());
         Ok(Removed { removed: name })
     }

@@ -17,6 +17,7 @@ use crate::operation::{Access, Context, Operation};
 const MAX_COUNTED: i64 = 10_000;
 
 /// List the calls that went through the gateway, each with its tokens, its cost, and who refused it if it failed.
+/// The role `member` sees only their own.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ListRequests {
     #[serde(flatten)]
@@ -33,6 +34,9 @@ pub(crate) struct ListRequests {
     /// The address of a key's owner.
     #[schemars(length(min = 1, max = 254))]
     person: Option<String>,
+    /// Only calls that have this text in their app, model or person.
+    #[schemars(length(min = 1, max = 254))]
+    search: Option<String>,
     /// Only calls that cost this much or more.
     #[schemars(range(min = 0, max = 1_000_000_000))]
     min_usd: Option<f64>,
@@ -59,7 +63,7 @@ pub(crate) struct Requests {
 
 impl Operation for ListRequests {
     const NAME: &'static str = "list_requests";
-    const ACCESS: Access = Access::READ;
+    const ACCESS: Access = Access::READ_OWN;
     type Output = Requests;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Requests> {
@@ -76,7 +80,8 @@ impl Operation for ListRequests {
             id: self.id,
             model: self.model.as_deref(),
             key: self.key.as_deref(),
-            person: self.person.as_deref(),
+            person: cx.who.only_person().or(self.person.as_deref()),
+            search: self.search.as_deref(),
             min_cost: self.min_usd.map(Money::from_usd),
             ..RequestFilter::default()
         };
@@ -87,6 +92,7 @@ impl Operation for ListRequests {
                 model: None,
                 key: None,
                 person: None,
+                search: None,
                 min_cost: None,
                 ..
             } => (total_from_sums(cx, period, &filter).await?, false),

@@ -1,20 +1,23 @@
 //! Where the money went.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::sync::Arc;
 
-use proxium_engine::units::Money;
+use proxium_engine::cheaper::Advice;
+use proxium_engine::ledger::{Counts, Metric, Scope};
 use proxium_pages::show::{Count, Dollars};
-use proxium_store::{Group, Period, SpendSums};
+use proxium_store::{Group, MAX_SPEND_ROWS, Period, SpendQuery, SpendSums};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use uuid::Uuid;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::selection::Selection;
-use super::spreadsheet::{self, money, text};
+use super::spreadsheet::{money, text};
 use crate::error::{Error, Result};
-use crate::operation::{Access, Context, Operation};
+use crate::operation::{Access, Context, Interface, Operation};
 
-const MAX_ROWS: usize = 200_000;
+/// An MCP answer is built whole.
+const MAX_ROWS_OVER_MCP: usize = 10_000;
 pub(crate) const NOT_RECORDED: &str = "not recorded";
 const FIGURES: [&str; 6] = [
     "requests",
@@ -26,14 +29,18 @@ const FIGURES: [&str; 6] = [
 ];
 
 /// Read spend and the net saving, in any groups. With no `project`, it covers all that the token can see.
-/// Where the model, key and person of old calls are unknown, they read `not recorded`.
+/// Where the model, key and person of old calls are unknown, they read `not recorded`. The role `member` sees only
+/// their own.
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct ReadSpend {
     #[serde(flatten)]
     selection: Selection,
     /// `time` is each bar of a chart: the minute for 1h, the hour for 24h or one date, else the day. Default: project.
-    #[schemars(length(max = 7))]
+    #[schemars(length(max = 9))]
     group_by: Option<Vec<Group>>,
+    /// Only the calls of this person.
+    #[schemars(length(min = 1, max = 254))]
+    person: Option<String>,
     /// With `csv`, the field `csv` has the rows too. Default: json.
     format: Option<Format>,
 }
@@ -52,18 +59,51 @@ pub(crate) struct Spend {
     pub(crate) group_by: Vec<Group>,
     /// By day or time if that is a group, and then the dearest first.
     pub(crate) rows: Vec<Row>,
-    pub(crate) total: Figures,
+    pub(crate) total: Total,
+    /// Where a cheaper choice of model or effort is open. It is empty for one person.
+    pub(crate) models: Vec<Advice>,
     #[serde(skip_serializing_if = "Option::is_none")]
     csv: Option<String>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Total {
+    #[serde(flatten)]
+    pub(crate) figures: Figures,
+    /// Calls that could not be recorded while the database was away. They are in no figure.
+    pub(crate) dropped_requests: i64,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Row {
     /// Each group's name. The person is null for a key that has no owner.
     #[serde(flatten)]
-    groups: BTreeMap<String, Option<String>>,
+    #[schemars(with = "BTreeMap<String, Option<String>>")]
+    groups: Names,
     #[serde(flatten)]
     pub(crate) figures: Figures,
+}
+
+#[derive(Debug)]
+struct Names {
+    groups: Arc<[Group]>,
+    names: Box<[Option<Arc<str>>]>,
+}
+
+impl Names {
+    fn iter(&self) -> impl Iterator<Item = (&Group, &str)> {
+        self.groups
+            .iter()
+            .zip(self.names.iter().map(|name| name.as_deref().unwrap_or(NOT_RECORDED)))
+    }
+}
+
+impl Serialize for Names {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_map(
+            self.iter().map(|(group, name)| (group, Some(name).filter(|name| !name.is_empty()))),
+        )
+    }
 }
 
 /// Money is null when nothing could be priced.
@@ -79,28 +119,21 @@ pub(crate) struct Figures {
     pub(crate) unpriced_tokens: Option<i64>,
 }
 
-impl Figures {
-    fn sum(all: &[&SpendSums]) -> Self {
-        let count = |of: fn(&SpendSums) -> i64| all.iter().map(|sums| of(sums)).sum::<i64>();
-        let recorded = |of: fn(&SpendSums) -> Option<i64>| {
-            let known = all.iter().filter_map(|sums| of(sums)).reduce(i64::saturating_add);
-            known.or(all.is_empty().then_some(0))
-        };
-        let unpriced_requests = count(|sums| sums.unpriced);
-        let is_priced = count(|sums| sums.priced) > 0 || unpriced_requests == 0;
-        let usd = |of: fn(&SpendSums) -> Money| {
-            is_priced.then(|| all.iter().map(|sums| of(sums)).sum::<Money>().usd())
-        };
+impl From<SpendSums> for Figures {
+    fn from(sums: SpendSums) -> Self {
+        let is_priced = sums.priced > 0 || sums.unpriced == 0;
         Self {
-            requests: count(|sums| sums.requests),
-            spend_usd: usd(SpendSums::cost),
-            net_all_in_usd: usd(SpendSums::net),
-            unpriced_requests,
-            estimated_requests: recorded(|sums| sums.estimated),
-            unpriced_tokens: recorded(|sums| sums.unpriced_tokens),
+            requests: sums.requests,
+            spend_usd: is_priced.then(|| sums.cost.usd()),
+            net_all_in_usd: is_priced.then(|| sums.net.usd()),
+            unpriced_requests: sums.unpriced,
+            estimated_requests: sums.estimated,
+            unpriced_tokens: sums.unpriced_tokens,
         }
     }
+}
 
+impl Figures {
     fn cells(&self) -> [String; FIGURES.len()] {
         [
             self.requests.to_string(),
@@ -116,126 +149,118 @@ impl Figures {
 impl Row {
     /// Empty for none.
     pub(crate) fn name(&self, group: &Group) -> &str {
-        self.groups.get(&group.to_string()).and_then(Option::as_deref).unwrap_or_default()
+        self.groups.iter().find(|(own, _)| *own == group).map_or("", |(_, name)| name)
     }
 }
 
 impl Spend {
     /// The API's CSV has only the rows, so that a program can add them up.
-    pub(crate) fn to_csv(&self, with_total: bool) -> Result<String> {
-        let header =
-            self.group_by.iter().map(Group::to_string).chain(FIGURES.map(str::to_owned)).collect();
-        let rows = self.rows.iter().map(|row| {
-            self.group_by
-                .iter()
-                .map(|group| text(row.name(group)))
-                .chain(row.figures.cells())
-                .collect()
-        });
-        let label =
-            (0..self.group_by.len()).map(|place| if place == 0 { "Total" } else { "" }.to_owned());
-        let total = with_total.then(|| label.chain(self.total.cells()).collect());
-        spreadsheet::write(std::iter::once(header).chain(rows).chain(total))
+    pub(crate) fn write_csv(&self, out: &mut dyn io::Write, with_total: bool) -> io::Result<()> {
+        let mut csv = csv::Writer::from_writer(out);
+        csv.write_record(
+            self.group_by.iter().map(Group::to_string).chain(FIGURES.map(str::to_owned)),
+        )?;
+        for row in &self.rows {
+            csv.write_record(
+                row.groups.iter().map(|(_, name)| text(name)).chain(row.figures.cells()),
+            )?;
+        }
+        if with_total {
+            let title = match self.total.dropped_requests {
+                0 => "Total".to_owned(),
+                dropped => {
+                    format!("Total, without {} that could not be recorded", dropped.of("call"))
+                }
+            };
+            let label = std::iter::once(title)
+                .chain(std::iter::repeat(String::new()))
+                .take(self.group_by.len());
+            csv.write_record(label.chain(self.total.figures.cells()))?;
+        }
+        csv.flush()
     }
 }
 
 impl Operation for ReadSpend {
     const NAME: &'static str = "read_spend";
-    const ACCESS: Access = Access::READ;
+    const ACCESS: Access = Access::READ_OWN;
+    const IS_LARGE: bool = true;
     type Output = Spend;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Spend> {
         let period = self.selection.when.period(cx.now)?;
+        let app = self.selection.app()?;
+        let person = cx.who.only_person().or(self.person.as_deref()).map(str::to_lowercase);
         let mut group_by = self.group_by.unwrap_or_else(|| vec![Group::Project]);
         let mut seen = BTreeSet::new();
         group_by.retain(|group| seen.insert(group.to_string()));
         let projects =
             if cx.is_project_named { std::slice::from_ref(&cx.project) } else { &cx.projects };
-        let sums = cx
-            .tenant
-            .spend(
-                projects,
-                period,
-                self.selection.app()?.as_deref(),
-                &group_by,
-                MAX_ROWS as i64 + 1,
-            )
-            .await?;
-        if sums.len() > MAX_ROWS {
-            return Err(Error::invalid(
-                "group_by",
-                format!("would give over {MAX_ROWS} rows; choose fewer groups or fewer days"),
-            ));
-        }
-        let keys: BTreeSet<Uuid> = sums.iter().filter_map(|sums| sums.key_id).collect();
-        let mut names: HashMap<Uuid, String> =
-            cx.tenant.key_names(&Vec::from_iter(keys)).await?.into_iter().collect();
-        names.extend(projects.iter().map(|project| (project.id.0, project.name.clone())));
 
+        let query = SpendQuery {
+            period,
+            app: app.as_deref(),
+            person: person.as_deref(),
+            groups: &group_by,
+        };
+        let most = if cx.interface == Interface::Mcp {
+            MAX_ROWS_OVER_MCP
+        } else {
+            MAX_SPEND_ROWS as usize
+        };
+        let rows =
+            cx.tenant.spend(projects, &query).await?.filter(|rows| rows.len() <= most).ok_or_else(
+                || {
+                    Error::invalid(
+                        "group_by",
+                        format!("would give over {most} rows; choose fewer groups or fewer days"),
+                    )
+                },
+            )?;
+        let mut counts = Counts::default();
+        for rollup in cx.tenant.rollups(projects, period, app.as_deref(), Some(Scope::App)).await? {
+            counts.merge(&rollup.counts);
+        }
+
+        let total = SpendSums::total(rows.iter().map(|row| row.sums));
+        let groups: Arc<[Group]> = group_by.as_slice().into();
+        let rows = rows.into_iter().map(|row| Row {
+            groups: Names { groups: groups.clone(), names: row.names },
+            figures: row.sums.into(),
+        });
         let mut spend = Spend {
             period,
-            rows: rows(&sums, &group_by, period, &names),
             group_by,
-            total: Figures::sum(&Vec::from_iter(&sums)),
+            rows: rows.collect(),
+            total: Total {
+                figures: total.into(),
+                dropped_requests: counts.get(Metric::DroppedEvents),
+            },
+            models: if person.is_none() { Advice::all(&counts) } else { Vec::new() },
             csv: None,
         };
         if self.format == Some(Format::Csv) {
-            spend.csv = Some(spend.to_csv(false)?);
+            let mut csv = Vec::new();
+            spend.write_csv(&mut csv, false).map_err(Error::internal)?;
+            spend.csv = Some(String::from_utf8(csv).map_err(Error::internal)?);
         }
         Ok(spend)
     }
 
-    fn summary(Spend { period, total, .. }: &Spend) -> String {
-        let unpriced = match total.unpriced_requests {
+    fn summary(Spend { period, total: Total { figures, dropped_requests }, .. }: &Spend) -> String {
+        let left_out = |calls: i64, why: &str| match calls {
             0 => String::new(),
-            calls => format!(" That leaves out {} with no known price.", calls.of("call")),
+            _ => format!(" That leaves out {} {why}.", calls.of("call")),
         };
         format!(
-            "{} {period} cost {}. Net saving, all in: {}.{unpriced}",
-            total.requests.of("request"),
-            total.spend_usd.dollars(),
-            total.net_all_in_usd.dollars(),
+            "{} {period} cost {}. Net saving, all in: {}.{}{}",
+            figures.requests.of("request"),
+            figures.spend_usd.dollars(),
+            figures.net_all_in_usd.dollars(),
+            left_out(figures.unpriced_requests, "with no known price"),
+            left_out(*dropped_requests, "that could not be recorded"),
         )
     }
-}
-
-/// Sums that have the same names become one row, as do a day's hours, and keys that share a name.
-fn rows(
-    sums: &[SpendSums],
-    group_by: &[Group],
-    period: Period,
-    names: &HashMap<Uuid, String>,
-) -> Vec<Row> {
-    let mut alike: BTreeMap<Vec<String>, Vec<&SpendSums>> = BTreeMap::new();
-    for sums in sums {
-        let name = |group: &Group| {
-            let recorded = match group {
-                Group::Project => sums.project_id.and_then(|id| names.get(&id).cloned()),
-                Group::App => sums.source.clone(),
-                Group::Model => sums.model.clone(),
-                Group::Key => sums.key_id.and_then(|id| names.get(&id).cloned()),
-                Group::Person => sums.person.clone(),
-                Group::Day => sums.bucket.map(|start| start.date_naive().to_string()),
-                Group::Time => sums.bucket.map(|start| period.bar(start).to_rfc3339()),
-            };
-            recorded.unwrap_or_else(|| NOT_RECORDED.to_owned())
-        };
-        alike.entry(group_by.iter().map(name).collect()).or_default().push(sums);
-    }
-    let rows = alike.into_iter().map(|(names, sums)| Row {
-        groups: group_by
-            .iter()
-            .map(Group::to_string)
-            .zip(names.into_iter().map(|name| Some(name).filter(|name| !name.is_empty())))
-            .collect(),
-        figures: Figures::sum(&sums),
-    });
-    let mut rows: Vec<Row> = rows.collect();
-    rows.sort_by_cached_key(|row| {
-        let when = [Group::Day, Group::Time].map(|group| row.name(&group).to_owned());
-        (when, std::cmp::Reverse(row.figures.spend_usd.map(Money::from_usd)))
-    });
-    rows
 }
 
 pub(super) fn count_cell(count: Option<i64>) -> String {

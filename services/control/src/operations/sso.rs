@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use proxium_outbound::issuer::Issuer;
 use proxium_store::{Role, SsoConfig};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -69,7 +70,16 @@ pub(crate) struct SetSso {
     domains: Option<Vec<String>>,
     /// In place of `domains`: everyone whom the issuer signs in may join. It goes off when the issuer changes.
     anyone: Option<bool>,
-    /// From a value of the claim `groups` to a role. The highest wins. Others are viewers.
+    /// Takes addresses that the issuer does not call verified, as Entra's. Only for an issuer whose users cannot choose
+    /// their own. It goes off when the issuer changes.
+    trust_addresses: Option<bool>,
+    /// The claim that has the groups. Default: `groups`.
+    #[schemars(length(max = 256))]
+    groups_claim: Option<String>,
+    /// The groups that count as teams. Someone who is in several gets the first.
+    #[schemars(length(max = 500), inner(length(min = 1, max = 128)))]
+    teams: Option<Vec<String>>,
+    /// From a group to a role. The highest wins. Others get the role `member`.
     #[schemars(extend("maxProperties" = 200))]
     group_roles: Option<BTreeMap<String, Role>>,
     /// Passwords then sign nobody in, and all other sessions end. Default: false.
@@ -108,9 +118,25 @@ impl Operation for SetSso {
                 .map(|domain| domain.trim_start_matches('@').to_lowercase())
                 .collect(),
             anyone,
+            trust_addresses: self.trust_addresses.unwrap_or(old.trust_addresses && is_same_issuer),
+            groups_claim: self.groups_claim.or(old.groups_claim).filter(|claim| !claim.is_empty()),
+            teams: self.teams.unwrap_or(old.teams),
             group_roles: self.group_roles.unwrap_or(old.group_roles),
             required: self.required.unwrap_or(old.required),
         };
+        if config.required && !(old.required && is_same_issuer) {
+            let issuer =
+                Issuer::discover(&config.issuer, cx.control.options.allow_private_upstreams).await;
+            issuer.map_err(|error| {
+                Error::invalid(
+                    "required",
+                    format!("would lock everyone out of this issuer: {error}"),
+                )
+            })?;
+        }
+        if config.client_id != old.client_id {
+            cx.tenant.forget_refresh_tokens().await?;
+        }
         cx.tenant.set_sso(&config, secrecy::ExposeSecret::expose_secret(&secret)).await?;
         if !is_same_issuer {
             cx.tenant.forget_sso_identities().await?;
@@ -175,6 +201,16 @@ impl Operation for DeleteSso {
             .await?
             .ok_or_else(|| Error::NotFound("single sign-on is not set".to_owned()))?;
         cx.tenant.delete_sso().await?;
+        if !cx
+            .tenant
+            .members()
+            .await?
+            .iter()
+            .any(|member| member.role == Role::Owner && member.can_sign_in())
+        {
+            let step = "no owner has a password, so none could sign in. Set one first, with `required` off";
+            return Err(Error::Conflict(step.to_owned()));
+        }
         cx.changed("single sign-on", &before, ());
         Ok(Removed { removed: before.issuer })
     }

@@ -8,23 +8,38 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::members::manageable;
+use super::paging::{Listed, Paging};
 use super::{Removed, not_found};
 use crate::auth::token;
 use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
 
-/// List the admin tokens that still work. A viewer sees only their own.
+/// List the admin tokens that still work. Whoever is no admin sees only their own.
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct ListTokens {}
+pub(crate) struct ListTokens {
+    #[serde(flatten)]
+    paging: Paging,
+}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Tokens {
     pub(crate) tokens: Vec<Token>,
+    pub(crate) next_cursor: Option<String>,
+}
+
+impl Listed for Token {
+    fn cursor(&self) -> String {
+        self.id.to_string()
+    }
+
+    fn names(&self) -> Vec<Option<&str>> {
+        vec![Some(&self.name), self.email.as_deref()]
+    }
 }
 
 impl Operation for ListTokens {
     const NAME: &'static str = "list_tokens";
-    const ACCESS: Access = Access::READ.of_organisation(Role::Viewer);
+    const ACCESS: Access = Access::READ.of_organisation(Role::Member);
     type Output = Tokens;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Tokens> {
@@ -32,11 +47,11 @@ impl Operation for ListTokens {
         tokens.retain(|token| {
             cx.who.organisation_role() >= Role::Admin || token.member_id == cx.who.member
         });
-        Ok(Tokens { tokens })
+        Ok(Tokens { next_cursor: self.paging.cut(&mut tokens, cx.interface)?, tokens })
     }
 
     fn summary(list: &Tokens) -> String {
-        format!("Admin tokens: {}.", list.tokens.len())
+        format!("Admin tokens on this page: {}.", list.tokens.len())
     }
 }
 
@@ -66,7 +81,7 @@ pub(crate) struct NewAdminToken {
 
 impl Operation for CreateToken {
     const NAME: &'static str = "create_token";
-    const ACCESS: Access = Access::ADD.of_organisation(Role::Viewer);
+    const ACCESS: Access = Access::ADD.of_organisation(Role::Member);
     type Output = NewAdminToken;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<NewAdminToken> {
@@ -109,7 +124,7 @@ pub(crate) struct RevokeToken {
 
 impl Operation for RevokeToken {
     const NAME: &'static str = "revoke_token";
-    const ACCESS: Access = Access::REPLACE.of_organisation(Role::Viewer);
+    const ACCESS: Access = Access::REPLACE.of_organisation(Role::Member);
     type Output = Removed;
 
     async fn run(self, cx: &mut Context<'_>) -> Result<Removed> {

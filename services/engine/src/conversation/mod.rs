@@ -114,6 +114,11 @@ impl Conversation {
         self.target == target_name(provider, model)
     }
 
+    /// The model that it is with, in place of the one that it asks for.
+    pub fn cheaper_model(&self) -> Option<&str> {
+        self.states.get::<crate::cheaper::CheaperCalls>()?.subagent_model.as_deref()
+    }
+
     pub(crate) fn move_to(&mut self, provider: &str, model: &str) {
         self.target = target_name(provider, model);
     }

@@ -20,6 +20,7 @@ use crate::model::{Capabilities, Family};
 use crate::profile::Profile;
 use crate::savers::autopilot::Cap;
 use crate::savers::holdout::Unit;
+use crate::savers::outcomes::Signs;
 use crate::savers::plan::LastAnswer;
 use crate::savers::{self, Endpoint, Incoming, Needs, Pass, Policy};
 use crate::wire::{Echo, Format, Metered, Repair, Request, label};
@@ -58,6 +59,7 @@ struct Call {
     seed: u128,
     keyer: Keyer,
     unit: Option<Unit>,
+    signs: Signs,
     thread: Option<Key>,
     cap: Cap,
     /// Whether a plan or an edit of Proxium's could be in this conversation.
@@ -137,6 +139,10 @@ impl Exchange {
             seed: policy.seed,
             keyer: lookup.keyer,
             unit,
+            signs: match unit.filter(Unit::has_arm) {
+                Some(_) => Signs::of(request, policy.circumstances),
+                None => Signs::default(),
+            },
             thread: policy.thread,
             cap,
             may_contain_edits: conversation.edited || needs.may_edit,

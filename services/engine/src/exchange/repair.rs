@@ -35,7 +35,7 @@ impl Exchange {
                 self.call.may_contain_edits && self.thinking(request).first_kept_turn().is_some()
             }
             Repair::Usage => self.echo.usage_chunk,
-            Repair::Marks | Repair::Schema => {
+            Repair::Marks | Repair::Schema | Repair::Effort => {
                 self.passes.iter().any(|(_, pass)| pass.can_repair(repair))
             }
             Repair::Fold => {
@@ -67,7 +67,7 @@ impl Exchange {
                 }
             }
             Repair::Usage => self.conversation.repairs.refuses_usage_option = true,
-            Repair::Marks | Repair::Schema => {
+            Repair::Marks | Repair::Schema | Repair::Effort => {
                 for (_, pass) in self.passes.iter_mut().filter(|(_, pass)| pass.can_repair(repair))
                 {
                     pass.repair(repair, &mut self.cache);

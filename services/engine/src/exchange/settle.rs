@@ -5,9 +5,9 @@ use crate::cache::{LastCall, Miss, lifetime_ms, marked_lifetime_ms};
 use crate::conversation::Entry;
 use crate::keys::Key;
 use crate::ledger::{Counts, Metric, Price, Priced};
-use crate::savers::{Answered, Endpoint, Facts, Settled, plan, prune, warm};
+use crate::savers::{Answered, Endpoint, Facts, Settled, cheaper, plan, prune, warm};
 use crate::units::Money;
-use crate::wire::{Answer, CutArgument, Metered, Relay, Reply, Request, Usage, label};
+use crate::wire::{Answer, CutArgument, Effort, Metered, Relay, Reply, Request, Usage, label};
 
 /// What one answer may leave in the journal to be put back. A repair mends a signature that needed more.
 const MAX_RESTORED_BYTES: usize = 128 * 1024;
@@ -42,6 +42,9 @@ pub struct Settlement {
     pub facts: Facts,
     pub trace: plan::Trace,
     pub pruning: prune::Trace,
+    pub cheaper_call: Option<cheaper::Trace>,
+    /// As the provider got it.
+    pub effort: Option<Effort>,
     pub cache_miss: Option<Miss>,
     pub pings: Option<warm::Schedule>,
 }
@@ -146,6 +149,8 @@ impl Settle for Exchange {
             facts: settled.facts,
             trace: plan::Trace { repairs: self.repairs, ..settled.plan_trace },
             pruning: settled.prune_trace,
+            cheaper_call: settled.cheaper_trace,
+            effort: settled.effort,
             cache_miss: settled.cache_miss,
             pings: settled.pings,
         }
@@ -197,6 +202,7 @@ impl Exchange {
         Facts {
             at_ms: self.call.now_ms,
             unit: self.call.unit,
+            signs: self.call.signs,
             cap: Some(self.call.cap.clone()),
             ..facts
         }

@@ -7,31 +7,44 @@ const ALPHA: f64 = 0.05;
 const PLANNED_UNITS: f64 = 4000.0;
 /// A verdict that needs more units than this is not in sight.
 const MAX_UNITS: f64 = 1e7;
+const MIN_EFFECTIVE_UNITS: f64 = 15.0;
 
 /// The logarithm of the treated mean over the holdout's, which is nearer to normal than the ratio itself.
 #[derive(Clone, Copy)]
 pub(super) struct LogRatio {
     value: f64,
     standard_error: f64,
+    /// How many sessions of equal cost the smaller arm is worth.
+    effective_units: f64,
 }
 
 impl LogRatio {
     pub(super) fn of(treated: &[ArmSums], held_out: &[ArmSums]) -> Option<Self> {
-        let (treated_mean, treated_variance) = log_mean(treated)?;
-        let (holdout_mean, holdout_variance) = log_mean(held_out)?;
+        let (treated, holdout) = (Spread::of(treated)?, Spread::of(held_out)?);
+        // An arm that has yet to meet its dearest sessions looks steadier than it is. The other arm may show that.
+        let relative_variance = treated.relative_variance.max(holdout.relative_variance);
         Some(Self {
-            value: treated_mean - holdout_mean,
-            standard_error: (treated_variance + holdout_variance).sqrt(),
+            value: (treated.mean / holdout.mean).ln(),
+            standard_error: (relative_variance / treated.units + relative_variance / holdout.units)
+                .sqrt(),
+            effective_units: treated.units.min(holdout.units) / (1.0 + relative_variance),
         })
     }
 
-    pub(super) fn saving(self, units: i64) -> Saving {
-        let half_width = self.standard_error * standard_errors_at(units as f64);
+    /// Whether so few sessions make most of the cost that the interval cannot be trusted.
+    pub(super) fn rests_on_few(self) -> bool {
+        self.effective_units < MIN_EFFECTIVE_UNITS
+    }
+
+    /// `treated_usd` is what the treated have cost.
+    pub(super) fn saving(self, units: i64, treated_usd: f64) -> Saving {
+        let half_width = self.standard_error * standard_errors_at(units as f64, ALPHA);
         let saving = |log_ratio: f64| 1.0 - log_ratio.exp();
         Saving {
             share: saving(self.value),
             low: saving(self.value + half_width),
             high: saving(self.value - half_width),
+            usd: treated_usd / self.value.exp() - treated_usd,
         }
     }
 
@@ -40,7 +53,7 @@ impl LogRatio {
         let effect = (1.0 - saving).ln().abs();
         let units = units as f64;
         let half_width =
-            |at: f64| self.standard_error * (units / at).sqrt() * standard_errors_at(at);
+            |at: f64| self.standard_error * (units / at).sqrt() * standard_errors_at(at, ALPHA);
         let sizes = std::iter::successors(Some(units), |size| {
             Some(size * 1.02).filter(|size| *size < MAX_UNITS)
         });
@@ -48,24 +61,33 @@ impl LogRatio {
     }
 }
 
-/// The logarithm of an arm's mean cost, and the variance of that.
-fn log_mean(arm: &[ArmSums]) -> Option<(f64, f64)> {
-    let units = arm.iter().map(|sums| sums.units as f64).sum::<f64>();
-    let mean = mean(arm, |sums| sums.cost).filter(|mean| *mean > 0.0 && units > 1.0)?;
-    let weight: f64 = arm.iter().map(|sums| sums.weight() * sums.units as f64).sum();
-    let deviations = |sums: &ArmSums| {
-        sums.cost_squared - 2.0 * mean * sums.cost + mean * mean * sums.units as f64
-    };
-    let spread: f64 =
-        arm.iter().map(|sums| sums.weight().powi(2) * deviations(sums).max(0.0)).sum();
-    Some((mean.ln(), spread / (weight * mean).powi(2) * units / (units - 1.0)))
+/// How an arm's costs are spread.
+struct Spread {
+    mean: f64,
+    /// The variance over the square of the mean.
+    relative_variance: f64,
+    /// The number of equally weighted units that the arm is worth.
+    units: f64,
 }
 
-/// The interval's half-width.
-fn standard_errors_at(units: f64) -> f64 {
-    let rho_squared = (-2.0 * ALPHA.ln() + (1.0 - 2.0 * ALPHA.ln()).ln()) / PLANNED_UNITS;
+impl Spread {
+    fn of(arm: &[ArmSums]) -> Option<Self> {
+        let weights = |power: i32| -> f64 {
+            arm.iter().map(|sums| sums.weight().powi(power) * sums.units as f64).sum()
+        };
+        let units = weights(1).powi(2) / weights(2);
+        let mean_of_squares = mean(arm, |sums| sums.cost_squared)?;
+        let mean = mean(arm, |sums| sums.cost).filter(|mean| *mean > 0.0 && units > 1.0)?;
+        let relative_variance = (mean_of_squares / mean.powi(2) - 1.0).max(0.0);
+        Some(Self { mean, relative_variance: relative_variance * units / (units - 1.0), units })
+    }
+}
+
+/// The half-width of an interval that ever misses with the chance `alpha`.
+pub(super) fn standard_errors_at(units: f64, alpha: f64) -> f64 {
+    let rho_squared = (-2.0 * alpha.ln() + (1.0 - 2.0 * alpha.ln()).ln()) / PLANNED_UNITS;
     let x = units * rho_squared;
-    (2.0 * (x + 1.0) / x * ((x + 1.0).sqrt() / ALPHA).ln()).sqrt()
+    (2.0 * (x + 1.0) / x * ((x + 1.0).sqrt() / alpha).ln()).sqrt()
 }
 
 #[cfg(test)]
@@ -74,6 +96,6 @@ mod tests {
 
     #[test]
     fn the_half_width_is_about_three_standard_errors_at_the_planned_size() {
-        assert_eq!((standard_errors_at(PLANNED_UNITS) * 100.0).round(), 304.0);
+        assert_eq!((standard_errors_at(PLANNED_UNITS, ALPHA) * 100.0).round(), 304.0);
     }
 }

@@ -68,6 +68,8 @@ pub struct Facts {
     pub plan: plan::Facts,
     pub warm: warm::Facts,
     pub unit: Option<holdout::Unit>,
+    /// Blank unless the unit is in an arm.
+    pub signs: super::outcomes::Signs,
     /// The loss cap in force. Absent for a call that no saver saw.
     pub cap: Option<Cap>,
     /// Blank unless a model has answered.

@@ -4,6 +4,7 @@
 //! through its [`Pass`]. Its settings are in [`AppSettings`] and its state is in [`States`], each under its name,
 //! and other crates pass those on without looking inside.
 
+pub mod cheaper;
 pub mod plan;
 pub mod prune;
 pub mod warm;
@@ -13,6 +14,7 @@ pub mod autopilot;
 pub mod holdout;
 mod learning;
 mod losses;
+pub mod outcomes;
 mod pass;
 mod policy;
 mod saver;

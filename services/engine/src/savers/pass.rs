@@ -129,6 +129,9 @@ pub struct Settled {
     pub(crate) injected_tokens: u64,
     pub(crate) plan_trace: plan::Trace,
     pub(crate) prune_trace: prune::Trace,
+    pub(crate) cheaper_trace: Option<super::cheaper::Trace>,
+    /// As the provider got it.
+    pub(crate) effort: Option<crate::wire::Effort>,
     pub(crate) cache_miss: Option<Miss>,
     pub(crate) pings: Option<warm::Schedule>,
 }

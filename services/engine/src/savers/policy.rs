@@ -55,6 +55,8 @@ pub struct Policy<'a> {
     pub model: &'a str,
     /// The provider's name in its project.
     pub provider: &'a str,
+    /// Present if the call goes to this model in place of the one that the subagent asked for.
+    pub cheaper_model: Option<&'a str>,
     pub circumstances: Circumstances,
     /// The session that the request names, as it was first seen.
     pub session: Option<Unit>,
@@ -81,6 +83,7 @@ impl Default for Policy<'_> {
             profile: Profile::Generic,
             model: "",
             provider: "",
+            cheaper_model: None,
             circumstances: Circumstances::default(),
             session: None,
             thread: None,

@@ -3,6 +3,7 @@
 mod answer;
 mod caching;
 mod chat;
+mod effort;
 mod fragments;
 mod history;
 mod index;
@@ -35,6 +36,7 @@ pub use answer::{Answer, AnswerCall, Ending, error_message};
 pub(crate) use answer::{Cutter, Echo};
 pub(crate) use caching::{CacheMarks, MarkLifetimes};
 pub use caching::{HOUR_MS, ping_body};
+pub use effort::Effort;
 pub(crate) use history::{Call, Role, Thinking, ToolResult, Turn};
 pub use index::InvalidJson;
 pub use json::{Doc, Json};

@@ -17,6 +17,8 @@ pub enum Repair {
     Fold,
     /// Leave the cache marks as the agent sent them.
     Marks,
+    /// Leave the effort as the agent sent it.
+    Effort,
 }
 
 impl Repair {
@@ -26,8 +28,10 @@ impl Repair {
         error: &str,
         possible: impl Fn(Self) -> bool,
     ) -> Option<Self> {
-        let in_order = [Self::Signature, Self::Usage, Self::Schema, Self::Fold, Self::Marks];
-        in_order.into_iter().find(|repair| {
+        let in_order =
+            [Self::Signature, Self::Usage, Self::Schema, Self::Fold, Self::Marks, Self::Effort];
+        let named_effort = error.contains("effort").then_some(Self::Effort);
+        named_effort.into_iter().chain(in_order).find(|repair| {
             matches!(status, 400 | 422) && repair.is_named_in(error) && possible(*repair)
         })
     }
@@ -48,9 +52,9 @@ impl Repair {
                 says(&["proxium_", "schema", "is reserved", "tools[", "function_declarations"])
                     || points_at_a_tool()
             }
-            // These two are tried whatever else the error says.
+            // These three are tried whatever else the error says.
             Self::Fold => !says(&["cache_control", "ttl"]),
-            Self::Marks => true,
+            Self::Marks | Self::Effort => true,
         }
     }
 }

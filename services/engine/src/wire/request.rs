@@ -67,6 +67,11 @@ impl<'a> Request<'a> {
         Ok(request)
     }
 
+    /// Whether it begins a conversation.
+    pub fn is_first(&self) -> bool {
+        self.history.turns.is_empty() && !self.provider_holds_state
+    }
+
     pub(crate) fn has_tools(&self) -> bool {
         self.takes_scripts || !self.tools.is_empty()
     }

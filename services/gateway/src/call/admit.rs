@@ -25,7 +25,7 @@ pub(super) async fn read_up_to(
     body: UnreadBody,
     limit: usize,
 ) -> Result<(Bytes, Reservation), Refusal> {
-    call.pod.rate_limits.check(&call.caller)?;
+    call.pod.rate_limits.check(&call.pod, &call.caller).await?;
     call.reserve_memory()?;
     let mut memory = call.pod.memory.empty_reservation(call.caller.project.tenant());
     let body = body.read(&call.head.headers, &mut memory, limit).await?;

@@ -5,21 +5,22 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use proxium_backend::{AGENT_HUNG_UP, CallError, Details, Record, Refuser, RequestLog};
-use proxium_engine::ledger::{Metric, Usage, label};
-use proxium_engine::wire::Answer;
-use proxium_engine::{Exchange, Settle, Settlement};
+use proxium_engine::ledger::{Metric, label};
+use proxium_engine::wire::{Answer, Metered};
+use proxium_engine::{Exchange, Settle, Settlement, cheaper};
+use proxium_prices::PricedCall;
 use tokio::time::timeout_at;
 use uuid::Uuid;
 
 use super::attempt::{Attempt, Ended, Outcome};
-use super::{Call, Refusal, Reply, sessions, trace};
+use super::{Call, Refusal, Reply, hints, sessions, trace};
 use crate::pings;
 use crate::publisher::{Receipts, Urgency};
-use crate::routing::Target;
+use crate::routing::{StandIn, Target};
 use crate::workload::Workload;
 
 /// More than any call has attempts. Their ids are this far below the call's, so that the log has them before it.
-const MAX_ATTEMPTS: u128 = 32;
+const MAX_ATTEMPTS: u128 = 64;
 
 /// Everything that goes into a call's record.
 struct Closing<'a> {
@@ -122,6 +123,7 @@ impl<E: Settle> Ended<E> {
         let mut settlement =
             catch_unwind(settling).unwrap_or_else(|_| Settlement::of_bill(&billed, &target.model));
         settlement.urgent |= is_among_others;
+        count_choice_of_model(&call, &target, &billed, &mut settlement);
         if let Some(sent) = for_pings {
             pings::keep(&call, &target, sent, &settlement);
         }
@@ -147,6 +149,30 @@ impl Ended<Exchange> {
     }
 }
 
+/// Adds what a subagent's cheaper model has saved, and what other choices would have.
+fn count_choice_of_model(
+    call: &Call,
+    target: &Target,
+    billed: &proxium_engine::Outcome,
+    settlement: &mut Settlement,
+) {
+    let Some(cost) = settlement.cost.filter(|_| !call.is_ping) else { return };
+    let (pricer, facts) = (&call.pod.pricer, &mut settlement.facts);
+    if let Some(StandIn { instead_of, .. }) = target.stand_in.as_deref() {
+        let tokens = Metered { stated_cost: None, ..billed.metered().clone() };
+        let asked = instead_of.price(pricer, &call.caller.project, call.asked_for(), "", &tokens);
+        facts.counts.add(cheaper::Metric::Money, asked.map_or(0, |asked| (asked.cost - cost).0));
+    }
+    let priced = PricedCall {
+        model: &facts.model,
+        metered: billed.metered(),
+        cost,
+        effort: settlement.effort,
+        is_subagent: hints::is_subagent(&call.head.headers),
+    };
+    pricer.count_choices(&priced, &mut facts.counts);
+}
+
 fn publish(call: &Call, closing: Closing<'_>) -> Receipts {
     let Call { pod, caller, .. } = call;
     if !closing.log.fell_back {
@@ -156,11 +182,10 @@ fn publish(call: &Call, closing: Closing<'_>) -> Receipts {
         return Receipts::new();
     }
     let profile = closing.target.map(|target| target.provider.config.profile).unwrap_or_default();
-    let Settlement { urgent, usage, ref facts, .. } = closing.settlement;
-    let spends_budget = usage != Usage::default() && !caller.budgets().is_empty();
-    let urgency = Urgency { entry: urgent, books: facts.is_urgent() || spends_budget };
+    let (entry, decides) = (closing.settlement.urgent, closing.settlement.facts.is_urgent());
     let record = record_of(call, closing);
-
+    let spends_budget = pod.directory.budgets.count(&record);
+    let urgency = Urgency { entry, books: decides || spends_budget };
     let request = &record.request;
     tracing::debug!(id = %request.id, app = ?request.source, path = request.endpoint, status = request.status, skipped = request.skipped, "call");
     if let Some((key, entry)) = &record.entry {
@@ -183,6 +208,7 @@ fn record_of(call: &Call, Closing { mut log, mut error, settlement, .. }: Closin
         mut facts,
         trace,
         pruning,
+        cheaper_call,
         cache_miss,
         ..
     } = settlement;
@@ -198,16 +224,16 @@ fn record_of(call: &Call, Closing { mut log, mut error, settlement, .. }: Closin
     if log.status >= 400 && log.status != AGENT_HUNG_UP {
         error.get_or_insert_with(|| call.error(Refuser::Provider, "it gave no reason"));
     }
-    let key = call.caller.key.as_ref().map(|key| &key.config);
     Record {
+        organisation: call.caller.project.organisation,
         project: call.caller.project.id,
-        key: key.map(|key| key.id).unwrap_or_default(),
-        person: key.and_then(|key| key.person.clone()),
+        key: call.caller.key.as_ref().map(|key| key.config.clone()).unwrap_or_default(),
+        repository: hints::repository(&call.head.headers),
         asked_for: call.asked_for().to_owned(),
         request: RequestLog {
             // A call that never reached the savers is in no conversation.
             conversation: if conversation == 0 { log.id } else { Uuid::from_u128(conversation) },
-            trace: Details { plan_reuse: trace, pruning, error }.to_json(),
+            trace: Details { plan_reuse: trace, pruning, cheaper_call, error }.to_json(),
             usage,
             cost,
             cache_miss,

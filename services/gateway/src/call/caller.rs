@@ -3,14 +3,17 @@
 use std::sync::{Arc, LazyLock};
 
 use http::{HeaderMap, header};
-use proxium_backend::{BudgetScope, KEY_HEADER, MAX_APPS, OVERFLOW_APP, ProjectId, app_name};
+use proxium_backend::{
+    KEY_HEADER, KEY_PREFIX, MAX_APPS, OVERFLOW_APP, ProjectId, app_name, digest,
+};
 use proxium_engine::ledger::label;
 use proxium_engine::savers::{AppSettings, AppState};
-use proxium_engine::units::Money;
-use tokio::time::Instant;
+
+use tokio::time::timeout;
 
 use super::Refusal;
-use crate::tenants::{Directory, Key, Project, Provider};
+use crate::Pod;
+use crate::tenants::{Key, Project, Provider};
 use crate::upstream::{API_KEY_HEADER, secret_in};
 
 /// How callers are let in at a base URL.
@@ -45,14 +48,15 @@ pub(crate) struct Identity {
 }
 
 impl Caller {
-    pub(super) fn authenticate(
-        directory: &Directory,
+    pub(super) async fn authenticate(
+        pod: &Pod,
         entrance: Entrance,
         headers: &HeaderMap,
     ) -> Result<Self, Refusal> {
+        let directory = &pod.directory;
         let (key, project) = match entrance {
             Entrance::Keyed => {
-                find_key(directory, headers).map(|(key, project)| (Some(key), project))?
+                find_key(pod, headers).await.map(|(key, project)| (Some(key), project))?
             }
             Entrance::Local { project, .. } => {
                 (None, directory.project(project).ok_or(Refusal::UnreadableProject)?)
@@ -76,11 +80,13 @@ impl Caller {
     }
 
     /// The caller with its key and its project as they are now. `None` if it may no longer call.
-    pub(crate) fn find_again(directory: &Directory, identity: &Identity) -> Option<Self> {
+    pub(crate) fn find_again(pod: &Pod, identity: &Identity) -> Option<Self> {
+        let directory = &pod.directory;
         let (key, project) = match &identity.key_hash {
-            Some(hash) => {
-                directory.find_by_hash(hash)?.map(|(key, project)| (Some(key), project)).ok()?
-            }
+            Some(hash) => directory
+                .find(hash, pod.surroundings.now())
+                .map(|(key, project)| (Some(key), project))
+                .ok()?,
             None => (None, directory.project(identity.project)?),
         };
         let settings = project.settings.of_app(&identity.app);
@@ -117,40 +123,21 @@ impl Caller {
         }
     }
 
-    /// Each hard budget that the call counts against: whose it is, its size, and what is spent of it.
-    pub(super) fn budgets(&self) -> Vec<(&'static str, Money, Money)> {
-        let Some(key) = self.key.as_ref().map(|key| &key.config) else { return Vec::new() };
-        let mut budgets =
-            Vec::from_iter(key.monthly_budget.map(|monthly| ("this key", monthly, key.spent)));
-        for budget in &self.project.budgets {
-            let whose = match budget.scope {
-                BudgetScope::Organisation => "this organisation",
-                BudgetScope::Project => "this project",
-                BudgetScope::Person if budget.member == key.member => "this person's account",
-                BudgetScope::Person => continue,
-            };
-            budgets.push((whose, budget.monthly, budget.spent));
-        }
-        budgets
-    }
-
-    pub(crate) fn check_budget(&self) -> Result<(), Refusal> {
-        let month_left = self.project.month_ends.checked_duration_since(Instant::now());
-        for (whose, monthly, spent) in self.budgets() {
-            let spent = if month_left.is_some() { spent } else { Money(0) };
-            if spent >= monthly {
-                let seconds = month_left.unwrap_or_default().as_secs() + 1;
-                let retry_after = if self.identity.is_coding_agent { None } else { Some(seconds) };
-                return Err(Refusal::OverBudget { whose, usd: monthly.usd(), retry_after });
-            }
-        }
-        Ok(())
+    pub(crate) fn check_budget(&self, pod: &Pod) -> Result<(), Refusal> {
+        let payers = self.key.as_ref().map_or(&[][..], |key| &key.config.payers);
+        let now = pod.surroundings.now();
+        let Some(budget) = pod.directory.budgets.first_spent(payers, now) else { return Ok(()) };
+        let seconds = (budget.period.renews_at(now) - now).num_seconds().unsigned_abs() + 1;
+        Err(Refusal::OverBudget {
+            budget,
+            retry_after: (!self.identity.is_coding_agent).then_some(seconds),
+        })
     }
 
     /// Goes by the name that is asked for, so a route's name stands for all its targets.
     pub(crate) fn check_model(&self, model: &str) -> Result<(), Refusal> {
         match &self.key {
-            Some(key) if !key.models.contains(model) => Err(Refusal::ModelNotAllowed {
+            Some(key) if !key.may_ask_for(model) => Err(Refusal::ModelNotAllowed {
                 model: label(model),
                 allowed: key.config.models.join(", "),
             }),
@@ -159,10 +146,7 @@ impl Caller {
     }
 }
 
-fn find_key(
-    directory: &Directory,
-    headers: &HeaderMap,
-) -> Result<(Arc<Key>, Arc<Project>), Refusal> {
+async fn find_key(pod: &Pod, headers: &HeaderMap) -> Result<(Arc<Key>, Arc<Project>), Refusal> {
     let places = match headers.get(KEY_HEADER) {
         Some(own) => [Some(own), None],
         None => [headers.get(header::AUTHORIZATION), headers.get(API_KEY_HEADER)],
@@ -170,11 +154,24 @@ fn find_key(
     if places == [None, None] {
         return Err(Refusal::NoKey);
     }
-    places
-        .into_iter()
-        .flatten()
-        .find_map(|value| directory.find(secret_in(value)))
-        .ok_or(Refusal::BadKey)?
+    let mut refusal = Refusal::BadKey;
+    for secret in places.into_iter().flatten().map(secret_in) {
+        let signed_in =
+            if secret.starts_with(KEY_PREFIX) { None } else { pod.backend.key_behind(secret) };
+        let hash = signed_in.unwrap_or_else(|| digest(secret));
+        let mut found = pod.directory.find(&hash, pod.surroundings.now());
+        let may_be_new = signed_in.is_some() || secret.starts_with(KEY_PREFIX);
+        if found.is_err() && may_be_new {
+            drop(timeout(pod.database_wait, pod.directory.search(&hash)).await);
+            found = pod.directory.find(&hash, pod.surroundings.now());
+        }
+        match found {
+            Ok(found) => return Ok(found),
+            Err(Refusal::BadKey) => {}
+            Err(other) => refusal = other,
+        }
+    }
+    Err(refusal)
 }
 
 /// The key's app, else the one that the request names, else the agent's.

@@ -23,6 +23,7 @@ mod context;
 pub(crate) mod hints;
 mod limits;
 mod models;
+mod outcomes;
 mod pass_on;
 mod rate_limits;
 mod recall;
@@ -46,6 +47,7 @@ pub use self::caller::Entrance;
 pub(crate) use self::caller::{Caller, Identity};
 pub(crate) use self::context::Call;
 pub(crate) use self::models::list_models;
+pub(crate) use self::outcomes::post_outcome;
 pub(crate) use self::pass_on::pass_on;
 pub(crate) use self::rate_limits::RateLimits;
 pub(crate) use self::refusal::{Refusal, guess_format, is_websocket};
@@ -93,7 +95,7 @@ pub(crate) async fn serve(
 ) -> Reply {
     let (head, body) = request.into_parts();
     let id = uuid::Uuid::now_v7();
-    let mut reply = match Caller::authenticate(&pod.directory, entrance, &head.headers) {
+    let mut reply = match Caller::authenticate(&pod, entrance, &head.headers).await {
         Ok(caller) => {
             let call = Call::of_agent(pod, id, route, caller, head);
             match run(&call, body).await {

@@ -25,10 +25,11 @@ const PARSED_BYTES_PER_BYTE: usize = 40;
 
 pub(crate) async fn list_models(pod: &Pod, head: &Parts) -> Reply {
     let format = guess_format("", &head.headers);
-    let admit = |caller: Caller| pod.rate_limits.check(&caller).map(|()| caller);
-    let caller = match Caller::authenticate(&pod.directory, Entrance::Keyed, &head.headers)
-        .and_then(admit)
-    {
+    let admit = async {
+        let caller = Caller::authenticate(pod, Entrance::Keyed, &head.headers).await?;
+        pod.rate_limits.check(pod, &caller).await.map(|()| caller)
+    };
+    let caller = match admit.await {
         Ok(caller) => caller,
         Err(refusal) => return refusal.reply(format),
     };

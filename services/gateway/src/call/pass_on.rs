@@ -42,7 +42,7 @@ pub(crate) async fn pass_on(pod: Arc<Pod>, entrance: Entrance, request: AgentReq
     if is_websocket(&head.headers) {
         return Refusal::WebSocket.reply(format);
     }
-    let caller = match Caller::authenticate(&pod.directory, entrance, &head.headers) {
+    let caller = match Caller::authenticate(&pod, entrance, &head.headers).await {
         Ok(caller) => caller,
         Err(refusal) => return refusal.reply(format),
     };

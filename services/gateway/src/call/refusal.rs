@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use http::{HeaderMap, StatusCode, header};
-use proxium_backend::Refuser;
+use proxium_backend::{HardBudget, Refuser};
 use proxium_engine::wire::{ErrorCode, Format, InvalidJson};
 
 use super::reply::{Reply, own_reply};
@@ -14,8 +14,10 @@ use crate::tenants::Provider;
 pub(crate) enum Refusal {
     #[error("no gateway key; send one as `Authorization: Bearer`, `x-api-key` or `x-proxium-key`")]
     NoKey,
-    #[error("the gateway key is unknown or revoked")]
+    #[error("the gateway key is unknown or revoked, or the sign-in has ended")]
     BadKey,
+    #[error("the gateway key has expired")]
+    ExpiredKey,
     #[error(
         "this project's settings cannot be read by this version of Proxium; the gateway's log has the cause"
     )]
@@ -24,9 +26,9 @@ pub(crate) enum Refusal {
     BadSource,
     #[error("this key is limited to {limit} requests a minute")]
     RateLimited { limit: u32, retry_after: u64 },
-    /// With no `retry_after` it is a 402. Coding agents would wait in silence until the month ends.
-    #[error("{whose} has used up its monthly budget of ${usd}")]
-    OverBudget { whose: &'static str, usd: f64, retry_after: Option<u64> },
+    /// With no `retry_after` it is a 402. Coding agents would wait in silence until it renews.
+    #[error("this {} has used up its {} budget of ${}", budget.scope.replace("person", "person's account"), budget.period.adjective(), budget.amount.usd())]
+    OverBudget { budget: HardBudget, retry_after: Option<u64> },
     #[error("this key may not use the model `{model}`, only: {allowed}")]
     ModelNotAllowed { model: String, allowed: String },
     #[error("the gateway is short of memory, since too many large requests are under way")]
@@ -70,6 +72,8 @@ pub(crate) enum Refusal {
     ExpiredLogin,
     #[error("something went wrong inside the gateway; its log has the cause")]
     Internal,
+    #[error("the database is not available; try again shortly")]
+    DatabaseAway,
     #[error("WebSockets are not supported; use HTTP")]
     WebSocket,
     #[error("this route takes another method")]
@@ -104,9 +108,11 @@ impl Refusal {
 
     pub(crate) fn status(&self) -> StatusCode {
         match self {
-            Self::NoKey | Self::BadKey | Self::NoCredential(_) | Self::ExpiredLogin => {
-                StatusCode::UNAUTHORIZED
-            }
+            Self::NoKey
+            | Self::BadKey
+            | Self::ExpiredKey
+            | Self::NoCredential(_)
+            | Self::ExpiredLogin => StatusCode::UNAUTHORIZED,
             Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
             Self::BadSource
             | Self::Unreadable(_)
@@ -121,7 +127,9 @@ impl Refusal {
             Self::UnknownEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::NoProvider { .. } | Self::NoRoute => StatusCode::NOT_FOUND,
             Self::Unreachable { .. } | Self::Silent(_) => StatusCode::BAD_GATEWAY,
-            Self::UnreadableProject | Self::UnreadableKey(_) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::UnreadableProject | Self::UnreadableKey(_) | Self::DatabaseAway => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
             Self::WebSocket => StatusCode::UPGRADE_REQUIRED,
             Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
         }

@@ -57,7 +57,8 @@ impl<'a> Tries<'a> {
             if is_routed {
                 self.note_failure(target, &mut failure);
             }
-            let is_final = place == 0
+            let is_final = target.stand_in.is_none()
+                && targets[..place].iter().all(|earlier| earlier.stand_in.is_some())
                 && routing::is_final(target, failure.ended.status, call.credential(target).is_own);
             self.failures.push(failure);
             if is_final {
@@ -82,6 +83,13 @@ impl<'a> Tries<'a> {
     /// Books the call as failed, and returns the failure that the agent gets.
     pub(super) async fn give_up(mut self) -> Result<Reply, Refusal> {
         let call = self.call;
+        // What a cheaper model said is never the agent's answer.
+        let of_stand_ins =
+            self.failures.extract_if(.., |failure| failure.ended.target().stand_in.is_some());
+        for failure in of_stand_ins {
+            failure.ended.book_as_superseded(self.booked);
+            self.booked += 1;
+        }
         let failed =
             self.failures.iter().map(|failure| (failure.ended.target(), failure.ended.status));
         let Some(place) = routing::the_agents(failed) else {
@@ -108,6 +116,7 @@ impl<'a> Tries<'a> {
             profile: target.provider.config.profile,
             model: &target.model,
             provider: &target.provider.name,
+            cheaper_model: target.stand_in.as_ref().map(|stand_in| stand_in.model.as_str()),
             circumstances: pings::circumstances(
                 pod,
                 caller.project.id,

@@ -49,6 +49,13 @@ impl Gateway {
             routes = routes.route(route.path, other_method.clone().post(serve));
         }
         if is_keyed {
+            let post_outcome = {
+                let pod = pod.clone();
+                async move |request: Request| {
+                    into_response(call::post_outcome(pod, into_agent_request(request)).await)
+                }
+            };
+            routes = routes.route("/outcomes", other_method.clone().post(post_outcome));
             let list = async move |request: Request| {
                 into_response(call::list_models(&pod, &request.into_parts().0).await)
             };

@@ -9,7 +9,7 @@ use proxium_engine::wire::Format;
 
 pub(crate) use self::fallback::{Fault, is_final, the_agents};
 pub(crate) use self::health::{TargetHealth, TargetId};
-pub(crate) use self::target::Target;
+pub(crate) use self::target::{StandIn, Target};
 use crate::call::Caller;
 
 /// A route's targets as they are listed, or else the first provider that lists the model.

@@ -20,6 +20,14 @@ pub(crate) struct Target {
     pub(crate) may_get_own_credential: bool,
     /// 0 if it has none.
     pub(super) weight: u16,
+    /// Present if the target stands in for the one that a subagent asked for.
+    pub(crate) stand_in: Option<Arc<StandIn>>,
+}
+
+pub(crate) struct StandIn {
+    /// The cheaper model, as the settings name it.
+    pub(crate) model: String,
+    pub(crate) instead_of: Target,
 }
 
 impl Target {
@@ -35,6 +43,7 @@ impl Target {
             is_fallback: true,
             may_get_own_credential: false,
             weight: 0,
+            stand_in: None,
         }
     }
 
@@ -80,7 +89,7 @@ impl Target {
             profile: config.profile,
             is_regional: is_regional(config.profile, &config.base_url, config.region.as_deref()),
             models: &[answered, &model, &sent],
-            alias: asked_for,
+            alias: self.stand_in.as_ref().map_or(asked_for, |stand_in| &stand_in.model),
             own: &project.prices,
         };
         pricer.price(served, metered)

@@ -1,28 +1,24 @@
 //! A project, its keys and its providers, as a pod holds them.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use globset::GlobSet;
 use proxium_backend::{
-    Budget, KeyConfig, OrgId, ProjectConfig, ProjectId, ProviderConfig, RouteTarget, StoredKey,
+    KeyConfig, OrgId, ProjectConfig, ProjectId, ProviderConfig, RouteTarget, StoredKey,
     compile_globs,
 };
 use proxium_engine::ledger::Price;
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
-use tokio::time::Instant;
 
 use crate::memory::Tenant;
 use crate::upstream::Auth;
 
 pub(crate) struct Project {
     pub(crate) id: ProjectId,
-    organisation: OrgId,
-    /// When the month ends that the keys' `spent` is for.
-    pub(crate) month_ends: Instant,
-    pub(crate) budgets: Vec<Budget>,
+    pub(crate) organisation: OrgId,
     pub(crate) instruction: Instruction,
     pub(crate) providers: Vec<Arc<Provider>>,
     pub(crate) routes: BTreeMap<String, Vec<RouteTarget>>,
@@ -31,17 +27,15 @@ pub(crate) struct Project {
     pub(crate) apps: BTreeMap<String, AppState>,
 }
 
-impl From<ProjectConfig> for Project {
-    fn from(config: ProjectConfig) -> Self {
+impl Project {
+    pub(super) fn new(config: ProjectConfig, may_use_role: bool) -> Self {
         let providers = config
             .providers
             .into_iter()
-            .map(|(name, config, key)| Arc::new(Provider::new(name, config, key)));
+            .map(|(name, config, key)| Arc::new(Provider::new(name, config, key, may_use_role)));
         Self {
             id: config.id,
             organisation: config.organisation,
-            month_ends: Instant::now() + config.month_left,
-            budgets: config.budgets,
             instruction: config.instruction,
             providers: providers.collect(),
             routes: config.routes,
@@ -50,24 +44,28 @@ impl From<ProjectConfig> for Project {
             apps: config.apps,
         }
     }
-}
 
-impl Project {
     pub(crate) fn tenant(&self) -> Tenant {
         Tenant { organisation: self.organisation, project: self.id }
     }
 }
 
 pub(crate) struct Key {
-    pub(crate) config: KeyConfig,
-    pub(crate) models: Models,
+    pub(crate) config: Arc<KeyConfig>,
+    /// Compiled when the key is first used, since most are idle.
+    models: OnceLock<Models>,
 }
 
 impl From<KeyConfig> for Key {
     fn from(config: KeyConfig) -> Self {
-        let models =
-            if config.models.is_empty() { Models::All } else { Models::new(&config.models) };
-        Self { config, models }
+        Self { config: Arc::new(config), models: OnceLock::new() }
+    }
+}
+
+impl Key {
+    pub(crate) fn may_ask_for(&self, model: &str) -> bool {
+        let globs = &self.config.models;
+        globs.is_empty() || self.models.get_or_init(|| Models::new(globs)).contains(model)
     }
 }
 
@@ -81,10 +79,10 @@ pub(crate) struct Provider {
 }
 
 impl Provider {
-    fn new(name: String, config: ProviderConfig, key: StoredKey) -> Self {
+    fn new(name: String, config: ProviderConfig, key: StoredKey, may_use_role: bool) -> Self {
         Self {
             name,
-            auth: Auth::new(key, config.profile),
+            auth: Auth::new(key, &config, may_use_role),
             models: Models::new(&config.models),
             config,
             takes_only_bearer: AtomicBool::default(),

@@ -3,13 +3,15 @@
 use std::sync::atomic::Ordering;
 
 use http::{Response, StatusCode};
-use proxium_backend::StoredKey;
+use proxium_backend::{ProviderConfig, StoredKey};
 use proxium_engine::Profile;
 use proxium_engine::wire::Format;
 use proxium_outbound::{AwsKeys, Download};
 use secrecy::{ExposeSecret, SecretString};
+use url::{Host, Url};
 
 use super::credential::is_credential;
+use super::tokens::Source;
 use super::{API_KEY_HEADER, Answer, Outgoing, Upstream};
 use crate::call::Refusal;
 use crate::tenants::Provider;
@@ -25,11 +27,18 @@ pub(crate) enum Auth {
     Aws(AwsKeys),
     /// The text of a service account's key file.
     Google(SecretString),
+    /// The pod's own role at the provider's cloud.
+    Role,
 }
 
 impl Auth {
-    pub(crate) fn new(key: StoredKey, profile: Profile) -> Self {
-        match (key, profile) {
+    pub(crate) fn new(key: StoredKey, config: &ProviderConfig, may_use_role: bool) -> Self {
+        match (key, config.profile) {
+            (StoredKey::Absent, Profile::Bedrock | Profile::Vertex)
+                if may_use_role && is_the_clouds_own(config) =>
+            {
+                Self::Role
+            }
             (StoredKey::Absent, _) => Self::Absent,
             (StoredKey::Unreadable, _) => Self::Unreadable,
             (StoredKey::Present(key_file), Profile::Vertex) => Self::Google(key_file),
@@ -47,7 +56,7 @@ impl Auth {
     /// The texts that must never be shown. The first one tells this credential from others.
     pub(super) fn secrets(&self) -> Vec<&str> {
         match self {
-            Self::Absent | Self::Unreadable => Vec::new(),
+            Self::Absent | Self::Unreadable | Self::Role => Vec::new(),
             Self::ApiKey(secret) | Self::Google(secret) => vec![secret.expose_secret()],
             Self::Aws(keys) => [&keys.secret_access_key]
                 .into_iter()
@@ -84,7 +93,23 @@ impl Upstream {
                 self.transmit(provider, &request, &[]).await
             }
             Auth::Google(key_file) => {
-                self.send_with_google_token(provider, &request, key_file.expose_secret()).await
+                self.send_with_token(provider, &request, Source::KeyFile(key_file.expose_secret()))
+                    .await
+            }
+            Auth::Role if provider.config.profile == Profile::Vertex => {
+                self.send_with_token(provider, &request, Source::GoogleRole).await
+            }
+            Auth::Role => {
+                let keys = self.tokens.get(Source::AwsRole, &*self.transport).await;
+                let keys = keys.and_then(|json| {
+                    serde_json::from_str(json.expose_secret()).map_err(|_| String::new())
+                });
+                sign(
+                    &keys.map_err(|cause| Refusal::unreachable(provider, cause))?,
+                    provider,
+                    &mut request,
+                )?;
+                self.transmit(provider, &request, &[]).await
             }
         }
     }
@@ -123,20 +148,30 @@ impl Upstream {
         }
     }
 
-    async fn send_with_google_token(
+    async fn send_with_token(
         &self,
         provider: &Provider,
         request: &Outgoing,
-        key_file: &str,
+        source: Source<'_>,
     ) -> Answer {
-        let token = self.google_tokens.get(key_file, &*self.transport).await;
+        let token = self.tokens.get(source, &*self.transport).await;
         let token = token.map_err(|cause| Refusal::unreachable(provider, cause))?;
         let bearer = format!("Bearer {}", token.expose_secret());
         let response = self.transmit(provider, request, &[(AUTHORIZATION, &bearer)]).await?;
         if response.status() == StatusCode::UNAUTHORIZED {
-            self.google_tokens.forget(key_file);
+            self.tokens.forget(source);
         }
         Ok(response)
+    }
+}
+
+/// The pod's role goes only to its cloud, or to a proxy on the pod's own machine.
+fn is_the_clouds_own(config: &ProviderConfig) -> bool {
+    let url = Url::parse(&config.base_url).ok();
+    match url.as_ref().and_then(Url::host) {
+        Some(Host::Domain(host)) => Profile::of_cloud_host(host, true) == Some(config.profile),
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        _ => false,
     }
 }
 

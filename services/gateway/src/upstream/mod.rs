@@ -5,8 +5,8 @@ mod betas;
 mod cloud;
 mod credential;
 mod errors;
-mod google;
 mod residency;
+mod tokens;
 
 use std::sync::Arc;
 
@@ -23,8 +23,8 @@ pub use self::credential::is_anthropic_login;
 pub(crate) use self::credential::{API_KEY_HEADER, CredentialSummary, secret_in};
 use self::credential::{CHATGPT_ACCOUNT_HEADER, Forwarded};
 pub(crate) use self::errors::{message_in, without_secrets};
-use self::google::Tokens;
 use self::residency::Residency;
+use self::tokens::Tokens;
 use crate::call::Refusal;
 use crate::routing::Target;
 use crate::tenants::Provider;
@@ -35,7 +35,7 @@ pub const CHATGPT_URL: &str = "https://chatgpt.com/backend-api/codex";
 
 pub(crate) struct Upstream {
     transport: Arc<dyn Transport>,
-    google_tokens: Tokens,
+    tokens: Tokens,
     residency: Residency,
 }
 
@@ -63,7 +63,7 @@ type Answer = Result<Response<Download>, Refusal>;
 
 impl Upstream {
     pub(crate) fn new(transport: Arc<dyn Transport>) -> Self {
-        Self { transport, google_tokens: Tokens::default(), residency: Residency::default() }
+        Self { transport, tokens: Tokens::default(), residency: Residency::default() }
     }
 
     /// Like [`Self::forward`], but a redirect is an error. The agent would follow it, and take the gateway key along.

@@ -108,9 +108,10 @@ async fn look_up(
         .into_iter()
         .filter_map(|name| Some((name, text(&request.headers, name)?)))
         .collect();
-    let (status, body) = fetch(transport, &url, &headers, None)
+    let answer = fetch(transport, &url, &headers, None)
         .await
         .map_err(|cause| failed(&format!("failed: {cause}")))?;
+    let (status, body) = (answer.status(), answer.into_body());
     // Codex renews its login after a 401.
     if status == StatusCode::UNAUTHORIZED {
         return Err(Refusal::ExpiredLogin);

@@ -122,25 +122,3 @@ fn a_window_that_reaches_no_agent_is_reported_and_earns_nothing() {
     }
     assert_has!(app.window(), {"overruns": 2, "net_all_in_usd": 0, "apps": [{"state": "unable"}]});
 }
-// TEMP
-#[test]
-#[ignore]
-fn recordings() {
-    let s: Vec<Vec<Step>> =
-        serde_json::from_str(&std::fs::read_to_string("/tmp/long-steps.json").unwrap()).unwrap();
-    let f = |c: &str, w| {
-        let a = run(&s, c, w);
-        println!(
-            "RESULT {c} {w:?} spend {} caching {} window {} compactions {}",
-            spend(&a),
-            a.caching()["net_all_in_usd"],
-            a.window()["net_all_in_usd"],
-            a.window()["compactions"]
-        );
-    };
-    f("off", None);
-    f("auto", None);
-    f("off", Some(200_000));
-    f("auto", Some(200_000));
-    f("off", Some(300_000));
-}

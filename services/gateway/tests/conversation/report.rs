@@ -48,8 +48,8 @@ fn one_cache_miss_does_not_raise_a_skips_credit_to_the_input_price() {
         app.step(&mut agent, billed(Move::calls([call]), bill));
         agent.give(&["a.rs"]);
     }
-    // 100,000 + 1 − 385 tokens read, and 5 written.
-    assert_has!(app.report()["net_all_in"], {"credit_usd": 0.099866});
+    // 100,000 + 1 − 334 tokens read, and 5 written.
+    assert_has!(app.report()["net_all_in"], {"credit_usd": 0.099917});
 }
 
 #[test]

@@ -9,6 +9,7 @@ use crate::harness::*;
 fn the_system_prompt_announces_both_and_nothing_asks_for_silence() {
     for api in Api::ALL {
         let app = App::pruning();
+        app.set_pruning(json!({"drop_thinking": true}));
         app.set(json!({"mode": "shadow", "wide": true}));
         app.with_big_output(api).send();
         let seen = app.mock.provider.seen();

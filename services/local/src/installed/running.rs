@@ -8,7 +8,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use proxium_backend::{RunningGateway, digest};
+use proxium_backend::digest;
 use proxium_engine::savers;
 use proxium_outbound::Network;
 use serde::Deserialize;

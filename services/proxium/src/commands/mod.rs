@@ -5,6 +5,7 @@ pub(crate) mod eager;
 pub(crate) mod install;
 pub(crate) mod laptop;
 pub(crate) mod local;
+pub(crate) mod login;
 pub(crate) mod org;
 pub(crate) mod replay;
 pub(crate) mod roles;

@@ -5,8 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use proxium_backend::{
-    Details, KeyConfig, Memory, ProjectConfig, ProviderConfig, Record, Refuser, RunningGateway,
-    StoredKey, digest,
+    Details, Memory, ProjectConfig, ProviderConfig, Record, Refuser, RunningGateway, StoredKey,
 };
 use proxium_engine::Profile;
 use proxium_engine::ledger::{Price, Usage};
@@ -55,15 +54,17 @@ impl Bench {
             ..ProviderConfig::default()
         };
         let key = uuid::Uuid::new_v4().to_string();
-        let backend = Arc::new(Memory::new(ProjectConfig {
-            keys: vec![KeyConfig { hash: digest(&key), ..KeyConfig::default() }],
-            providers: vec![(
-                "live".to_owned(),
-                provider,
-                StoredKey::Present(trial.key.clone().into()),
-            )],
-            ..ProjectConfig::default()
-        }));
+        let backend = Arc::new(
+            Memory::new(ProjectConfig {
+                providers: vec![(
+                    "live".to_owned(),
+                    provider,
+                    StoredKey::Present(trial.key.clone().into()),
+                )],
+                ..ProjectConfig::default()
+            })
+            .with_key(&key),
+        );
         let outbound = Outbound::new(true, Duration::from_secs(600), &Network::default())
             .map_err(anyhow::Error::from_boxed)?;
         let options = Options {

@@ -124,9 +124,10 @@ async fn a_call_counts_once_however_often_it_is_committed(
             ..RequestLog::default()
         };
         Record {
+            organisation: Default::default(),
             project,
-            key: Uuid::nil(),
-            person: None,
+            key: Arc::default(),
+            repository: None,
             asked_for: "m".to_owned(),
             request,
             entry: None,

@@ -22,7 +22,7 @@ async fn a_marked_output_becomes_a_placeholder_and_stays_one_on_every_pod_and_af
         let last_item = listed.history().last().unwrap().to_string();
         assert!(
             last_item.contains(&format!("- {} · 100 lines · read", listed.listed()[0]))
-                && last_item.contains("KEEP")
+                && listed.contains("KEEP")
         );
 
         agent.url = pod.get("url");

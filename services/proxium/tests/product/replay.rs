@@ -121,8 +121,8 @@ fn the_ceilings_equal_a_case_worked_out_on_paper() {
     let report = replay_of(&[recorded(MODEL).as_bytes()]);
     assert_has!(report, {"runs": 1, "steps": 6, "usd": 0.466725, "skipped_files": [], "unpriced_models": []});
     let saved = |name: &str| report["ceiling"][name].as_f64().unwrap() * 93_345.0;
-    // Step 2 is skipped: one read of 51,300 less. Its plan is 25 tokens. The injection of 823 is written once and read four times.
-    assert!((saved("plan_reuse") - (5130.0 - 125.0 - 823.0 * 1.65)).abs() < 1.0, "{report}");
+    // Step 2 is skipped: one read of 51,300 less. Its plan is 25 tokens. The injection of 771 is written once and read four times.
+    assert!((saved("plan_reuse") - (5130.0 - 125.0 - 771.0 * 1.65)).abs() < 1.0, "{report}");
     // Wide plans skip steps 1 to 3, and not the read of a file that nothing had named.
     assert!((12_000.0..15_300.0).contains(&saved("plan_reuse_wide")), "{report}");
     // 1,000 tokens, gone for three calls, do not pay for the inventory and the rewrite.

@@ -67,12 +67,12 @@ async fn the_figures_equal_a_case_worked_out_on_paper() {
         "plans_cost": {"output_tokens": 68, "usd": 0.0034},
         "net": {"tokens": 20_332, "usd": 0.0746},
         "net_all_in": {
-            // One skip with no regret reads 10,100 + 200 − 385 tokens and writes 5: 10,165. Half the matches were alone.
-            "credit_usd": 0.0050825,
-            // 385 tokens, written twice and read six times; and 4 of output for each of four arguments' names.
-            "injected_usd": 0.012735,
+            // One skip with no regret reads 10,100 + 200 − 334 tokens and writes 5: 10,216. Half the matches were alone.
+            "credit_usd": 0.005108,
+            // 334 tokens, written twice and read six times; and 4 of output for each of four arguments' names.
+            "injected_usd": 0.011154,
             "cache_rewrite_usd": 0,
-            "usd": -0.0110525,
+            "usd": -0.009446,
         },
     });
     let requests = app.op("list_requests", json!({})).await["requests"].take();

@@ -54,7 +54,7 @@ async fn an_injection_only_adds_bytes_and_is_the_same_every_time() {
         (Some("beta=true"), &b"not-invented-yet"[..])
     );
     let added = regex::Regex::new(
-        r##","proxium_next":.*?instructions"\}|,\{"type":"text","text":"# Planning ahead.*?none\."\}"##,
+        r##","proxium_next":.*?instructions"\}|,\{"type":"text","text":"# Planning ahead.*?plans\."\}"##,
     )
     .unwrap();
     assert!(seen[0].is_instructed());

@@ -103,6 +103,7 @@ impl Thread {
             let stamp = record.get("timestamp");
             let step = Step {
                 model: message.get("model").text().into_owned(),
+                effort: record.get("effort").escaped().parse().ok(),
                 at: self.asked_at.take().or(seconds(stamp)),
                 session: session_of(record).text().into_owned(),
                 ..Step::default()

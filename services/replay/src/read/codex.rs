@@ -24,6 +24,7 @@ type Size = (u64, u64);
 pub(super) struct Reader {
     gathering: Gathering,
     model: String,
+    effort: Option<proxium_engine::wire::Effort>,
     /// The last step's usage has not come yet.
     is_open: bool,
     /// The session's running total, by which a repeated count is known.
@@ -56,7 +57,10 @@ impl Reader {
         }
         match (record.get("type").escaped(), payload.get("type").escaped()) {
             ("session_meta", _) => self.take_meta(payload),
-            ("turn_context", _) => self.model = payload.get("model").text().into_owned(),
+            ("turn_context", _) => {
+                self.model = payload.get("model").text().into_owned();
+                self.effort = payload.get("effort").escaped().parse().ok();
+            }
             ("token_usage_record", _) => self.take_usage_record(payload, time),
             ("event_msg", "token_count") => self.take_count_event(payload.get("info"), time),
             ("event_msg", "task_started") => self.drop_open_step(),
@@ -175,7 +179,12 @@ impl Reader {
         let steps = &mut self.gathering.run.steps;
         if !self.is_open {
             let at = self.asked_at.or_else(|| seconds(time));
-            steps.push(Step { model: self.model.clone(), at, ..Step::default() });
+            steps.push(Step {
+                model: self.model.clone(),
+                effort: self.effort,
+                at,
+                ..Step::default()
+            });
             self.is_open = true;
         }
         steps.len() - 1

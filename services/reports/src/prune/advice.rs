@@ -13,7 +13,7 @@ pub(super) fn advise(app: &App<'_>) -> Vec<String> {
     let mut advice = Vec::from_iter(on_loss(app, &totals));
     advice.extend(obstacles(app));
     if advice.is_empty() && totals.calls > 0 && totals.inventory_cost == 0 {
-        advice.push(on_small_outputs(app));
+        advice.push(on_nothing_to_do(app));
     }
     advice
 }
@@ -29,7 +29,7 @@ pub(crate) fn status(app: &App<'_>) -> Status {
         Some(obstacle) => Status::new(Activity::Unable, obstacle),
         None => Status::new(
             Activity::Learning,
-            on_loss(app, &totals).unwrap_or_else(|| on_small_outputs(app)),
+            on_loss(app, &totals).unwrap_or_else(|| on_nothing_to_do(app)),
         ),
     }
 }
@@ -58,7 +58,7 @@ fn turn_off(app: &App<'_>) -> &'static str {
 
 fn on_loss(app: &App<'_>, totals: &PruneTotals) -> Option<String> {
     let why = match totals.marks_cost {
-        0 => "Its model has marked nothing",
+        0 => &format!("Its model has marked nothing, or {}", on_small_outputs(app)),
         _ => "It pays on long, exploratory runs, and not on short, targeted ones",
     };
     (totals.balance() < 0.0).then(|| {
@@ -90,10 +90,13 @@ fn obstacles(app: &App<'_>) -> Vec<String> {
     obstacles
 }
 
+fn on_nothing_to_do(app: &App<'_>) -> String {
+    format!("Pruning has had nothing to act on for {}: {}.", app.name, on_small_outputs(app))
+}
+
 fn on_small_outputs(app: &App<'_>) -> String {
     format!(
-        "Pruning has had nothing to act on for {}: no output had {} characters. Wait for larger ones, or lower {}.",
-        app.name,
+        "no output had {} characters. Wait for larger ones, or lower {}",
         app.settings.get::<Settings>().min_output_chars,
         app.say("min_output_chars", "--min-output-chars"),
     )

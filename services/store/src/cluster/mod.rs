@@ -5,10 +5,11 @@ mod binaries;
 mod folders;
 
 use std::convert::Infallible;
+use std::fs::File;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use folders::Folders;
@@ -40,6 +41,8 @@ fn at(path: &Path) -> impl FnOnce(std::io::Error) -> Error {
 pub struct Cluster {
     binaries: PathBuf,
     folders: Folders,
+    /// Locked. `initdb` and `pg_ctl` get it as their input, so the lock lasts until they end, even if Proxium is killed.
+    lock: File,
 }
 
 impl Cluster {
@@ -47,6 +50,10 @@ impl Cluster {
     /// only user: a server that a killed process left running is taken over.
     pub fn start(data_dir: &Path) -> Result<Self, Error> {
         let folders = Folders::prepare(data_dir)?;
+        let lock_path = data_dir.join("postgres.lock");
+        let lock = File::create(&lock_path)
+            .and_then(|lock| lock.lock().map(|()| lock))
+            .map_err(at(&lock_path))?;
         let data = folders.data();
         let version = std::fs::read_to_string(data.join("PG_VERSION"))
             .ok()
@@ -55,7 +62,7 @@ impl Cluster {
             Some(version) => Error::VersionMissing { folder: data.clone(), version },
             None => Error::NotInstalled(binaries::install_command()),
         })?;
-        let cluster = Self { binaries, folders };
+        let cluster = Self { binaries, folders, lock };
         if version.is_none() {
             cluster.initialise()?;
         }
@@ -151,7 +158,7 @@ impl Cluster {
             .env("LC_ALL", "C")
             .env("PGDATA", self.folders.data());
         // Ctrl-C must reach Proxium alone, which still has events to write.
-        command.current_dir("/").stdin(Stdio::null()).process_group(0);
+        command.current_dir("/").stdin(self.lock.try_clone().map_err(at(&path))?).process_group(0);
         if let Some(user) = &self.folders.user {
             command.uid(user.uid.as_raw()).gid(user.gid.as_raw());
         }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use proxium_backend::Change;
 use uuid::Uuid;
 
 use super::{Record, announce};
-use crate::{MAX_APPS, Result, Store};
+use crate::{MAX_APPS, ProjectId, Result, Store};
 
 impl Store {
     /// Adds the apps that are new, as far as there is room. Returns the others.
@@ -57,7 +58,7 @@ impl Store {
         )
         .fetch_all(&mut *tx)
         .await?;
-        announce(&mut tx, &[project]).await?;
+        announce(&mut tx, [Change::Project(ProjectId(project))]).await?;
         tx.commit().await?;
         Ok(refused)
     }

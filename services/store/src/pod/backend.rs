@@ -5,8 +5,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::RwLock;
+use proxium_backend::books::Booked;
 use proxium_backend::journal::{JournalRows, NewRow, RowId, StoredRow};
-use proxium_backend::{Backend, Changes, Failure, LoadedProject, Record, SharedBackend};
+use proxium_backend::{
+    Backend, Change, Changes, Failure, HardBudget, KeyConfig, KeySelection, LoadedProject, Payer,
+    Record, SharedBackend,
+};
 use proxium_engine::cache::Activity;
 use proxium_engine::conversation::Key;
 use proxium_engine::holdout::Unit;
@@ -72,8 +76,38 @@ impl Backend for PodBackend {
         Ok(self.pools().configs.project_configs(only).await?)
     }
 
+    async fn keys(&self, selection: KeySelection<'_>) -> Result<Vec<KeyConfig>, Failure> {
+        Ok(self.pools().configs.live_keys(selection).await?)
+    }
+
+    fn key_behind(&self, token: &str) -> Option<[u8; 32]> {
+        self.store.secret.key_behind(token)
+    }
+
+    async fn budgets(&self, only: Option<&[Payer]>) -> Result<Vec<HardBudget>, Failure> {
+        Ok(self.pools().configs.hard_budgets(only).await?)
+    }
+
+    async fn count_request(&self, key: uuid::Uuid, per_minute: u32) -> Result<bool, Failure> {
+        Ok(self.pools().entries.count_request(key, per_minute).await?)
+    }
+
+    async fn announce(&self, change: Change) -> Result<(), Failure> {
+        let mut connection = self.pools().configs.pool.acquire().await.map_err(Error::from)?;
+        Ok(super::announce(&mut connection, [change]).await?)
+    }
+
     async fn unit(&self, project: ProjectId, id: Key) -> Result<Option<Unit>, Failure> {
         Ok(self.pools().journal.unit(project, id).await?)
+    }
+
+    async fn note_outcome(
+        &self,
+        project: ProjectId,
+        units: &[Key],
+        success: bool,
+    ) -> Result<bool, Failure> {
+        Ok(self.pools().books.note_outcome(project, units, success).await?)
     }
 
     async fn activity(&self, project: ProjectId, conversation: u128) -> Result<Activity, Failure> {
@@ -89,7 +123,7 @@ impl Backend for PodBackend {
         Ok(self.pools().entries.note_activity(project, conversation, activity).await?)
     }
 
-    async fn commit(&self, records: &[&Record]) -> Result<Vec<ProjectId>, Failure> {
+    async fn commit(&self, records: &[&Record]) -> Result<Booked, Failure> {
         Ok(self.pools().books.commit(records, &self.recorder).await?)
     }
 }

@@ -1,76 +1,83 @@
-//! Counts a batch of calls against the budgets. The month is the database's, since a pod's clock may be wrong.
+//! What each payer has spent, and the hard budgets.
 
 use std::collections::BTreeMap;
 
+use chrono::NaiveDate;
+use proxium_backend::{BudgetPeriod, Change, HardBudget, Payer};
 use proxium_engine::units::Money;
 use sqlx::PgConnection;
+use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::Record;
-use crate::Result;
+use super::{Record, announce};
+use crate::{Result, Store};
 
-/// By project and key.
-#[derive(Default)]
-pub(super) struct Spent(BTreeMap<(Uuid, Uuid), KeySpend>);
-
-#[derive(Default)]
-struct KeySpend {
-    priced: Money,
-    assumed: Money,
+impl Store {
+    pub(super) async fn hard_budgets(&self, only: Option<&[Payer]>) -> Result<Vec<HardBudget>> {
+        let rows = sqlx::query!(
+            r#"WITH selected AS (
+                   SELECT * FROM budgets_in_force WHERE payer = ANY($1)
+                   UNION ALL SELECT * FROM budgets_in_force WHERE $1 IS NULL
+               )
+               SELECT payer AS "payer!", scope AS "scope!", to_jsonb(period) AS "period!: Json<BudgetPeriod>",
+                      amount AS "amount!", starts AS "starts!", priced + assumed AS "spent!"
+               FROM selected WHERE is_hard"#,
+            only,
+        );
+        let budgets = rows.fetch_all(&self.pool).await?.into_iter().map(|row| HardBudget {
+            payer: row.payer,
+            scope: row.scope,
+            period: row.period.0,
+            amount: Money(row.amount),
+            starts: row.starts,
+            spent: Money(row.spent),
+        });
+        Ok(budgets.collect())
+    }
 }
 
-impl Spent {
-    pub(super) fn add(&mut self, Record { project, key, request, .. }: &Record) {
-        let priced = request.cost.unwrap_or_default();
-        if priced + request.assumed_cost() > Money(0) {
-            let spend = self.0.entry((project.0, *key)).or_default();
-            spend.priced = spend.priced + priced;
-            spend.assumed = spend.assumed + request.assumed_cost();
+/// What a batch adds: for each payer and day, with its organisation, the priced and the assumed cost.
+#[derive(Default)]
+pub(super) struct Spent<'a>(BTreeMap<(&'a str, NaiveDate, Uuid), (Money, Money)>);
+
+impl<'a> Spent<'a> {
+    /// The record names its payers, so a call counts for its organisation even if its project has just gone.
+    pub(super) fn add(&mut self, Record { organisation, key, request, .. }: &'a Record) {
+        let (priced, assumed) = (request.cost.unwrap_or_default(), request.assumed_cost());
+        for payer in key.payers.iter().filter(|_| priced + assumed > Money(0)) {
+            let sums =
+                self.0.entry((payer, request.started_at.date_naive(), organisation.0)).or_default();
+            *sums = (sums.0 + priced, sums.1 + assumed);
         }
     }
 
-    /// Returns the projects in which a hard budget is now used up.
-    pub(super) async fn write(self, connection: &mut PgConnection) -> Result<Vec<Uuid>> {
+    /// Every pod locks the rows in the same order. The others hear of each hard budget that is now used up.
+    pub(super) async fn write(self, connection: &mut PgConnection) -> Result<()> {
         if self.0.is_empty() {
-            return Ok(Vec::new());
+            return Ok(());
         }
-        let (projects, keys): (Vec<_>, Vec<_>) = self.0.keys().copied().collect();
+        let (payers, days, organisations): (Vec<_>, Vec<_>, Vec<_>) =
+            self.0.keys().copied().collect();
         let (priced, assumed): (Vec<_>, Vec<_>) =
-            self.0.values().map(|spend| (spend.priced.0, spend.assumed.0)).collect();
-        let mut exhausted = sqlx::query_scalar!(
-            "WITH added AS (
-                 INSERT INTO key_spend AS s (project_id, key_id, spend, assumed, month)
-                 SELECT *, this_month() FROM unnest($1::uuid[], $2::uuid[], $3::bigint[], $4::bigint[])
-                 ON CONFLICT (key_id, month) DO UPDATE
-                 SET spend = least(s.spend + excluded.spend, 1e18), assumed = least(s.assumed + excluded.assumed, 1e18)
-                 RETURNING key_id, spend + assumed AS counted)
-             SELECT k.project_id FROM added JOIN gateway_keys k ON k.id = added.key_id
-             WHERE k.budget_is_hard AND added.counted >= k.monthly_budget",
-            &projects,
-            &keys,
+            self.0.values().map(|(priced, assumed)| (priced.0, assumed.0)).collect();
+        sqlx::query!(
+            "INSERT INTO daily_spend AS s (org_id, payer, day, priced, assumed)
+             SELECT * FROM unnest($1::uuid[], $2::text[], $3::date[], $4::bigint[], $5::bigint[])
+             ON CONFLICT (payer, day) DO UPDATE
+             SET priced = least(s.priced + excluded.priced, 1e18), assumed = least(s.assumed + excluded.assumed, 1e18)",
+            &organisations,
+            &payers as _,
+            &days,
             &priced,
             &assumed,
         )
-        .fetch_all(&mut *connection)
+        .execute(&mut *connection)
         .await?;
-        // Every pod locks the budgets in the same order.
-        let shared = sqlx::query_scalar!(
-            "WITH given AS (
-                 SELECT payer, sum(priced + assumed) AS amount
-                 FROM unnest($1::uuid[], $2::bigint[], $3::bigint[]) AS g (key_id, priced, assumed)
-                 JOIN gateway_keys k ON k.id = g.key_id JOIN projects p ON p.id = k.project_id,
-                 unnest(ARRAY[p.org_id, p.id, k.member_id]) AS payer GROUP BY payer),
-             locked AS (SELECT id, amount FROM budgets JOIN given ON payer = id ORDER BY id FOR NO KEY UPDATE OF budgets),
-             added AS (
-                 UPDATE budgets b SET month = this_month(), spent = least(CASE WHEN month = this_month() THEN spent ELSE 0 END + amount, 1e18)
-                 FROM locked WHERE b.id = locked.id RETURNING b.*)
-             SELECT DISTINCT p.id FROM added JOIN projects p ON p.org_id = added.org_id AND coalesce(added.project_id, p.id) = p.id
-             WHERE is_hard AND spent >= monthly",
-            &keys,
-            &priced,
-            &assumed,
+        let used_up = sqlx::query_scalar!(
+            r#"SELECT payer AS "payer!" FROM budgets_in_force WHERE payer = ANY($1) AND is_hard AND priced + assumed >= amount"#,
+            &payers as _,
         );
-        exhausted.extend(shared.fetch_all(connection).await?);
-        Ok(exhausted)
+        let used_up = used_up.fetch_all(&mut *connection).await?;
+        announce(connection, used_up.into_iter().map(Change::Budget)).await
     }
 }

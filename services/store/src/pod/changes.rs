@@ -1,14 +1,13 @@
-//! Hearing of changes to projects.
+//! Hearing of changes to projects, keys and budgets.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use proxium_backend::{Changes, Failure};
+use proxium_backend::{Change, Changes, Failure};
 use sqlx::PgConnection;
 use sqlx::postgres::PgListener;
 use tokio::time::timeout;
-use uuid::Uuid;
 
 use crate::{Error, ProjectId, Result, Store};
 
@@ -33,7 +32,7 @@ impl Store {
 
 impl Listener {
     /// Returns within two heartbeats.
-    async fn changed_projects(&mut self) -> Result<BTreeSet<ProjectId>> {
+    async fn changes(&mut self) -> Result<BTreeSet<Change>> {
         let first = match timeout(HEARTBEAT, self.0.try_recv()).await {
             Ok(heard) => Some(heard?.ok_or(Error::Disconnected)?),
             Err(_) => None,
@@ -42,20 +41,45 @@ impl Listener {
         let question = sqlx::query("SELECT").execute(&mut self.0);
         timeout(HEARTBEAT, question).await.map_err(|_| Error::Silent)??;
         let heard = first.into_iter().chain(std::iter::from_fn(|| self.0.next_buffered()));
-        Ok(heard.filter_map(|heard| heard.payload().parse().ok()).map(ProjectId).collect())
+        Ok(heard.filter_map(|heard| change_in(heard.payload())).collect())
     }
 }
 
 #[async_trait]
 impl Changes for Listener {
-    async fn next(&mut self) -> std::result::Result<BTreeSet<ProjectId>, Failure> {
-        Ok(self.changed_projects().await?)
+    async fn next(&mut self) -> std::result::Result<BTreeSet<Change>, Failure> {
+        Ok(self.changes().await?)
     }
 }
 
-pub(crate) async fn announce(connection: &mut PgConnection, projects: &[Uuid]) -> Result<()> {
-    sqlx::query!("SELECT pg_notify($1, id::text) FROM unnest($2::uuid[]) AS id", CHANNEL, projects)
+fn change_in(payload: &str) -> Option<Change> {
+    match payload.split_once(' ') {
+        None => payload.parse().ok().map(ProjectId).map(Change::Project),
+        Some(("key", id)) => id.parse().ok().map(Change::Key),
+        Some(("budget", payer)) => Some(Change::Budget(payer.to_owned())),
+        Some(("marker", id)) => id.parse().ok().map(Change::Marker),
+        Some(_) => None,
+    }
+}
+
+pub(crate) async fn announce(
+    connection: &mut PgConnection,
+    changes: impl IntoIterator<Item = Change>,
+) -> Result<()> {
+    let payloads = Vec::from_iter(changes.into_iter().map(|change| match change {
+        Change::Project(id) => id.0.to_string(),
+        Change::Key(id) => format!("key {id}"),
+        Change::Budget(payer) => format!("budget {payer}"),
+        Change::Marker(id) => format!("marker {id}"),
+    }));
+    if !payloads.is_empty() {
+        sqlx::query!(
+            "SELECT pg_notify($1, payload) FROM unnest($2::text[]) AS payload",
+            CHANNEL,
+            &payloads
+        )
         .execute(connection)
         .await?;
+    }
     Ok(())
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use proxium_backend::books::{self, AppId, BookRows, Claim, Posted};
-use proxium_backend::{OVERFLOW_APP, Record};
+use proxium_backend::books::{self, AppId, BookRows, Booked, Claim, Posted};
+use proxium_backend::{Change, OVERFLOW_APP, Record};
 use proxium_engine::conversation::Key;
 use proxium_engine::savers::AppState;
 use sqlx::types::Json;
@@ -16,12 +16,8 @@ use super::{alerts, announce, marks, requests, sums, uuid};
 use crate::{Error, ProjectId, Result, Secret, Store};
 
 impl Store {
-    /// Returns the projects that pods must now load again, and tells the other pods of them.
-    pub(super) async fn commit(
-        &self,
-        records: &[&Record],
-        recorder: &Recorder,
-    ) -> Result<Vec<ProjectId>> {
+    /// Tells every pod of the projects that it must now load again.
+    pub(super) async fn commit(&self, records: &[&Record], recorder: &Recorder) -> Result<Booked> {
         let refused = self.admit_apps(records).await?;
         let mut admitted: Vec<Cow<'_, Record>> =
             records.iter().copied().map(Cow::Borrowed).collect();
@@ -32,20 +28,15 @@ impl Store {
         }
         let records: Vec<&Record> = admitted.iter().map(Cow::as_ref).collect();
 
-        let mut batch = Batch {
-            tx: self.pool.begin().await?,
-            secret: &self.secret,
-            recorder,
-            out_of_budget: Vec::new(),
-        };
-        let mut changed = books::book(&mut batch, &records).await?;
-        changed.extend(batch.out_of_budget.into_iter().map(ProjectId));
-        if !changed.is_empty() {
-            let ids: Vec<Uuid> = changed.iter().map(|project| project.0).collect();
-            announce(&mut batch.tx, &ids).await?;
-        }
+        let mut batch = Batch { tx: self.pool.begin().await?, secret: &self.secret, recorder };
+        let booked = books::book(&mut batch, &records).await?;
+        announce(
+            &mut batch.tx,
+            booked.changed.iter().copied().map(Change::Project).collect::<Vec<_>>(),
+        )
+        .await?;
         batch.tx.commit().await?;
-        Ok(changed.into_iter().collect())
+        Ok(booked)
     }
 }
 
@@ -53,8 +44,6 @@ struct Batch<'a> {
     tx: Transaction<'static, Postgres>,
     secret: &'a Secret,
     recorder: &'a Recorder,
-    /// The projects in which the batch has used a hard budget up.
-    out_of_budget: Vec<Uuid>,
 }
 
 impl BookRows for Batch<'_> {
@@ -104,8 +93,7 @@ impl BookRows for Batch<'_> {
         self.recorder.write(&mut self.tx, self.secret, &records).await?;
         note_regrets(&mut self.tx, &records).await?;
         alerts::write(&mut self.tx, apps, calls).await?;
-        self.out_of_budget = sums::write(&mut self.tx, calls).await?;
-        Ok(())
+        sums::write(&mut self.tx, calls).await
     }
 }
 

@@ -9,6 +9,7 @@ mod changes;
 mod commit;
 mod config;
 mod journal;
+mod keys;
 mod marks;
 mod requests;
 mod spend;

@@ -43,12 +43,12 @@ struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    fn new(Record { project, key, person, request, .. }: &'a Record, secret: &Secret) -> Self {
+    fn new(Record { project, key, request, .. }: &'a Record, secret: &Secret) -> Self {
         let usage = request.usage;
         Self {
             project_id: *project,
-            key_id: *key,
-            person: person.as_deref(),
+            key_id: key.id,
+            person: key.person.as_deref(),
             id: request.id,
             started_at: request.started_at,
             conversation: request.conversation,

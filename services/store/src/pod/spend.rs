@@ -19,6 +19,8 @@ struct Row<'a> {
     project_id: ProjectId,
     key_id: Uuid,
     person: &'a str,
+    team: &'a str,
+    repository: &'a str,
     conversation: Option<Uuid>,
     started_at: DateTime<Utc>,
     source: &'a str,
@@ -44,8 +46,10 @@ impl<'a> From<&Posted<'a>> for Row<'a> {
         let request = &call.record.request;
         Self {
             project_id: call.record.project,
-            key_id: call.record.key,
-            person: call.record.person.as_deref().unwrap_or_default(),
+            key_id: call.record.key.id,
+            person: call.record.key.person.as_deref().unwrap_or_default(),
+            team: call.record.key.team.as_deref().unwrap_or_default(),
+            repository: call.record.repository.as_deref().unwrap_or_default(),
             conversation: request.has_conversation().then_some(request.conversation),
             started_at: request.started_at,
             source: &request.source,
@@ -72,7 +76,7 @@ pub(super) async fn write(connection: &mut PgConnection, calls: &[Posted<'_>]) -
     sqlx::query!(
         "WITH call AS (
              SELECT * FROM jsonb_to_recordset($2) AS call (
-                 project_id uuid, key_id uuid, person text, conversation uuid, started_at timestamptz, source text,
+                 project_id uuid, key_id uuid, person text, team text, repository text, conversation uuid, started_at timestamptz, source text,
                  model text, requests bigint, errors bigint, skipped boolean, ping boolean, missed boolean, held_out boolean, priced bigint,
                  unpriced bigint, unpriced_tokens bigint, estimated bigint, cost bigint, assumed bigint, net bigint)),
          totals AS (
@@ -89,13 +93,13 @@ pub(super) async fn write(connection: &mut PgConnection, calls: &[Posted<'_>]) -
                  misses = c.misses + excluded.misses, unpriced = c.unpriced + excluded.unpriced,
                  cost = least(c.cost + excluded.cost, 1e18),
                  held_out = c.held_out OR excluded.held_out)
-         INSERT INTO spend AS s (project_id, grain_seconds, bucket, source, model, key_id, person, requests, priced, unpriced,
+         INSERT INTO spend AS s (project_id, grain_seconds, bucket, source, model, key_id, person, team, repository, requests, priced, unpriced,
                                  unpriced_tokens, estimated, cost, assumed, net)
-         SELECT project_id, grain, date_bin(make_interval(secs => grain), started_at, 'epoch'), source, model, key_id, person,
+         SELECT project_id, grain, date_bin(make_interval(secs => grain), started_at, 'epoch'), source, model, key_id, person, team, repository,
                 sum(requests), sum(priced), sum(unpriced), sum(unpriced_tokens), sum(estimated), least(sum(cost), 1e18),
                 least(sum(assumed), 1e18), greatest(least(sum(net), 1e18), -1e18)
-         FROM call, unnest($1::int[]) AS grain GROUP BY 1, 2, 3, 4, 5, 6, 7
-         ON CONFLICT (project_id, grain_seconds, bucket, source, model, key_id, person) DO UPDATE SET
+         FROM call, unnest($1::int[]) AS grain GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9
+         ON CONFLICT (project_id, grain_seconds, bucket, source, model, key_id, person, team, repository) DO UPDATE SET
              requests = s.requests + excluded.requests, priced = s.priced + excluded.priced,
              unpriced = s.unpriced + excluded.unpriced, unpriced_tokens = s.unpriced_tokens + excluded.unpriced_tokens,
              estimated = s.estimated + excluded.estimated, cost = least(s.cost + excluded.cost, 1e18),

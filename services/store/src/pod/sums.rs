@@ -8,7 +8,6 @@ use proxium_engine::ledger::{Counts, Series};
 use serde::Serialize;
 use sqlx::PgConnection;
 use sqlx::types::Json;
-use uuid::Uuid;
 
 use super::budgets::Spent;
 use super::spend;
@@ -28,11 +27,7 @@ struct Rollup<'a> {
     counts: Counts,
 }
 
-/// Returns the projects in which a budget has just been used up.
-pub(super) async fn write(
-    connection: &mut PgConnection,
-    calls: &[Posted<'_>],
-) -> Result<Vec<Uuid>> {
+pub(super) async fn write(connection: &mut PgConnection, calls: &[Posted<'_>]) -> Result<()> {
     let mut units = Units::default();
     let mut spent = Spent::default();
     for call in calls {

@@ -23,7 +23,7 @@ pub struct AlertSettings {
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Alert {
-    /// `budget`, `gate_closed` or `saver_loses`.
+    /// `budget`, `gate_closed`, `saver_loses`, `harm` or `sign_on`.
     pub kind: String,
     pub text: String,
     pub created_at: DateTime<Utc>,
@@ -64,11 +64,27 @@ impl Tenant {
         Ok(())
     }
 
-    /// Its alerts go too.
+    /// Alerts that were still to be sent are given up.
     pub async fn delete_alerts(&mut self) -> Result<()> {
-        sqlx::query!("DELETE FROM webhooks WHERE org_id = $1", self.org.0)
+        sqlx::query!("WITH waiting AS (UPDATE alerts SET due_at = NULL WHERE org_id = $1 AND due_at IS NOT NULL)
+             DELETE FROM webhooks WHERE org_id = $1", self.org.0)
             .execute(&mut *self.tx)
             .await?;
+        Ok(())
+    }
+
+    /// Puts an alert into the outbox, if a webhook is set. An `event` is told only once.
+    pub async fn raise_alert(&mut self, event: &str, kind: &str, text: &str) -> Result<()> {
+        sqlx::query!(
+            "INSERT INTO alerts (org_id, event, kind, text) SELECT org_id, $2, $3, $4 FROM webhooks WHERE org_id = $1
+             ON CONFLICT DO NOTHING",
+            self.org.0,
+            event,
+            kind,
+            text,
+        )
+        .execute(&mut *self.tx)
+        .await?;
         Ok(())
     }
 

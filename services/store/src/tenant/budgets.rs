@@ -1,96 +1,139 @@
-//! The budgets of the organisation, its projects and its people.
+//! The budgets of the organisation, its projects, its teams and its people.
 
+use chrono::{DateTime, Utc};
 use proxium_engine::units::Money;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
+use strum::Display;
 use uuid::Uuid;
 
-use crate::pod::announce;
-use crate::{BudgetScope, Result, Tenant};
+use crate::{BudgetPeriod, Result, Tenant};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum BudgetScope {
+    Organisation,
+    Project,
+    Team,
+    Person,
+}
+
+/// Whom a budget is for. A person's with no `member` is everyone's default.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Payer {
+    pub project: Option<Uuid>,
+    pub team: Option<String>,
+    pub member: Option<Uuid>,
+}
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Budget {
     #[serde(skip)]
-    pub payer: Uuid,
+    pub payer: Payer,
     pub scope: BudgetScope,
-    /// The organisation's or the project's name, or the person's address.
+    /// Of the organisation, project or team; a person's address; or `*` for everyone's default.
     pub name: String,
+    pub period: BudgetPeriod,
+    /// For each period.
+    pub usd: f64,
+    /// What that comes to in a month, taken as 30 days.
     pub monthly_usd: f64,
     /// Calls are refused once it is spent. A soft one only gives alerts.
     pub hard: bool,
-    /// In this calendar month, in UTC. Calls with no known price count at a cautious rate.
+    /// In this period. Everyone's default has no spend of its own.
     pub spent_usd: f64,
+    /// What calls with no known price count against it beside that, at a cautious rate.
+    pub assumed_usd: f64,
+    pub left_usd: f64,
+    pub renews_at: DateTime<Utc>,
 }
 
 impl Budget {
     /// What a person sets, without what calls change.
     pub fn settings(&self) -> serde_json::Value {
-        serde_json::json!({"scope": self.scope, "monthly_usd": self.monthly_usd, "hard": self.hard})
+        serde_json::json!({"scope": self.scope, "period": self.period, "usd": self.usd, "hard": self.hard})
     }
 }
 
 impl Tenant {
-    pub async fn budgets(&mut self) -> Result<Vec<Budget>> {
+    /// Those that were set, and the default as it applies to `member`.
+    pub async fn budgets(&mut self, member: Option<Uuid>) -> Result<Vec<Budget>> {
         let rows = sqlx::query!(
-            r#"SELECT b.id, to_jsonb(scope) AS "scope!: Json<BudgetScope>", coalesce(p.name, m.email, o.name) AS "name!", monthly, is_hard,
-                      CASE WHEN month = this_month() THEN spent ELSE 0 END AS "spent!"
-               FROM budgets b JOIN organisations o ON o.id = b.org_id
-               LEFT JOIN projects p ON p.id = b.project_id LEFT JOIN members m ON m.id = b.member_id
-               WHERE b.org_id = $1 ORDER BY b.member_id IS NOT NULL, b.project_id IS NOT NULL, 3"#,
+            r#"SELECT b.project_id, b.team, b.member_id, to_jsonb(scope) AS "scope!: Json<BudgetScope>",
+                      coalesce(p.name, m.email, b.team, CASE scope WHEN 'person' THEN '*' ELSE o.name END) AS "name!",
+                      to_jsonb(period) AS "period!: Json<BudgetPeriod>", amount AS "amount!", is_hard AS "is_hard!",
+                      priced AS "priced!", assumed AS "assumed!"
+               FROM budgets_in_force b JOIN organisations o ON o.id = b.org_id
+                    LEFT JOIN projects p ON p.id = b.project_id LEFT JOIN members m ON m.id = b.member_id
+               WHERE b.org_id = $1 AND scope <> 'key' AND (NOT is_default OR b.member_id = $2)
+               ORDER BY array_position(ARRAY['organisation', 'project', 'team', 'person'], scope), 5, period"#,
             self.org.0,
+            member,
         );
-        let budgets = rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| Budget {
-            payer: row.id,
-            scope: row.scope.0,
-            name: row.name,
-            monthly_usd: Money(row.monthly).usd(),
-            hard: row.is_hard,
-            spent_usd: Money(row.spent).usd(),
+        let budgets = rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| {
+            let (amount, period) = (Money(row.amount), row.period.0);
+            let days = match period {
+                BudgetPeriod::Day => 1,
+                BudgetPeriod::Week => 7,
+                BudgetPeriod::Month => 30,
+            };
+            Budget {
+                payer: Payer { project: row.project_id, team: row.team, member: row.member_id },
+                scope: row.scope.0,
+                name: row.name,
+                period,
+                usd: amount.usd(),
+                monthly_usd: amount.share(30, days).usd(),
+                hard: row.is_hard,
+                spent_usd: Money(row.priced).usd(),
+                assumed_usd: Money(row.assumed).usd(),
+                left_usd: Money((row.amount - row.priced - row.assumed).max(0)).usd(),
+                renews_at: period.renews_at(Utc::now()),
+            }
         });
         Ok(budgets.collect())
     }
 
-    /// `payer` is the id of the organisation, project or member. A new budget starts with this month's spend so far.
     pub async fn set_budget(
         &mut self,
-        scope: BudgetScope,
-        payer: Uuid,
-        monthly: Money,
+        (scope, payer): (BudgetScope, &Payer),
+        period: BudgetPeriod,
+        amount: Money,
         is_hard: bool,
     ) -> Result<()> {
         sqlx::query!(
-            r#"INSERT INTO budgets (id, org_id, project_id, member_id, scope, monthly, is_hard, month, spent)
-               SELECT $1, $2, $3, $4, $5::jsonb #>> '{}', $6, $7, this_month(), least(coalesce(sum(cost + coalesce(assumed, 0)), 0), 1e18)
-               FROM spend
-               WHERE project_id = ANY(ARRAY(SELECT id FROM projects WHERE org_id = $2 AND coalesce($3, id) = id))
-                 AND grain_seconds = 86400 AND bucket >= this_month()::timestamp AT TIME ZONE 'UTC'
-                 AND ($4::uuid IS NULL OR person = (SELECT email FROM members WHERE id = $4))
-               ON CONFLICT (id) DO UPDATE SET monthly = excluded.monthly, is_hard = excluded.is_hard"#,
-            payer,
+            "INSERT INTO budgets (org_id, scope, project_id, team, member_id, period, amount, is_hard)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+             ON CONFLICT (payer, period) DO UPDATE SET amount = excluded.amount, is_hard = excluded.is_hard",
             self.org.0,
-            (scope == BudgetScope::Project).then_some(payer),
-            (scope == BudgetScope::Person).then_some(payer),
-            Json(scope) as _,
-            monthly.0,
+            scope.to_string(),
+            payer.project,
+            payer.team,
+            payer.member,
+            period.to_string(),
+            amount.0,
             is_hard,
         )
         .execute(&mut *self.tx)
         .await?;
-        self.announce_every_project().await
+        Ok(())
     }
 
-    pub async fn delete_budget(&mut self, payer: Uuid) -> Result<()> {
-        sqlx::query!("DELETE FROM budgets WHERE org_id = $1 AND id = $2", self.org.0, payer)
-            .execute(&mut *self.tx)
-            .await?;
-        self.announce_every_project().await
-    }
-
-    /// The table has no trigger for this, since every call changes it.
-    async fn announce_every_project(&mut self) -> Result<()> {
-        let projects: Vec<Uuid> =
-            self.projects().await?.iter().map(|project| project.id.0).collect();
-        announce(&mut self.tx, &projects).await
+    pub async fn delete_budget(&mut self, budget: &Budget) -> Result<()> {
+        sqlx::query!(
+            "DELETE FROM budgets WHERE org_id = $1 AND scope = $2 AND period = $3
+               AND (project_id, team, member_id) IS NOT DISTINCT FROM ($4::uuid, $5::text, $6::uuid)",
+            self.org.0,
+            budget.scope.to_string(),
+            budget.period.to_string(),
+            budget.payer.project,
+            budget.payer.team,
+            budget.payer.member,
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
     }
 }

@@ -64,7 +64,7 @@ impl Tenant {
         &mut self,
         project: &Project,
         period: Period,
-        source: Option<&str>,
+        (source, search): (Option<&str>, Option<&str>),
         sort: Sort,
         cursor: Option<Uuid>,
         limit: i64,
@@ -82,6 +82,9 @@ impl Tenant {
             .push_bind(period.end);
         if let Some(source) = source {
             query.push(" AND source = ").push_bind(source);
+        }
+        if let Some(part) = search {
+            query.push(" AND strpos(source || ' ' || id, lower(").push_bind(part).push(")) > 0");
         }
         if let Some(cursor) = cursor {
             query.push(format_args!(

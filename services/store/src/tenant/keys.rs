@@ -8,8 +8,22 @@ use uuid::Uuid;
 
 use crate::{KEY_PREFIX, Project, Result, Tenant, digest, random_token};
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, sqlx::Type)]
+#[serde(rename_all = "snake_case")]
+#[sqlx(type_name = "text", rename_all = "snake_case")]
+pub enum KeyKind {
+    #[default]
+    Given,
+    Own,
+    SignIn,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct KeyLimits {
+    pub kind: KeyKind,
+    pub expires_at: Option<DateTime<Utc>>,
+    /// Another key, whose budget this one counts against too.
+    pub shares_budget_of: Option<Uuid>,
     pub source: Option<String>,
     pub owner: Option<Uuid>,
     pub models: Vec<String>,
@@ -22,6 +36,8 @@ pub struct KeyLimits {
 pub struct GatewayKey {
     pub id: Uuid,
     pub name: String,
+    /// Given by an admin, made by its owner, or standing behind an agent's sign-in.
+    pub kind: KeyKind,
     /// The key's last four characters.
     pub hint: String,
     pub source: Option<String>,
@@ -40,12 +56,16 @@ pub struct GatewayKey {
     /// What its calls with no known price count against the budget beside that, at a cautious rate.
     pub assumed_usd: f64,
     pub created_at: DateTime<Utc>,
+    pub expires_at: Option<DateTime<Utc>>,
     pub revoked_at: Option<DateTime<Utc>>,
 }
 
 impl GatewayKey {
     pub fn limits(&self) -> KeyLimits {
         KeyLimits {
+            kind: self.kind,
+            expires_at: self.expires_at,
+            shares_budget_of: None,
             source: self.source.clone(),
             owner: self.owner,
             models: self.models.clone(),
@@ -61,6 +81,10 @@ impl GatewayKey {
             "name": self.name, "person": self.person, "models": self.models, "requests_per_minute": self.requests_per_minute,
             "monthly_budget_usd": self.monthly_budget_usd, "hard": self.hard,
         })
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.expires_at.is_some_and(|end| end <= Utc::now())
     }
 
     pub fn is_spent(&self) -> bool {
@@ -87,13 +111,17 @@ impl Tenant {
         let id = Uuid::now_v7();
         let key = random_token(KEY_PREFIX);
         sqlx::query!(
-            "INSERT INTO gateway_keys (id, project_id, name, hash, hint, source) VALUES ($1, $2, $3, $4, $5, $6)",
+            "INSERT INTO gateway_keys (id, project_id, name, hash, hint, source, kind, expires_at, shares_budget_of)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
             id,
             project.id.0,
             name,
             &digest(&key)[..],
             &key[key.len() - 4..],
             limits.source,
+limits.kind as _,
+limits.expires_at,
+limits.shares_budget_of,
 
         )
         .execute(&mut *self.tx)
@@ -127,11 +155,11 @@ impl Tenant {
         Ok(())
     }
 
-    /// Gives the key a new secret, which is returned. Its limits and its spend stay.
+    /// Gives the key a new secret, which is returned. Its limits and its spend stay, even if it was revoked.
     pub async fn replace_key(&mut self, project: &Project, id: Uuid) -> Result<String> {
         let key = random_token(KEY_PREFIX);
         sqlx::query!(
-            "UPDATE gateway_keys SET hash = $3, hint = $4 WHERE project_id = $1 AND id = $2",
+            "UPDATE gateway_keys SET hash = $3, hint = $4, revoked_at = NULL WHERE project_id = $1 AND id = $2",
             project.id.0,
             id,
             &digest(&key)[..],
@@ -152,18 +180,30 @@ impl Tenant {
         Ok(revoking.execute(&mut *self.tx).await?.rows_affected())
     }
 
-    /// Live keys first.
-    pub async fn keys(&mut self, project: &Project) -> Result<Vec<GatewayKey>> {
+    pub async fn count_live_keys(&mut self, project: &Project) -> Result<usize> {
+        let count = sqlx::query_scalar!(
+            r#"SELECT count(*) AS "count!" FROM gateway_keys
+               WHERE project_id = $1 AND revoked_at IS NULL AND (expires_at IS NULL OR expires_at > now())"#,
+            project.id.0,
+        );
+        Ok(count.fetch_one(&mut *self.tx).await? as usize)
+    }
+
+    /// All, or only the key with this id or the keys of the member with it. Live keys come first.
+    pub async fn keys(&mut self, project: &Project, only: Option<Uuid>) -> Result<Vec<GatewayKey>> {
         let keys = sqlx::query_as!(
             GatewayKey,
-            r#"SELECT k.id, k.name, k.hint, k.source, k.requests_per_minute, (k.monthly_budget / 1e9)::float8 AS monthly_budget_usd,
-                      (coalesce(s.spend, 0) / 1e9)::float8 AS "spent_usd!",
-                      (coalesce(s.assumed, 0) / 1e9)::float8 AS "assumed_usd!", k.created_at, k.revoked_at,
-                      k.budget_is_hard AS hard, m.email AS "person?", k.member_id AS owner, k.models
-               FROM gateway_keys k LEFT JOIN members m ON m.id = k.member_id
-               LEFT JOIN key_spend s ON s.key_id = k.id AND s.month = this_month()
-               WHERE k.project_id = $1 ORDER BY k.revoked_at IS NOT NULL, k.id"#,
+            r#"SELECT k.id, k.name, k.kind AS "kind: KeyKind", k.hint, k.source, k.requests_per_minute,
+                      (k.monthly_budget / 1e9)::float8 AS monthly_budget_usd,
+                      (coalesce(s.priced, 0) / 1e9)::float8 AS "spent_usd!", (coalesce(s.assumed, 0) / 1e9)::float8 AS "assumed_usd!",
+                      k.created_at, k.expires_at, k.revoked_at, k.budget_is_hard AS hard, m.email AS "person?", k.member_id AS owner, k.models
+               FROM gateway_keys k LEFT JOIN members m ON m.id = k.member_id,
+                    LATERAL (SELECT sum(priced) AS priced, sum(assumed) AS assumed FROM daily_spend
+                             WHERE payer = k.id::text AND day >= this_month() AND day < this_month() + interval '1 month') s
+               WHERE k.project_id = $1 AND ($2::uuid IS NULL OR $2 IN (k.id, k.member_id))
+               ORDER BY k.revoked_at IS NOT NULL, k.id"#,
             project.id.0,
+            only,
         );
         Ok(keys.fetch_all(&mut *self.tx).await?)
     }

@@ -27,6 +27,7 @@ use crate::{Credential, Result, Tenant, digest, random_token};
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Role {
+    Member,
     Viewer,
     Admin,
     Owner,
@@ -47,8 +48,11 @@ pub struct Member {
     pub projects: Option<Vec<String>>,
     #[serde(skip)]
     pub sso_identity: Option<String>,
-    #[serde(skip)]
+    /// A group at the identity provider gives the role, anew at each sign-in.
     pub is_role_from_groups: bool,
+    pub team: Option<String>,
+    /// Their issuer no longer vouches for them, so none of their credentials works until they sign in again.
+    pub suspended_at: Option<DateTime<Utc>>,
     pub created_at: DateTime<Utc>,
 }
 
@@ -72,7 +76,7 @@ impl Tenant {
         let rows = sqlx::query!(
             r#"SELECT id, email, to_jsonb(role) AS "role!: Json<Role>", password_hash IS NOT NULL AS "has_password!", created_at,
                       EXISTS (SELECT FROM links WHERE member_id = m.id AND purpose = 'password' AND expires_at > now()) AS "has_password_link!",
-                      sso_identity, role_from_groups,
+                      sso_identity, role_from_groups, team, suspended_at,
                       CASE WHEN project_ids IS NOT NULL THEN ARRAY(SELECT name FROM projects WHERE id = ANY(project_ids) ORDER BY id) END AS projects
                FROM members m WHERE org_id = $1 ORDER BY id"#,
             self.org.0,
@@ -89,23 +93,58 @@ impl Tenant {
             projects: row.projects,
             sso_identity: row.sso_identity,
             is_role_from_groups: row.role_from_groups,
+            team: row.team,
+            suspended_at: row.suspended_at,
             created_at: row.created_at,
         });
         Ok(members.collect())
     }
 
+    /// Someone who was removed gets their id back, so what they have spent still counts.
     pub async fn add_member(&mut self, email: Option<&str>, role: Role) -> Result<Uuid> {
-        let id = Uuid::now_v7();
-        sqlx::query!(
-            "INSERT INTO members (id, org_id, email, role) VALUES ($1, $2, $3, $4)",
-            id,
+        let id = sqlx::query_scalar!(
+            "WITH back AS (DELETE FROM removed_members WHERE org_id = $2 AND email = $3 RETURNING id)
+             INSERT INTO members (id, org_id, email, role) VALUES (coalesce((SELECT id FROM back LIMIT 1), $1), $2, $3, $4) RETURNING id",
+            Uuid::now_v7(),
             self.org.0,
             email,
-            role.to_string()
+            role.to_string(),
+        );
+        Ok(id.fetch_one(&mut *self.tx).await?)
+    }
+
+    pub async fn was_removed(&mut self, email: &str, sso_identity: &str) -> Result<bool> {
+        let found = sqlx::query!(
+            "SELECT id FROM removed_members WHERE org_id = $1 AND (email = $2 OR sso_identity = $3) LIMIT 1",
+            self.org.0,
+            email,
+            sso_identity,
+        );
+        Ok(found.fetch_optional(&mut *self.tx).await?.is_some())
+    }
+
+    pub async fn set_team(&mut self, member: Uuid, team: Option<&str>) -> Result<()> {
+        sqlx::query!(
+            "UPDATE members SET team = $3 WHERE org_id = $1 AND id = $2",
+            self.org.0,
+            member,
+            team
         )
         .execute(&mut *self.tx)
         .await?;
-        Ok(id)
+        Ok(())
+    }
+
+    pub async fn set_email(&mut self, member: Uuid, email: &str) -> Result<()> {
+        sqlx::query!(
+            "UPDATE members SET email = $3 WHERE org_id = $1 AND id = $2",
+            self.org.0,
+            member,
+            email
+        )
+        .execute(&mut *self.tx)
+        .await?;
+        Ok(())
     }
 
     /// Returns the members whose links have ended, because whoever made them could not make them now.
@@ -125,8 +164,8 @@ impl Tenant {
             "DELETE FROM links l USING members target
              WHERE l.org_id = $1 AND target.id = l.member_id AND $2 IN (l.member_id, l.created_by)
                AND l.purpose = 'password' AND l.expires_at > now() AND l.created_by IS DISTINCT FROM l.member_id
-               AND (coalesce((SELECT CASE WHEN project_ids IS NULL THEN role ELSE 'viewer' END FROM members WHERE id = l.created_by), 'admin'), target.role)
-                   IN (('viewer', 'viewer'), ('viewer', 'admin'), ('viewer', 'owner'), ('admin', 'owner'))
+               AND CASE coalesce((SELECT CASE WHEN project_ids IS NULL THEN role ELSE 'viewer' END FROM members WHERE id = l.created_by), 'admin')
+                       WHEN 'owner' THEN false WHEN 'admin' THEN target.role = 'owner' ELSE true END
              RETURNING l.member_id",
             self.org.0,
             member,
@@ -149,7 +188,8 @@ impl Tenant {
 
     /// Their sessions, tokens and links go too, and so do the links that they made for others.
     pub async fn remove_member(&mut self, member: Uuid) -> Result<()> {
-        sqlx::query!("DELETE FROM members WHERE org_id = $1 AND id = $2", self.org.0, member)
+        sqlx::query!("WITH removed AS (DELETE FROM members WHERE org_id = $1 AND id = $2 RETURNING id, org_id, email, sso_identity)
+             INSERT INTO removed_members SELECT * FROM removed", self.org.0, member)
             .execute(&mut *self.tx)
             .await?;
         Ok(())

@@ -4,6 +4,7 @@ mod alerts;
 mod audit;
 mod budgets;
 mod conversations;
+mod grants;
 mod keys;
 mod members;
 mod plan_reuse;
@@ -26,17 +27,19 @@ use sqlx::{PgConnection, Postgres, Transaction};
 
 pub use alerts::{Alert, AlertSettings, Webhook};
 pub use audit::{AuditEntry, AuditFilter, NewAuditEntry};
-pub use budgets::Budget;
+pub use budgets::{Budget, BudgetScope, Payer};
 pub use conversations::ConversationTotals;
-pub use keys::{GatewayKey, KeyLimits};
+pub use grants::Granted;
+pub use keys::{GatewayKey, KeyKind, KeyLimits};
 pub use members::{LinkPurpose, Member, Role};
 pub use plan_reuse::Rescoring;
 pub use projects::Project;
+pub use proof::ArmRow;
 pub use providers::{Provider, ProviderHealth};
 pub(crate) use requests::first_id_at;
 pub use requests::{LoggedRequest, RequestFilter, RequestOutcome, Sort};
 pub use rollups::Rollup;
-pub use spend::{Group, SpendSums};
+pub use spend::{Group, MAX_SPEND_ROWS, SpendQuery, SpendRow, SpendSums};
 pub use sso::SsoConfig;
 pub use tokens::{NewToken, Token, TokenKind};
 
@@ -45,9 +48,9 @@ use crate::{OrgId, Result, Secret, Store};
 /// A transaction that can see and change one organisation only. Every query names its tenant, and
 /// row-level security stops one that forgets. Dropping it undoes its changes.
 pub struct Tenant {
-    tx: Transaction<'static, Postgres>,
-    org: OrgId,
-    secret: Arc<Secret>,
+    pub(crate) tx: Transaction<'static, Postgres>,
+    pub(crate) org: OrgId,
+    pub(crate) secret: Arc<Secret>,
 }
 
 impl Store {
@@ -56,7 +59,7 @@ impl Store {
         // The default search path has "$user", which would name another schema under this role.
         sqlx::query!(
             "SELECT set_config('role', 'pg_database_owner', true) AS role, set_config('proxium.org', $1, true) AS org,
-                    set_config('search_path', $2, true) AS schema",
+                    set_config('search_path', $2, true) AS schema, set_config('statement_timeout', '30s', true) AS time_limit",
             org.0.to_string(),
             &*self.schema,
         )

@@ -97,7 +97,7 @@ impl Tenant {
             .execute(&mut *self.tx)
             .await?;
         }
-        crate::pod::announce(&mut self.tx, &[project.id.0]).await?;
+        crate::pod::announce(&mut self.tx, [proxium_backend::Change::Project(project.id)]).await?;
         Ok(count)
     }
 

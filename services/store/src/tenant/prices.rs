@@ -8,17 +8,14 @@ use sqlx::types::Json;
 use crate::{Project, Result, Tenant};
 
 impl Tenant {
-    pub async fn prices(&mut self, project: &Project) -> Result<BTreeMap<String, Price>> {
+    /// Each with whether it is set for all projects.
+    pub async fn prices(&mut self, project: &Project) -> Result<BTreeMap<String, (Price, bool)>> {
         let rows = sqlx::query!(
-            r#"SELECT model, price AS "price: Json<Price>" FROM prices WHERE project_id = $1"#,
+            r#"SELECT model, price AS "price: Json<Price>", everywhere FROM prices WHERE project_id = $1"#,
             project.id.0
         );
-        Ok(rows
-            .fetch_all(&mut *self.tx)
-            .await?
-            .into_iter()
-            .map(|row| (row.model, row.price.0))
-            .collect())
+        let rows = rows.fetch_all(&mut *self.tx).await?.into_iter();
+        Ok(rows.map(|row| (row.model, (row.price.0, row.everywhere))).collect())
     }
 
     /// With `everywhere`, it is set in all of the organisation's projects.
@@ -58,11 +55,18 @@ impl Tenant {
         Ok(())
     }
 
-    pub async fn delete_price(&mut self, project: &Project, model: &str) -> Result<()> {
+    /// With `everywhere`, also the copies that other projects have of a shared price.
+    pub async fn delete_price(
+        &mut self,
+        project: &Project,
+        model: &str,
+        everywhere: bool,
+    ) -> Result<()> {
         sqlx::query!(
-            "DELETE FROM prices WHERE project_id = $1 AND model = $2",
+            "DELETE FROM prices WHERE model = $2 AND (project_id = $1 OR ($3 AND everywhere))",
             project.id.0,
-            model
+            model,
+            everywhere
         )
         .execute(&mut *self.tx)
         .await?;

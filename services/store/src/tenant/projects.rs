@@ -15,6 +15,8 @@ pub struct Project {
     pub instruction: Instruction,
     /// Every member may make a key of their own.
     pub personal_keys: bool,
+    /// Every member may sign an agent in to the gateway.
+    pub allows_sign_in: bool,
 }
 
 impl Tenant {
@@ -36,7 +38,7 @@ impl Tenant {
     /// Oldest first.
     pub async fn projects(&mut self) -> Result<Vec<Project>> {
         let rows = sqlx::query!(
-            r#"SELECT id, name, personal_keys, instruction AS "instruction: Json<Instruction>" FROM projects WHERE org_id = $1 ORDER BY id"#,
+            r#"SELECT id, name, personal_keys, allows_sign_in, instruction AS "instruction: Json<Instruction>" FROM projects WHERE org_id = $1 ORDER BY id"#,
             self.org.0,
         )
         .fetch_all(&mut *self.tx)
@@ -48,24 +50,26 @@ impl Tenant {
                 name: row.name,
                 instruction: row.instruction.0,
                 personal_keys: row.personal_keys,
+                allows_sign_in: row.allows_sign_in,
             })
             .collect())
     }
 
-    /// Stores its name and its switch for personal keys.
+    /// Stores its name and what its members may do.
     pub async fn update_project(&mut self, project: &Project) -> Result<()> {
         sqlx::query!(
-            "UPDATE projects SET name = $2, personal_keys = $3 WHERE id = $1",
+            "UPDATE projects SET name = $2, personal_keys = $3, allows_sign_in = $4 WHERE id = $1",
             project.id.0,
             project.name,
-            project.personal_keys
+            project.personal_keys,
+            project.allows_sign_in
         )
         .execute(&mut *self.tx)
         .await?;
         Ok(())
     }
 
-    /// With all its data.
+    /// Nobody can read its data from now on. The worker deletes that.
     pub async fn delete_project(&mut self, project: &Project) -> Result<()> {
         sqlx::query!("DELETE FROM projects WHERE id = $1", project.id.0)
             .execute(&mut *self.tx)
@@ -79,6 +83,7 @@ impl Tenant {
             name: name.to_owned(),
             instruction: Instruction::default(),
             personal_keys: false,
+            allows_sign_in: true,
         };
         sqlx::query!(
             "INSERT INTO projects (id, org_id, name, instruction) VALUES ($1, $2, $3, $4)",

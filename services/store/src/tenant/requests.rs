@@ -52,6 +52,9 @@ pub struct LoggedRequest {
     /// Who refused it, and why. Null for a call that worked, and where it was not recorded.
     #[sqlx(skip)]
     pub error: Option<CallError>,
+    /// What the agent asked for, if it got less effort or another model.
+    #[sqlx(skip)]
+    pub cheaper_call: Option<proxium_engine::cheaper::Trace>,
     /// Its plans and the provider's message are left out. Only admins and its own person read those.
     #[sqlx(skip)]
     pub details_withheld: bool,
@@ -104,6 +107,8 @@ pub struct RequestFilter<'a> {
     /// A name or an id.
     pub key: Option<&'a str>,
     pub person: Option<&'a str>,
+    /// A part of the app, the model or the person, in any case.
+    pub search: Option<&'a str>,
     pub min_cost: Option<Money>,
     /// Only requests older than this one.
     pub before: Option<Uuid>,
@@ -136,6 +141,12 @@ impl RequestFilter<'_> {
                 .push(" AND key_id IN (SELECT id FROM gateway_keys WHERE project_id = ")
                 .push_bind(project.id.0);
             query.push(" AND lower(").push_bind(key).push(") IN (lower(name), id::text))");
+        }
+        if let Some(part) = self.search {
+            query
+                .push(" AND strpos(lower(concat_ws(' ', source, model, person)), lower(")
+                .push_bind(part)
+                .push(")) > 0");
         }
         if let Some(least) = self.min_cost {
             query.push(" AND coalesce(cost, -1) >= ").push_bind(least.0);
@@ -239,7 +250,13 @@ impl Tenant {
             if details_withheld {
                 details.remove_quotes();
             }
-            LoggedRequest { error: details.error.take(), details, details_withheld, ..row.request }
+            LoggedRequest {
+                error: details.error.take(),
+                cheaper_call: details.cheaper_call.take(),
+                details,
+                details_withheld,
+                ..row.request
+            }
         });
         Ok(requests.collect())
     }

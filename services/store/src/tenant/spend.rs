@@ -1,10 +1,13 @@
 //! Reading spend, by any of its groups.
 
-use chrono::{DateTime, Utc};
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use futures_util::TryStreamExt;
 use proxium_engine::units::Money;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sqlx::{FromRow, Postgres, QueryBuilder};
+use sqlx::{Postgres, QueryBuilder, Row};
 use strum::{Display, VariantArray};
 use uuid::Uuid;
 
@@ -21,103 +24,165 @@ pub enum Group {
     Model,
     Key,
     Person,
+    Team,
+    Repository,
     Day,
     Time,
 }
 
-/// A group that was not asked for is `None`. So is one that was not recorded.
-#[derive(Debug, FromRow)]
+/// A report with more rows is refused.
+pub const MAX_SPEND_ROWS: i64 = 200_000;
+
+pub struct SpendQuery<'a> {
+    pub period: Period,
+    pub app: Option<&'a str>,
+    pub person: Option<&'a str>,
+    pub groups: &'a [Group],
+}
+
+#[derive(Debug)]
+pub struct SpendRow {
+    /// For each group. Rows share their texts, since a year's report has many rows and few names.
+    pub names: Box<[Option<Arc<str>>]>,
+    pub sums: SpendSums,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
 pub struct SpendSums {
-    #[sqlx(default)]
-    pub project_id: Option<Uuid>,
-    #[sqlx(default)]
-    pub source: Option<String>,
-    #[sqlx(default)]
-    pub model: Option<String>,
-    #[sqlx(default)]
-    pub key_id: Option<Uuid>,
-    /// Empty for a key that has no owner.
-    #[sqlx(default)]
-    pub person: Option<String>,
-    /// For a day or a time.
-    #[sqlx(default)]
-    pub bucket: Option<DateTime<Utc>>,
     pub requests: i64,
     pub priced: i64,
     pub unpriced: i64,
+    /// These two are `None` where they were not recorded.
     pub unpriced_tokens: Option<i64>,
     pub estimated: Option<i64>,
-    cost: i64,
-    net: i64,
+    pub cost: Money,
+    pub net: Money,
 }
 
 impl SpendSums {
-    pub fn cost(&self) -> Money {
-        Money(self.cost)
-    }
-
-    pub fn net(&self) -> Money {
-        Money(self.net)
+    pub fn total(all: impl Iterator<Item = Self>) -> Self {
+        let known =
+            |a: Option<i64>, b: Option<i64>| a.into_iter().chain(b).reduce(i64::saturating_add);
+        let total = all.reduce(|a, b| Self {
+            requests: a.requests + b.requests,
+            priced: a.priced + b.priced,
+            unpriced: a.unpriced + b.unpriced,
+            unpriced_tokens: known(a.unpriced_tokens, b.unpriced_tokens),
+            estimated: known(a.estimated, b.estimated),
+            cost: a.cost + b.cost,
+            net: a.net + b.net,
+        });
+        total.unwrap_or(Self { unpriced_tokens: Some(0), estimated: Some(0), ..Self::default() })
     }
 }
 
-impl Tenant {
-    /// The query is built, so that it groups by no more than it must.
-    pub async fn spend(
-        &mut self,
-        projects: &[Project],
-        period: Period,
-        source: Option<&str>,
-        groups: &[Group],
-        limit: i64,
-    ) -> Result<Vec<SpendSums>> {
-        let columns = [
-            (groups.contains(&Group::Project), "project_id"),
-            (groups.contains(&Group::App), "source"),
-            (groups.contains(&Group::Model), "CASE WHEN key_id <> nil THEN model END AS model"),
-            (groups.contains(&Group::Key), "nullif(key_id, nil) AS key_id"),
-            (groups.contains(&Group::Person), "CASE WHEN key_id <> nil THEN person END AS person"),
-            (groups.contains(&Group::Day) || groups.contains(&Group::Time), "bucket"),
-        ];
-        let columns: Vec<&str> = columns
-            .into_iter()
-            .filter_map(|(is_wanted, column)| is_wanted.then_some(column))
-            .collect();
-        let cover = period.cover();
-        let mut query = QueryBuilder::<Postgres>::new("SELECT ");
-        for column in &columns {
-            query.push(column).push(", ");
+impl SpendRow {
+    /// `None` if it was not recorded, and empty if there is none, as for a key that has no owner.
+    pub fn name(&self, place: usize) -> Option<&str> {
+        self.names.get(place)?.as_deref()
+    }
+}
+
+impl Group {
+    /// The oldest calls are under the nil key, which has no row.
+    fn column(self, period: Period) -> String {
+        let recorded = |column: &str| format!("CASE WHEN k.id IS NOT NULL THEN {column} END");
+        match self {
+            Self::Project => "p.name".to_owned(),
+            Self::App => "s.source".to_owned(),
+            Self::Key => "k.name".to_owned(),
+            Self::Model | Self::Person | Self::Team | Self::Repository => {
+                recorded(&format!("s.{self}"))
+            }
+            Self::Day => "to_char(bucket AT TIME ZONE 'UTC', 'YYYY-MM-DD')".to_owned(),
+            Self::Time => format!(
+                r#"to_char(date_bin('{} s', bucket, 'epoch') AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS+00:00')"#,
+                period.chart_grain()
+            ),
+        }
+    }
+}
+
+impl SpendQuery<'_> {
+    /// It is built, so that it groups by no more than it must.
+    fn build(&self, projects: &[Project]) -> QueryBuilder<Postgres> {
+        let mut query = QueryBuilder::new("SELECT ");
+        for group in self.groups {
+            query.push(format_args!(
+                r#"({}) COLLATE "C" AS by_{group}, "#,
+                group.column(self.period)
+            ));
         }
         query.push(
             "sum(requests)::bigint AS requests, sum(priced)::bigint AS priced, sum(unpriced)::bigint AS unpriced,
              sum(unpriced_tokens)::bigint AS unpriced_tokens, sum(estimated)::bigint AS estimated,
-             least(sum(cost), 9e18)::bigint AS cost, greatest(least(sum(net), 9e18), -9e18)::bigint AS net
-             FROM (SELECT '00000000-0000-0000-0000-000000000000'::uuid) AS constants (nil), unnest(",
+             least(sum(cost), 9e18)::bigint AS cost, greatest(least(sum(net), 9e18), -9e18)::bigint AS net,
+             count(*) OVER () AS rows
+             FROM unnest(",
         );
-        query
-            .push_bind(projects.iter().map(|project| project.id.0).collect::<Vec<_>>())
-            .push(") AS p (id), unnest(");
+        let (ids, names): (Vec<Uuid>, Vec<String>) =
+            projects.iter().map(|project| (project.id.0, project.name.clone())).collect();
+        query.push_bind(ids).push(", ").push_bind(names).push(") AS p (id, name), unnest(");
+        let cover = self.period.cover();
         query.separated(", ").push_bind(cover.grains).push_bind(cover.from).push_bind(cover.until);
         // OFFSET 0 keeps each range an index scan of its own.
         query.push(
-            ") AS c (grain, since, until),
-             LATERAL (SELECT * FROM spend
-                      WHERE project_id = p.id AND grain_seconds = c.grain AND bucket >= c.since AND bucket < c.until OFFSET 0) s",
+            ") AS c (grain, since, until), LATERAL (
+                 SELECT * FROM spend
+                 WHERE project_id = p.id AND grain_seconds = c.grain AND bucket >= c.since AND bucket < c.until OFFSET 0
+             ) s LEFT JOIN gateway_keys k ON k.id = key_id WHERE true",
         );
-        if let Some(source) = source {
-            query.push(" WHERE source = ").push_bind(source);
+        for (test, name) in [(" AND s.source = ", self.app), (" AND person = ", self.person)] {
+            if let Some(name) = name {
+                query.push(test).push_bind(name);
+            }
         }
-        query.push(" GROUP BY ()");
-        for place in 1..=columns.len() {
-            query.push(", ").push(place);
-        }
-        query.push(" HAVING count(*) > 0 LIMIT ").push_bind(limit);
-        Ok(query.build_query_as().fetch_all(&mut *self.tx).await?)
+        let named = |is_time: fn(&&Group) -> bool| -> String {
+            self.groups.iter().filter(is_time).map(|group| format!(", by_{group}")).collect()
+        };
+        let (all, times) =
+            (named(|_| true), named(|group| matches!(group, Group::Day | Group::Time)));
+        query.push(format_args!(" GROUP BY (){all} HAVING count(*) > 0 ORDER BY rows{times}, cost DESC{all} LIMIT {MAX_SPEND_ROWS}"));
+        query
     }
+}
 
-    /// Of revoked keys too.
-    pub async fn key_names(&mut self, ids: &[Uuid]) -> Result<Vec<(Uuid, String)>> {
-        let rows = sqlx::query!("SELECT id, name FROM gateway_keys WHERE id = ANY($1)", ids);
-        Ok(rows.fetch_all(&mut *self.tx).await?.into_iter().map(|row| (row.id, row.name)).collect())
+impl Tenant {
+    /// By day or time if that is a group, and then the dearest first. `None` if that is too many rows.
+    pub async fn spend(
+        &mut self,
+        projects: &[Project],
+        query: &SpendQuery<'_>,
+    ) -> Result<Option<Vec<SpendRow>>> {
+        let mut built = query.build(projects);
+        let mut found = built.build().persistent(false).fetch(&mut *self.tx);
+        let mut texts: HashSet<Arc<str>> = HashSet::new();
+        let mut rows = Vec::new();
+        while let Some(row) = found.try_next().await? {
+            let count: i64 = row.try_get("rows")?;
+            if count > MAX_SPEND_ROWS {
+                return Ok(None);
+            }
+            rows.reserve_exact(count as usize - rows.len());
+            let mut names = Vec::with_capacity(query.groups.len());
+            for place in 0..query.groups.len() {
+                let name = row.try_get::<Option<&str>, _>(place)?;
+                let shared =
+                    name.map(|name| texts.get(name).cloned().unwrap_or_else(|| name.into()));
+                texts.extend(shared.clone());
+                names.push(shared);
+            }
+            let sums = SpendSums {
+                requests: row.try_get("requests")?,
+                priced: row.try_get("priced")?,
+                unpriced: row.try_get("unpriced")?,
+                unpriced_tokens: row.try_get("unpriced_tokens")?,
+                estimated: row.try_get("estimated")?,
+                cost: Money(row.try_get("cost")?),
+                net: Money(row.try_get("net")?),
+            };
+            rows.push(SpendRow { names: names.into(), sums });
+        }
+        Ok(Some(rows))
     }
 }

@@ -19,7 +19,16 @@ pub struct SsoConfig {
     /// Everyone whom the issuer signs in may join.
     #[serde(default)]
     pub anyone: bool,
+    /// An address counts even if the issuer does not say that it is verified.
+    #[serde(default)]
+    pub trust_addresses: bool,
+    /// The claim that has the groups. Null is `groups`.
+    #[serde(default)]
+    pub groups_claim: Option<String>,
     pub group_roles: BTreeMap<String, Role>,
+    /// The groups that count as teams. Someone who is in several gets the first.
+    #[serde(default)]
+    pub teams: Vec<String>,
     /// Passwords and password links sign nobody in.
     pub required: bool,
 }
@@ -62,7 +71,7 @@ impl Tenant {
 
     /// They were another issuer's.
     pub async fn forget_sso_identities(&mut self) -> Result<()> {
-        sqlx::query!("UPDATE members SET sso_identity = NULL WHERE org_id = $1", self.org.0)
+        sqlx::query!("UPDATE members SET sso_identity = NULL, sso_refresh = NULL, sso_checked_at = NULL, role_from_groups = false WHERE org_id = $1", self.org.0)
             .execute(&mut *self.tx)
             .await?;
         Ok(())

@@ -67,7 +67,7 @@ impl Tenant {
         let tokens = sqlx::query_as!(
             Token,
             r#"SELECT t.id, t.name, t.member_id, m.email, p.name AS "only_project?", t.read_only, t.expires_at, t.made_by_token,
-                      NOT t.read_only AND m.role <> 'viewer' AS "can_change!"
+                      NOT t.read_only AND m.role IN ('admin', 'owner') AS "can_change!"
                FROM tokens t JOIN members m ON m.id = t.member_id LEFT JOIN projects p ON p.id = t.project_id
                WHERE t.org_id = $1 AND t.kind = 'admin' AND t.expires_at > now() ORDER BY t.id"#,
             self.org.0,

@@ -11,6 +11,7 @@ pub(in crate::wire) fn read_answer(response: Json<'_>, cutter: &mut Cutter, spli
     cutter.identify(response);
     hide_tools(response.get("tools"), &cutter.echo, splice);
     hide_instruction(response.get("instructions"), &cutter.echo, splice);
+    cutter.has_cut |= !splice.is_empty();
     let status = response.get("status").escaped();
     let finished = !matches!(status, "in_progress" | "queued");
     let text_is_new = cutter.answer.text.is_empty();

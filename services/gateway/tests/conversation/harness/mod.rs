@@ -11,9 +11,7 @@ use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use proxium_backend::{
-    Details, KeyConfig, ProjectConfig, ProviderConfig, Record, StoredKey, digest,
-};
+use proxium_backend::{Details, ProjectConfig, ProviderConfig, Record, StoredKey};
 use proxium_engine::ledger::{Counts, Price, Scope, Series};
 use proxium_engine::savers::{AppSettings, AppState, EVERY_APP, SaverSettings};
 use proxium_engine::units::Money;
@@ -67,12 +65,7 @@ impl App {
             };
             (mock.name.to_owned(), config, StoredKey::Present("sk-stored".into()))
         });
-        let project = ProjectConfig {
-            month_left: Duration::from_secs(30 * 86_400),
-            keys: vec![KeyConfig { hash: digest(KEY), ..KeyConfig::default() }],
-            providers: providers.collect(),
-            ..ProjectConfig::default()
-        };
+        let project = ProjectConfig { providers: providers.collect(), ..ProjectConfig::default() };
         let pod = Pod::start(project, Network(mocks.to_vec()));
         Self { mock: mocks[0].clone(), mocks, pod: pod.into(), tasks: Rc::default() }
     }

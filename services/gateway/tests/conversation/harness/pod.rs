@@ -50,7 +50,7 @@ impl Pod {
             random: Arc::new(random),
             ..Surroundings::new(network)
         };
-        let backend = Arc::new(Memory::new(project));
+        let backend = Arc::new(Memory::new(project).with_key(super::KEY));
         let gateway = runtime.block_on(start_gateway(&backend, &surroundings)).into();
         Self { backend, gateway, surroundings, runtime }
     }

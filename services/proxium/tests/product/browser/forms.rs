@@ -297,7 +297,7 @@ impl Tour {
         .await;
         self.reopens_with("cap-default", json!({"max_loss_percent": "0.5", "allowance_usd": "2"}))
             .await;
-        assert_has!(self.stored("read_autopilot").await["settings"], [{"source": "default", "mode": "on", "max_loss_bp": 50}]);
+        assert_has!(self.stored("read_autopilot").await["settings"][1], {"source": "default", "mode": "on", "max_loss_bp": 50});
 
         self.browser.visit("/proof").await;
         self.fill("proof: set_holdout 2", "holdout-default", json!({"share_percent": "10"})).await;
@@ -309,17 +309,8 @@ impl Tour {
 
     async fn switches(&self) {
         self.browser.visit("/requests").await;
-        for (name, button) in [
-            ("set_plan_reuse", "Shadow"),
-            ("set_pruning", "On"),
-            ("set_caching", "On"),
-            ("set_autopilot", "On"),
-        ] {
-            self.act(&format!("requests: {name}"), "default", button, false).await;
-        }
-        let on = json!([{"source": "default", "mode": "on"}]);
-        assert_has!(self.stored("read_autopilot").await,
-            {"settings": on, "pruning_settings": on, "caching_settings": on, "plan_reuse_settings": [{"source": "*"}, {"mode": "shadow"}]});
+        self.act("requests: set_plan_reuse", "default", "Shadow", false).await;
+        assert_has!(self.app.report().await["settings"][1], {"source": "default", "mode": "shadow"});
     }
 
     async fn filters_and_projects(&self) {

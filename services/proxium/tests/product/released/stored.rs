@@ -29,7 +29,7 @@ async fn everything(app: &App) -> Value {
             json!({})
         };
         all[name] = app.op(name, window).await;
-        for changing in ["advice", "from", "to"] {
+        for changing in ["advice", "from", "to", "text"] {
             all[name].as_object_mut().unwrap().shift_remove(changing);
         }
     }
@@ -40,7 +40,9 @@ async fn everything(app: &App) -> Value {
 }
 
 /// In 0.2.0 the app `other` was under the autopilot, which stood above its modes. They are now `auto`.
+/// The instruction's wording is that for new conversations, and no stored data.
 fn with_one_mode_each(mut reads: Value) -> Value {
+    reads["read_instruction"].as_object_mut().unwrap().shift_remove("text");
     if reads["read_autopilot"]["settings"][0]["source"] != "other" {
         return reads;
     }
