@@ -36,7 +36,7 @@ lint:
 
 bench:
 	@scripts/install.sh compiler postgres peers
-	cargo bench --workspace --locked --bench request --bench reading --bench control --bench hostile --bench held --bench eager --bench laptop
+	cargo bench --workspace --locked --bench request --bench reading --bench control --bench tenants --bench hostile --bench held --bench eager --bench laptop
 	scripts/bench-peers.sh
 
 # Builds an archive and an npm package in target/packages, for this machine's kind of system.

@@ -82,7 +82,7 @@ ALTER TABLE providers
     ADD CHECK ((project_id IS NULL) <> (org_id IS NULL));
 ALTER TABLE providers ADD owner uuid GENERATED ALWAYS AS (coalesce(project_id, org_id)) STORED;
 ALTER TABLE providers ADD PRIMARY KEY (owner, name);
-CREATE INDEX ON providers (project_id);
+CREATE UNIQUE INDEX ON providers (project_id, name);
 CREATE POLICY shared ON providers USING (org_id = current_org());
 UPDATE providers p SET is_starter = true FROM projects
 WHERE projects.id = p.project_id AND p.sealed_key IS NULL AND p.set_at < projects.created_at + interval '1 minute'
@@ -111,8 +111,17 @@ UPDATE audit_log a SET project_id = p.id FROM projects p WHERE (p.org_id, p.name
 -- The history of alerts outlasts their webhook.
 ALTER TABLE alerts DROP CONSTRAINT alerts_org_id_fkey, ADD FOREIGN KEY (org_id) REFERENCES organisations ON DELETE CASCADE;
 
-ALTER TABLE spend ADD team text NOT NULL DEFAULT '', ADD repository text NOT NULL DEFAULT '', DROP CONSTRAINT spend_pkey,
-    ADD PRIMARY KEY (project_id, grain_seconds, bucket, source, model, key_id, person, team, repository);
+-- New calls are summed here, under a wider key. `spend` keeps the earlier ones, and so need not be rewritten.
+CREATE TABLE spend_sums (
+    LIKE spend,
+    team text NOT NULL,
+    repository text NOT NULL,
+    PRIMARY KEY (project_id, grain_seconds, bucket, source, model, key_id, person, team, repository)
+) WITH (fillfactor = 70);
+CREATE VIEW all_spend WITH (security_invoker) AS SELECT * FROM spend_sums UNION ALL SELECT *, '', '' FROM spend;
+ALTER TABLE spend_sums ENABLE ROW LEVEL SECURITY;
+CREATE POLICY tenant ON spend_sums USING (project_id IN (SELECT id FROM projects));
+GRANT SELECT ON spend_sums, all_spend TO pg_database_owner;
 
 ALTER TABLE removed_members ENABLE ROW LEVEL SECURITY;
 CREATE POLICY tenant ON removed_members USING (org_id = current_org());

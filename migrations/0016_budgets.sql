@@ -21,7 +21,7 @@ WHERE grain_seconds = 86400 AND bucket > now() - interval '40 days' AND payer IS
 
 INSERT INTO daily_spend
 SELECT org_id, key_id, month, spend, assumed FROM key_spend JOIN projects p ON p.id = project_id;
-DROP TABLE key_spend;
+
 
 -- A budget has also counted the projects that were deleted since.
 INSERT INTO daily_spend AS s
@@ -30,9 +30,10 @@ FROM budgets b, LATERAL (SELECT coalesce(sum(priced + assumed), 0) FROM daily_sp
 WHERE month = this_month() AND spent > known
 ON CONFLICT (payer, day) DO UPDATE SET priced = s.priced + excluded.priced;
 
-ALTER TABLE budgets RENAME monthly TO amount;
+-- `monthly` is the amount for each `period`. Nothing reads `month`, `spent` or the table `key_spend` from here on.
 ALTER TABLE budgets
-    DROP id, DROP month, DROP spent, DROP CONSTRAINT budgets_scope_check,
+    ALTER id SET DEFAULT gen_random_uuid(), ALTER month SET DEFAULT this_month(), ALTER spent SET DEFAULT 0,
+    DROP CONSTRAINT budgets_scope_check,
     ADD CHECK (scope IN ('organisation', 'project', 'team', 'person')),
     ADD team text,
     ADD period text NOT NULL DEFAULT 'month' CHECK (period IN ('day', 'week', 'month'));
@@ -40,7 +41,7 @@ ALTER TABLE budgets
 ALTER TABLE budgets ADD payer text GENERATED ALWAYS AS (coalesce(
     project_id::text, member_id::text, team_payer(org_id, team), org_id::text || CASE scope WHEN 'person' THEN '*' ELSE '' END
 )) STORED;
-ALTER TABLE budgets ADD PRIMARY KEY (payer, period);
+ALTER TABLE budgets ADD UNIQUE (payer, period);
 
 CREATE FUNCTION start_of(period text) RETURNS date LANGUAGE sql STABLE RETURN date_trunc(period, now() AT TIME ZONE 'UTC')::date;
 
@@ -48,9 +49,9 @@ CREATE FUNCTION start_of(period text) RETURNS date LANGUAGE sql STABLE RETURN da
 CREATE VIEW budgets_in_force WITH (security_invoker) AS
 SELECT b.*, start_of(period) AS starts, spent.*
 FROM (
-    SELECT org_id, payer, scope, project_id, member_id, team, period, amount, is_hard, false AS is_default FROM budgets
+    SELECT org_id, payer, scope, project_id, member_id, team, period, monthly AS amount, is_hard, false AS is_default FROM budgets
     UNION ALL
-    SELECT m.org_id, m.id::text, scope, NULL, m.id, NULL, period, amount, is_hard, true
+    SELECT m.org_id, m.id::text, scope, NULL, m.id, NULL, period, monthly, is_hard, true
     FROM members m JOIN budgets ON payer = m.org_id::text || '*'
     WHERE NOT EXISTS (SELECT FROM budgets WHERE payer = m.id::text)
     UNION ALL

@@ -16,7 +16,8 @@ DECLARE
     deleted bigint;
 BEGIN
     FOREACH name IN ARRAY ARRAY['journal', 'claims', 'requests', 'recorded_steps', 'rollups', 'prune_marks',
-                                'conversation_activity', 'units', 'arm_sums', 'spend', 'conversations', 'apps'] LOOP
+                                'conversation_activity', 'units', 'arm_sums', 'spend', 'spend_sums', 'key_spend',
+                                'conversations', 'apps'] LOOP
         EXECUTE format('DELETE FROM %1$I WHERE ctid = ANY(ARRAY(SELECT ctid FROM %1$I WHERE project_id = $1 LIMIT $2))', name)
             USING project, batch;
         GET DIAGNOSTICS deleted = ROW_COUNT;

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures Proxium beside nginx, LiteLLM and TensorZero, in a network namespace that has only loopback.
-# Arguments name the parts to run: cost, skip, streams, soak.
+# services/proxium/benches/peers/main.rs lists the arguments.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

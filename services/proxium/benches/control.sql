@@ -31,9 +31,9 @@ FROM (SELECT project_id, grain, date_bin(grain * interval '1 s', at, 'epoch') AS
 ON CONFLICT (project_id, grain_seconds, bucket, source, scope, name) DO UPDATE SET counts = add_counts(r.counts, excluded.counts);
 
 -- A year of spend by 50 people with 4 models, and a month of the holdout's sums.
-INSERT INTO spend (project_id, grain_seconds, bucket, source, model, key_id, person, requests, priced, unpriced, cost, net)
+INSERT INTO spend_sums (project_id, grain_seconds, bucket, source, model, key_id, person, team, repository, requests, priced, unpriced, cost, net)
 SELECT :'busy', 86400, date_bin('1 day', now(), 'epoch') - day * interval '1 day', 'claude-code', 'model ' || model,
-       lpad(to_hex(person), 32, '0')::uuid, person || '@example.com', 34, 34, 0, 1e9, 1e8
+       lpad(to_hex(person), 32, '0')::uuid, person || '@example.com', '', '', 34, 34, 0, 1e9, 1e8
 FROM generate_series(0, 364) AS day, generate_series(1, 4) AS model, generate_series(1, 50) AS person
 ON CONFLICT DO NOTHING;
 

@@ -140,6 +140,7 @@ impl Store {
                minutes AS (DELETE FROM rollups WHERE ctid = ANY(ARRAY(
                    SELECT ctid FROM rollups WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days' LIMIT $2)) RETURNING 1),
                spent AS (DELETE FROM spend WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days'),
+               summed AS (DELETE FROM spend_sums WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days'),
                arms AS (DELETE FROM arm_sums WHERE project_id = $1 AND grain_seconds = 60 AND bucket < now() - interval '31 days')
                SELECT greatest((SELECT count(*) FROM steps), (SELECT count(*) FROM entries), (SELECT count(*) FROM claimed),
                                (SELECT count(*) FROM calls), (SELECT count(*) FROM marks), (SELECT count(*) FROM minutes),

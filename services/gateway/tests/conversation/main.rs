@@ -6,6 +6,7 @@ mod harness;
 mod advice;
 mod autopilot;
 mod cache_keeping;
+mod cheaper;
 mod faults;
 mod gates;
 mod golden;

@@ -11,6 +11,8 @@ use crate::model::Answer;
 use crate::shapes;
 
 const MAX_REAL_TURNS: usize = 60;
+/// One request in this many is from a conversation that the gateway has not seen.
+const UNSEEN_EVERY: usize = 10;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Workload {
@@ -20,6 +22,8 @@ pub(crate) struct Workload {
     /// Tool results of 6 KB.
     pub(crate) results: usize,
     pub(crate) answer: Answer,
+    /// They take turns on the connections.
+    pub(crate) conversations: usize,
 }
 
 #[derive(Clone, Default)]
@@ -37,6 +41,7 @@ pub(crate) struct Timing {
     pub(crate) first_byte: Duration,
     pub(crate) last_byte: Duration,
     pub(crate) was_skipped: bool,
+    pub(crate) was_unseen: bool,
 }
 
 #[derive(Clone)]
@@ -48,6 +53,9 @@ pub(crate) struct Agent {
     url: String,
     turn: String,
     last_calls: Vec<String>,
+    /// The opening of unseen conversations, none of whose turns any gateway has answered.
+    unseen_opening: Bytes,
+    requests: usize,
 }
 
 fn made_up_turns(turn: &str, numbers: Range<usize>) -> String {
@@ -58,12 +66,15 @@ impl Agent {
     pub(crate) fn new(target: &Target, workload: Workload) -> Self {
         let turn = shapes::turn(workload);
         let older = made_up_turns(&turn, 2..workload.results);
+        let opening: Bytes = format!("{}{older}", shapes::head(workload, target.model)).into();
         let trusted =
             target.certificate.iter().map(|pem| reqwest::Certificate::from_pem(pem).unwrap());
         Self {
             client: reqwest::Client::builder().no_proxy().tls_certs_only(trusted).build().unwrap(),
             target: target.clone(),
-            opening: format!("{}{older}", shapes::head(workload, target.model)).into(),
+            unseen_opening: opening.clone(),
+            opening,
+            requests: 0,
             url: format!("{}{}", target.root, workload.api.path()),
             turn,
             last_calls: Vec::new(),
@@ -107,7 +118,22 @@ impl Agent {
         response
     }
 
-    pub(crate) async fn step(&mut self) -> Timing {
+    /// The conversation's next turn, or now and then a turn of an unseen one.
+    async fn next(&mut self) -> Timing {
+        self.requests += 1;
+        if !self.requests.is_multiple_of(UNSEEN_EVERY) {
+            return self.step().await;
+        }
+        let made_up = || format!("call_{:.23}x", uuid::Uuid::new_v4().simple().to_string());
+        let mut unseen = Self {
+            opening: self.unseen_opening.clone(),
+            last_calls: vec![made_up(), made_up()],
+            ..self.clone()
+        };
+        Timing { was_unseen: true, ..unseen.step().await }
+    }
+
+    async fn step(&mut self) -> Timing {
         let began = Instant::now();
         let mut response = self.send().await;
         let mut answer = response.chunk().await.unwrap().unwrap().to_vec();
@@ -119,6 +145,7 @@ impl Agent {
             first_byte,
             last_byte: began.elapsed(),
             was_skipped: response.headers().contains_key("x-proxium-skipped"),
+            was_unseen: false,
         };
         // A skip on Messages has an id like Anthropic's.
         let start = if timing.was_skipped { ":\"toolu_" } else { ":\"call_" };
@@ -130,13 +157,14 @@ impl Agent {
     }
 }
 
-/// Each agent asks again as soon as it has its answer.
-pub(crate) async fn drive(agents: &mut [Agent], length: Duration) -> Vec<Timing> {
+/// `at_once` agents ask at a time, and the next asks as soon as one has its answer.
+pub(crate) async fn drive(agents: &mut [Agent], at_once: usize, length: Duration) -> Vec<Timing> {
     let until = Instant::now() + length;
-    let each = agents.iter_mut().map(async |agent| {
+    let each = agents.chunks_mut(agents.len().div_ceil(at_once)).map(async |queue| {
         let mut timings = Vec::new();
         while Instant::now() < until {
-            timings.push(agent.step().await);
+            timings.push(queue[0].next().await);
+            queue.rotate_left(1);
         }
         timings
     });

@@ -1,7 +1,7 @@
 //! Proxium beside nginx, LiteLLM and TensorZero, in one run. `scripts/bench-peers.sh` starts it, on Linux.
 //!
-//! Arguments name the parts to run: `cost`, `skip`, `streams` and `soak`. With none, all but `soak` run.
-//! `WORKLOAD=TEXT` keeps `cost` to the workloads with that text in their names.
+//! Arguments name the parts to run: `cost`, `autopilot`, `crowd`, `skip`, `streams` and `soak`. With none, all but
+//! `soak` run. `WORKLOAD=TEXT` keeps to the workloads with that text in their names, and `ONLY_NGINX=1` to that peer.
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a benchmark that cannot run should say so")]
 
 #[path = "../../tests/support/mod.rs"]
@@ -15,10 +15,11 @@ mod shapes;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::StreamExt;
 use proxium_simulator::Api;
 use serde_json::json;
 
-use crate::gateways::{cpu, megabytes, tree};
+use crate::gateways::{Peer, cpu, megabytes, tree};
 use crate::load::{Agent, Target, Timing, Workload, drive};
 use crate::model::Answer;
 use crate::support::*;
@@ -35,6 +36,7 @@ const MESSAGES: Workload = Workload {
     tools: 20,
     results: 60,
     answer: Answer::Streamed,
+    conversations: CONNECTIONS,
 };
 const PACED: Workload =
     Workload { name: "Messages, events 1 ms apart", answer: Answer::Paced, ..MESSAGES };
@@ -50,8 +52,13 @@ const WORKLOADS: [Workload; 6] = [
         answer: Answer::Whole,
         ..MESSAGES
     },
-    Workload { name: "Messages, 4 MB", results: 625, ..MESSAGES },
+    LONG,
 ];
+const LONG: Workload = Workload { name: "Messages, 4 MB", results: 625, ..MESSAGES };
+/// On a pod of [`SMALL_POD_MB`], whose journal cache they do not fit into.
+const CROWD: Workload =
+    Workload { name: "Messages, 480 conversations", conversations: 480, ..MESSAGES };
+const SMALL_POD_MB: &str = "256";
 
 fn speaks(gateway: &str, api: Api) -> bool {
     match gateway {
@@ -77,31 +84,41 @@ async fn main() {
     let wants = |part: &str| {
         parts.iter().any(|asked| asked == part) || (parts.is_empty() && part != "soak")
     };
-    let (dir, model, python) = (scratch(), model::start(), std::env::var("PEERS_PYTHON").unwrap());
-    let (nginx, tensorzero) = (
-        gateways::nginx(dir.path(), &model).await,
-        gateways::tensorzero(dir.path(), &model, &python),
-    );
-    let litellm = gateways::litellm(dir.path(), &model, &python).await;
+    let (dir, model) = (scratch(), model::start());
+    let mut peers = vec![("nginx", gateways::nginx(dir.path(), &model).await)];
+    if std::env::var_os("ONLY_NGINX").is_none() {
+        let python = std::env::var("PEERS_PYTHON").unwrap();
+        peers.push(("TensorZero", gateways::tensorzero(dir.path(), &model, &python)));
+        peers.push(("LiteLLM", gateways::litellm(dir.path(), &model, &python).await));
+    }
     let direct = Target {
         root: model.root(),
         certificate: std::fs::read(&model.certificate).ok(),
         ..Target::default()
     };
 
-    for part in ["cost", "skip", "streams", "soak"].into_iter().filter(|part| wants(part)) {
+    for part in ["cost", "autopilot", "crowd", "skip", "streams", "soak"]
+        .into_iter()
+        .filter(|part| wants(part))
+    {
         let app = App::within(Arc::new(Deployment::new())).await;
         app.set_mock(json!({"base_url": format!("{}/v1", model.root()), "api_key": "stored"}))
             .await;
         app.set_price().await;
-        // No gate opens and no saver is paused, since either would make a call cheaper.
-        app.set(json!({"min_samples": 1_000_000})).await;
-        app.op("set_autopilot", json!({"source": "*", "mode": "on", "max_loss_bp": 10_000})).await;
+        if part == "autopilot" {
+            // No saver is paused, since that would make a call cheaper.
+            app.op("set_autopilot", json!({"source": "*", "mode": "on", "max_loss_bp": 10_000}))
+                .await;
+        }
+        app.set(json!({"mode": "shadow", "min_samples": 1_000_000})).await;
         let mut command = app.deployment().command(&["gateway", "--allow-private-upstreams"]);
         command
             .env("SSL_CERT_FILE", model.certificate.path())
             .env_remove("PROXIUM_LOG_LEVEL")
             .env_remove("PROXIUM_DATABASE_WAIT");
+        if part == "crowd" {
+            command.args(["--memory-mb", SMALL_POD_MB]);
+        }
         let pod = Process::start(&mut command);
         let proxium = Target {
             root: pod.get("url"),
@@ -109,20 +126,23 @@ async fn main() {
             model: "simulated",
             certificate: None,
         };
-        let others = vec![
-            ("direct", direct.clone(), std::process::id()),
-            ("nginx", nginx.target.clone(), nginx.process.id()),
-            ("TensorZero", tensorzero.target.clone(), tensorzero.process.id()),
-            ("LiteLLM", litellm.target.clone(), litellm.process.id()),
-            (
-                "LiteLLM, in Python",
-                Target { model: "of-openai", ..litellm.target.clone() },
-                litellm.process.id(),
-            ),
-        ];
+        let mut others = vec![("direct", direct.clone(), std::process::id())];
+        for (name, Peer { target, process }) in &peers {
+            others.push((name, target.clone(), process.id()));
+            if *name == "LiteLLM" {
+                let of_openai = Target { model: "of-openai", ..target.clone() };
+                others.push(("LiteLLM, in Python", of_openai, process.id()));
+            }
+        }
+        if part != "cost" {
+            others.truncate(2);
+        }
+        println!("## {part}\n");
         let bench = Bench { app, pod, proxium, others };
         match part {
-            "cost" => bench.cost().await,
+            "cost" => bench.cost(&WORKLOADS).await,
+            "autopilot" => bench.cost(&[MESSAGES, LONG]).await,
+            "crowd" => bench.cost(&[CROWD]).await,
             "skip" => bench.skip().await,
             "streams" => bench.streams().await,
             _ => bench.soak().await,
@@ -154,10 +174,12 @@ fn agents(target: &Target, workload: Workload, count: usize) -> Vec<Agent> {
 
 /// Returns how many calls that took.
 async fn grow(agents: &mut [Agent], workload: Workload) -> usize {
-    futures_util::future::join_all(agents.iter_mut().map(|agent| agent.grow(workload)))
-        .await
-        .into_iter()
-        .sum()
+    let growing = futures_util::stream::iter(agents).map(|agent| agent.grow(workload));
+    growing.buffer_unordered(CONNECTIONS).collect::<Vec<_>>().await.into_iter().sum()
+}
+
+fn unseen_among<'a>(timings: impl IntoIterator<Item = &'a Timing>) -> usize {
+    timings.into_iter().filter(|timing| timing.was_unseen).count()
 }
 
 impl Bench {
@@ -170,7 +192,7 @@ impl Bench {
         let groups = || [tree(process), tree(postmaster.lines().next().unwrap().parse().unwrap())];
         let before: std::collections::HashMap<u32, Duration> =
             groups().concat().into_iter().map(|id| (id, cpu(id))).collect();
-        let timings = drive(agents, ROUND).await;
+        let timings = drive(agents, CONNECTIONS, ROUND).await;
         // What was left for later is paid for too.
         tokio::time::sleep(Duration::from_millis(300)).await;
         let used = |id: &u32| cpu(*id).saturating_sub(before.get(id).copied().unwrap_or_default());
@@ -182,14 +204,14 @@ impl Bench {
         )
     }
 
-    async fn cost(&self) {
+    async fn cost(&self, workloads: &[Workload]) {
         let (mut requests, mut conversations) = (0, 0);
         println!(
             "| Workload | Gateway | CPU ms | × nginx | With Postgres | Added p50 ms | Added p99 ms | Added to first event | Peak MB | Requests a second |"
         );
         println!("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|");
         let only = std::env::var("WORKLOAD").unwrap_or_default();
-        for workload in WORKLOADS.into_iter().filter(|workload| workload.name.contains(&only)) {
+        for workload in workloads.iter().copied().filter(|workload| workload.name.contains(&only)) {
             let all: Vec<_> = self
                 .others
                 .iter()
@@ -199,7 +221,9 @@ impl Bench {
                 .collect();
             let mut crowds: Vec<_> = all
                 .iter()
-                .map(|(_, target, _)| (agents(target, workload, CONNECTIONS), Vec::new()))
+                .map(|(_, target, _)| {
+                    (agents(target, workload, workload.conversations), Vec::new())
+                })
                 .collect();
             requests += grow(&mut crowds.last_mut().unwrap().0, workload).await;
             // The gateways take turns, so that a slow moment of the machine falls on all of them.
@@ -208,11 +232,11 @@ impl Bench {
                     rounds.push(self.round(crowd, *process).await);
                 }
             }
-            let direct = latencies(&drive(&mut crowds[0].0[..1], ALONE).await);
+            let direct = latencies(&drive(&mut crowds[0].0[..1], 1, ALONE).await);
             let floor: Vec<f64> = crowds[1].1.iter().map(|([own, _], _)| *own).collect();
             for ((name, _, process), (crowd, rounds)) in all.iter().zip(&mut crowds).skip(1) {
                 let (alone, under_load) = (
-                    drive(&mut crowd[..1], ALONE).await,
+                    drive(&mut crowd[..1], 1, ALONE).await,
                     rounds.iter().map(|round| round.1.len()).sum::<usize>(),
                 );
                 let [p50, p99, first] =
@@ -226,8 +250,9 @@ impl Bench {
                         "{:.2}",
                         percentile(rounds.iter().map(|([own, postgres], _)| own + postgres), 0.5)
                     );
-                    (requests, conversations) =
-                        (requests + alone.len() + under_load, conversations + CONNECTIONS);
+                    requests += alone.len() + under_load;
+                    conversations += workload.conversations
+                        + unseen_among(rounds.iter().flat_map(|round| &round.1).chain(&alone));
                 }
                 let (peak, rate) = (
                     megabytes(*process, "VmHWM"),
@@ -268,9 +293,9 @@ impl Bench {
         grow(&mut own, MESSAGES).await;
         for _ in 0..ROUNDS {
             skips.extend(
-                drive(&mut own, ROUND).await.into_iter().filter(|timing| timing.was_skipped),
+                drive(&mut own, 1, ROUND).await.into_iter().filter(|timing| timing.was_skipped),
             );
-            proxied.extend(drive(&mut other, ROUND).await);
+            proxied.extend(drive(&mut other, 1, ROUND).await);
         }
         let (skip, nginx) = (latencies(&skips)[0], latencies(&proxied)[0]);
         println!(
@@ -298,9 +323,12 @@ impl Bench {
     async fn soak(&self) {
         let mut crowd = agents(&self.proxium, PACED, 64);
         let mut requests = grow(&mut crowd, PACED).await;
+        let mut conversations = crowd.len();
         let url = self.app.deployment().process.get("database_url");
         for minute in 1..=10 {
-            requests += drive(&mut crowd, Duration::from_secs(60)).await.len();
+            let timings = drive(&mut crowd, 64, Duration::from_secs(60)).await;
+            requests += timings.len();
+            conversations += unseen_among(&timings);
             let sizes = "SELECT string_agg(relname || ' ' || pg_total_relation_size(relid) / 1024 || ' KB', ', ' ORDER BY relname) \
                 FROM pg_stat_user_tables WHERE n_tup_ins + n_tup_upd > 100";
             println!(
@@ -309,6 +337,6 @@ impl Bench {
                 psql(&url, sizes)
             );
         }
-        self.check_books(requests, crowd.len()).await;
+        self.check_books(requests, conversations).await;
     }
 }

@@ -30,7 +30,7 @@ pub(crate) struct InstallFlags {
 pub(crate) struct UninstallFlags {
     #[command(flatten)]
     state: cli::StateDir,
-    /// Do not ask, and go on even if the machine has other users
+    /// Do not ask
     #[arg(long, env = "PROXIUM_YES", value_parser = BoolishValueParser::new())]
     yes: bool,
     /// Only show what would change

@@ -6,6 +6,7 @@ mod support;
 
 mod auto_mode;
 mod cache_keeping;
+mod cheaper;
 mod clouds;
 mod codex;
 mod compose;

@@ -22,6 +22,12 @@ pub(crate) struct Terminal {
 impl Terminal {
     /// Starts Claude Code with this line, and waits for its prompt.
     pub(crate) async fn claude(place: &Workplace, provider: &Provider, line: &str) -> Self {
+        let terminal = Self::start(place, provider, line);
+        terminal.wait_for("auto mode on").await;
+        terminal
+    }
+
+    pub(crate) fn start(place: &Workplace, provider: &Provider, line: &str) -> Self {
         let (pty, pts) = pty_process::open().unwrap();
         pty.resize(Size::new(SIZE.get(), SIZE.get())).unwrap();
         let command = pty_process::Command::new("sh").arg("-c").arg(format!("exec env {line}"));
@@ -37,9 +43,13 @@ impl Terminal {
                 shown.lock().unwrap().process(&buffer[..length]);
             }
         });
-        let terminal = Self { keyboard, screen, _agent: agent };
-        terminal.wait_for("auto mode on").await;
-        terminal
+        Self { keyboard, screen, _agent: agent }
+    }
+
+    /// Waits for a link that has these words in it. One that is too long goes on in the next rows.
+    pub(crate) async fn link(&self, words: &str) -> String {
+        self.wait_for(words).await;
+        self.text().split_whitespace().find(|word| word.contains(words)).unwrap().to_owned()
     }
 
     pub(crate) fn text(&self) -> String {

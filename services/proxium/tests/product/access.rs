@@ -8,11 +8,15 @@ use crate::support::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 enum Needs {
-    /// Any token at all.
+    /// Any token at all. A member gets only what is their own.
+    ReadingOwn,
+    /// The same, if it is not limited to one project.
+    ReadingOwnTokens,
+    /// A viewer.
     Reading,
     /// A viewer, whose token is not limited to one project.
     ReadingOrganisation,
-    /// A viewer who may write, acting on what is their own.
+    /// Anyone who may write, acting on what is their own.
     OwnAccount,
     /// The same, within one project.
     OwnKey,
@@ -40,13 +44,18 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
     let sso = json!({"issuer": app.mock.provider.base_url(), "client_id": "c", "anyone": true, "client_secret": "s"});
     match name {
         "read_plan_reuse" | "read_pruning" | "read_caching" | "read_instruction"
-        | "read_window" | "read_overview" | "read_autopilot" | "read_proof" | "read_spend"
-        | "list_conversations" | "list_budgets" | "list_requests" | "list_providers"
-        | "list_keys" | "list_projects" => (Needs::Reading, json!({})),
+        | "read_window" | "read_overview" | "read_autopilot" | "read_proof"
+        | "read_cheaper_calls" | "list_conversations" | "list_providers" => {
+            (Needs::Reading, json!({}))
+        }
+        "read_spend" | "list_budgets" | "list_requests" | "list_keys" | "list_projects" => {
+            (Needs::ReadingOwn, json!({}))
+        }
+        "list_tokens" => (Needs::ReadingOwnTokens, json!({})),
         "read_conversation" => {
             (Needs::Reading, json!({"id": app.last_request().await["conversation"]}))
         }
-        "list_members" | "list_tokens" => (Needs::ReadingOrganisation, json!({})),
+        "list_members" => (Needs::ReadingOrganisation, json!({})),
         "list_audit" | "read_alerts" | "read_sso" => (Needs::ReadingAudit, json!({})),
         "update_key" => (Needs::Changing, made("create_key", json!({"name": "k"}), "id").await),
         "set_personal_keys" => (Needs::Changing, json!({"allowed": true})),
@@ -66,7 +75,9 @@ async fn case(app: &App, name: &str, own: &Person) -> (Needs, Value) {
             (Needs::Administering, json!({"project": id, "confirm": unique}))
         }
         "set_plan_reuse" | "set_pruning" | "set_caching" | "set_autopilot" | "set_holdout"
-        | "set_window" | "reset_plan_gates" => (Needs::Changing, json!({"source": "a"})),
+        | "set_window" | "set_cheaper_calls" | "reset_plan_gates" => {
+            (Needs::Changing, json!({"source": "a"}))
+        }
         "reset_instruction" => (Needs::Changing, json!({})),
         "set_provider" => (Needs::Changing, provider),
         "delete_provider" => (Needs::Changing, made("set_provider", provider, "name").await),
@@ -178,8 +189,12 @@ async fn every_operation_gives_each_caller_the_same_answer_through_every_face() 
     use Needs::*;
     let (app, other) = (App::new().await, App::new().await);
     app.agent(Api::Chat).send().await.unwrap();
-    let [viewer, admin, owner] =
-        [app.member("viewer").await, app.member("admin").await, app.member("owner").await];
+    let [member, viewer, admin, owner] = [
+        app.member("member").await,
+        app.member("viewer").await,
+        app.member("admin").await,
+        app.member("owner").await,
+    ];
     let limited = async |limit: Value| {
         app.try_op_as(&owner.token, "create_token", merged(json!({"name": "t"}), limit)).await.1["token"]
             .as_str()
@@ -200,22 +215,31 @@ async fn every_operation_gives_each_caller_the_same_answer_through_every_face() 
     )
     .await;
     let all = [
-        Reading,
-        ReadingOrganisation,
+        ReadingOwn,
+        ReadingOwnTokens,
         OwnAccount,
         OwnKey,
+        Reading,
+        ReadingOrganisation,
         Changing,
         ReadingAudit,
         Administering,
         Owning,
     ];
-    let callers: [Caller<'_>; 9] = [
+    let callers: [Caller<'_>; 10] = [
         (&owner, &owner.token, Some(&owner.session), &all, 0),
-        (&admin, &admin.token, Some(&admin.session), &all[..7], 403),
-        (&of_one_project, &of_one_project.token, Some(&of_one_project.session), &all[..5], 403),
-        (&viewer, &viewer.token, Some(&viewer.session), &all[..4], 403),
-        (&owner, &read_only, None, &[Reading, ReadingOrganisation, ReadingAudit], 403),
-        (&owner, &one_project, None, &[Reading, OwnKey, Changing], 403),
+        (&admin, &admin.token, Some(&admin.session), &all[..9], 403),
+        (&of_one_project, &of_one_project.token, Some(&of_one_project.session), &all[..7], 403),
+        (&viewer, &viewer.token, Some(&viewer.session), &all[..6], 403),
+        (&member, &member.token, Some(&member.session), &all[..4], 403),
+        (
+            &owner,
+            &read_only,
+            None,
+            &[ReadingOwn, ReadingOwnTokens, Reading, ReadingOrganisation, ReadingAudit],
+            403,
+        ),
+        (&owner, &one_project, None, &[ReadingOwn, Reading, OwnKey, Changing], 403),
         (&owner, &other.token, Some(&stranger), &[], 404),
         (&owner, "", Some(&nobody), &[], 401),
         (&owner, &app.key, None, &[], 401),
@@ -280,6 +304,7 @@ async fn every_page_needs_a_session_and_shows_only_its_own_tenant() {
         app.member("owner").await.session,
         app.member("admin").await.session,
         app.member("viewer").await.session,
+        app.member("member").await.session,
     ];
     let token_as_cookie = Session {
         cookie: format!("proxium_session={}", app.token),
@@ -295,15 +320,22 @@ async fn every_page_needs_a_session_and_shows_only_its_own_tenant() {
     routes.sort_by_key(|(_, path)| *path == "/sign-out");
     for (method, path) in routes {
         let expected = match (method.as_str(), path) {
-            ("GET", "/sign-in" | "/sign-up" | "/static/{file}") => [200; 6],
-            ("POST", "/sign-in" | "/sign-up") => [400; 6],
-            (_, "/sign-in/{link}" | "/password/{link}") => [404; 6],
-            (_, "/sso" | "/sso/{organisation}" | "/sso/{organisation}/callback") => [404; 6],
-            ("GET", "/audit" | "/settings") => [200, 200, 403, 404, 303, 303],
-            ("GET", _) => [200, 200, 200, 404, 303, 303],
-            ("POST", "/do/{operation}") => [200, 200, 403, 404, 303, 303],
-            ("POST", "/password") => [303, 303, 303, 404, 303, 303],
-            ("POST", "/sign-out") => [303; 6],
+            ("GET", "/sign-in" | "/sign-up" | "/static/{file}") => [200; 7],
+            ("POST", "/sign-in" | "/sign-up") => [400; 7],
+            (_, "/sign-in/{link}" | "/password/{link}") => [404; 7],
+            (_, "/sso" | "/sso/{organisation}" | "/sso/{organisation}/callback") => [404; 7],
+            // These two are for whichever organisations the browser is signed in to.
+            (_, "/device") => [200, 200, 200, 200, 200, 303, 303],
+            (_, "/oauth/authorize") => [400, 400, 400, 400, 400, 303, 303],
+            ("GET", "/audit" | "/settings") => [200, 200, 403, 403, 404, 303, 303],
+            ("GET", "/") => [200, 200, 200, 303, 404, 303, 303],
+            ("GET", "/me" | "/connect" | "/keys" | "/spend" | "/spend.csv" | "/budgets") => {
+                [200, 200, 200, 200, 404, 303, 303]
+            }
+            ("GET", _) => [200, 200, 200, 403, 404, 303, 303],
+            ("POST", "/do/{operation}") => [200, 200, 403, 403, 404, 303, 303],
+            ("POST", "/password") => [303, 303, 303, 303, 404, 303, 303],
+            ("POST", "/sign-out") => [303; 7],
             new => panic!("say here who may use {new:?}"),
         };
         let url = format!("{}{path}{query}", app.url)

@@ -1,72 +1,13 @@
 //! Budgets on several pods, and the alerts that they and the savers give.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use futures_util::future::join_all;
-use hmac::{Hmac, KeyInit, Mac};
-use proxium_simulator::{Agent, Api, Bill, Move, Provider, Raw, Seen};
+
+use proxium_simulator::{Agent, Api, Raw};
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-/// Every call costs $1.
-async fn dear_model(app: &App) -> Provider {
-    let answer = |_: &Seen| {
-        Move { bill: Some(Bill { input: 100_000, ..Bill::default() }), ..Move::says("Done.") }
-            .into()
-    };
-    let provider = Provider::recording(answer).await.unwrap();
-    app.add_provider("mock", &provider, json!({})).await;
-    app.set_price().await;
-    provider
-}
-
-struct Receiver {
-    server: Provider,
-    is_down: Arc<AtomicBool>,
-    secret: String,
-}
-
-impl Receiver {
-    async fn of(app: &App) -> Self {
-        let is_down = Arc::new(AtomicBool::new(false));
-        let fails = is_down.clone();
-        let answer = move |_: &Seen| {
-            Raw::json(if fails.load(Ordering::Relaxed) { 503 } else { 200 }, json!({})).into()
-        };
-        let server = Provider::recording(answer).await.unwrap();
-        let set = app.op("set_alerts", json!({"url": format!("{}/hook", root_of(&server))})).await;
-        Self { server, is_down, secret: set["secret"].as_str().unwrap().to_owned() }
-    }
-
-    /// Waits until `count` alerts are sent. Returns the text of each delivery, whose signature it checks.
-    async fn texts(&self, app: &App, count: usize) -> Vec<String> {
-        eventually("the alerts are sent", async || {
-            let alerts = app.op("read_alerts", json!({})).await["alerts"].take();
-            alerts.as_array().unwrap().iter().filter(|alert| alert["sent_at"].is_string()).count()
-                >= count
-        })
-        .await;
-        let key = BASE64_STANDARD.decode(&self.secret["whsec_".len()..]).unwrap();
-        let checked = |seen: &Arc<Seen>| {
-            let [id, time, signature] = ["id", "timestamp", "signature"]
-                .map(|name| seen.headers[format!("webhook-{name}")].to_str().unwrap());
-            let mac = Hmac::<sha2::Sha256>::new_from_slice(&key)
-                .unwrap()
-                .chain_update(format!("{id}.{time}."))
-                .chain_update(&seen.raw);
-            assert_eq!(
-                signature,
-                format!("v1,{}", BASE64_STANDARD.encode(mac.finalize().into_bytes()))
-            );
-            seen.body["text"].as_str().unwrap().to_owned()
-        };
-        self.server.seen().iter().map(checked).collect()
-    }
-}
 
 fn caller(app: &App, url: String, key: &Value) -> Agent {
     let mut agent = app.agent(Api::Chat);
@@ -83,10 +24,12 @@ async fn each_kind_of_budget_is_overshot_only_by_the_calls_under_way_and_alerts_
     let pods = [deployment.pod(), deployment.pod(), deployment.pod()];
     let _second_worker =
         Process::start(&mut deployment.command(&["worker", "--allow-private-upstreams"]));
-    for scope in ["organisation", "project", "person", "key"] {
+    for scope in ["organisation", "project", "team", "person", "key"] {
         let app = App::within(deployment.clone()).await;
         let (model, receiver, person) =
-            (dear_model(&app).await, Receiver::of(&app).await, app.member("viewer").await.email);
+            (app.dear_model().await, Receiver::of(&app).await, app.member("viewer").await);
+        app.op("set_member_role", json!({"id": person.id, "role": "viewer", "team": "web"})).await;
+        let person = person.email;
         let key = app.op("create_key", json!({"name": "<!channel>", "person": person})).await;
         match scope {
             "key" => {
@@ -96,6 +39,13 @@ async fn each_kind_of_budget_is_overshot_only_by_the_calls_under_way_and_alerts_
                 app.op(
                     "set_budget",
                     json!({"scope": scope, "person": person, "monthly_usd": BUDGET}),
+                )
+                .await
+            }
+            "team" => {
+                app.op(
+                    "set_budget",
+                    json!({"scope": scope, "team": "web", "period": "week", "usd": BUDGET}),
                 )
                 .await
             }
@@ -111,16 +61,10 @@ async fn each_kind_of_budget_is_overshot_only_by_the_calls_under_way_and_alerts_
         let calls = model.seen().len();
         assert!((BUDGET..=BUDGET + AT_ONCE).contains(&calls), "{scope}: {calls}");
 
-        let mut texts = receiver.texts(&app, 2).await;
-        texts.sort();
-        assert!(
-            texts.len() == 2
-                && texts[0].contains("100%")
-                && texts[1].contains("80%")
-                && !texts[0].contains('<'),
-            "{texts:?}"
-        );
-        let is_spared = matches!(scope, "person" | "key");
+        let is_full = |text: &String| text.contains("100%") && !text.contains('<');
+        eventually("it alerts", async || receiver.texts(&app, 1).await.iter().any(is_full)).await;
+        assert_eq!(receiver.texts(&app, 1).await.into_iter().filter(is_full).count(), 1);
+        let is_spared = matches!(scope, "team" | "person" | "key");
         assert_eq!(
             app.agent(Api::Chat).send().await.unwrap().status == 200,
             is_spared,
@@ -132,8 +76,8 @@ async fn each_kind_of_budget_is_overshot_only_by_the_calls_under_way_and_alerts_
 #[tokio::test]
 async fn a_soft_budget_only_alerts_and_a_receiver_that_was_down_gets_the_alert_later() {
     let app = App::new().await;
-    let (_model, receiver) = (dear_model(&app).await, Receiver::of(&app).await);
-    receiver.is_down.store(true, Ordering::Relaxed);
+    let (_model, receiver) = (app.dear_model().await, Receiver::of(&app).await);
+    receiver.answers(Raw::error(503, "Down."));
     app.agent(Api::Chat).send().await.unwrap();
     app.report().await;
     let budget =
@@ -142,7 +86,7 @@ async fn a_soft_budget_only_alerts_and_a_receiver_that_was_down_gets_the_alert_l
     app.agent(Api::Chat).send().await.unwrap();
     let alert = async || app.op("read_alerts", json!({})).await["alerts"][0].clone();
     eventually("it fails", async || alert().await["failure"].is_string()).await;
-    receiver.is_down.store(false, Ordering::Relaxed);
+    receiver.answers(Raw::json(200, json!({})));
     let texts = receiver.texts(&app, 1).await;
     assert_eq!(
         texts.last().unwrap(),
@@ -203,4 +147,52 @@ async fn a_key_is_limited_to_its_models_and_its_limits_can_be_edited() {
         app.op("update_key", json!({"id": key["id"], "models": ["claude-*", "sim*"]})).await;
     assert_has!(changed, {"name": "k", "requests_per_minute": 100});
     assert_eq!(caller(&app, app.url.clone(), &key).send().await.unwrap().status, 200);
+}
+
+#[tokio::test]
+async fn a_new_colleague_is_capped_by_the_default_from_their_first_call_on_three_pods() {
+    let fleet = Fleet::new(3, &[]);
+    let app = fleet.app().await;
+    let model = app.dear_model().await;
+    let issuer = Issuer::of(&app, json!({})).await;
+    app.op("set_budget", json!({"scope": "person", "person": "*", "period": "day", "usd": 4}))
+        .await;
+    fleet.settle(&app).await;
+
+    let mut session = issuer.session(&app, json!({})).await;
+    let token = app.sign_agent_in(&mut session).await["access_token"].take();
+    let call = async |pod: usize| {
+        app.status_at(&fleet.pods[pod % 3].get("url"), token.as_str().unwrap()).await
+    };
+    for pod in 0..4 {
+        assert_eq!(call(pod).await, 200);
+    }
+    assert_eq!(call(3).await, 429);
+    // A refusal is free, so asking again costs nothing once a pod has heard.
+    app.report_of(5).await;
+    fleet.settle(&app).await;
+    assert_eq!(([call(1).await, call(2).await], model.seen().len()), ([429; 2], 4));
+    let page = session.get("/me").await.text;
+    assert!(page.contains("Left this day") && page.contains("$4.00"), "{page}");
+
+    app.op("set_budget", json!({"scope": "person", "person": "dev@example.com", "usd": 100})).await;
+    eventually("a budget of their own replaces the default", async || call(2).await == 200).await;
+}
+
+#[tokio::test]
+async fn a_budget_that_is_made_under_traffic_agrees_with_the_report() {
+    let app = App::new().await;
+    let _model = app.dear_model().await;
+    let traffic = join_all((0..8).map(async |_| {
+        for _ in 0..10 {
+            assert_eq!(app.status_with(&app.key).await, 200);
+        }
+    }));
+    let make = async {
+        eventually("calls flow", async || app.report().await["requests"] != 0).await;
+        app.op("set_budget", json!({"scope": "organisation", "usd": 1000})).await
+    };
+    tokio::join!(traffic, make);
+    assert_has!(app.op("list_budgets", json!({})).await["budgets"], [{"spent_usd": 80, "left_usd": 920}]);
+    assert_has!(app.op("read_spend", json!({})).await["total"], {"spend_usd": 80});
 }

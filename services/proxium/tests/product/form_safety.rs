@@ -50,7 +50,7 @@ async fn a_form_overwrites_neither_an_entry_of_the_same_name_nor_a_change_made_m
     browser.visit("/providers").await;
     let taken = json!({"name": "Mock", "base_url": "https://other.example/v1", "formats": "chat"});
     submit_with(&browser, "new-provider", taken).await;
-    browser.sees("form:popover-open", "is taken").await;
+    browser.sees("form:popover-open", "already. Edit that entry").await;
 
     browser.visit("/providers").await;
     app.set_mock(json!({"base_url": "https://moved.example/v1", "api_key": "sk-second"})).await;

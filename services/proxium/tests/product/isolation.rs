@@ -26,6 +26,10 @@ async fn fill(app: &App) {
         json!({"issuer": own, "client_id": "c", "anyone": true, "client_secret": "s"}),
     )
     .await;
+    let mut leaver = app.member("member").await;
+    app.op("remove_member", json!({"id": leaver.id})).await;
+    leaver = app.member("member").await;
+    app.sign_agent_in(&mut leaver.session).await;
     app.op("set_alerts", json!({"url": own})).await;
     app.op("set_budget", json!({"scope": "project", "monthly_usd": 0, "hard": false})).await;
     eventually("there is an alert", async || {
@@ -66,7 +70,9 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
                     "jobs",
                     "upgrade",
                     "other_settings",
-                    "deleted_projects"
+                    "deleted_projects",
+                    "device_codes",
+                    "rate_limits"
                 ]
                 .contains(&table),
                 "{table}"
@@ -87,7 +93,10 @@ async fn row_level_security_alone_stops_a_query_that_forgets_its_tenant() {
             &url,
             &format!("SELECT count(*) FROM {table} t WHERE {}", of(&other.organisation)),
         );
-        assert!(others != "0" || table == "rescorings", "{table} proves nothing");
+        assert!(
+            others != "0" || ["rescorings", "spend", "key_spend"].contains(&table),
+            "{table} proves nothing"
+        );
     }
     assert_eq!(
         count("WITH gone AS (DELETE FROM routes RETURNING 1) SELECT count(*) FROM gone".into())

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
+const RELOAD: &str = "SELECT pg_notify('proxium_projects', 'budget ' || payer) FROM daily_spend";
+
 async fn with_key(app: &App, limits: Value) -> Agent {
     let key = app.op("create_key", merged(json!({"name": "limited"}), limits)).await["key"].take();
     let mut agent = app.agent(Api::Messages);
@@ -57,12 +59,10 @@ async fn a_spent_budget_holds_on_every_pod_until_the_month_ends() {
     eventually("the other pod follows", async || agent.send().await.unwrap().status == 429).await;
     drop(pod);
 
-    let own = format!("(SELECT id FROM projects WHERE org_id = '{}')", app.organisation);
+    let own = &app.organisation;
     psql(
         &app.deployment().process.get("database_url"),
-        &format!(
-            "UPDATE key_spend SET month = month - interval '1 month' WHERE project_id = {own}"
-        ),
+        &format!("UPDATE daily_spend SET day = day - 31 WHERE org_id = '{own}'; {RELOAD}"),
     );
     app.set(json!({"mode": "off"})).await;
     agent.url.clone_from(&app.url);
@@ -111,10 +111,9 @@ async fn spend_booked_in_a_later_month_does_not_lift_a_budget() {
     let agent = with_key(&app, json!({"monthly_budget_usd": 0.0001})).await;
     agent.send().await.unwrap();
     app.report().await;
-    let own = format!("(SELECT id FROM projects WHERE org_id = '{}')", app.organisation);
+    let own = &app.organisation;
     let from_a_wrong_clock = format!(
-        "INSERT INTO key_spend (project_id, key_id, month, spend)
-         SELECT project_id, key_id, month + interval '2 months', 1 FROM key_spend WHERE project_id = {own}"
+        "INSERT INTO daily_spend SELECT org_id, payer, day + 62, 1, 0 FROM daily_spend WHERE org_id = '{own}'; {RELOAD}"
     );
     psql(&app.deployment().process.get("database_url"), &from_a_wrong_clock);
     app.set(json!({"mode": "off"})).await;

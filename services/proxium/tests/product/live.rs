@@ -41,6 +41,14 @@ fn with_result<'a>(report: &'a Value, result: &str) -> Vec<&'a str> {
 async fn each_check_fails_only_where_its_own_assumption_is_broken() {
     let runs = ["nothing", "injection", "skipped_turn", "ping", "one_hour_mark", "books"].map(
         async |broken| {
+            // The tools of the conversation that has asked for an hour. Its calls never find the cache.
+            let marked = std::sync::OnceLock::new();
+            let is_marked = move |seen: &Seen| {
+                if seen.contains(r#""1h""#) {
+                    marked.get_or_init(|| seen.body["tools"][0]["name"].clone());
+                }
+                marked.get() == Some(&seen.body["tools"][0]["name"])
+            };
             let provider = Provider::recording(move |seen| match broken {
                 "injection" if seen.contains("proxium_next") => {
                     Raw::error(400, &format!("proxium_next is unknown to {KEY}")).into()
@@ -48,7 +56,7 @@ async fn each_check_fails_only_where_its_own_assumption_is_broken() {
                 "skipped_turn" if seen.contains("Pxm0") => {
                     Raw::error(400, "a turn must start with thinking").into()
                 }
-                "one_hour_mark" if seen.contains(r#""1h""#) => Move {
+                "one_hour_mark" if is_marked(seen) => Move {
                     bill: Some(Bill { cache_write: 5000, ..Bill::default() }),
                     ..Move::says("Yes.")
                 }

@@ -1,4 +1,4 @@
-//! The manual's reference tables, against the product.
+//! The manual, against the product.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::path::Path;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::mcp::Mcp;
 use crate::support::*;
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
@@ -37,31 +38,62 @@ pub(crate) fn help_of_each_command() -> BTreeMap<String, String> {
     all
 }
 
-#[test]
-fn the_configuration_page_has_every_flag_and_variable_and_no_other() {
-    let mut real: BTreeSet<String> =
-        help_of_each_command().values().flat_map(|help| flags_in(help)).collect();
-    real.insert("PROXIUM_PREVIOUS_SECRET".to_owned());
-    let documented = flags_in(&page("docs/configuration.md"));
-    let differing: Vec<_> = real
-        .symmetric_difference(&documented)
-        .filter(|flag| !["--help", "--version"].contains(&flag.as_str()))
-        .collect();
-    assert!(differing.is_empty(), "{differing:?}");
+/// `name (type)`, or its choices in place of the type.
+fn argument_in_words(name: &str, schema: &Value, is_required: bool) -> String {
+    let kind = match (&schema["enum"], &schema["type"]) {
+        (Value::Array(choices), _) => choices
+            .iter()
+            .filter(|choice| !choice.is_null())
+            .map(|choice| format!("`{choice}`"))
+            .collect::<Vec<_>>()
+            .join(", "),
+        (_, Value::Array(kinds)) => kinds
+            .iter()
+            .filter_map(Value::as_str)
+            .filter(|kind| *kind != "null")
+            .collect::<Vec<_>>()
+            .join(" or "),
+        (_, kind) => kind.as_str().unwrap_or("see its schema").to_owned(),
+    };
+    let description = schema["description"].as_str().unwrap_or_default().replace('\n', " ");
+    let line =
+        format!("- `{name}` ({kind}{}) {description}", if is_required { "; required" } else { "" });
+    line.trim_end().to_owned() + "\n"
 }
 
+/// With `RECORD_REFERENCE=1`, it first writes the page.
 #[tokio::test]
-async fn the_operations_page_has_every_operation() {
-    let deployment = Deployment::shared();
-    let openapi =
-        client().get(deployment.process.get("url") + "/api/v1/openapi.json").send().await.unwrap();
-    let real =
-        found(r#""/api/v1/(\w+)""#, &openapi.json::<Value>().await.unwrap()["paths"].to_string());
-    let documented = found(r"`(\w+)`", &page("docs/mcp-and-rest.md"));
+async fn the_reference_is_what_the_commands_and_the_operations_say_of_themselves() {
+    let mut text = "# Reference\n\nThis page is generated from the program. To renew it, run \
+        `RECORD_REFERENCE=1 cargo test --test product the_reference`.\n\n## Commands\n"
+        .to_owned();
+    for (command, help) in help_of_each_command() {
+        let lines: Vec<&str> = help.trim_end().lines().map(str::trim_end).collect();
+        text += &format!("\n### {command}\n\n```text\n{}\n```\n", lines.join("\n"));
+    }
+    text += "\n## Operations\n\nEach is the MCP tool `proxium_NAME`, and the REST route `/api/v1/NAME`. \
+        `/api/v1/openapi.json` has their schemas and their outputs.\n";
+    let app = App::new().await;
+    for tool in Mcp::connect(&app.url, &app.token).await.unwrap().0.list_all_tools().await.unwrap()
+    {
+        let description = tool.description.unwrap_or_default().replace('\n', " ");
+        text += &format!("\n### {}\n\n{description}\n\n", tool.name.replace("proxium_", ""));
+        let required = tool
+            .input_schema
+            .get("required")
+            .and_then(Value::as_array)
+            .cloned()
+            .unwrap_or_default();
+        for (name, schema) in tool.input_schema["properties"].as_object().unwrap() {
+            text += &argument_in_words(name, schema, required.iter().any(|each| each == name));
+        }
+    }
+    if std::env::var_os("RECORD_REFERENCE").is_some() {
+        std::fs::write(Path::new(ROOT).join("docs/reference.md"), &text).unwrap();
+    }
     assert!(
-        real.len() > 20 && real.is_subset(&documented),
-        "{:?}",
-        real.difference(&documented).collect::<Vec<_>>()
+        page("docs/reference.md") == text,
+        "docs/reference.md is not current; its first lines say how to renew it"
     );
 }
 
@@ -95,8 +127,8 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
 }
 
 #[test]
-fn the_readme_has_the_lines_that_connect_prints() {
+fn the_manual_has_the_lines_that_connect_prints() {
     for recipe in proxium_control::agent_recipes(&"http://127.0.0.1:8790".parse().unwrap()) {
-        assert!(page("README.md").contains(&recipe.command), "{}", recipe.command);
+        assert!(page("docs/connecting-agents.md").contains(&recipe.command), "{}", recipe.command);
     }
 }

@@ -174,7 +174,7 @@ async fn pages_say_what_is_so_of_tokens_invitations_and_the_last_owner() {
     );
     psql(&app.deployment().process.get("database_url"), &expire);
     let mut owner = app.owner_session().await;
-    assert!(owner.get("/members").await.text.contains("invitation expired"));
+    assert!(owner.get("/members").await.text.contains("no password"));
     let id = app.op("list_members", json!({})).await["members"][0]["id"].take();
     assert!(
         owner

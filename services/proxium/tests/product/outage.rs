@@ -89,6 +89,7 @@ async fn past_its_buffer_a_pod_drops_records_and_says_how_many() {
 
     fleet.database.start();
     assert_has!(app.report_of(600 - dropped).await, {"dropped_events": dropped});
+    assert_has!(app.op("read_spend", json!({})).await["total"], {"dropped_requests": dropped});
 }
 
 #[tokio::test]

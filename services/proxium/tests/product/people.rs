@@ -100,7 +100,8 @@ async fn a_role_in_one_project_cannot_reach_what_others_spend_or_are_called() {
 
 #[tokio::test]
 async fn a_deleted_project_leaves_no_row_and_a_renamed_one_keeps_its_keys() {
-    let app = App::skipping().await;
+    let app = App::alone().await;
+    app.open_gate().await;
     app.op("rename_organisation", json!({"name": "Acme"})).await;
     let id = app.op("rename_project", json!({"name": "Old"})).await["id"].take();
     app.skipped(Api::Chat).await.send().await.unwrap();
@@ -116,6 +117,7 @@ async fn a_deleted_project_leaves_no_row_and_a_renamed_one_keeps_its_keys() {
     assert_eq!(app.agent(Api::Chat).send().await.unwrap().status, 401);
 
     let url = app.deployment().process.get("database_url");
+    app.run_job("retention").await;
     let tables = "SELECT table_name FROM information_schema.columns WHERE table_schema = 'public' AND column_name = 'project_id' AND table_name <> 'audit_log'";
     for table in psql(&url, tables).lines() {
         assert_eq!(

@@ -93,7 +93,14 @@ fn the_page_follows_by_and_says_how_it_is_priced() {
 
 #[test]
 fn the_pages_headline_has_the_figures_of_the_text() {
-    let dated = history(&[("a", "2026-03-01")]);
+    let dated = scratch();
+    let calls = (0..6).flat_map(|at| {
+        let usage = json!({"cache_creation_input_tokens": 100_000 + at});
+        let answer = json!({"id": format!("m{at}"), "model": "claude-opus-4-5", "content": [], "usage": usage});
+        let records = [json!({"type": "user", "message": {"content": "Go on."}}), json!({"type": "assistant", "message": answer})];
+        records.map(|record| merged(record, json!({"timestamp": format!("2026-03-01T12:{at}0:00Z"), "sessionId": "s"})))
+    });
+    std::fs::write(dated.path().join("s.jsonl"), lines(calls)).unwrap();
     let undated = scratch();
     let runs =
         (0..40).map(|run| {
@@ -107,7 +114,7 @@ fn the_pages_headline_has_the_figures_of_the_text() {
         (undated, "    What the autopilot would start", "Saving, ceiling"),
     ] {
         let [text, page] = text_and_page(dir.path(), &[]);
-        let line = text.lines().find(|line| line.starts_with(row)).unwrap();
+        let line = text.lines().find(|line| line.starts_with(row)).expect(&text);
         let amount = line.rsplit(' ').next().unwrap();
         assert!(page.contains(&format!("{headline}</dt><dd><b>{amount}</b>")), "{line}: {page}");
     }

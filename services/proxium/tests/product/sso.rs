@@ -1,90 +1,9 @@
 //! Single sign-on against an issuer whose tokens the test writes. The tests with the real agents use a certified one.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-
-use jsonwebtoken::jwk::Jwk;
-use jsonwebtoken::{Algorithm, EncodingKey, Header};
-use proxium_simulator::{Provider, Raw};
+use jsonwebtoken::{Algorithm, EncodingKey};
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-struct Issuer {
-    server: Provider,
-    key: EncodingKey,
-    next_token: Arc<Mutex<String>>,
-}
-
-fn new_key() -> EncodingKey {
-    EncodingKey::from_rsa_pem(new_rsa_key().as_bytes()).unwrap()
-}
-
-impl Issuer {
-    async fn of(app: &App, settings: Value) -> Self {
-        let key = new_key();
-        let keys = json!({"keys": [Jwk::from_encoding_key(&key, Algorithm::RS256).unwrap()]});
-        let next_token = Arc::<Mutex<String>>::default();
-        let token = next_token.clone();
-        let server = Provider::recording(move |seen| {
-            let own = match seen.headers["host"].to_str().unwrap() {
-                google @ "accounts.google.com" => format!("https://{google}"),
-                host => format!("http://{host}"),
-            };
-            let answer = match seen.uri.path() {
-                "/keys" => keys.clone(),
-                "/user" => {
-                    json!({"sub": "thin", "email": "thin@example.com", "email_verified": true})
-                }
-                "/token" => json!({"id_token": *token.lock().unwrap()}),
-                _ => {
-                    json!({"issuer": own, "authorization_endpoint": own, "token_endpoint": format!("{own}/token"), "jwks_uri": format!("{own}/keys"),
-                        "userinfo_endpoint": format!("{own}/user")})
-                }
-            };
-            Raw::json(200, answer).into()
-        });
-        let server = server.await.unwrap();
-        app.op(
-            "set_sso",
-            merged(
-                json!({"issuer": root_of(&server), "client_id": "proxium", "client_secret": "sso-secret", "domains": ["example.com"]}),
-                settings,
-            ),
-        )
-        .await;
-        Self { server, key, next_token }
-    }
-
-    /// Starts a sign-in to `app`, and has a token ready for it. Returns the browser and its state.
-    async fn begin(
-        &self,
-        app: &App,
-        claims: Value,
-        (algorithm, key): (Algorithm, &EncodingKey),
-    ) -> (Session, String) {
-        let mut session = Session::signed_out(&app.url);
-        let page = session.get(&format!("/sso/{}", app.organisation)).await;
-        let address =
-            url::Url::parse(&page.headers["refresh"].to_str().unwrap()["0; url=".len()..]).unwrap();
-        let asked: HashMap<_, _> = address.query_pairs().collect();
-        let valid = json!({
-            "iss": root_of(&self.server), "aud": "proxium", "nonce": asked["nonce"], "exp": 4_000_000_000_u64,
-            "sub": "1", "email": "Dev@Example.com", "email_verified": true,
-        });
-        *self.next_token.lock().unwrap() =
-            jsonwebtoken::encode(&Header::new(algorithm), &merged(valid, claims), key).unwrap();
-        (session, asked["state"].to_string())
-    }
-
-    async fn sign_in(&self, app: &App, claims: Value) -> u16 {
-        come_back(app, self.begin(app, claims, (Algorithm::RS256, &self.key)).await).await
-    }
-}
-
-async fn come_back(app: &App, (mut session, state): (Session, String)) -> u16 {
-    session.get(&format!("/sso/{}/callback?code=c&state={state}", app.organisation)).await.status
-}
 
 async fn members(app: &App) -> Value {
     app.op("list_members", json!({})).await["members"].take()
@@ -108,22 +27,24 @@ async fn a_token_with_any_fault_signs_nobody_in() {
         assert_eq!(issuer.sign_in(&app, fault.clone()).await, 403, "{fault}");
     }
     for signer in [
-        (Algorithm::RS256, &new_key()),
+        (Algorithm::RS256, &new_signing_key()),
         (Algorithm::HS256, &EncodingKey::from_secret(&[7; 32]).unwrap()),
     ] {
-        assert_eq!(come_back(&app, issuer.begin(&app, json!({}), signer).await).await, 403);
+        let attempt = Attempt::at(&app).await;
+        issuer.vouch(&attempt, json!({}), signer);
+        assert_eq!(attempt.come_back(&app).await.status, 403);
     }
-    let (session, state) = issuer.begin(&app, json!({}), (Algorithm::RS256, &issuer.key)).await;
-    assert_eq!(come_back(&app, (session, "other".to_owned())).await, 403);
-    assert_eq!(
-        come_back(&app, (Session::signed_out(&app.url), state)).await,
-        403,
-        "another browser"
-    );
+    let attempt = issuer.begin(&app, json!({})).await;
+    let other_state =
+        Attempt { asked: [("state".into(), "other".into())].into(), ..attempt.clone() };
+    let other_browser = Attempt { session: Session::signed_out(&app.url), ..attempt };
+    for attempt in [other_state, other_browser] {
+        assert_eq!(attempt.come_back(&app).await.status, 403);
+    }
     assert_has!(members(&app).await, [{"role": "owner"}]);
 
     assert_eq!(issuer.sign_in(&app, json!({})).await, 303);
-    assert_has!(members(&app).await, [{"role": "owner"}, {"email": "dev@example.com", "role": "viewer", "has_sso": true}]);
+    assert_has!(members(&app).await, [{"role": "owner"}, {"email": "dev@example.com", "role": "member", "has_sso": true}]);
     assert_eq!(
         issuer.sign_in(&app, json!({"sub": "2"})).await,
         403,
@@ -137,18 +58,9 @@ async fn one_organisations_issuer_never_opens_another() {
     let (issuer, _others) =
         (Issuer::of(&own, json!({})).await, Issuer::of(&other, json!({})).await);
     let victim = other.member("owner").await;
-    let (mut session, state) =
-        issuer.begin(&own, json!({"email": victim.email}), (Algorithm::RS256, &issuer.key)).await;
-    assert_eq!(come_back(&other, (session.clone(), state.clone())).await, 403);
-
-    let page =
-        session.get(&format!("/sso/{}/callback?code=c&state={state}", own.organisation)).await;
-    let cookies = page
-        .headers
-        .get_all("set-cookie")
-        .iter()
-        .map(|cookie| cookie.to_str().unwrap().split(';').next().unwrap());
-    session.cookie = cookies.collect::<Vec<_>>().join("; ");
+    let claims = json!({"email": victim.email});
+    assert_eq!(issuer.begin(&own, claims.clone()).await.come_back(&other).await.status, 403);
+    let mut session = issuer.session(&own, claims).await;
     assert!(session.is_signed_in().await);
     assert_ne!(
         session.get(&format!("/members?organisation={}", other.organisation)).await.status,
@@ -161,7 +73,7 @@ async fn roles_follow_groups_at_each_sign_in() {
     let app = App::new().await;
     let issuer =
         Issuer::of(&app, json!({"group_roles": {"all": "viewer", "platform": "admin"}})).await;
-    for (groups, role) in [(json!(["all", "platform"]), "admin"), (json!([]), "viewer")] {
+    for (groups, role) in [(json!(["all", "platform"]), "admin"), (json!([]), "member")] {
         assert_eq!(issuer.sign_in(&app, json!({"groups": groups})).await, 303);
         let member = members(&app).await[1].take();
         assert_eq!(member["role"], role);
@@ -259,4 +171,87 @@ async fn google_signs_in_only_accounts_that_the_domain_manages() {
             "{domain}"
         );
     }
+}
+
+#[tokio::test]
+async fn an_issuer_that_calls_no_address_verified_gets_the_step_to_take() {
+    let app = App::new().await;
+    let issuer = Issuer::of(&app, json!({})).await;
+    let of_entra = json!({"sub": "thin-too", "email": null, "email_verified": null, "preferred_username": "dev@example.com"});
+    let page = issuer
+        .begin(&app, json!({"sub": "thin", "email_verified": false}))
+        .await
+        .come_back(&app)
+        .await;
+    assert!(page.status == 403 && page.text.contains("trust_addresses"), "{}", page.text);
+    let issuer = Issuer::of(&app, json!({"trust_addresses": true})).await;
+    assert_eq!(issuer.sign_in(&app, of_entra).await, 303);
+    assert_has!(members(&app).await[1], {"email": "dev@example.com"});
+}
+
+#[tokio::test]
+async fn groups_give_a_role_and_a_team_as_one_text_too_and_a_pointer_to_them_changes_neither() {
+    let app = App::new().await;
+    let issuer =
+        Issuer::of(&app, json!({"group_roles": {"platform": "admin"}, "teams": ["platform"]}))
+            .await;
+    for claims in [json!({"groups": "platform"}), json!({"_claim_names": {"groups": "src1"}})] {
+        assert_eq!(issuer.sign_in(&app, claims).await, 303);
+        assert_has!(members(&app).await[1], {"role": "admin", "team": "platform", "is_role_from_groups": true});
+    }
+    let demoted = app
+        .op("set_member_role", json!({"id": members(&app).await[1]["id"], "role": "viewer"}))
+        .await;
+    assert!(demoted["warnings"].to_string().contains("comes from a group"));
+}
+
+#[tokio::test]
+async fn the_issuers_reason_is_shown_and_logged_and_unused_groups_are_not_asked_for() {
+    let app = App::new().await;
+    let issuer = Issuer::of(&app, json!({})).await;
+    let attempt = issuer.begin(&app, json!({})).await;
+    assert_eq!(attempt.asked["scope"], "openid email offline_access");
+    let page =
+        attempt.come_back_with(&app, "error=invalid_scope&error_description=no+such+scope").await;
+    assert!(page.text.contains("invalid_scope: no such scope"), "{}", page.text);
+
+    issuer.answers.lock().unwrap().refusal = Some((401, "invalid_client"));
+    let page = issuer.begin(&app, json!({})).await.come_back(&app).await;
+    let log = app.deployment().process.log();
+    assert!([page.text, log].iter().all(|text| text.contains("invalid_client: its own reason")));
+}
+
+#[tokio::test]
+async fn no_change_to_sign_on_locks_everyone_out() {
+    let app = App::new().await;
+    let wrong = json!({"issuer": app.mock.provider.base_url(), "client_id": "c", "client_secret": "s", "anyone": true, "required": true});
+    assert!(app.refusal("set_sso", wrong).await.contains("lock everyone out"));
+
+    let issuer = Issuer::of(&app, json!({"group_roles": {"heads": "owner"}})).await;
+    let mut owner = issuer.session(&app, json!({"groups": ["heads"]})).await;
+    let token = owner.create("create_token", &[("name", "own")]).await;
+    app.op("remove_member", json!({"id": members(&app).await[0]["id"]})).await;
+    let (status, refusal) = app.try_op_as(&token, "delete_sso", json!({})).await;
+    assert!(status == 409 && refusal.to_string().contains("no owner has a password"), "{refusal}");
+}
+
+#[tokio::test]
+async fn two_tabs_sign_in_and_an_address_follows_the_issuer() {
+    let app = App::new().await;
+    let issuer = Issuer::of(&app, json!({})).await;
+    let mut tabs = [Attempt::at(&app).await, Attempt::at(&app).await];
+    let [first, second] = tabs.each_ref().map(|tab| tab.session.cookie.clone());
+    assert_ne!(
+        first.split('=').next(),
+        second.split('=').next(),
+        "one cookie would replace the other"
+    );
+    for (tab, email) in tabs.iter_mut().zip(["dev@example.com", "renamed@example.com"]) {
+        tab.session.cookie = format!("{first}; {second}");
+        issuer.vouch(tab, json!({"email": email}), (Algorithm::RS256, &issuer.key));
+        assert_eq!(tab.clone().come_back(&app).await.status, 303);
+        assert_has!(members(&app).await, [{"role": "owner"}, {"email": email}]);
+    }
+    app.op("delete_sso", json!({})).await;
+    assert!(!app.owner_session().await.get("/members").await.text.contains("invitation expired"));
 }

@@ -81,6 +81,12 @@ async fn rescoring_promotes_a_winner_once_and_refuses_nine_percent_or_98_percent
         agent.ask().await.unwrap();
         assert!(winner.mock.last().contains(limit), "{limit}");
     }
+
+    for _ in 0..2 {
+        assert_has!(winner.op("reset_instruction", json!({})).await["instruction"], {"version": 3, "max_entries": 4});
+    }
+    winner.agent(Api::Chat).send().await.unwrap();
+    assert!(winner.mock.last().contains("at most 4 entries"));
 }
 
 #[tokio::test]

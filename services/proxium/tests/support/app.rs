@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use proxium_simulator::{Agent, Api, Call, Heard, Move, Provider, Script, Seen};
+use proxium_simulator::{Agent, Api, Bill, Call, Heard, Move, Provider, Script, Seen};
 use serde_json::{Value, json};
 
 use super::{
@@ -70,6 +70,11 @@ impl App {
     /// Plan reuse is off.
     pub(crate) async fn new() -> Self {
         Self::within(Deployment::shared()).await
+    }
+
+    /// In a deployment that no other test shares.
+    pub(crate) async fn alone() -> Self {
+        Self::within(Arc::new(Deployment::new())).await
     }
 
     pub(crate) async fn within(deployment: Arc<Deployment>) -> Self {
@@ -196,6 +201,49 @@ impl App {
             json!({"model": "simulated", "input": 10, "cache_read": 1, "cache_write": 12.5, "output": 50}),
         )
         .await;
+    }
+
+    /// A provider at which every call costs $1.
+    pub(crate) async fn dear_model(&self) -> Provider {
+        let bill = Some(Bill { input: 100_000, ..Bill::default() });
+        let provider = Provider::recording(move |_| Move { bill, ..Move::says("Done.") }.into())
+            .await
+            .unwrap();
+        self.add_provider("mock", &provider, json!({})).await;
+        self.set_price().await;
+        provider
+    }
+
+    pub(crate) async fn project_id(&self) -> String {
+        self.op("list_projects", json!({})).await["projects"][0]["id"].as_str().unwrap().to_owned()
+    }
+
+    /// Of a call with this credential.
+    pub(crate) async fn status_with(&self, secret: &str) -> u16 {
+        self.status_at(&self.url, secret).await
+    }
+
+    pub(crate) async fn status_at(&self, url: &str, secret: &str) -> u16 {
+        Agent::new(&self.client, Api::Chat, url, secret, "Go.").send().await.unwrap().status
+    }
+
+    /// The message of an operation that must fail.
+    pub(crate) async fn refusal(&self, name: &str, arguments: Value) -> String {
+        let (status, body) = self.try_op(name, arguments).await;
+        assert_ne!(status, 200, "{name}: {body}");
+        body["error"]["message"].as_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn sql(&self, sql: &str) -> String {
+        super::psql(&self.deployment().process.get("database_url"), sql)
+    }
+
+    /// Runs one of the worker's jobs. Other tests' tenants would feel that, so the deployment must be the test's own.
+    pub(crate) async fn run_job(&self, job: &str) {
+        let command =
+            self.deployment().command(&["worker", "--allow-private-upstreams", "--once", job]);
+        let output = tokio::process::Command::from(command).output().await.unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
 
     pub(crate) async fn report(&self) -> Value {

@@ -9,7 +9,9 @@ use proxium_store::cluster::Cluster;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{App, Process, client, eventually, proxium, psql, scratch_with_cluster, succeed};
+use super::{
+    App, Process, client, eventually, proxium, psql, scratch_with_cluster, succeed, text_of,
+};
 
 pub(crate) struct Database {
     cluster: Option<Cluster>,
@@ -116,19 +118,27 @@ impl Fleet {
         App::of(&serde_json::from_str(&created).unwrap()).await
     }
 
-    /// Waits until every pod has heard of every change so far: a pod that knows a new key has loaded all of its project.
+    /// Waits until every pod has heard of every change so far, by making a later one that it can ask a pod about.
     pub(crate) async fn settle(&self, app: &App) {
-        let key = app.op("create_key", json!({"name": "marker"})).await["key"].take();
+        let name = uuid::Uuid::new_v4().to_string();
+        let provider = app.op("list_providers", json!({})).await["providers"][0]["name"].take();
+        let route = json!({"name": name, "targets": [format!("{}/m", provider.as_str().unwrap())]});
+        app.op("set_route", route).await;
+        let key = app.op("create_key", json!({"name": "marker"})).await;
+        let models = async |pod: &Process| {
+            let asking = app.client.get(pod.get("url") + "/v1/models");
+            asking.bearer_auth(text_of(&key, "key")).send().await.unwrap()
+        };
         for pod in &self.pods {
-            let probe = || {
-                app.client
-                    .post(format!("{}/v1/messages/count_tokens", pod.get("url")))
-                    .bearer_auth(key.as_str().unwrap())
-            };
-            eventually("the pod knows the key", async || {
-                probe().send().await.unwrap().status() != 401
+            eventually("the pod knows the route", async || {
+                models(pod).await.text().await.unwrap().contains(&name)
             })
             .await;
+        }
+        app.op("delete_route", json!({"name": name})).await;
+        app.op("revoke_key", json!({"id": key["id"]})).await;
+        for pod in &self.pods {
+            eventually("the pod refuses the key", async || models(pod).await.status() == 401).await;
         }
     }
 

@@ -9,12 +9,15 @@ mod eager;
 mod fleet;
 mod hostile;
 mod installed;
+mod issuer;
 mod network;
+mod oauth;
 mod postgres;
 mod process;
 mod pruning;
 mod session;
 mod warm;
+mod webhook;
 
 use std::time::{Duration, Instant};
 
@@ -26,12 +29,15 @@ pub(crate) use eager::*;
 pub(crate) use fleet::*;
 pub(crate) use hostile::*;
 pub(crate) use installed::InstalledRouter;
+pub(crate) use issuer::*;
 pub(crate) use network::*;
+pub(crate) use oauth::*;
 pub(crate) use postgres::*;
 pub(crate) use process::*;
 pub(crate) use proxium_simulator::examples::*;
 pub(crate) use session::*;
 pub(crate) use warm::*;
+pub(crate) use webhook::*;
 
 /// Waits for something that happens on its own. The deadline only keeps a failure from hanging.
 pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {

@@ -55,3 +55,19 @@ pub(crate) fn psql(database_url: &str, sql: &str) -> String {
     .trim()
     .to_owned()
 }
+
+/// The statements that give each person a key, and a row of spend for each model and day of the last year.
+pub(crate) fn year_of_spend(project: &str, people: usize, models: usize) -> String {
+    format!(
+        "INSERT INTO gateway_keys (id, project_id, name, hash, hint)
+         SELECT gen_random_uuid(), '{project}', 'person' || n || '@example.com', sha256(gen_random_uuid()::text::bytea), 'year'
+         FROM generate_series(1, {people}) n;
+         INSERT INTO spend_sums (project_id, grain_seconds, bucket, source, model, key_id, person, team, repository,
+                                 requests, priced, unpriced, cost, net)
+         SELECT project_id, 86400, date_bin('1 day', now(), 'epoch') - day * interval '24 hours', 'claude-code',
+                'model ' || model, id, name, '', '', 34, 34, 0, 1e9, 1e8
+         FROM gateway_keys, generate_series(0, 364) day, generate_series(1, {models}) model
+         WHERE project_id = '{project}' AND hint = 'year';
+         ANALYZE spend_sums"
+    )
+}

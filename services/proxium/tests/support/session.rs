@@ -49,7 +49,7 @@ impl Session {
     }
 
     pub(crate) async fn is_signed_in(&mut self) -> bool {
-        self.get("/members").await.status == 200
+        self.get("/me").await.status == 200
     }
 
     /// The secret that a form shows once.

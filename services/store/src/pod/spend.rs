@@ -93,7 +93,7 @@ pub(super) async fn write(connection: &mut PgConnection, calls: &[Posted<'_>]) -
                  misses = c.misses + excluded.misses, unpriced = c.unpriced + excluded.unpriced,
                  cost = least(c.cost + excluded.cost, 1e18),
                  held_out = c.held_out OR excluded.held_out)
-         INSERT INTO spend AS s (project_id, grain_seconds, bucket, source, model, key_id, person, team, repository, requests, priced, unpriced,
+         INSERT INTO spend_sums AS s (project_id, grain_seconds, bucket, source, model, key_id, person, team, repository, requests, priced, unpriced,
                                  unpriced_tokens, estimated, cost, assumed, net)
          SELECT project_id, grain, date_bin(make_interval(secs => grain), started_at, 'epoch'), source, model, key_id, person, team, repository,
                 sum(requests), sum(priced), sum(unpriced), sum(unpriced_tokens), sum(estimated), least(sum(cost), 1e18),

@@ -128,7 +128,7 @@ impl SpendQuery<'_> {
         // OFFSET 0 keeps each range an index scan of its own.
         query.push(
             ") AS c (grain, since, until), LATERAL (
-                 SELECT * FROM spend
+                 SELECT * FROM all_spend
                  WHERE project_id = p.id AND grain_seconds = c.grain AND bucket >= c.since AND bucket < c.until OFFSET 0
              ) s LEFT JOIN gateway_keys k ON k.id = key_id WHERE true",
         );

@@ -45,7 +45,7 @@ pub struct Advice {
 }
 
 impl Advice {
-    /// The dearest first.
+    /// Those of a cent or more, the dearest first.
     pub fn all(counts: &Counts) -> Vec<Self> {
         let read = |(kind, spend): (String, i64)| {
             let (choice, model) = kind.split_once(' ')?;
@@ -58,6 +58,7 @@ impl Advice {
             })
         };
         let mut all: Vec<Self> = counts.kinds(Metric::Spend).into_iter().filter_map(read).collect();
+        all.retain(|advice| advice.spend_usd >= 0.01);
         all.sort_by(|a, b| b.spend_usd.total_cmp(&a.spend_usd));
         all
     }

@@ -37,12 +37,15 @@ fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
     let is_input = path.contains("/inputSchema") || path.contains("/requestBody");
     match (then, now) {
         (Value::Object(then), Value::Object(now)) => {
-            let listed = |object: &serde_json::Map<_, _>| {
-                object.get("required").and_then(Value::as_array).map_or(0, Vec::len)
+            let required = |object: &serde_json::Map<_, _>| {
+                object.get("required").and_then(Value::as_array).cloned().unwrap_or_default()
             };
-            let demands_more =
-                (is_input && listed(now) > listed(then)).then(|| format!("{path}/required"));
-            let members = then.iter().filter(|(key, value)| !is_wording(key, value));
+            let has_new_demand = required(now).iter().any(|name| !required(then).contains(name));
+            let demands_more = (is_input && has_new_demand).then(|| format!("{path}/required"));
+            // An argument may become optional.
+            let is_loosened = |key: &str| is_input && key == "required";
+            let members =
+                then.iter().filter(|(key, value)| !is_wording(key, value) && !is_loosened(key));
             let inner = members.flat_map(|(key, value)| {
                 breaks(value, now.get(key).unwrap_or(&json!("gone")), &format!("{path}/{key}"))
             });
@@ -57,6 +60,8 @@ fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
         _ if then == now => Vec::new(),
         // It has gained the value `when_cold`, beside true and false.
         _ if path.ends_with("/drop_thinking/type") => Vec::new(),
+        // It is the lowest role.
+        _ if path.ends_with("/x-least-role") && now == "member" => Vec::new(),
         _ => vec![path.to_owned()],
     }
 }

@@ -33,6 +33,9 @@ async fn everything(app: &App) -> Value {
             all[name].as_object_mut().unwrap().shift_remove(changing);
         }
     }
+    for budget in all["list_budgets"]["budgets"].as_array_mut().unwrap() {
+        budget.as_object_mut().unwrap().shift_remove("renews_at");
+    }
     for name in ["read_autopilot", "read_proof", "read_alerts", "read_sso"] {
         all[name] = json!({"settings": app.op(name, json!({})).await["settings"]});
     }
@@ -103,7 +106,7 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         let days =
             database.sql("SELECT greatest(current_date - max(bucket)::date - 1, 0) FROM rollups");
         let tables_with = |column: &str| {
-            database.sql(&format!("SELECT table_name FROM information_schema.columns WHERE table_schema = 'public' AND column_name = '{column}'"))
+            database.sql(&format!("SELECT table_name FROM information_schema.columns WHERE table_schema = 'public' AND is_updatable = 'YES' AND column_name = '{column}'"))
         };
         for table in tables_with("bucket").lines() {
             database
@@ -113,6 +116,9 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
             database.sql(&format!(
                 "UPDATE {table} SET month = date_trunc('month', now() AT TIME ZONE 'UTC')"
             ));
+        }
+        for table in tables_with("day").lines() {
+            database.sql(&format!("UPDATE {table} SET day = (now() AT TIME ZONE 'UTC')::date"));
         }
         database.sql("UPDATE prune_marks SET called_at = now()");
 
@@ -165,8 +171,13 @@ async fn a_released_database_opens_whole_and_its_conversations_go_on() {
         agent.ask().await.unwrap();
         assert_eq!(app.mock.last().headers["authorization"], "Bearer stored");
         let system = app.mock.last().history()[0]["content"].clone();
-        let first_wording = include_str!("../../../../engine/src/savers/plan/instruction-v1.txt");
-        assert_eq!(system, format!("{}\n\n{first_wording}", agent.system));
+        let released = read_json(folder.join("provider-texts.json"));
+        let as_released =
+            released.as_object().unwrap().iter().filter(|(name, _)| name.starts_with("Chat"));
+        assert!(
+            as_released.into_iter().any(|(_, texts)| texts["system"]["content"] == system),
+            "{system}"
+        );
     }
 }
 

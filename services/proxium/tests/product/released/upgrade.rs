@@ -9,7 +9,7 @@ use crate::support::*;
 #[test]
 fn no_new_column_can_refuse_a_released_pods_row() {
     let required = "SELECT table_name || '.' || column_name FROM information_schema.columns
-        WHERE table_schema = 'public' AND is_nullable = 'NO' AND column_default IS NULL";
+        WHERE table_schema = 'public' AND is_nullable = 'NO' AND column_default IS NULL AND is_generated = 'NEVER'";
     for folder in releases() {
         let database = restored(&folder);
         let before = database.sql(required);
