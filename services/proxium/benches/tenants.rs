@@ -21,7 +21,7 @@ async fn main() {
     let fleet = Fleet::new(2, &[]);
     let (large, other) = (fleet.app().await, fleet.app().await);
     let doomed = seed(&fleet, &large).await;
-    fleet.settle(&other).await;
+    fleet.settle().await;
     let (session, before) = (large.owner_session().await, fleet.control.peak_mb());
 
     let (started, bytes) = (Instant::now(), export_a_year(session.clone()).await);
@@ -115,7 +115,7 @@ async fn export_a_year(mut session: Session) -> usize {
 /// Spends a key's budget on both pods, and then revokes the key, again and again.
 async fn watch(fleet: &Fleet, app: &App, is_over: &Cell<bool>) -> String {
     let model = app.dear_model().await;
-    fleet.settle(app).await;
+    fleet.settle().await;
     let (mut delays, mut most_calls) = (Vec::new(), 0);
     while !is_over.get() {
         let key = app.op("create_key", json!({"name": "k", "monthly_budget_usd": BUDGET})).await;

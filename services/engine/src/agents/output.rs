@@ -57,7 +57,7 @@ impl Output {
     }
 
     /// `is_error` is `None` where the format has no error flag.
-    pub(crate) fn unwrap(tool: &str, mut parts: Vec<Cow<'_, str>>, is_error: Option<bool>) -> Self {
+    fn unwrap(tool: &str, mut parts: Vec<Cow<'_, str>>, is_error: Option<bool>) -> Self {
         let whole = if parts.len() == 1 { parts.remove(0) } else { parts.join("\n").into() };
         drop(parts);
         let mut output = Self {

@@ -118,6 +118,7 @@ struct Marker {
 
 impl Drop for Marker {
     fn drop(&mut self) {
+        tracing::debug!(marker = %self.id, "every change up to a marker applies");
         drop(self.reached.send(self.id));
     }
 }

@@ -54,7 +54,7 @@ async fn the_compose_files_services_make_a_working_fleet() {
     let fleet = Fleet { pods: pods.into(), control, database };
     let app = fleet.app().await;
     app.set(json!({"mode": "shadow"})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let mut agent = fleet.agent(&app, Api::Chat);
     app.step(&mut agent, grep().planning(json!([reading("a.rs")]))).await;
     agent.give(&["a.rs"]);

@@ -13,7 +13,7 @@ use crate::terminal::Terminal;
 use crate::workplace::{PROXIUM, Workplace};
 
 /// Runs a line as someone who has no key of a provider.
-const WITHOUT_KEYS: &str = "-u ANTHROPIC_API_KEY -u OPENAI_API_KEY";
+const WITHOUT_KEYS: &str = "-u ANTHROPIC_API_KEY -u OPENAI_API_KEY NO_PROXY=127.0.0.1";
 
 /// An organisation with single sign-on, and the browser of someone who has not been there yet.
 struct Company {
@@ -94,18 +94,24 @@ async fn each_agent_signs_in_calls_as_its_person_and_stops_when_the_issuer_disab
 
     place.write(".claude/settings.json", &company.recipe("Claude Code, by its own /login").await);
     let mut claude = Terminal::start(&place, &provider, &format!("{WITHOUT_KEYS} claude /login"));
-    for question in ["Cloud gateway", "Trust gateway"] {
+    for (question, keys) in
+        [("enter to connect", "\r"), ("❯ No, cancel", "\x1b[A"), ("❯ Yes, trust", "\r")]
+    {
         claude.wait_for(question).await;
-        claude.press("\r").await;
+        claude.press(keys).await;
     }
-    browser.driver.goto(claude.link("/device?").await).await.unwrap();
+    browser.driver.goto(claude.link("/device").await).await.unwrap();
+    let screen = claude.text();
+    let code = screen.split_whitespace().skip_while(|word| *word != "Code:").nth(1).unwrap();
+    browser.fill(&[("user_code", code)]).await;
+    browser.submit().await;
     browser.sees("h1", "Let Claude Code call").await;
     browser.press("Allow").await;
     claude.wait_for("Connected").await;
     drop(claude);
 
     let config = std::fs::read_to_string(place.home().join(".codex/config.toml")).unwrap();
-    place.write(".codex/config.toml", &(config + &company.recipe("Codex").await));
+    place.write(".codex/config.toml", &(config + company.recipe("Codex").await.as_str()));
     std::fs::remove_file(place.home().join(".codex/auth.json")).unwrap();
     place
         .shell(
@@ -159,7 +165,7 @@ async fn sign_in_to_mcp(
     line: &str,
     session: &mut Session,
 ) {
-    let login = Terminal::start(place, provider, line);
+    let login = Terminal::start(place, provider, &format!("{WITHOUT_KEYS} {line}"));
     let page = app.consent(session, &login.link("/oauth/authorize?").await, "true").await;
     assert_eq!(page.status, 200, "{}", page.text);
     client()
@@ -205,7 +211,7 @@ async fn claude_code_and_codex_sign_in_to_the_mcp_server_and_claude_code_drives_
     assert!(listed.contains("OAuth"), "{listed}");
 
     let line = format!(
-        "ANTHROPIC_BASE_URL={} claude -p 'Try it.' --allowedTools mcp__proxium",
+        "NO_PROXY=127.0.0.1 ANTHROPIC_BASE_URL={} claude -p 'Try it.' --allowedTools mcp__proxium",
         root_of(&provider)
     );
     assert!(place.shell(&provider, &line).await.contains(LAST_WORDS));

@@ -46,7 +46,7 @@ impl Terminal {
         Self { keyboard, screen, _agent: agent }
     }
 
-    /// Waits for a link that has these words in it. One that is too long goes on in the next rows.
+    /// Waits for a link that has these words in it.
     pub(crate) async fn link(&self, words: &str) -> String {
         self.wait_for(words).await;
         self.text().split_whitespace().find(|word| word.contains(words)).unwrap().to_owned()
@@ -58,7 +58,7 @@ impl Terminal {
 
     /// The deadline only keeps a failure from hanging.
     pub(crate) async fn wait_for(&self, words: &str) {
-        let deadline = Instant::now() + Duration::from_secs(120);
+        let deadline = Instant::now() + Duration::from_secs(25);
         loop {
             let text = self.text();
             // The notice that a call without a verdict brings up. It blocks the session.

@@ -157,7 +157,7 @@ async fn a_new_colleague_is_capped_by_the_default_from_their_first_call_on_three
     let issuer = Issuer::of(&app, json!({})).await;
     app.op("set_budget", json!({"scope": "person", "person": "*", "period": "day", "usd": 4}))
         .await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
 
     let mut session = issuer.session(&app, json!({})).await;
     let token = app.sign_agent_in(&mut session).await["access_token"].take();
@@ -170,7 +170,7 @@ async fn a_new_colleague_is_capped_by_the_default_from_their_first_call_on_three
     assert_eq!(call(3).await, 429);
     // A refusal is free, so asking again costs nothing once a pod has heard.
     app.report_of(5).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     assert_eq!(([call(1).await, call(2).await], model.seen().len()), ([429; 2], 4));
     let page = session.get("/me").await.text;
     assert!(page.contains("Left this day") && page.contains("$4.00"), "{page}");

@@ -134,8 +134,9 @@ async fn someone_whose_only_project_is_deleted_can_sign_out_and_stays_limited() 
         .client
         .post(format!("{}/do/set_member_role", app.url))
         .header("hx-request", "true")
+        .header("proxium-question", "")
         .form(&fields);
-    owner.send(saving).await;
+    assert!(owner.send(saving).await.text.contains("gets the role in all"));
     assert_has!(app.op("list_members", json!({})).await["members"][1], {"projects": []});
     assert_ne!(app.try_op_as(&person.token, "list_keys", json!({})).await.0, 200);
 }

@@ -18,7 +18,7 @@ async fn scenario(fleet: &Fleet, pods: &[Process]) -> (Vec<bool>, Value) {
     app.set(json!({"mode": "skip", "min_samples": 4})).await;
     let (mut urls, mut skipped) = (pods.iter().map(|pod| pod.get("url")).cycle(), Vec::new());
     for (number, api) in Api::ALL.into_iter().cycle().take(9).enumerate() {
-        fleet.settle(&app).await;
+        fleet.settle().await;
         let mut agent = app.agent(api);
         let last =
             if number > 4 { Move::says("That was not needed.") } else { Move::says("Done.") };
@@ -95,7 +95,7 @@ pub(crate) async fn busy_app(fleet: &Fleet, mode: &str) -> (App, Provider) {
     let (app, provider) = (fleet.app().await, Provider::forgetful(reader).await.unwrap());
     app.add_provider("mock", &provider, json!({})).await;
     app.set(json!({"mode": mode, "min_samples": 1})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     (app, provider)
 }
 
@@ -193,7 +193,7 @@ async fn a_rolling_restart_fails_no_call_and_loses_no_event() {
 async fn on_sigterm_a_pod_takes_no_new_call_and_finishes_and_books_its_streams() {
     let mut fleet = Fleet::new(1, &[]);
     let app = fleet.app().await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let mut slow = Raw::events([": first\n\n", "data: [DONE]\n\n"]);
     slow.chunks[1].0 = Duration::from_secs(1);
     app.mock.will(slow);

@@ -15,7 +15,7 @@ async fn hostile_schemas_guards_plans_and_streams_all_end_and_are_booked() {
     let app = fleet.app().await;
     app.set(json!({"mode": "shadow", "wide": true, "min_fill_bp": 0})).await;
     app.set_pruning(json!({"mode": "on"})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let mut calls = 0;
     for seed in 0..48 {
         calls += Hostile::draw(seed, 40).run(&app, &fleet.pods[0].get("url")).await;
@@ -47,7 +47,7 @@ async fn a_schema_or_a_guard_that_is_too_costly_to_check_selects_nothing() {
 async fn endless_deltas_for_a_chat_call_end_the_stream_and_take_little_memory() {
     let fleet = Fleet::new(1, &[]);
     let (app, pod) = (fleet.app().await, &fleet.pods[0]);
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let before = pod.peak_mb();
     for (arguments, field) in [("{}", "arguments"), ("{}", "name"), ("{", "arguments")] {
         let chunk = |function| {
@@ -70,7 +70,7 @@ async fn answers_full_of_plans_do_not_fill_the_buffer_for_records() {
     let fleet = Fleet::new(1, &["--event-buffer-mb", "1"]);
     let app = fleet.app().await;
     app.set(json!({"mode": "shadow"})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let plan = json!([merged(reading("a.rs"), json!({"args": {"path": "x".repeat(60_000)}}))]);
     let mut agent = fleet.agent(&app, Api::Chat);
     agent.stream = false;

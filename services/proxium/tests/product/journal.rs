@@ -84,7 +84,7 @@ async fn a_call_made_while_the_journal_is_locked_loses_its_saving_and_nothing_el
     let fleet = Fleet::new(1, &[]);
     let app = fleet.app().await;
     app.set_pruning(json!({"mode": "on"})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let hasty_pod =
         Process::start(&mut fleet.database.command(&["gateway", "--database-wait", "0.05"]));
     let mut agent = fleet.agent(&app, Api::Chat);

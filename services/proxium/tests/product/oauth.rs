@@ -58,7 +58,7 @@ async fn a_signed_in_agent_calls_as_its_person_while_the_control_plane_and_postg
     assert!(settings.send().await.unwrap().text().await.unwrap().contains("300000"));
     assert_eq!(app.try_op_as(token, "list_keys", json!({})).await.0, 401);
     assert!(Mcp::connect(&app.url, token).await.is_none());
-    fleet.settle(&app).await;
+    fleet.settle().await;
     assert_eq!(app.status_at(&pod, text_of(&tokens, "refresh_token")).await, 401);
     assert_eq!(app.status_at(&pod, token).await, 200);
     app.report_of(1).await;

@@ -35,7 +35,7 @@ async fn survive(take_away: impl AsyncFnOnce(&mut Database, &dyn Fn() -> tokio::
     // The pods listen again.
     app.set(json!({"mode": "off"})).await;
     app.set_mock(json!({})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     fleet.agent(&app, Api::Chat).send().await.unwrap();
     assert!(!app.mock.last().is_instructed());
 }
@@ -65,7 +65,7 @@ fn with_postgres_stopped_or_frozen_for_30_seconds_calls_go_on_and_are_counted_on
 async fn past_its_buffer_a_pod_drops_records_and_says_how_many() {
     let mut fleet = Fleet::new(1, &["--database-wait", "0.01", "--event-buffer-mb", "1"]);
     let app = fleet.app().await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     fleet.database.stop();
     assert_eq!(
         app.client
@@ -113,7 +113,7 @@ async fn a_pod_reads_no_journal_for_a_conversation_that_it_serves_but_does_after
     for keep_plans in [true, false] {
         let app = fleet.app().await;
         app.set(json!({"mode": "shadow", "keep_plans": keep_plans})).await;
-        fleet.settle(&app).await;
+        fleet.settle().await;
         runs.push((vec![fleet.agent(&app, Api::Chat)], app));
     }
     let mut three_steps = async || {

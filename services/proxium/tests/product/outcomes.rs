@@ -134,7 +134,8 @@ async fn commits_tests_and_the_users_turns_are_counted_for_each_agent_and_no_com
     ] {
         let mut agent = in_session(&app, api, tool);
         agent.offer(tool, &[argument]);
-        for (line, result) in [("git commit -m private-words", &committed), ("pytest", &failed)] {
+        let tests = if api == Api::Responses { "pytest" } else { "pytest | tail" };
+        for (line, result) in [("git commit -m private-words", &committed), (tests, &failed)] {
             app.step(&mut agent, Call::new(tool, json!({argument: line}))).await;
             agent.give(&[result]);
         }

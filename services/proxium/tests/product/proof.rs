@@ -95,11 +95,11 @@ async fn no_session_changes_its_arm_with_the_share_a_restart_or_an_outage() {
     let app = fleet.app().await;
     app.set(json!({"mode": "shadow"})).await;
     app.set_price().await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     assert_eq!(treated(&app, &fleet.pods[0], 0..10).await, [true; 10]);
     app.report_of(10).await;
     app.op("set_holdout", json!({"source": "*", "share_bp": 5000})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let arms = treated(&app, &fleet.pods[1], 0..40).await;
     assert!(arms[..10] == [true; 10] && arms.contains(&false));
     app.report_of(50).await;

@@ -26,7 +26,7 @@ async fn revoke_first_key(app: &App) {
 async fn a_project_that_cannot_be_read_fails_alone_loudly_and_closed() {
     let fleet = Fleet::new(1, &[]);
     let (broken, other, pod) = (fleet.app().await, fleet.app().await, &fleet.pods[0]);
-    fleet.settle(&other).await;
+    fleet.settle().await;
     let set_profile = |profile: &str| {
         let own = format!("(SELECT id FROM projects WHERE org_id = '{}')", broken.organisation);
         let change = json!({"profile": profile});
@@ -99,7 +99,7 @@ async fn a_pod_notices_that_its_connections_have_gone_silent() {
 async fn without_postgres_a_pod_stays_ready_and_says_what_it_cannot_do() {
     let mut fleet = Fleet::new(1, &[]);
     let app = fleet.app().await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     fleet.database.stop();
     let pod = &fleet.pods[0];
     assert_eq!(status_at(pod, &app).await, 200);

@@ -108,7 +108,10 @@ async fn only_the_organisation_that_the_operator_names_uses_the_pods_cloud_role(
     let (named, other) = (App::new().await, App::new().await);
     for (kind, has_container) in [("bedrock", true), ("bedrock", false), ("vertex", false)] {
         let model = Provider::recording(|_| Move::says("Done.").into()).await.unwrap();
-        let mut provider = merged(cloud(kind, &model), json!({"google_project": "acme"}));
+        let mut provider = merged(
+            cloud(kind, &model),
+            json!({"google_project": (kind == "vertex").then_some("acme")}),
+        );
         provider.as_object_mut().unwrap().retain(|name, _| {
             !name.contains("key") && !name.contains("token") && name != "service_account"
         });

@@ -68,7 +68,7 @@ async fn last_month_is_one_click_and_its_export_has_dates_and_the_pages_total() 
     psql(
         &database,
         &format!(
-            "UPDATE spend SET bucket = '{last_day} 00:00Z' WHERE grain_seconds = 86400 AND {own}"
+            "UPDATE spend_sums SET bucket = '{last_day} 00:00Z' WHERE grain_seconds = 86400 AND {own}"
         ),
     );
 

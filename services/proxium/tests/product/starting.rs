@@ -100,7 +100,7 @@ async fn a_schema_named_after_the_user_or_a_search_path_of_its_own_works() {
         let start = |role| Process::start(&mut database.command(&[role]));
         let fleet = Fleet { pods: vec![start("gateway")], control: start("control"), database };
         let app = fleet.app().await;
-        fleet.settle(&app).await;
+        fleet.settle().await;
         assert_eq!(fleet.agent(&app, Api::Chat).send().await.unwrap().status, 200);
         app.report_of(1).await;
         app.op("create_project", json!({"name": "second"})).await;

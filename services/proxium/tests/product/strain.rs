@@ -19,7 +19,7 @@ async fn bad_providers_and_bad_agents_leave_no_task_connection_or_memory_behind(
     let fleet = Fleet::new(1, &["--upstream-timeout", "2"]);
     let (app, pod) = (fleet.app().await, &fleet.pods[0]);
     app.set(json!({"mode": "shadow"})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let agent = fleet.agent(&app, Api::Messages);
     let held = format!(
         "data: {}\n\n",
@@ -92,7 +92,7 @@ async fn one_tenants_flood_and_huge_bodies_do_not_starve_another() {
     let fleet = Fleet::new(1, &[]);
     let (greedy, modest) = (fleet.app().await, fleet.app().await);
     modest.set(json!({"mode": "shadow"})).await;
-    fleet.settle(&modest).await;
+    fleet.settle().await;
 
     let agent = fleet.agent(&greedy, Api::Chat);
     let mut hanging = Vec::new();

@@ -14,7 +14,7 @@ async fn a_call_shows_in_a_trace_the_metrics_and_the_log_with_no_prompt_result_o
     let app = fleet.app().await;
     app.set_mock(json!({"api_key": "private-key", "profile": "kimi"})).await;
     app.set(json!({"mode": "shadow"})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
 
     let mut agent = fleet.agent(&app, Api::Messages);
     agent.say("private-prompt");

@@ -51,8 +51,7 @@ async fn with_postgres_away_a_budget_holds_and_a_long_conversation_is_booked_who
     let _model = capped.dear_model().await;
     capped.op("set_budget", json!({"scope": "project", "usd": 3})).await;
     pruning.set_pruning(json!({"mode": "on", "min_output_chars": 200})).await;
-    fleet.settle(&capped).await;
-    fleet.settle(&pruning).await;
+    fleet.settle().await;
     let mut agent = fleet.agent(&pruning, Api::Chat);
     let output = "x".repeat(200);
     let mut step = async |calls: usize| {
@@ -123,7 +122,7 @@ async fn a_key_or_a_budget_loads_no_project_and_waits_for_none() {
     let fleet = Fleet::new(1, &[]);
     let (busy, other) = (fleet.app().await, fleet.app().await);
     let _model = other.dear_model().await;
-    fleet.settle(&other).await;
+    fleet.settle().await;
     let status = async |key: &str| other.status_at(&fleet.pods[0].get("url"), key).await;
 
     // Loading any project reads this table.
@@ -143,7 +142,7 @@ async fn a_key_or_a_budget_loads_no_project_and_waits_for_none() {
 async fn all_pods_share_a_keys_limit_on_requests() {
     let fleet = Fleet::new(3, &[]);
     let app = fleet.app().await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let key = app.op("create_key", json!({"name": "k", "requests_per_minute": 3})).await;
     for pod in fleet.pods.iter().cycle().take(9) {
         app.status_at(&pod.get("url"), text_of(&key, "key")).await;
@@ -157,7 +156,7 @@ async fn metrics_have_the_spend_and_the_net_of_the_reports() {
     let app = fleet.app().await;
     let _model = app.dear_model().await;
     app.set(json!({"mode": "shadow"})).await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     fleet.agent(&app, Api::Chat).send().await.unwrap();
     let labels =
         format!(r#"{{project="{}",app="default",model="simulated"}}"#, app.project_id().await);

@@ -9,9 +9,7 @@ use proxium_store::cluster::Cluster;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{
-    App, Process, client, eventually, proxium, psql, scratch_with_cluster, succeed, text_of,
-};
+use super::{App, Process, client, eventually, proxium, psql, scratch_with_cluster, succeed};
 
 pub(crate) struct Database {
     cluster: Option<Cluster>,
@@ -118,27 +116,16 @@ impl Fleet {
         App::of(&serde_json::from_str(&created).unwrap()).await
     }
 
-    /// Waits until every pod has heard of every change so far, by making a later one that it can ask a pod about.
-    pub(crate) async fn settle(&self, app: &App) {
-        let name = uuid::Uuid::new_v4().to_string();
-        let provider = app.op("list_providers", json!({})).await["providers"][0]["name"].take();
-        let route = json!({"name": name, "targets": [format!("{}/m", provider.as_str().unwrap())]});
-        app.op("set_route", route).await;
-        let key = app.op("create_key", json!({"name": "marker"})).await;
-        let models = async |pod: &Process| {
-            let asking = app.client.get(pod.get("url") + "/v1/models");
-            asking.bearer_auth(text_of(&key, "key")).send().await.unwrap()
-        };
+    /// Waits until every change so far applies on every pod.
+    pub(crate) async fn settle(&self) {
+        let marker = uuid::Uuid::new_v4().to_string();
         for pod in &self.pods {
-            eventually("the pod knows the route", async || {
-                models(pod).await.text().await.unwrap().contains(&name)
+            // A pod that is just connecting again misses it.
+            eventually("the pod has caught up", async || {
+                self.database.sql(&format!("NOTIFY proxium_projects, 'marker {marker}'"));
+                pod.log().contains(&marker)
             })
             .await;
-        }
-        app.op("delete_route", json!({"name": name})).await;
-        app.op("revoke_key", json!({"id": key["id"]})).await;
-        for pod in &self.pods {
-            eventually("the pod refuses the key", async || models(pod).await.status() == 401).await;
         }
     }
 

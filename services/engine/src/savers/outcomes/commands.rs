@@ -200,26 +200,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn temp_labels() {
-        let steps: Vec<serde_json::Value> =
-            serde_json::from_slice(&std::fs::read("/tmp/label/steps.json").unwrap()).unwrap();
-        let labels: Vec<serde_json::Value> =
-            serde_json::from_slice(&std::fs::read("/tmp/label/labels.json").unwrap()).unwrap();
-        for (n, (s, l)) in steps.iter().zip(labels).enumerate() {
-            let o = crate::agents::Output::unwrap(
-                s["tool"].as_str().unwrap(),
-                vec![s["result"].as_str().unwrap().into()],
-                s["is_error"].as_bool(),
-            );
-            let r = read_command(s["command"].as_str().unwrap(), &o.text, o.exit_code);
-            println!(
-                "LABEL {n} commit {} {} tests {} {:?}",
-                l["commit"], r.has_committed, l["tests"], r.tests
-            );
-        }
-    } // TEMP
-
-    #[test]
     fn a_commit_counts_only_where_it_is_known_to_have_succeeded() {
         for (line, output, code, expected) in [
             ("git commit -q -m x", "", Some(0), true),

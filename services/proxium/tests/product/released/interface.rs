@@ -60,6 +60,9 @@ fn breaks(then: &Value, now: &Value, path: &str) -> Vec<String> {
         _ if then == now => Vec::new(),
         // It has gained the value `when_cold`, beside true and false.
         _ if path.ends_with("/drop_thinking/type") => Vec::new(),
+        _ if path.ends_with("/maxItems") && now.as_u64() > then.as_u64() => Vec::new(),
+        // It never was idempotent.
+        _ if path.ends_with("create_own_key/annotations/idempotentHint") => Vec::new(),
         // It is the lowest role.
         _ if path.ends_with("/x-least-role") && now == "member" => Vec::new(),
         _ => vec![path.to_owned()],

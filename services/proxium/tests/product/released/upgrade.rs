@@ -61,7 +61,7 @@ async fn a_rewind_finds_its_plans_and_its_pruning() {
     app.set(json!({"mode": "shadow", "keep_plans": true})).await;
     app.set_pruning(json!({"mode": "on"})).await;
 
-    fleet.settle(&app).await;
+    fleet.settle().await;
     let mut agent = fleet.agent(&app, Api::Chat);
     app.step(&mut agent, read("big.log").planning(json!([reading("a.rs")]))).await;
     agent.give(&[&listing("big", 100)]);
@@ -82,7 +82,7 @@ async fn a_rewind_finds_its_plans_and_its_pruning() {
 async fn a_pod_keeps_its_books_when_a_later_release_adds_a_column() {
     let fleet = Fleet::new(1, &[]);
     let app = fleet.app().await;
-    fleet.settle(&app).await;
+    fleet.settle().await;
     for table in ["requests", "rollups", "journal", "apps"] {
         fleet.database.sql(&format!("ALTER TABLE {table} ADD later int NOT NULL DEFAULT 1"));
     }

@@ -88,6 +88,15 @@ impl Tour {
         self.act("providers: delete_route", "fast", "Delete", true).await;
         self.act("providers: delete_price", "own", "Delete", true).await;
         assert_has!(self.stored("list_providers").await, {"routes": [], "prices": []});
+
+        self.browser.visit("/providers?model=simulated").await;
+        self.browser.press("Set its price").await;
+        self.browser
+            .fill(&[("input", "1"), ("output", "2"), ("cache_read", "1"), ("cache_write", "1")])
+            .await;
+        self.browser.save().await;
+        assert_has!(self.stored("list_providers").await["prices"], [{"model": "simulated", "output": 2}]);
+        self.note("providers: set_price 3");
     }
 
     pub(super) async fn keys_and_tokens(&self) {

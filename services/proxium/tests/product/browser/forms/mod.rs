@@ -17,9 +17,12 @@ use crate::support::*;
 /// Each form as `TEMPLATE: OPERATION`, numbered from the second of that name. A plain form has `form` there.
 fn forms_in_templates() -> BTreeSet<String> {
     let templates = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web/templates");
-    let form = Regex::new(r#"ui::(?:editor|action|switch|follow)\(.*?"([a-z]+_[a-z_]+)"|<(form)"#)
-        .unwrap();
-    let mut forms = BTreeSet::new();
+    let form =
+        Regex::new(r#"ui::(?:editor|action|follow)\(.*?"([a-z]+_[a-z_]+)"|<(form)"#).unwrap();
+    // One macro makes every switch between modes.
+    let mut forms = BTreeSet::from(
+        ["plan_reuse", "pruning", "caching"].map(|saver| format!("switch: set_{saver}")),
+    );
     for file in
         [templates.join("parts"), templates].iter().flat_map(|folder| folder.read_dir().unwrap())
     {
@@ -90,6 +93,7 @@ impl Tour {
         let place = format!(
             "(//tr|//article)[.//*[self::span or self::code or self::a][normalize-space()='{subject}']]"
         );
+
         let operation = form.split(' ').nth(1).unwrap();
         let button = format!("{place}//form[@action='/do/{operation}']//button[.='{button}']");
         let press = async || {

@@ -15,10 +15,10 @@ impl Tour {
         self.act("plan_apps: reset_plan_gates", "default", "Reset gates", true).await;
         assert_has!(self.app.report().await["pairs"], [{"samples": 0}]);
 
-        self.act("plan_apps: set_plan_reuse", "default", "Shadow", false).await;
+        self.act("switch: set_plan_reuse", "default", "Shadow", false).await;
         let typed = json!({"min_samples": "11", "min_precision_percent": "95", "regret_window": "13", "max_regret_percent": "0.14",
             "fill_window": "15", "min_fill_percent": "0.16", "fill_retry": "17", "wide": "", "keep_plans": ""});
-        self.fill("plan_apps: set_plan_reuse 3", "thresholds-default", typed.clone()).await;
+        self.fill("plan_apps: set_plan_reuse", "thresholds-default", typed.clone()).await;
         self.reopens_with("thresholds-default", typed).await;
         self.browser.open("thresholds-default").await;
         self.browser.enter(&json!({"wide": "true", "keep_plans": "true"})).await;
@@ -30,27 +30,27 @@ impl Tour {
         assert_has!(self.app.report().await["settings"][1], {"source": "default", "mode": "shadow", "min_samples": 11,
             "min_precision_bp": 9500, "regret_window": 13, "max_regret_bp": 14, "fill_window": 15, "min_fill_bp": 16,
             "fill_retry": 17, "wide": true, "keep_plans": true});
-        self.act("plan_apps: set_plan_reuse 2", "default", "Follow all apps", true).await;
+        self.act("switch: set_plan_reuse", "default", "Follow all apps", true).await;
         assert_has!(self.app.report().await["settings"], [{"source": "*"}]);
     }
 
     pub(super) async fn pruning(&self) {
         self.browser.visit("/pruning").await;
-        self.act("prune_apps: set_pruning", "default", "On", false).await;
+        self.act("switch: set_pruning", "default", "On", false).await;
         let typed = json!({"min_output_chars": "500", "drop_thinking": "true"});
-        self.fill("prune_apps: set_pruning 3", "pruning-settings-default", typed.clone()).await;
+        self.fill("prune_apps: set_pruning", "pruning-settings-default", typed.clone()).await;
         self.reopens_with("pruning-settings-default", typed).await;
         assert_has!(self.app.ledger().await["settings"], [{"mode": "on", "min_output_chars": 500, "drop_thinking": true}]);
-        self.act("prune_apps: set_pruning 2", "default", "Follow all apps", true).await;
+        self.act("switch: set_pruning", "default", "Follow all apps", true).await;
         assert_has!(self.app.ledger().await, {"settings": []});
     }
 
     pub(super) async fn caching(&self) {
         self.browser.visit("/caching").await;
-        self.act("caching: set_caching", "default", "On", false).await;
+        self.act("switch: set_caching", "default", "On", false).await;
         for (typed, stored) in [("4", json!(4)), ("", Value::Null), ("2", json!(2))] {
             self.fill(
-                "caching: set_caching 3",
+                "caching: set_caching",
                 "caching-settings-default",
                 json!({"pings": typed, "lifetime": "1h"}),
             )
@@ -62,7 +62,7 @@ impl Tour {
             .await;
             assert_has!(self.app.caching().await["settings"], [{"mode": "on", "pings": stored, "lifetime": "1h"}]);
         }
-        self.act("caching: set_caching 2", "default", "Follow all apps", true).await;
+        self.act("switch: set_caching", "default", "Follow all apps", true).await;
         assert_has!(self.app.caching().await, {"settings": []});
 
         self.browser.visit("/window").await;
@@ -81,7 +81,7 @@ impl Tour {
             self.reopens_with("cheaper-default", typed).await;
             assert_has!(self.stored("read_cheaper_calls").await["settings"], [{"max_effort": stored[0], "subagent_model": stored[1]}]);
         }
-        self.act("cheaper_calls: set_cheaper_calls 2", "default", "Follow all apps", true).await;
+        self.act("cheaper_calls: set_cheaper_calls 2", "default", "Follow all apps", false).await;
         self.act("cheaper_calls: set_holdout", "default", "Hold out half", false).await;
         assert_has!(self.stored("read_proof").await["settings"][1], {"source": "default", "share_bp": 5000});
     }
@@ -118,13 +118,13 @@ impl Tour {
         self.fill("proof: set_holdout 2", "holdout-default", json!({"share_percent": "10"})).await;
         self.reopens_with("holdout-default", json!({"share_percent": "10"})).await;
         assert_has!(self.stored("read_proof").await["settings"], [{"source": "default", "share_bp": 1000}]);
-        self.act("proof: set_holdout", "default", "Follow all apps", true).await;
+        self.act("proof: set_holdout", "default", "Follow all apps", false).await;
         assert_has!(self.stored("read_proof").await["settings"], [{"source": "*", "share_bp": 0}]);
     }
 
     pub(super) async fn switches(&self) {
         self.browser.visit("/requests").await;
-        self.act("requests: set_plan_reuse", "default", "Shadow", false).await;
+        self.act("switch: set_plan_reuse", "default", "Shadow", false).await;
         assert_has!(self.app.report().await["settings"][1], {"source": "default", "mode": "shadow"});
     }
 }
