@@ -116,7 +116,7 @@ async fn each_agent_signs_in_calls_as_its_person_and_stops_when_the_issuer_disab
     place
         .shell(
             &provider,
-            "git init -q && git remote add origin https://user:word@git.example/acme/app.git",
+            "sh -c 'git init -q && git remote add origin https://user:word@git.example/acme/app.git'",
         )
         .await;
     place.configure_opencode(&json!({}));

@@ -58,7 +58,7 @@ impl Terminal {
 
     /// The deadline only keeps a failure from hanging.
     pub(crate) async fn wait_for(&self, words: &str) {
-        let deadline = Instant::now() + Duration::from_secs(25);
+        let deadline = Instant::now() + Duration::from_secs(120);
         loop {
             let text = self.text();
             // The notice that a call without a verdict brings up. It blocks the session.

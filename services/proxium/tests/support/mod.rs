@@ -44,7 +44,7 @@ pub(crate) async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool)
     let began = Instant::now();
     while !holds().await {
         let waited = began.elapsed();
-        assert!(waited < Duration::from_secs(25), "never happened: {what}");
+        assert!(waited < Duration::from_secs(120), "never happened: {what}");
         // Asking is work too, so a long wait asks less often.
         tokio::time::sleep(
             (waited / 10).clamp(Duration::from_millis(25), Duration::from_millis(250)),

@@ -89,7 +89,7 @@ impl Tour {
         self.act("providers: delete_price", "own", "Delete", true).await;
         assert_has!(self.stored("list_providers").await, {"routes": [], "prices": []});
 
-        self.browser.visit("/providers?model=simulated").await;
+        self.browser.visit("/providers?price_of=simulated").await;
         self.browser.press("Set its price").await;
         self.browser
             .fill(&[("input", "1"), ("output", "2"), ("cache_read", "1"), ("cache_write", "1")])
