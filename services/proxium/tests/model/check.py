@@ -275,6 +275,15 @@ class RealServer(unittest.TestCase):
     def test_responses_whole(self) -> None:
         self.converse(Responses(), stream=False)
 
+    def test_doctor_live(self) -> None:
+        command = [PROXIUM, "doctor", "--live", "--yes", "--json", "--format", "chat", "--model", MODEL]
+        command += ["--upstream", f"http://{LOOPBACK}:{self.llama_port}/v1"]
+        report = subprocess.run(command, stdout=subprocess.PIPE, env={"OPENAI_API_KEY": "none"}, check=False).stdout
+        print("", report.decode(), file=sys.stderr)
+        results = {check["name"]: check["result"] for check in json.loads(report)["checks"]}
+        self.assertEqual([results["injection"], results["books"]], ["holds", "holds"])
+        self.assertNotIn("refused", results.values())
+
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that `atexit` stops the servers.

@@ -173,7 +173,7 @@ async fn a_new_colleague_is_capped_by_the_default_from_their_first_call_on_three
     fleet.settle().await;
     assert_eq!(([call(1).await, call(2).await], model.seen().len()), ([429; 2], 4));
     let page = session.get("/me").await.text;
-    assert!(page.contains("Left this day") && page.contains("$4.00"), "{page}");
+    assert!(page.contains("Left of the daily budget") && page.contains("$4.00"), "{page}");
 
     app.op("set_budget", json!({"scope": "person", "person": "dev@example.com", "usd": 100})).await;
     eventually("a budget of their own replaces the default", async || call(2).await == 200).await;
