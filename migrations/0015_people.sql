@@ -26,15 +26,16 @@ DROP TRIGGER announce ON gateway_keys;
 ALTER TABLE gateway_keys
     -- Given by an admin, made by its owner, or standing behind an agent's sign-in.
     ADD kind text NOT NULL DEFAULT 'given' CHECK (kind IN ('given', 'own', 'sign_in')),
-    ADD expires_at timestamptz,
-    -- For a sign-in: its person's own key, whose budget it shares.
-    ADD shares_budget_of uuid;
+    ADD expires_at timestamptz;
 CREATE INDEX ON gateway_keys (member_id);
 UPDATE gateway_keys k SET kind = 'own' FROM members m WHERE m.id = k.member_id AND k.name = left(m.email, 64);
 
 CREATE FUNCTION announce_key() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM pg_notify('proxium_projects', 'key ' || coalesce(NEW.id, OLD.id));
+    -- A person's sign-ins have the limits of their own key.
+    PERFORM pg_notify('proxium_projects', 'key ' || id) FROM gateway_keys
+    WHERE NEW.kind = 'own' AND member_id IN (NEW.member_id, OLD.member_id) AND kind = 'sign_in' AND revoked_at IS NULL;
     RETURN NULL;
 END
 $$;

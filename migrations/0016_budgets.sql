@@ -22,7 +22,6 @@ WHERE grain_seconds = 86400 AND bucket > now() - interval '40 days' AND payer IS
 INSERT INTO daily_spend
 SELECT org_id, key_id, month, spend, assumed FROM key_spend JOIN projects p ON p.id = project_id;
 
-
 -- A budget has also counted the projects that were deleted since.
 INSERT INTO daily_spend AS s
 SELECT org_id, id, month, spent - known, 0
@@ -38,10 +37,10 @@ ALTER TABLE budgets
     ADD team text,
     ADD period text NOT NULL DEFAULT 'month' CHECK (period IN ('day', 'week', 'month'));
 -- A person's budget with no member is everyone's default.
-ALTER TABLE budgets ADD payer text GENERATED ALWAYS AS (coalesce(
+ALTER TABLE budgets ADD payer_id text GENERATED ALWAYS AS (coalesce(
     project_id::text, member_id::text, team_payer(org_id, team), org_id::text || CASE scope WHEN 'person' THEN '*' ELSE '' END
 )) STORED;
-ALTER TABLE budgets ADD UNIQUE (payer, period);
+ALTER TABLE budgets ADD UNIQUE (payer_id, period);
 
 CREATE FUNCTION start_of(period text) RETURNS date LANGUAGE sql STABLE RETURN date_trunc(period, now() AT TIME ZONE 'UTC')::date;
 
@@ -49,11 +48,11 @@ CREATE FUNCTION start_of(period text) RETURNS date LANGUAGE sql STABLE RETURN da
 CREATE VIEW budgets_in_force WITH (security_invoker) AS
 SELECT b.*, start_of(period) AS starts, spent.*
 FROM (
-    SELECT org_id, payer, scope, project_id, member_id, team, period, monthly AS amount, is_hard, false AS is_default FROM budgets
+    SELECT org_id, payer_id AS payer, scope, project_id, member_id, team, period, monthly AS amount, is_hard, false AS is_default FROM budgets
     UNION ALL
     SELECT m.org_id, m.id::text, scope, NULL, m.id, NULL, period, monthly, is_hard, true
-    FROM members m JOIN budgets ON payer = m.org_id::text || '*'
-    WHERE NOT EXISTS (SELECT FROM budgets WHERE payer = m.id::text)
+    FROM members m JOIN budgets ON payer_id = m.org_id::text || '*'
+    WHERE NOT EXISTS (SELECT FROM budgets WHERE payer_id = m.id::text)
     UNION ALL
     SELECT org_id, k.id::text, 'key', project_id, NULL, NULL, 'month', monthly_budget, budget_is_hard, false
     FROM gateway_keys k JOIN projects p ON p.id = project_id WHERE monthly_budget IS NOT NULL
@@ -69,7 +68,7 @@ CREATE FUNCTION announce_budget() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE
     budget budgets := coalesce(NEW, OLD);
 BEGIN
-    PERFORM pg_notify('proxium_projects', 'budget ' || budget.payer);
+    PERFORM pg_notify('proxium_projects', 'budget ' || budget.payer_id);
     IF budget.scope = 'person' AND budget.member_id IS NULL THEN
         PERFORM pg_notify('proxium_projects', 'budget ' || id) FROM members WHERE org_id = budget.org_id;
     END IF;

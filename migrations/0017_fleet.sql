@@ -9,8 +9,8 @@ END
 $$;
 
 DROP FUNCTION purge_project;
--- Returns whether there may be more.
-CREATE FUNCTION purge_project(project uuid, batch bigint) RETURNS boolean LANGUAGE plpgsql AS $$
+-- Deletes one batch. Returns whether there may be more.
+CREATE FUNCTION purge_project(project uuid) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     name text;
     deleted bigint;
@@ -18,8 +18,8 @@ BEGIN
     FOREACH name IN ARRAY ARRAY['journal', 'claims', 'requests', 'recorded_steps', 'rollups', 'prune_marks',
                                 'conversation_activity', 'units', 'arm_sums', 'spend', 'spend_sums', 'key_spend',
                                 'conversations', 'apps'] LOOP
-        EXECUTE format('DELETE FROM %1$I WHERE ctid = ANY(ARRAY(SELECT ctid FROM %1$I WHERE project_id = $1 LIMIT $2))', name)
-            USING project, batch;
+        EXECUTE format('DELETE FROM %1$I WHERE ctid = ANY(ARRAY(SELECT ctid FROM %1$I WHERE project_id = $1 LIMIT 10000))', name)
+            USING project;
         GET DIAGNOSTICS deleted = ROW_COUNT;
         -- One table at a time, so that it cannot deadlock with a pod.
         IF deleted > 0 THEN

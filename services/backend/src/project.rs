@@ -9,7 +9,6 @@ use proxium_engine::Profile;
 use proxium_engine::ledger::Price;
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
-
 use proxium_engine::wire::Format;
 use schemars::JsonSchema;
 use secrecy::SecretString;
@@ -53,6 +52,8 @@ pub struct KeyConfig {
     /// Globs. With none, it may ask for any model.
     pub models: Vec<String>,
     pub requests_per_minute: Option<u32>,
+    /// Another key, whose requests count together with its own.
+    pub shares_rate_of: Option<Uuid>,
     pub expires_at: Option<DateTime<Utc>>,
     /// All that its calls count for, the key itself first.
     pub payers: Vec<Payer>,
@@ -69,7 +70,6 @@ pub enum KeySelection<'a> {
 #[derive(Debug)]
 pub struct UnreadableProject {
     pub id: ProjectId,
-
     pub cause: serde_json::Error,
 }
 

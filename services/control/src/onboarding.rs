@@ -66,10 +66,12 @@ impl Founded {
 }
 
 /// A link that signs the organisation's oldest owner in once, within a day. It replaces any earlier one.
+/// It is for a suspended owner only if there is no other.
 pub async fn sign_in_link(store: &Store, organisation: OrgId, public_url: &Url) -> Result<String> {
     let mut tenant = store.tenant(organisation).await?;
-    let owner = tenant.members().await?.into_iter().find(|member| member.role == Role::Owner);
-    let owner = owner
+    let owners = tenant.members().await?.into_iter().filter(|member| member.role == Role::Owner);
+    let owner = owners
+        .min_by_key(|owner| owner.suspended_at.is_some())
         .ok_or_else(|| Error::NotFound("this database has no such organisation".to_owned()))?;
     let secret = tenant
         .create_link(owner.id, LinkPurpose::SignIn, None, Utc::now() + TimeDelta::days(1))

@@ -38,6 +38,9 @@ pub enum IssuerError {
     /// The code or refresh token is no longer good.
     #[error("its token endpoint answered {0}")]
     InvalidGrant(String),
+    /// No answer came.
+    #[error("{0}")]
+    Unreachable(String),
     #[error("{0}")]
     Other(String),
 }
@@ -122,7 +125,9 @@ fn json_in<T: DeserializeOwned>(
     answer: Result<Response<Bytes>, String>,
 ) -> Result<T, IssuerError> {
     let failed = |how: &str| IssuerError::Other(format!("its {what} {}", how.trim_end()));
-    let answer = answer.map_err(|cause| failed(&format!("cannot be reached: {cause}")))?;
+    let answer = answer.map_err(|cause| {
+        IssuerError::Unreachable(format!("its {what} cannot be reached: {cause}"))
+    })?;
     if answer.status().is_success() {
         return serde_json::from_slice(answer.body()).map_err(|_| failed("cannot be read"));
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
+use proxium_engine::ledger::{counted, grouped};
 use proxium_engine::units::BasisPoints;
 use proxium_reports::duration;
 
@@ -13,15 +14,12 @@ pub trait Count: Copy {
 
     /// `1,234,567`
     fn grouped(self) -> String {
-        let digits = self.value().unsigned_abs().to_string();
-        let groups: Vec<_> =
-            digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-        format!("{}{}", if self.value() < 0 { "−" } else { "" }, groups.join(","))
+        grouped(self.value())
     }
 
     /// `1 call`, `1,200 calls`
     fn of(self, noun: &str) -> String {
-        format!("{} {noun}{}", self.grouped(), if self.value() == 1 { "" } else { "s" })
+        counted(self.value(), noun)
     }
 
     /// `1.2M`

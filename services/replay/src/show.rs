@@ -3,9 +3,7 @@
 use std::fmt;
 
 use proxium_engine::ledger::label;
-
 use proxium_pages::show::{Count, Dollars};
-
 use proxium_reports::window::in_thousands;
 
 use crate::report::{Ceiling, Figures, SpentOn};

@@ -34,7 +34,7 @@ impl Coverage {
             let tokens = self
                 .unpriced_tokens
                 .filter(|tokens| *tokens > 0)
-                .map(|tokens| format!(", of {tokens} tokens"))
+                .map(|tokens| format!(", of {}", counted(tokens, "token")))
                 .unwrap_or_default();
             words += &format!(" Dollar figures leave out {calls} with no known price{tokens}.");
         }

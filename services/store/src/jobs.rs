@@ -160,9 +160,7 @@ impl Store {
         for project in
             sqlx::query_scalar!("SELECT id FROM deleted_projects").fetch_all(&self.pool).await?
         {
-            let purge = || {
-                sqlx::query_scalar!(r#"SELECT purge_project($1, $2) AS "more!""#, project, BATCH)
-            };
+            let purge = || sqlx::query_scalar!(r#"SELECT purge_project($1) AS "more!""#, project);
             while purge().fetch_one(&self.pool).await? {}
             sqlx::query!(
                 "DELETE FROM deleted_projects WHERE id = $1 AND at < now() - interval '1 day'",

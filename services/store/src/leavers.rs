@@ -74,27 +74,30 @@ impl Tenant {
         Ok(())
     }
 
-    /// Returns whether it did so.
+    /// Returns whether it did so. The links that they have made end for good.
     pub async fn suspend(&mut self, member: &Vouched) -> Result<bool> {
         let suspending = sqlx::query!(
-            "UPDATE members SET suspended_at = now(), sso_refresh = NULL WHERE org_id = $1 AND id = $2 AND sso_checked_at = $3",
+            "WITH suspended AS (
+                 UPDATE members SET suspended_at = now(), sso_refresh = NULL
+                 WHERE org_id = $1 AND id = $2 AND sso_checked_at = $3 RETURNING id),
+             links AS (DELETE FROM links USING suspended WHERE created_by = suspended.id)
+             SELECT id FROM suspended",
             self.org.0,
             member.id,
             member.checked_at,
         );
-        Ok(suspending.execute(&mut *self.tx).await?.rows_affected() == 1)
+        Ok(suspending.fetch_optional(&mut *self.tx).await?.is_some())
     }
 
     /// For a member whom the operator or an admin lets in by other means. Their issuer is not asked again.
-    pub async fn lift_suspension(&mut self, member: Uuid) -> Result<()> {
-        sqlx::query!(
+    /// Returns whether they were suspended.
+    pub async fn lift_suspension(&mut self, member: Uuid) -> Result<bool> {
+        let lifting = sqlx::query!(
             "UPDATE members SET suspended_at = NULL, sso_checked_at = NULL WHERE org_id = $1 AND id = $2 AND suspended_at IS NOT NULL",
             self.org.0,
             member,
-        )
-        .execute(&mut *self.tx)
-        .await?;
-        Ok(())
+        );
+        Ok(lifting.execute(&mut *self.tx).await?.rows_affected() == 1)
     }
 
     /// They were given to another client or by another issuer, and would all be refused.

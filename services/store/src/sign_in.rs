@@ -20,6 +20,7 @@ pub struct Credential {
     pub org_name: String,
     pub member: Uuid,
     pub email: Option<String>,
+    pub joined_at: DateTime<Utc>,
     pub role: Role,
     /// The token's own limit.
     pub only_project: Option<ProjectId>,
@@ -48,8 +49,10 @@ impl Credential {
     }
 
     /// Whether they may read the plans and the provider's errors of a call that this person made.
-    pub fn reads_calls_of(&self, person: Option<&str>) -> bool {
-        self.role >= Role::Admin || (person.is_some() && person == self.email.as_deref())
+    /// Before they joined, their address may have been someone else's.
+    pub fn reads_calls_of(&self, person: Option<&str>, made_at: DateTime<Utc>) -> bool {
+        let is_own = person.is_some() && person == self.email.as_deref();
+        self.role >= Role::Admin || (is_own && made_at >= self.joined_at)
     }
 
     /// Present for the role `member`: the person to whom all that they read is limited.
@@ -104,7 +107,7 @@ impl Store {
     pub async fn credential(&self, token: Uuid, kind: TokenKind) -> Result<Option<Credential>> {
         let row = sqlx::query!(
             r#"SELECT t.name, t.org_id, o.name AS org_name, t.member_id, m.email, to_jsonb(m.role) AS "role!: Json<Role>",
-                      t.project_id, t.read_only, t.expires_at, m.project_ids
+                      t.project_id, t.read_only, t.expires_at, m.project_ids, m.created_at
                FROM tokens t JOIN members m ON m.id = t.member_id JOIN organisations o ON o.id = t.org_id
                WHERE t.id = $1 AND t.kind = $2 AND t.expires_at > now() AND m.suspended_at IS NULL"#,
             token,
@@ -121,6 +124,7 @@ impl Store {
             org_name: row.org_name,
             member: row.member_id,
             email: row.email,
+            joined_at: row.created_at,
             role: row.role.0,
             only_project: row.project_id.map(ProjectId),
             role_projects: row.project_ids,

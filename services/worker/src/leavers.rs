@@ -11,7 +11,7 @@ use serde_json::json;
 const UNCHECKED_DAYS: f64 = 7.0;
 /// So that an issuer that hangs holds up no other.
 const ORGANISATIONS_AT_ONCE: usize = 32;
-/// An issuer that fails this often in a row is taken to be away.
+/// An issuer that gives no answer this often in a row is taken to be away. An error may be about one member alone.
 const MAX_FAILURES: usize = 3;
 
 /// Returns for how many organisations it failed.
@@ -77,7 +77,8 @@ impl Check<'_> {
                     tenant.commit().await?;
                 }
                 Err(IssuerError::InvalidGrant(reason)) => self.suspend(member, &reason).await?,
-                Err(IssuerError::Other(cause)) => {
+                Err(IssuerError::Other(cause)) => self.alert(&cause).await?,
+                Err(IssuerError::Unreachable(cause)) => {
                     self.alert(&cause).await?;
                     failures += 1;
                     if failures == MAX_FAILURES {

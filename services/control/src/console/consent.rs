@@ -121,7 +121,7 @@ pub(super) async fn answer_device(visit: Visit, Form(answer): Form<Answer>) -> S
         && let (consent, Some(project)) =
             answer.consent(&visit, &gateway_places(&visit).await?, &client).await?
     {
-        ticket = Some(consent.to_gateway(project).await?);
+        ticket = Some(consent.grant_gateway(project).await?);
     }
     store.answer_device(&user_code, ticket.as_ref()).await?;
     render(&Page { step: Step::Done { is_allowed: ticket.is_some() }, places: &[] })
@@ -170,7 +170,7 @@ pub(super) async fn answer_mcp(visit: Visit, Form(answer): Form<Answer>) -> Show
         let (consent, project) = answer.consent(&visit, &places, &name).await?;
         let client_id = fingerprint(&visit.parameter("client_id"));
         let code = Code {
-            ticket: consent.to_mcp(client_id, project, answer.read_only).await?,
+            ticket: consent.grant_mcp(client_id, project, answer.read_only).await?,
             redirect_uri: visit.parameter("redirect_uri").to_owned(),
             challenge: visit.parameter("code_challenge").to_owned(),
         };

@@ -5,7 +5,6 @@ use axum::Form;
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Redirect};
 use axum_extra::extract::CookieJar;
-
 use proxium_store::{Account, LinkPurpose, NewAuditEntry, Tenant};
 use serde::Deserialize;
 use serde_json::json;
@@ -149,8 +148,27 @@ pub(super) async fn follow_sign_in_link(
     if !tenant.use_link(link.trim()).await? {
         return Err(dead_link().into());
     }
-    tenant.lift_suspension(account.member).await?;
+    take_over_if_suspended(&mut tenant, &account).await?;
     enter(&control, &cookies, tenant, account.member, "/requests").await
+}
+
+/// The operator gets the account, and whoever has left gets none of its credentials back.
+async fn take_over_if_suspended(tenant: &mut Tenant, account: &Account) -> Result<()> {
+    if !tenant.lift_suspension(account.member).await? {
+        return Ok(());
+    }
+    tenant.end_credentials(account.member).await?;
+    tenant.revoke_keys_of(account.member, &[]).await?;
+    let entry = NewAuditEntry {
+        actor: "operator",
+        face: Interface::Console.into(),
+        operation: "lift_suspension",
+        project: None,
+        subject: account.email.as_deref().unwrap_or_default(),
+        before: json!({"suspended": true}),
+        after: json!({"suspended": false}),
+    };
+    Ok(tenant.audit(entry).await?)
 }
 
 fn sign_up_is_open(control: &Control) -> Result<()> {

@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
-
 use proxium_pages::show::{Count, Dollars, Moment};
 use proxium_reports::Activity;
 use proxium_store::{Group, Period, Refuser, RequestOutcome};
 use strum::VariantArray;
 
 use super::frame::{Frame, PERIOD};
-
 use super::visit::Visit;
 use super::{Shown, render};
 use crate::operations::autopilot::{ReadAutopilot, Savings};

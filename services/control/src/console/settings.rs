@@ -1,19 +1,17 @@
 //! The pages that set a project or an organisation up.
 
 use askama::Template;
-use proxium_engine::Profile;
 use proxium_engine::savers::ProjectSettings;
 use proxium_engine::wire::Format;
+use proxium_engine::{Profile, autopilot};
 use proxium_pages::show::{Count, Dollars, Moment};
 use proxium_store::{KeyKind, Provider, ProviderConfig, Refuser, Role};
-
 use strum::VariantArray;
 
 use super::frame::{Frame, SHARED};
 use super::visit::{A_PAGE, Visit};
 use super::{Shown, render};
 use crate::connect::{Recipe, agent_recipes, managed_settings, mcp_recipe, signed_in_settings};
-
 use crate::operations::autopilot::ReadAutopilot;
 use crate::operations::keys::{Keys, ListKeys};
 use crate::operations::members::{ListMembers, Members};
@@ -31,6 +29,8 @@ struct ConnectPage<'a> {
     signed_in: [Recipe; 4],
     keys: Keys,
     latest: Requests,
+    /// For the app of the latest request.
+    is_autopilot_on: bool,
 }
 
 pub(super) async fn connect(visit: Visit) -> Shown {
@@ -47,6 +47,10 @@ pub(super) async fn connect(visit: Visit) -> Shown {
             .figures
             .project;
     }
+    let latest = visit.read_without::<ListRequests>(&SHARED, &newest).await?;
+    let is_autopilot_on = latest.requests.first().is_some_and(|request| {
+        autopilot::Mode::of(&settings.of_app(&request.source)) == autopilot::Mode::On
+    });
     render(&ConnectPage {
         frame,
         agents: agent_recipes(&options.gateway_url),
@@ -54,7 +58,8 @@ pub(super) async fn connect(visit: Visit) -> Shown {
         managed: managed_settings(&options.gateway_url, &settings),
         signed_in: signed_in_settings(options, &settings),
         keys: visit.read::<ListKeys>(&[("limit", "1")]).await?,
-        latest: visit.read_without::<ListRequests>(&SHARED, &newest).await?,
+        latest,
+        is_autopilot_on,
     })
 }
 

@@ -15,10 +15,9 @@ use super::visit::Visit;
 use super::{Shown, render};
 use crate::error::Result;
 use crate::export;
-use crate::turns::Work;
-
 use crate::operations::overview::{self, Overview, ReadOverview};
 use crate::operations::spend::{Figures, NOT_RECORDED, ReadSpend, Spend};
+use crate::turns::Work;
 
 const GROUPS: [Group; 8] = [
     Group::Project,

@@ -54,18 +54,13 @@ pub(crate) struct Consent<'a> {
 }
 
 impl Consent<'_> {
-    pub(crate) async fn to_gateway(mut self, project: &Project) -> Result<Ticket> {
+    pub(crate) async fn grant_gateway(mut self, project: &Project) -> Result<Ticket> {
         room_for_a_key(&mut self.tenant, project).await?;
-        // Signing in must not lift the limits that an admin has put on the person's own key.
-        let keys = self.tenant.keys(project, Some(self.who.member)).await?;
-        let own = keys.iter().find(|key| key.kind == KeyKind::Own);
         let limits = KeyLimits {
             kind: KeyKind::SignIn,
             owner: Some(self.who.member),
             expires_at: Some(deadline()),
-            monthly_budget: None,
-            shares_budget_of: own.map(|key| key.id),
-            ..own.map(|key| key.limits()).unwrap_or_default()
+            ..KeyLimits::default()
         };
         let (key, _) = self.tenant.create_key(project, self.client_name, &limits).await?;
         let grant = self.tenant.create_grant(Some(key), None).await?;
@@ -73,7 +68,7 @@ impl Consent<'_> {
     }
 
     /// With no `project`, it is for all.
-    pub(crate) async fn to_mcp(
+    pub(crate) async fn grant_mcp(
         mut self,
         client: String,
         project: Option<&Project>,

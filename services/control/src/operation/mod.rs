@@ -122,7 +122,6 @@ pub(crate) struct Context<'a> {
     pub(crate) interface: Interface,
     /// The name that it was called by.
     pub(crate) operation: &'static str,
-
     change: Option<(String, Value, Value)>,
     losses: Vec<String>,
 }
@@ -238,7 +237,6 @@ impl<'a> Caller<'a> {
             now: Utc::now(),
             interface: self.interface,
             operation: descriptor.name,
-
             change: None,
             losses: Vec::new(),
         };

@@ -173,7 +173,7 @@ impl Operation for SetMemberRole {
         limit_to(self.projects.as_deref(), self.id, self.role, cx).await?;
         join(self.team.as_deref(), self.id, cx).await?;
         let ended_links = cx.tenant.set_role(self.id, self.role).await?;
-        an_owner_remains(cx).await?;
+        an_owner_remains(&before, cx).await?;
         if self.id == cx.who.member
             && (self.role < before.role
                 || self.projects.is_some_and(|projects| !projects.is_empty()))
@@ -229,7 +229,7 @@ impl Operation for RemoveMember {
         let before = manageable(cx, self.id).await?;
         cx.tenant.revoke_keys_of(self.id, &[]).await?;
         cx.tenant.remove_member(self.id).await?;
-        an_owner_remains(cx).await?;
+        an_owner_remains(&before, cx).await?;
         cx.changed(name_of(&before), &before, ());
         Ok(Removed { removed: name_of(&before).to_owned() })
     }
@@ -309,8 +309,11 @@ pub(super) async fn manageable(cx: &mut Context<'_>, id: Uuid) -> Result<Member>
     Ok(member)
 }
 
-/// An owner who has only been invited does not count: nobody would be left to invite them again.
-async fn an_owner_remains(cx: &mut Context<'_>) -> Result<()> {
+/// An owner who is suspended, or has only been invited, does not count: nobody would be left to let them in.
+async fn an_owner_remains(changed: &Member, cx: &mut Context<'_>) -> Result<()> {
+    if changed.role != Role::Owner {
+        return Ok(());
+    }
     let remains = cx
         .tenant
         .members()

@@ -81,7 +81,6 @@ impl From<Counts> for Figures {
             skips: counts.get(plan::Metric::Skips),
             spend_usd: counts.usd(counts.money(Metric::Spend)),
             coverage: (&counts).into(),
-
             net_all_in_usd: counts.usd(savers::net_all_in(&counts)),
             plan_reuse_net_all_in_usd: counts.usd(plan::net_all_in(&counts)),
             pruning_net_all_in_usd: counts.usd(prune::net_all_in(&counts)),

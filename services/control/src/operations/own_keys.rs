@@ -14,7 +14,8 @@ use crate::operation::{Access, Context, Effect, Operation};
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct SetPersonalKeys {
     allowed: Option<bool>,
-    /// Whether members may sign their agents in, which needs no key. In a new project they may.
+    /// Whether members may sign their agents in, which needs no key. In a new project they may. Turning it off ends
+    /// their sign-ins within an hour.
     sign_in: Option<bool>,
 }
 

@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use super::selection::Selection;
 use super::settings_rows::{InForce, Row, given};
-
 use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Operation};
 

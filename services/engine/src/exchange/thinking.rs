@@ -2,7 +2,6 @@
 
 use crate::conversation::Repairs;
 use crate::keys::Key;
-
 use crate::wire::{Request, Thinking};
 
 pub(super) struct ThinkingBlocks<'a>(Vec<Block<'a>>);

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use super::holdout::Unit;
 use super::plan::Instruction;
-
 use super::{AppSettings, AppState};
 use crate::keys::Key;
 use crate::profile::Profile;

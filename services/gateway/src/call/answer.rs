@@ -12,7 +12,6 @@ use proxium_outbound::{Download, innermost};
 
 use super::attempt::{Attempt, Ended, Failure, Outcome};
 use super::{Call, Refusal, Reply, ReplyBody, stream};
-
 use crate::workload::Workload;
 
 /// An attempt whose answer is arriving. Dropping it books the attempt with what has arrived, and tells the provider

@@ -8,7 +8,6 @@ use proxium_backend::{
 };
 use proxium_engine::ledger::label;
 use proxium_engine::savers::{AppSettings, AppState};
-
 use tokio::time::timeout;
 
 use super::Refusal;

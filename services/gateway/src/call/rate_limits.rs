@@ -6,7 +6,6 @@ use std::num::NonZeroU32;
 use governor::clock::Clock;
 use governor::{DefaultDirectRateLimiter, Quota};
 use parking_lot::Mutex;
-
 use uuid::Uuid;
 
 use super::{Caller, Refusal};
@@ -21,9 +20,12 @@ impl RateLimits {
     pub(super) async fn check(&self, pod: &Pod, caller: &Caller) -> Result<(), Refusal> {
         let Some(key) = caller.key.as_ref().map(|key| &key.config) else { return Ok(()) };
         let Some(limit) = key.requests_per_minute.and_then(NonZeroU32::new) else { return Ok(()) };
-        self.check_on_this_pod(key.id, limit)?;
-        let shared =
-            tokio::time::timeout(pod.database_wait, pod.backend.count_request(key.id, limit.get()));
+        let counted = key.shares_rate_of.unwrap_or(key.id);
+        self.check_on_this_pod(counted, limit)?;
+        let shared = tokio::time::timeout(
+            pod.database_wait,
+            pod.backend.count_request(counted, limit.get()),
+        );
         if matches!(shared.await, Ok(Ok(false))) {
             let retry_after = 60_u64.div_ceil(limit.get().into());
             return Err(Refusal::RateLimited { limit: limit.get(), retry_after });

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use http::{HeaderValue, StatusCode};
-
 use proxium_engine::{Exchange, Policy};
 
 use super::admit::Admitted;

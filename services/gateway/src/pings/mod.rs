@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 use http::HeaderMap;
-
 use parking_lot::Mutex;
 use proxium_backend::{Backend, ProjectId, digest};
 use proxium_engine::Settlement;
@@ -36,7 +35,6 @@ const DATABASE_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) struct Keeper {
     backend: Arc<dyn Backend>,
     held: Mutex<Held>,
-
     circuits: Circuits,
     is_stopping: watch::Sender<bool>,
     /// Each ping that is under way has a read lock.

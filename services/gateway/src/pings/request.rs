@@ -46,7 +46,6 @@ pub(super) struct HeldRequest {
     pub(super) asked_for: String,
     /// The model that answered.
     pub(super) model: String,
-
     pub(super) conversation: u128,
     pub(super) unit: Option<Unit>,
     pub(super) started_ms: i64,
@@ -87,7 +86,6 @@ impl HeldRequest {
             credential: call.credential(target).fingerprint,
             asked_for: call.asked_for().to_owned(),
             model: settlement.facts.model.clone(),
-
             conversation: settlement.conversation,
             unit: settlement.facts.unit,
             started_ms: call.started_at.timestamp_millis(),

@@ -90,7 +90,7 @@ async fn renew(
 
 /// By the app's settings and pauses as they are now.
 fn is_worth_another(pod: &Pod, request: &HeldRequest, sent: u8) -> bool {
-    Caller::find_again(&pod, &request.identity).is_some_and(|caller| {
+    Caller::find_again(pod, &request.identity).is_some_and(|caller| {
         let settings: warm::Settings = caller.settings.get();
         sent < settings.pings_for(&request.schedule.pause, &caller.app_state().warm.learned)
     })
@@ -118,7 +118,7 @@ async fn ping(pod: &Arc<Pod>, request: &HeldRequest) -> Outcome {
 
 /// The caller and the target as they are now, if they still allow a ping.
 fn allowed(pod: &Pod, request: &HeldRequest) -> Option<(Caller, Target)> {
-    let caller = Caller::find_again(&pod, &request.identity)?;
+    let caller = Caller::find_again(pod, &request.identity)?;
     let target = request.target.in_project(&caller.project)?;
     let now = circumstances(pod, caller.project.id, &target, request.route, &request.head.headers);
     let saver = savers::of::<warm::CacheKeeping>();

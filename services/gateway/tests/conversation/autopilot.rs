@@ -2,7 +2,6 @@
 
 use proxium_engine::holdout::Unit;
 use proxium_engine::ledger::Metric;
-
 use proxium_engine::savers::Ceilings;
 use proxium_engine::units::{BasisPoints, Money};
 use proxium_simulator::{Api, Call, Move, Script, Seen};

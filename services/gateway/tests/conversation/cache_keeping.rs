@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use crate::harness::*;
 
 /// The cache lasts 5 minutes, in both formats.
-
 pub(crate) fn app_for(api: Api, mode: &str) -> App {
     let app = App::new();
     app.set_price();
@@ -23,7 +22,6 @@ pub(crate) fn app_for(api: Api, mode: &str) -> App {
 }
 
 /// It has just had an answer, to a system prompt of 3,000 tokens and a result of 10,000.
-
 pub(crate) fn under_way(app: &App, api: Api) -> Agent {
     let mut agent = app.agent(api);
     agent.system = "Be careful. ".repeat(1000);
@@ -46,7 +44,6 @@ pub(crate) fn pings(app: &App) -> usize {
 }
 
 /// The reports with the mode off and on, and the difference of the bills.
-
 pub(crate) fn both_ways(api: Api, run: impl Fn(&App)) -> (Value, Value, f64) {
     let [off, on] = ["off", "on"].map(|mode| app_for(api, mode));
     run(&off);

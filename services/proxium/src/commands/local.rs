@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
-
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
@@ -12,7 +11,6 @@ use proxium_control::link;
 use proxium_engine::savers::AppSettings;
 use proxium_engine::units::BasisPoints;
 use proxium_engine::{autopilot, plan, prune, warm, window};
-
 use proxium_local::{LocalRouter, Options, Standalone, Upstreams};
 use proxium_outbound::Network;
 use serde_json::json;

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-
 use proxium_simulator::{Agent, Api, Raw};
 use serde_json::{Value, json};
 

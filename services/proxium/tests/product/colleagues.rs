@@ -50,6 +50,34 @@ async fn neither_a_new_key_nor_a_sign_in_escapes_a_spent_personal_key() {
 }
 
 #[tokio::test]
+async fn later_limits_on_a_personal_key_hold_for_all_of_its_sign_ins_together() {
+    let app = App::new().await;
+    let (_model, mut person) = (app.dear_model().await, app.member("member").await);
+    let first = app.sign_agent_in(&mut person.session).await;
+    let second = app.sign_agent_in(&mut person.session).await;
+    let status = async |agent: &Value| app.status_with(text_of(agent, "access_token")).await;
+    assert_eq!([status(&first).await, status(&second).await], [200, 200]);
+
+    let key = own_key(&app, &person).await;
+    app.op("update_key", json!({"id": key["id"], "models": ["another"]})).await;
+    assert_eq!(status(&first).await, 403);
+    app.op("update_key", json!({"id": key["id"], "models": [], "requests_per_minute": 1})).await;
+    assert_eq!([status(&first).await, status(&second).await], [200, 429]);
+}
+
+#[tokio::test]
+async fn whoever_is_given_an_address_does_not_read_the_details_of_its_earlier_calls() {
+    let app = App::new().await;
+    let (_model, person) = (app.dear_model().await, app.member("member").await);
+    assert_eq!(app.status_with(text_of(&own_key(&app, &person).await, "key")).await, 200);
+    app.report_of(1).await;
+    let calls = async || app.try_op_as(&person.token, "list_requests", json!({})).await.1;
+    assert_has!(calls().await["requests"], [{"details_withheld": false}]);
+    app.sql(&format!("UPDATE members SET created_at = now() WHERE email = '{}'", person.email));
+    assert_has!(calls().await["requests"], [{"details_withheld": true}]);
+}
+
+#[tokio::test]
 async fn a_key_that_an_admin_gave_a_person_is_not_theirs_to_replace_or_revoke() {
     let app = App::new().await;
     let person = app.member("member").await;

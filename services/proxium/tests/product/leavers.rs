@@ -105,3 +105,72 @@ async fn a_removal_holds_until_an_invitation_and_the_spend_is_still_theirs() {
     app.op("invite_member", json!({"email": "dev@example.com", "role": "member"})).await;
     assert_eq!(app.status_with(&Colleague::of(&app, &issuer).await.key).await, 429);
 }
+
+async fn suspend_everyone(app: &App, issuer: &Issuer) {
+    issuer.answers.lock().unwrap().refusal = Some((400, "invalid_grant"));
+    app.run_job("leavers").await;
+    issuer.answers.lock().unwrap().refusal = None;
+}
+
+#[tokio::test]
+async fn errors_about_some_members_do_not_keep_the_others_from_being_checked() {
+    let app = App::alone().await;
+    let issuer = Issuer::of(&app, json!({})).await;
+    for person in 0..5 {
+        let claims = json!({"sub": person.to_string(), "email": format!("{person}@example.com")});
+        issuer.session(&app, claims).await;
+    }
+    let asked = || issuer.server.seen().iter().filter(|seen| seen.uri.path() == "/token").count();
+    let before = asked();
+    issuer.answers.lock().unwrap().refusal = Some((400, "interaction_required"));
+    app.run_job("leavers").await;
+    assert_eq!(asked() - before, 5);
+}
+
+#[tokio::test]
+async fn after_a_change_of_issuer_a_person_has_a_week_to_sign_in_at_the_new_one() {
+    let app = App::alone().await;
+    let pod = app.deployment().pod();
+    let mut colleague = Colleague::of(&app, &Issuer::of(&app, json!({})).await).await;
+    let _new_issuer = Issuer::of(&app, json!({})).await;
+    for (days, has_access) in [(0, true), (7, false)] {
+        app.sql(&format!(
+            "UPDATE members SET sso_checked_at = sso_checked_at - interval '{days} days'"
+        ));
+        app.run_job("leavers").await;
+        colleague.has_access(&app, &pod, has_access).await;
+    }
+}
+
+#[tokio::test]
+async fn a_suspended_owner_has_no_invitations_left_and_is_not_the_owner_who_remains() {
+    let app = App::alone().await;
+    let issuer = Issuer::of(&app, json!({"group_roles": {"founders": "owner"}})).await;
+    let mut session = issuer.session(&app, json!({"groups": ["founders"]})).await;
+    let token = session.create("create_token", &[("name", "own")]).await;
+    let invitation = json!({"email": "private@example.org", "role": "admin"});
+    app.try_op_as(&token, "invite_member", invitation).await;
+    let members = async || app.op("list_members", json!({})).await["members"].take();
+    assert_has!(members().await[2], {"has_password_link": true});
+
+    suspend_everyone(&app, &issuer).await;
+    let members = members().await;
+    assert_has!(members[2], {"has_password_link": false});
+    let stepping_down = json!({"id": members[0]["id"], "role": "admin"});
+    let (_, refusal) = app.try_op_as(&app.token, "set_member_role", stepping_down).await;
+    assert!(refusal.to_string().contains("last owner"), "{refusal}");
+}
+
+#[tokio::test]
+async fn the_operators_link_gives_a_suspended_owner_nothing_back() {
+    let app = App::alone().await;
+    let pod = app.deployment().pod();
+    let issuer = Issuer::of(&app, json!({})).await;
+    let mut colleague = Colleague::of(&app, &issuer).await;
+    app.sql("UPDATE members SET role = CASE WHEN email IS NULL THEN 'admin' ELSE 'owner' END");
+    suspend_everyone(&app, &issuer).await;
+
+    assert!(app.second_owner_session().await.is_signed_in().await);
+    colleague.has_access(&app, &pod, false).await;
+    assert_has!(app.op("list_audit", json!({"limit": 1})).await["entries"], [{"operation": "lift_suspension"}]);
+}

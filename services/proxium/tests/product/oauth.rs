@@ -89,8 +89,15 @@ async fn a_refresh_token_or_a_device_code_that_is_used_twice_ends_the_sign_in() 
     app.consent(&mut session, text_of(&device, "verification_uri_complete"), "true").await;
     assert!(app.poll_device(&device).await["access_token"].is_string());
     assert_has!(app.poll_device(&device).await, {"error": "invalid_grant"});
+}
 
+#[tokio::test]
+async fn a_member_who_may_not_sign_in_any_more_can_neither_begin_nor_renew() {
+    let app = App::new().await;
+    let mut session = app.member("member").await.session;
+    let earlier = app.sign_agent_in(&mut session).await;
     app.op("set_personal_keys", json!({"sign_in": false})).await;
+    assert_has!(refresh(&app, &earlier, "").await, {"error": "invalid_grant"});
     let device = app.oauth("device_authorization", &[]).await;
     assert_eq!(
         app.consent(&mut session, text_of(&device, "verification_uri_complete"), "true")

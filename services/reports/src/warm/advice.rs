@@ -1,7 +1,6 @@
 //! Says why an app misses the cache or gets no pings, and what to do about it.
 
 use proxium_engine::autopilot::Standing;
-
 use proxium_engine::ledger::{Counts, counted};
 use proxium_engine::units::Money;
 use proxium_engine::warm::{CacheKeeping, Metric, Settings, Withheld, net_all_in};
@@ -74,7 +73,6 @@ pub(crate) fn status(of: &App<'_>) -> Status {
     }
     match obstacles(app, counts, controls).next() {
         Some(obstacle) => Status::new(Activity::Unable, obstacle),
-
         None => Status::new(Activity::Learning, "No pause has been worth a ping yet."),
     }
 }

@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 
 use proxium_engine::cache::Cause;
 use proxium_engine::ledger::{self, Counts};
-
 use proxium_engine::units::Money;
 use proxium_engine::warm::{Metric, Mode, Settings, net_all_in};
 use schemars::JsonSchema;

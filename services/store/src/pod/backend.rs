@@ -51,7 +51,6 @@ impl PodBackend {
         Arc::new(Self {
             pools: RwLock::new(Pools::new(&store)),
             store,
-
             recorder: Recorder::default(),
         })
     }

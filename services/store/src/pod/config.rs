@@ -6,7 +6,6 @@ use proxium_backend::{LoadedProject, ProjectConfig, StoredKey, UnreadableProject
 use proxium_engine::ledger::Price;
 use proxium_engine::plan::Instruction;
 use proxium_engine::savers::{AppState, ProjectSettings};
-
 use serde::Deserialize;
 use uuid::Uuid;
 
@@ -17,12 +16,22 @@ use crate::{OrgId, ProjectId, ProviderConfig, Result, RouteTarget, Store};
 struct Rows {
     organisation: OrgId,
     instruction: Instruction,
-    /// Each with its encrypted key, and whom that is encrypted for.
-    providers: Option<Vec<(String, ProviderConfig, Option<String>, Uuid)>>,
+    providers: Option<Vec<ProviderRow>>,
     routes: Option<BTreeMap<String, Vec<RouteTarget>>>,
     prices: Option<BTreeMap<String, Price>>,
     settings: Option<ProjectSettings>,
     apps: Option<BTreeMap<String, AppState>>,
+}
+
+/// The query gives its fields as an array, in this order.
+#[derive(Deserialize)]
+struct ProviderRow {
+    name: String,
+    config: ProviderConfig,
+    /// In hex.
+    sealed_key: Option<String>,
+    /// The project or organisation that the key is encrypted for.
+    owner: Uuid,
 }
 
 impl Store {
@@ -56,15 +65,13 @@ impl Store {
     }
 
     fn project_config(&self, id: ProjectId, rows: Rows) -> ProjectConfig {
-        let providers =
-            rows.providers.unwrap_or_default().into_iter().map(|(name, config, sealed, owner)| {
-                let key = sealed
-                    .map_or(StoredKey::Absent, |sealed| self.provider_key(owner, &name, &sealed));
-                (name, config, key)
-            });
+        let providers = rows.providers.unwrap_or_default().into_iter().map(|row| {
+            let open = |sealed: String| self.provider_key(row.owner, &row.name, &sealed);
+            let key = row.sealed_key.map_or(StoredKey::Absent, open);
+            (row.name, row.config, key)
+        });
         ProjectConfig {
             id,
-
             organisation: rows.organisation,
             instruction: rows.instruction,
             providers: providers.collect(),

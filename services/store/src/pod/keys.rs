@@ -16,24 +16,33 @@ struct Row {
     team: Option<String>,
     models: Vec<String>,
     requests_per_minute: Option<i32>,
+    shares_rate_of: Option<Uuid>,
     expires_at: Option<chrono::DateTime<chrono::Utc>>,
     payers: Vec<String>,
 }
 
 impl Store {
+    /// A sign-in has the limits of its person's own key, even of a revoked one, so that signing in lifts none of them.
     /// The query is built, so that each selection uses its own index.
     pub(crate) async fn live_keys(&self, selection: KeySelection<'_>) -> Result<Vec<KeyConfig>> {
         let mut query = QueryBuilder::<Postgres>::new(
-            "SELECT k.id, project_id, hash, source, email, team, models, requests_per_minute, expires_at,
-                    array_remove(ARRAY[k.id::text, shares_budget_of::text, m.id::text, team_payer(p.org_id, team),
+            "SELECT k.id, k.project_id, k.hash, coalesce(k.source, own.source) AS source, email, team, k.expires_at,
+                    coalesce(nullif(k.models, '{}'), own.models, '{}') AS models,
+                    coalesce(k.requests_per_minute, own.requests_per_minute) AS requests_per_minute,
+                    CASE WHEN k.requests_per_minute IS NULL THEN own.id END AS shares_rate_of,
+                    array_remove(ARRAY[k.id::text, own.id::text, m.id::text, team_payer(p.org_id, team),
                                        p.id::text, p.org_id::text], NULL) AS payers
              FROM gateway_keys k JOIN projects p ON p.id = project_id LEFT JOIN members m ON m.id = member_id
-             WHERE revoked_at IS NULL AND suspended_at IS NULL",
+                  LEFT JOIN LATERAL (
+                      SELECT * FROM gateway_keys
+                      WHERE k.kind = 'sign_in' AND kind = 'own' AND member_id = k.member_id AND project_id = k.project_id
+                      ORDER BY id DESC LIMIT 1) own ON true
+             WHERE k.revoked_at IS NULL AND suspended_at IS NULL",
         );
         match selection {
             KeySelection::All => &mut query,
             KeySelection::Ids(ids) => query.push(" AND k.id = ANY(").push_bind(ids).push(")"),
-            KeySelection::Hash(hash) => query.push(" AND hash = ").push_bind(&hash[..]),
+            KeySelection::Hash(hash) => query.push(" AND k.hash = ").push_bind(&hash[..]),
         };
         let rows: Vec<Row> = query.build_query_as().fetch_all(&self.pool).await?;
         let keys = rows.into_iter().map(|row| KeyConfig {
@@ -45,6 +54,7 @@ impl Store {
             team: row.team,
             models: row.models,
             requests_per_minute: row.requests_per_minute.map(i32::unsigned_abs),
+            shares_rate_of: row.shares_rate_of,
             expires_at: row.expires_at,
             payers: row.payers,
         });

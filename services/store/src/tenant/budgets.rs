@@ -106,7 +106,7 @@ impl Tenant {
         sqlx::query!(
             "INSERT INTO budgets (org_id, scope, project_id, team, member_id, period, monthly, is_hard)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-             ON CONFLICT (payer, period) DO UPDATE SET monthly = excluded.monthly, is_hard = excluded.is_hard",
+             ON CONFLICT (payer_id, period) DO UPDATE SET monthly = excluded.monthly, is_hard = excluded.is_hard",
             self.org.0,
             scope.to_string(),
             payer.project,

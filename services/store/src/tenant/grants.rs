@@ -39,9 +39,10 @@ impl Tenant {
         let row = sqlx::query!(
             r#"SELECT generation, k.hash AS "hash?", t.id AS "token?", m.id AS member
                FROM grants g LEFT JOIN gateway_keys k ON k.id = key_id LEFT JOIN tokens t ON t.id = token_id
-                    JOIN members m ON m.id = coalesce(k.member_id, t.member_id)
+                    JOIN members m ON m.id = coalesce(k.member_id, t.member_id) LEFT JOIN projects p ON p.id = k.project_id
                WHERE g.org_id = $1 AND g.id = $2 AND k.revoked_at IS NULL AND m.suspended_at IS NULL
                  AND coalesce(k.expires_at, t.expires_at) > now()
+                 AND (key_id IS NULL OR p.allows_sign_in OR m.role IN ('admin', 'owner'))
                FOR UPDATE OF g"#,
             self.org.0,
             id,

@@ -22,8 +22,6 @@ pub enum KeyKind {
 pub struct KeyLimits {
     pub kind: KeyKind,
     pub expires_at: Option<DateTime<Utc>>,
-    /// Another key, whose budget this one counts against too.
-    pub shares_budget_of: Option<Uuid>,
     pub source: Option<String>,
     pub owner: Option<Uuid>,
     pub models: Vec<String>,
@@ -65,7 +63,6 @@ impl GatewayKey {
         KeyLimits {
             kind: self.kind,
             expires_at: self.expires_at,
-            shares_budget_of: None,
             source: self.source.clone(),
             owner: self.owner,
             models: self.models.clone(),
@@ -111,18 +108,16 @@ impl Tenant {
         let id = Uuid::now_v7();
         let key = random_token(KEY_PREFIX);
         sqlx::query!(
-            "INSERT INTO gateway_keys (id, project_id, name, hash, hint, source, kind, expires_at, shares_budget_of)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+            "INSERT INTO gateway_keys (id, project_id, name, hash, hint, source, kind, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
             id,
             project.id.0,
             name,
             &digest(&key)[..],
             &key[key.len() - 4..],
             limits.source,
-limits.kind as _,
-limits.expires_at,
-limits.shares_budget_of,
-
+            limits.kind as _,
+            limits.expires_at,
         )
         .execute(&mut *self.tx)
         .await?;

@@ -59,7 +59,7 @@ pub struct Member {
 impl Member {
     /// The first owner has no address, and signs in by a link from the command line.
     pub fn can_sign_in(&self) -> bool {
-        self.has_password || self.has_sso || self.email.is_none()
+        self.suspended_at.is_none() && (self.has_password || self.has_sso || self.email.is_none())
     }
 }
 
@@ -188,10 +188,14 @@ impl Tenant {
 
     /// Their sessions, tokens and links go too, and so do the links that they made for others.
     pub async fn remove_member(&mut self, member: Uuid) -> Result<()> {
-        sqlx::query!("WITH removed AS (DELETE FROM members WHERE org_id = $1 AND id = $2 RETURNING id, org_id, email, sso_identity)
-             INSERT INTO removed_members SELECT * FROM removed", self.org.0, member)
-            .execute(&mut *self.tx)
-            .await?;
+        sqlx::query!(
+            "WITH removed AS (DELETE FROM members WHERE org_id = $1 AND id = $2 RETURNING id, org_id, email, sso_identity)
+             INSERT INTO removed_members SELECT * FROM removed",
+            self.org.0,
+            member,
+        )
+        .execute(&mut *self.tx)
+        .await?;
         Ok(())
     }
 
@@ -249,7 +253,10 @@ impl Tenant {
             self.org.0,
             member,
             purpose.to_string(),
-            expires_at, maker.map(|maker| maker.member), maker.and_then(Credential::admin_token))
+            expires_at,
+            maker.map(|maker| maker.member),
+            maker.and_then(Credential::admin_token),
+        )
         .execute(&mut *self.tx)
         .await?;
         Ok(link)

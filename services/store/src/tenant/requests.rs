@@ -246,7 +246,8 @@ impl Tenant {
                 row.sealed_details.and_then(|sealed| self.secret.open(project.id, &sealed));
             let json = opened.or(row.trace.map(String::into_bytes)).unwrap_or_default();
             let mut details: Details = serde_json::from_slice(&json).unwrap_or_default();
-            let details_withheld = !reader.reads_calls_of(row.request.person.as_deref());
+            let details_withheld =
+                !reader.reads_calls_of(row.request.person.as_deref(), row.request.started_at);
             if details_withheld {
                 details.remove_quotes();
             }

@@ -2,7 +2,6 @@
 
 use proxium_engine::savers::ProjectSettings;
 use serde::Serialize;
-
 use serde_json::json;
 use sqlx::types::Json;
 

@@ -63,17 +63,24 @@ impl Tenant {
     }
 
     pub async fn delete_sso(&mut self) -> Result<()> {
-        sqlx::query!("DELETE FROM single_sign_on WHERE org_id = $1", self.org.0)
-            .execute(&mut *self.tx)
-            .await?;
+        sqlx::query!(
+            "WITH unchecked AS (UPDATE members SET sso_checked_at = NULL WHERE org_id = $1)
+             DELETE FROM single_sign_on WHERE org_id = $1",
+            self.org.0,
+        )
+        .execute(&mut *self.tx)
+        .await?;
         self.forget_sso_identities().await
     }
 
-    /// They were another issuer's.
+    /// They were another issuer's. Those whom it vouched for have a week to sign in at the new one.
     pub async fn forget_sso_identities(&mut self) -> Result<()> {
-        sqlx::query!("UPDATE members SET sso_identity = NULL, sso_refresh = NULL, sso_checked_at = NULL, role_from_groups = false WHERE org_id = $1", self.org.0)
-            .execute(&mut *self.tx)
-            .await?;
+        sqlx::query!(
+            "UPDATE members SET sso_identity = NULL, sso_refresh = NULL, role_from_groups = false WHERE org_id = $1",
+            self.org.0,
+        )
+        .execute(&mut *self.tx)
+        .await?;
         Ok(())
     }
 

@@ -1,10 +1,49 @@
 //! While pods of an earlier release still run on the newer schema.
 
+use std::path::Path;
+
 use proxium_simulator::Api;
 use serde_json::json;
 
-use super::{read_json, releases, restored};
+use super::{being_recorded, read_json, releases, restored};
 use crate::support::*;
+
+/// A file for each release whose processes may still run, with one statement on each line.
+const QUERIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/queries");
+
+fn record_queries(version: &str) {
+    let prepared = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../.sqlx")).unwrap();
+    let mut lines = Vec::from_iter(prepared.map(|file| {
+        let prepared = read_json(file.unwrap().path());
+        Vec::from_iter(text_of(&prepared, "query").split_whitespace()).join(" ") + "\n"
+    }));
+    lines.sort();
+    std::fs::write(Path::new(QUERIES).join(format!("{version}.sql")), lines.concat()).unwrap();
+}
+
+#[test]
+fn the_queries_of_released_processes_run_on_the_present_schema() {
+    if let Some(folder) = being_recorded() {
+        record_queries(folder.file_name().unwrap().to_str().unwrap());
+    }
+    let database = Database::new();
+    succeed(&mut database.command(&["migrate"]));
+    // Only planning finds an `ON CONFLICT` that has lost its constraint.
+    let plan =
+        "SELECT 'EXPLAIN EXECUTE query' || coalesce('(' || string_agg('NULL', ',') || ')', '')
+                FROM pg_prepared_statements, unnest(parameter_types) \\gexec";
+    let mut script = "SET plan_cache_mode = force_generic_plan;\n".to_owned();
+    for file in std::fs::read_dir(QUERIES).unwrap() {
+        for query in std::fs::read_to_string(file.unwrap().path()).unwrap().lines() {
+            script += &format!("PREPARE query AS {query};\n{plan}\nDEALLOCATE query;\n");
+        }
+    }
+    let dir = scratch();
+    let file = dir.path().join("queries.sql");
+    std::fs::write(&file, script).unwrap();
+    let flags = [&database.url, "-qX", "-v", "ON_ERROR_STOP=1", "-f"];
+    assert!(succeed(postgres_program("psql").args(flags).arg(file)).contains("QUERY PLAN"));
+}
 
 #[test]
 fn no_new_column_can_refuse_a_released_pods_row() {

@@ -9,7 +9,6 @@ mod wait;
 use self::judging::Judging;
 pub(crate) use self::next_step::LastAnswer;
 use self::next_step::NextStep;
-
 use self::wait::WaitStep;
 use super::ceiling::Foreseeable;
 use super::{EDITOR, Injection, Mode, Settings, State, Uninstructed, injection, is_read_tool};
@@ -90,7 +89,6 @@ impl Pass {
             may_edit: settings.mode != Mode::Off || !policy.app.gates.fills.is_empty(),
             plans_in_string: policy.profile == Profile::Gemini
                 || !Capabilities::of(policy.model).takes_free_arguments,
-
             state: State { injection, mode_on, unjudged_skips: Vec::new(), ..before.clone() },
             before,
             settings,

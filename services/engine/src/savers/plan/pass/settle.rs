@@ -1,7 +1,6 @@
 //! What an answer means for plan reuse: a sample, verdicts, costs and new plans.
 
 use super::Pass;
-
 use crate::ledger::{Counts, Price};
 use crate::savers::plan::{
     CallPlan, Checked, Decision, EDITOR, Entry, Facts, Matcher, Metric, Miss, Mode, PlanReuse,

@@ -3,7 +3,6 @@
 use super::Pass;
 use crate::cache::LastCall;
 use crate::ledger::{Counts, Price};
-
 use crate::savers::plan::{Decision, Expected, Facts, Metric, PlanReuse, Step, UnjudgedSkip};
 use crate::savers::{Settled, Skip};
 use crate::units::{Money, estimate_tokens};
