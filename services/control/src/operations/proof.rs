@@ -9,7 +9,7 @@ use proxium_engine::savers::{self, AppSettings, EVERY_APP, SaverSettings};
 use proxium_engine::units::{BasisPoints, Money};
 use proxium_pages::show::{Count, Dollars, Percent, Share};
 use proxium_reports::SettingsRow;
-use proxium_store::{Group, Period, SpendQuery};
+use proxium_store::{Group, MAX_SPEND_ROWS, Period, SpendQuery};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -128,11 +128,12 @@ async fn coverage(
     period: Period,
     cx: &mut Context<'_>,
 ) -> Result<(Covers, Vec<String>)> {
-    let query = SpendQuery { period, app: None, person: None, groups: &[Group::App, Group::Model] };
-    let rows =
-        cx.tenant.spend(std::slice::from_ref(&cx.project), &query).await?.unwrap_or_default();
+    let groups = &[Group::App, Group::Model];
+    let query = SpendQuery { period, app: None, person: None, groups, max_rows: MAX_SPEND_ROWS };
+    let project = std::slice::from_ref(&cx.project);
+    let (rows, total) = cx.tenant.spend(project, &query, |row| row).await?.unwrap_or_default();
+    let whole = total.cost;
     let measured = || rows.iter().filter(|row| row.name(0).is_some_and(|app| apps.contains(app)));
-    let whole: Money = rows.iter().map(|row| row.sums.cost).sum();
     let part: Money = measured().map(|row| row.sums.cost).sum();
     let unpriced: BTreeSet<&str> =
         measured().filter(|row| row.sums.unpriced > 0).filter_map(|row| row.name(1)).collect();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use proxium_engine::cheaper::Advice;
 use proxium_engine::ledger::{Counts, Metric, Scope};
 use proxium_pages::show::{Count, Dollars};
-use proxium_store::{Group, MAX_SPEND_ROWS, Period, SpendQuery, SpendSums};
+use proxium_store::{Group, MAX_SPEND_ROWS, Period, SpendQuery, SpendRow, SpendSums};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::operation::{Access, Context, Interface, Operation};
 
 /// An MCP answer is built whole.
-const MAX_ROWS_OVER_MCP: usize = 10_000;
+const MAX_ROWS_OVER_MCP: i64 = 10_000;
 pub(crate) const NOT_RECORDED: &str = "not recorded";
 const FIGURES: [&str; 6] = [
     "requests",
@@ -197,41 +197,34 @@ impl Operation for ReadSpend {
         let projects =
             if cx.is_project_named { std::slice::from_ref(&cx.project) } else { &cx.projects };
 
+        let max_rows =
+            if cx.interface == Interface::Mcp { MAX_ROWS_OVER_MCP } else { MAX_SPEND_ROWS };
         let query = SpendQuery {
             period,
             app: app.as_deref(),
             person: person.as_deref(),
             groups: &group_by,
+            max_rows,
         };
-        let most = if cx.interface == Interface::Mcp {
-            MAX_ROWS_OVER_MCP
-        } else {
-            MAX_SPEND_ROWS as usize
+        let groups: Arc<[Group]> = group_by.as_slice().into();
+        let to_row = |row: SpendRow| Row {
+            groups: Names { groups: groups.clone(), names: row.names },
+            figures: row.sums.into(),
         };
-        let rows =
-            cx.tenant.spend(projects, &query).await?.filter(|rows| rows.len() <= most).ok_or_else(
-                || {
-                    Error::invalid(
-                        "group_by",
-                        format!("would give over {most} rows; choose fewer groups or fewer days"),
-                    )
-                },
-            )?;
+        let Some((rows, total)) = cx.tenant.spend(projects, &query, to_row).await? else {
+            let advice =
+                format!("would give over {max_rows} rows; choose fewer groups or fewer days");
+            return Err(Error::invalid("group_by", advice));
+        };
         let mut counts = Counts::default();
         for rollup in cx.tenant.rollups(projects, period, app.as_deref(), Some(Scope::App)).await? {
             counts.merge(&rollup.counts);
         }
 
-        let total = SpendSums::total(rows.iter().map(|row| row.sums));
-        let groups: Arc<[Group]> = group_by.as_slice().into();
-        let rows = rows.into_iter().map(|row| Row {
-            groups: Names { groups: groups.clone(), names: row.names },
-            figures: row.sums.into(),
-        });
         let mut spend = Spend {
             period,
             group_by,
-            rows: rows.collect(),
+            rows,
             total: Total {
                 figures: total.into(),
                 dropped_requests: counts.get(Metric::DroppedEvents),

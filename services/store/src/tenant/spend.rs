@@ -38,6 +38,8 @@ pub struct SpendQuery<'a> {
     pub app: Option<&'a str>,
     pub person: Option<&'a str>,
     pub groups: &'a [Group],
+    /// At most [`MAX_SPEND_ROWS`].
+    pub max_rows: i64,
 }
 
 #[derive(Debug)]
@@ -60,19 +62,18 @@ pub struct SpendSums {
 }
 
 impl SpendSums {
-    pub fn total(all: impl Iterator<Item = Self>) -> Self {
+    fn plus(self, other: Self) -> Self {
         let known =
             |a: Option<i64>, b: Option<i64>| a.into_iter().chain(b).reduce(i64::saturating_add);
-        let total = all.reduce(|a, b| Self {
-            requests: a.requests + b.requests,
-            priced: a.priced + b.priced,
-            unpriced: a.unpriced + b.unpriced,
-            unpriced_tokens: known(a.unpriced_tokens, b.unpriced_tokens),
-            estimated: known(a.estimated, b.estimated),
-            cost: a.cost + b.cost,
-            net: a.net + b.net,
-        });
-        total.unwrap_or(Self { unpriced_tokens: Some(0), estimated: Some(0), ..Self::default() })
+        Self {
+            requests: self.requests + other.requests,
+            priced: self.priced + other.priced,
+            unpriced: self.unpriced + other.unpriced,
+            unpriced_tokens: known(self.unpriced_tokens, other.unpriced_tokens),
+            estimated: known(self.estimated, other.estimated),
+            cost: self.cost + other.cost,
+            net: self.net + other.net,
+        }
     }
 }
 
@@ -148,19 +149,21 @@ impl SpendQuery<'_> {
 }
 
 impl Tenant {
-    /// By day or time if that is a group, and then the dearest first. `None` if that is too many rows.
-    pub async fn spend(
+    /// The rows and their total. They are by day or time if that is a group, and then the dearest first.
+    /// `None` if that is too many rows. Each is converted as it arrives, so that the report is in memory once.
+    pub async fn spend<T>(
         &mut self,
         projects: &[Project],
         query: &SpendQuery<'_>,
-    ) -> Result<Option<Vec<SpendRow>>> {
+        convert: impl Fn(SpendRow) -> T,
+    ) -> Result<Option<(Vec<T>, SpendSums)>> {
         let mut built = query.build(projects);
         let mut found = built.build().persistent(false).fetch(&mut *self.tx);
         let mut texts: HashSet<Arc<str>> = HashSet::new();
-        let mut rows = Vec::new();
+        let (mut rows, mut total) = (Vec::new(), None);
         while let Some(row) = found.try_next().await? {
             let count: i64 = row.try_get("rows")?;
-            if count > MAX_SPEND_ROWS {
+            if count > query.max_rows {
                 return Ok(None);
             }
             rows.reserve_exact(count as usize - rows.len());
@@ -181,8 +184,11 @@ impl Tenant {
                 cost: Money(row.try_get("cost")?),
                 net: Money(row.try_get("net")?),
             };
-            rows.push(SpendRow { names: names.into(), sums });
+            total = Some(total.map_or(sums, |total| sums.plus(total)));
+            rows.push(convert(SpendRow { names: names.into(), sums }));
         }
-        Ok(Some(rows))
+        let nothing =
+            SpendSums { unpriced_tokens: Some(0), estimated: Some(0), ..SpendSums::default() };
+        Ok(Some((rows, total.unwrap_or(nothing))))
     }
 }
