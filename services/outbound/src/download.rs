@@ -94,7 +94,9 @@ async fn gather(
                 return drop(batches.send(Err(error)).await);
             }
             Poll::Ready(None) => return,
-            Poll::Ready(Some(Ok(_))) | Poll::Pending => {}
+            // A server that never pauses would keep the thread from looking at its other sockets.
+            Poll::Ready(Some(Ok(_))) => tokio::task::yield_now().await,
+            Poll::Pending => {}
         }
     }
 }

@@ -101,6 +101,11 @@ impl<'a> Request<'a> {
         Some(ErrorCode { code, param })
     }
 
+    pub fn newest_results_bytes(&self) -> usize {
+        let results = self.history.turns.last().into_iter().flat_map(|turn| &turn.results);
+        results.map(|result| result.content.raw().len()).sum()
+    }
+
     /// The tools that a prompt cache holds ahead of the system prompt.
     pub(crate) fn tool_texts(&self) -> impl Iterator<Item = &'a str> {
         let definitions = self.tools.iter().map(|tool| tool.definition);

@@ -37,11 +37,13 @@ pub(super) fn parse<'a>(
     body: &'a Bytes,
     doc: &'a Doc<'a>,
 ) -> Result<Admitted<'a>, Refusal> {
-    let workload = Workload { bytes: body.len(), values: doc.root().values() };
+    let workload = Workload::of_request(body.len(), doc.root().values());
     let request = workload.run(|| Request::read(call.route.format, doc))?;
     call.set_asked_for(&request.model);
     if let Some(code) = request.reference_to_a_skip() {
         return Err(Refusal::ReferenceToSkip(code));
     }
+    // Guards go through the newest results many times over.
+    let workload = workload.and(Workload::of(request.newest_results_bytes()));
     Ok(Admitted { request, body, workload })
 }

@@ -83,13 +83,15 @@ enum Compression {
 /// Indexes a body. `memory` grows by what the index and the request's view of it take.
 pub(crate) fn index<'a>(body: &'a [u8], memory: &mut Reservation) -> Result<Doc<'a>, Refusal> {
     let before = memory.bytes();
-    let mut index_up_to = |values: usize| -> Result<Doc<'a>, Refusal> {
+    let mut index_up_to = |values: usize, workload: Workload| -> Result<Doc<'a>, Refusal> {
         memory.resize(before + Doc::index_bytes(values))?;
-        Ok(Workload::of(body.len()).run(|| Doc::from_bytes_up_to(body, values))?)
+        Ok(workload.run(|| Doc::from_bytes_up_to(body, values))?)
     };
     // Conversations have a value for every 30 bytes or more. The densest JSON has one for every two.
-    let doc = match index_up_to(1024 + body.len() / 24) {
-        Err(Refusal::InvalidJson(InvalidJson::TooLarge)) => index_up_to(1 + body.len() / 2)?,
+    let doc = match index_up_to(1024 + body.len() / 24, Workload::of_request(body.len(), 0)) {
+        Err(Refusal::InvalidJson(InvalidJson::TooLarge)) => {
+            index_up_to(1 + body.len() / 2, Workload::of(body.len()))?
+        }
         indexed => indexed?,
     };
     memory.resize(before + doc.request_bytes())?;
