@@ -15,8 +15,9 @@ pub(crate) fn each_step(run: &Run, prices: &[Price]) -> Vec<Money> {
     let mut began = None;
     for (at, pair) in run.steps.windows(2).enumerate() {
         let (before, step) = (&pair[0], &pair[1]);
-        let waited = step.at.map_or(0.0, |now| now - *began.get_or_insert(now));
-        if !polls(step) || !brought_nothing(before, step) || waited >= MAX_WAIT_SECONDS {
+        let ended = run.steps.get(at + 2).and_then(|next| next.at).or(step.at);
+        let waited = step.at.zip(ended).map_or(0.0, |(now, end)| end - *began.get_or_insert(now));
+        if !polls(step) || !brought_nothing(before, step) || waited > MAX_WAIT_SECONDS {
             began = None;
             continue;
         }

@@ -43,7 +43,7 @@ fn a_silent_command_is_polled_as_the_model_did_and_for_a_minute_at_most() {
         assert_eq!(heard.calls[0].args, poll().args);
         row.push(if heard.was_skipped() { 's' } else { ' ' });
     }
-    assert_eq!(row.split(' ').map(str::len).max(), Some(12), "{row}");
+    assert_eq!(row.split(' ').map(str::len).max(), Some(11), "{row}");
     let report = app.report();
     assert_has!(report["waits"], {"count": row.matches('s').count(), "usd": report["net_all_in"]["usd"]});
     assert!(
@@ -96,4 +96,32 @@ fn it_stops_for_a_model_that_would_not_have_waited() {
         assert!(!agent.ask().was_skipped());
     }
     assert!(skips_after(&app, |agent| agent.give(&[SILENT])) > 10);
+}
+
+#[test]
+fn a_poll_that_would_end_after_the_minute_is_left_to_the_model() {
+    let app = App::in_mode("skip");
+    let long = Call::new("write_stdin", json!({"session_id": 7, "yield_time_ms": 300_000}));
+    let skips = skips_after(&app, |agent| {
+        agent.give(&["ready"]);
+        app.step(agent, long.clone());
+        agent.give(&[SILENT]);
+    });
+    assert_eq!(skips, 0);
+}
+
+#[test]
+fn polls_that_only_put_off_the_models_first_earn_nothing() {
+    let app = App::in_mode("skip");
+    for _ in 0..20 {
+        let mut agent = polling(&app);
+        agent.give(&["ready"]);
+        app.step(&mut agent, Call::new("exec_command", json!({"cmd": "make"})));
+        agent.give(&[SILENT]);
+        while agent.ask().was_skipped() {
+            agent.give(&[SILENT]);
+        }
+    }
+    let waits = &app.report()["waits"];
+    assert!(waits["count"].as_u64() > Some(20) && waits["usd"].as_f64() <= Some(0.0), "{waits}");
 }

@@ -63,7 +63,10 @@ impl AppGates {
                 total.add(Metric::Waits, 1);
                 total.add(Metric::WaitMoney, self.waits.likely(credit).0);
             }
-            Some(Wait::Sampled { has_waited, .. }) => self.waits.sample(has_waited),
+            Some(Wait::Sampled { has_waited, taken_back, .. }) => {
+                total.add(Metric::WaitMoney, -self.waits.likely(taken_back).0);
+                self.waits.sample(has_waited);
+            }
             None => {}
         }
         if let Some(counts) = self.fill(asked_for, facts) {

@@ -86,8 +86,9 @@ pub fn is_poll(tool: &str, arguments: &str) -> bool {
 pub(super) struct Waiting {
     pub(super) tool: ToolName,
     pub(super) arguments: Value,
-    /// Otherwise the model might have waited through all of these polls in one call.
-    pub(super) spares_a_call: bool,
+    /// The gateway has been polling since the command began. The model might have waited through all of that in one
+    /// call, so only the first is credited, and only if the model need not poll after all.
+    pub(super) is_first_put_off: bool,
     pub(super) has_time_left: bool,
 }
 
@@ -115,7 +116,8 @@ impl Waiting {
             .filter(|call| is_poll(&call.name.text(), &call.arguments_text()));
         let yield_ms =
             models_poll.and_then(|call| number_after(&call.arguments_text(), "yield_time_ms"));
-        let (name, arguments) = poll.call(yield_ms.map_or(SHORTEST_YIELD_MS, |ms| ms as u64));
+        let yield_ms = yield_ms.map_or(SHORTEST_YIELD_MS, |ms| ms as u64);
+        let (name, arguments) = poll.call(yield_ms);
         let tool = match request.offered(name) {
             Some(offered) => offered.name.clone(),
             None if name == SCRIPT_TOOL && request.takes_scripts => {
@@ -129,12 +131,13 @@ impl Waiting {
                 .unwrap_or(0.0)
                 .max(1.0)
         };
-        let has_time_left = own_polls.iter().map(seconds).sum::<f64>() < MAX_WAIT_SECONDS;
-        let spares_a_call = models_poll.is_some() || own_polls.is_empty();
+        let waited: f64 = own_polls.iter().map(seconds).sum();
+        let has_time_left = waited + yield_ms as f64 / 1000.0 <= MAX_WAIT_SECONDS;
+        let is_first_put_off = models_poll.is_none() && !own_polls.is_empty();
         request.tool_choice.allows(&tool).then_some(Self {
             tool,
             arguments,
-            spares_a_call,
+            is_first_put_off,
             has_time_left,
         })
     }
@@ -161,8 +164,16 @@ fn number_after(text: &str, name: &str) -> Option<f64> {
 /// What became of a request that a poll could have answered. It counts once for the answer that it follows.
 #[derive(Clone, Copy, Debug)]
 pub enum Wait {
-    Skipped { claim: Key, credit: Money },
-    Sampled { claim: Key, has_waited: bool },
+    Skipped {
+        claim: Key,
+        credit: Money,
+    },
+    /// `taken_back` is the credit for a poll that the model has now made after all.
+    Sampled {
+        claim: Key,
+        has_waited: bool,
+        taken_back: Money,
+    },
 }
 
 impl Wait {

@@ -34,7 +34,7 @@ impl Pass {
         let mut matched = None;
         if answer.ending.is_answer() {
             matched = self.sample(answer, &matcher, &mut facts);
-            facts.wait = self.wait.as_ref().map(|step| step.sample(answer));
+            facts.wait = self.wait.as_ref().map(|step| step.sample(answered));
             facts.fills = !written.is_empty() && self.settings.mode != Mode::Off;
             self.count_plans(&written, facts.fills, counts);
             self.count_obstacles(counts);

@@ -6,9 +6,9 @@ use crate::cache::LastCall;
 use crate::keys::Key;
 use crate::savers::plan::waits::Waiting;
 use crate::savers::plan::{Facts, Mode, PlanReuse, Settings, Wait, is_poll};
-use crate::savers::{Endpoint, Incoming, Settled, Skip};
+use crate::savers::{Answered, Endpoint, Incoming, Settled, Skip};
 use crate::units::Money;
-use crate::wire::{Answer, Format, Request, SyntheticAnswer, SyntheticCall};
+use crate::wire::{Format, Request, SyntheticAnswer, SyntheticCall};
 
 /// One request in this many goes to the model, to measure how often it waits.
 const SAMPLED: u64 = 10;
@@ -40,10 +40,17 @@ impl WaitStep {
         Some(Self { waiting, claim, may_skip })
     }
 
-    pub(super) fn sample(&self, answer: &Answer) -> Wait {
+    pub(super) fn sample(&self, answered: &Answered<'_>) -> Wait {
+        let Answered { answer, price, cache, .. } = answered;
         let has_waited =
             matches!(&answer.calls[..], [call] if is_poll(&call.tool.name, &call.arguments));
-        Wait::Sampled { claim: self.claim, has_waited }
+        let put_off =
+            cache.last_call.as_ref().filter(|_| has_waited && self.waiting.is_first_put_off);
+        let taken_back = price.zip(put_off).map_or(Money(0), |(price, last_call)| {
+            let usage = answer.usage();
+            price.cost(avoided_usage(Format::Responses, last_call, usage.context(), usage.output))
+        });
+        Wait::Sampled { claim: self.claim, has_waited, taken_back }
     }
 }
 
@@ -69,7 +76,7 @@ impl Pass {
             avoided_usage(request.format, last_call, context_tokens, answer.output_tokens());
         let credit = last_call
             .price
-            .filter(|_| waiting.spares_a_call)
+            .filter(|_| !waiting.is_first_put_off)
             .map_or(Money(0), |price| price.cost(avoided));
 
         let mut settled = Settled::default();
