@@ -135,7 +135,7 @@ impl Backend for StateFile {
         Ok(vec![Ok(ProjectConfig {
             id: PROJECT,
             providers: self.options().upstreams.providers(self.options().cache_lifetime_seconds),
-            settings: ProjectSettings::for_every_app(&self.options().settings),
+            settings: project_settings(&self.options()),
             apps,
             ..ProjectConfig::default()
         })])
@@ -186,4 +186,12 @@ impl Backend for StateFile {
             ..Booked::default()
         })
     }
+}
+
+fn project_settings(options: &Options) -> ProjectSettings {
+    let mut settings = ProjectSettings::for_every_app(&options.settings);
+    for app in &options.apps_without_window {
+        settings.set_for_app(app, &options.settings_of(app));
+    }
+    settings
 }

@@ -102,7 +102,7 @@ impl Batch<'_> {
     fn note_call(&self, Record { request, .. }: &Record) -> Result<()> {
         self.tx.execute(
             "INSERT INTO apps VALUES (?1, ?2, '{}', ?3, ?4, ?3) ON CONFLICT DO UPDATE SET settings = ?4, last_call_ms = ?3",
-            params![request.source, self.style, request.started_at.timestamp_millis(), text(&self.options.settings)],
+            params![request.source, self.style, request.started_at.timestamp_millis(), text(&self.options.settings_of(&request.source))],
         )?;
         Ok(())
     }

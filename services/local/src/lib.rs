@@ -26,6 +26,7 @@ use proxium_backend::{Failure, RunningGateway};
 use proxium_engine::AgentFiles;
 use proxium_engine::ledger::Price;
 use proxium_engine::savers::AppSettings;
+use proxium_engine::window;
 use proxium_gateway::{Gateway, MemoryLimits, Surroundings};
 use proxium_outbound::{BoxError, Network, Outbound};
 
@@ -50,11 +51,23 @@ pub struct Options {
     pub allow_private_upstreams: bool,
     /// For every app.
     pub settings: AppSettings,
+    /// The window of `settings` has not reached these, so their own compactions are no saving.
+    pub apps_without_window: Vec<String>,
     pub prices: BTreeMap<String, Price>,
     /// For a provider whose prompt cache lasts another time than is usual.
     pub cache_lifetime_seconds: Option<u32>,
     /// Where the agent runs, if the router starts it.
     pub agent_folder: Option<PathBuf>,
+}
+
+impl Options {
+    fn settings_of(&self, app: &str) -> AppSettings {
+        let mut settings = self.settings.clone();
+        if self.apps_without_window.iter().any(|name| name == app) {
+            settings.set(window::Settings::default());
+        }
+        settings
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -8,7 +8,7 @@ use proxium_engine::window::claude_hook;
 use proxium_gateway::is_anthropic_login;
 use serde_json::{Map, Value, json};
 
-use super::config::{Syntax, checkout_of, merge};
+use super::config::{Syntax, checkout_of, merge, variables_in};
 use super::{Account, Bypass, Setup, SignIn, network, window};
 use crate::upstreams::ANTHROPIC_URL;
 
@@ -51,13 +51,7 @@ enum Kind {
 
 impl Layer {
     fn variables(&self) -> impl Iterator<Item = (&String, String)> {
-        let as_text =
-            |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        self.settings["env"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(move |(name, value)| (name, as_text(value)))
+        variables_in(&self.settings["env"])
     }
 
     fn sets(&self, name: &str) -> bool {

@@ -12,7 +12,7 @@ const CONFIG_FLAG: [&str; 2] = ["-c", "--config"];
 const BUILT_IN: &str = "openai";
 /// A stored session can be resumed only on the provider that it was made on, so this name must stay.
 const OWN_PROVIDER: &str = "proxium";
-const SYSTEM_CONFIG: &str = "/etc/codex/config.toml";
+pub(crate) const SYSTEM_CONFIG: &str = "/etc/codex/config.toml";
 const MANAGED_CONFIG: &str = "/etc/codex/managed_config.toml";
 
 pub(super) fn route(setup: &mut Setup) -> Result<(), Bypass> {

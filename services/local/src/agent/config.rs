@@ -18,6 +18,12 @@ impl Variables {
         Self(as_text.collect())
     }
 
+    /// With the `env` of Claude Code's settings laid over them.
+    pub(crate) fn under(mut self, env: &Value) -> Self {
+        self.0.extend(variables_in(env).map(|(name, value)| (name.clone(), value)));
+        self
+    }
+
     /// The agents take an empty variable for one that is not set.
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
@@ -32,6 +38,12 @@ impl Variables {
             ["1", "true", "yes", "on"].contains(&&*value.trim().to_lowercase())
         })
     }
+}
+
+/// A value that is no string counts as its JSON.
+pub(super) fn variables_in(env: &Value) -> impl Iterator<Item = (&String, String)> {
+    let as_text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    env.as_object().into_iter().flatten().map(move |(name, value)| (name, as_text(value)))
 }
 
 #[derive(Clone, Copy)]
@@ -103,7 +115,7 @@ impl Setup {
 }
 
 /// Lays `upper` over `lower`, table by table.
-pub(super) fn merge(lower: &mut Value, upper: Value) {
+pub(crate) fn merge(lower: &mut Value, upper: Value) {
     match (lower, upper) {
         (_, Value::Null) => {}
         (Value::Object(lower), Value::Object(upper)) => {

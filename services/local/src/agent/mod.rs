@@ -27,7 +27,8 @@ use tempfile::NamedTempFile;
 use url::Url;
 
 use self::arguments::Arguments;
-pub(crate) use self::config::{Syntax, Variables};
+pub(crate) use self::codex::SYSTEM_CONFIG as CODEX_SYSTEM_CONFIG;
+pub(crate) use self::config::{Syntax, Variables, merge};
 pub use self::standalone::Standalone;
 use crate::upstreams::is_same_server;
 use crate::{Error, Installed, Upstreams};
@@ -71,6 +72,8 @@ struct Bypass(String);
 pub struct Launch {
     pub upstreams: Upstreams,
     pub network: Network,
+    /// The agent gets the window that was asked for.
+    pub has_window: bool,
     pub(crate) agent: Agent,
     pub(crate) accounts: Vec<Account>,
     /// The one that the agent's configuration names.
@@ -131,6 +134,7 @@ impl Launch {
             config: serde_json::Value::Null,
             providers: Vec::new(),
             has_unrouted_model: false,
+            has_window: false,
             agent,
             arguments: Arguments(arguments.to_vec()),
             added_variables: BTreeMap::new(),

@@ -75,6 +75,7 @@ impl Setup {
         choose: impl FnOnce(u32, &Self) -> Choice<T>,
     ) -> Option<T> {
         let chosen = choose(self.window?, self);
+        self.launch.has_window = chosen.is_ok();
         chosen
             .map_err(|why| {
                 self.launch.notices.push(format!("--window changes nothing for this agent: {why}."))

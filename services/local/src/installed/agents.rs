@@ -1,6 +1,6 @@
 //! What each agent's own files get, so that it calls the router and its hooks start that.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use proxium_engine::agents::CLAUDE_HINTS_VARIABLE;
 use proxium_engine::window::claude_hook;
@@ -9,14 +9,15 @@ use proxium_outbound::address::base_url;
 use serde_json::{Value, json};
 
 use super::change::Change;
+use super::claude_address::{CLAUDE_URL, ClaudeAddress};
 use super::settings::CLAUDE_PATH;
 use super::{InstallError, Installed};
 use crate::Launch;
-use crate::agent::{Variables, window};
-use crate::upstreams::ANTHROPIC_URL;
+use crate::agent::{CODEX_SYSTEM_CONFIG, Syntax, Variables, merge, window};
 
 const EVENTS: [&str; 3] = ["SessionStart", "UserPromptSubmit", "SessionEnd"];
-pub(super) const CLAUDE_URL: &str = "ANTHROPIC_BASE_URL";
+/// Every command that `install` writes has these words.
+const GONE: &str = "To undo its set-up, get it again and run: proxium uninstall";
 const NETWORK_VARIABLES: [&str; 8] = [
     "HTTPS_PROXY",
     "HTTP_PROXY",
@@ -35,32 +36,92 @@ pub(super) struct Wiring {
     pub(super) changes: Vec<Change>,
     pub(super) notes: Vec<String>,
     variables: Variables,
-    home: PathBuf,
+}
+
+/// The agents' own folders, and the file that Claude Code reads beneath its settings.
+struct Folders {
+    claude: PathBuf,
+    claude_state: PathBuf,
+    codex: PathBuf,
+    opencode: PathBuf,
+}
+
+impl Folders {
+    fn find(variables: &Variables) -> Result<Self, InstallError> {
+        let home =
+            dirs::home_dir().ok_or(InstallError::Other("there is no home folder".to_owned()))?;
+        let folder = |variable: &str, in_home: &str| {
+            variables.get(variable).map_or_else(|| home.join(in_home), PathBuf::from)
+        };
+        Ok(Self {
+            claude: folder("CLAUDE_CONFIG_DIR", ".claude"),
+            claude_state: folder("CLAUDE_CONFIG_DIR", "").join(".claude.json"),
+            codex: folder("CODEX_HOME", ".codex"),
+            opencode: folder("XDG_CONFIG_HOME", ".config").join("opencode"),
+        })
+    }
+}
+
+/// For when there is no record of an install. What one has replaced is then lost, so only the user can put it back.
+pub(super) fn check_for_leftovers() -> Result<(), InstallError> {
+    let Folders { claude, codex, opencode, .. } = Folders::find(&Variables::of_this_process())?;
+    let remedies = [
+        (
+            claude.join("settings.json"),
+            "remove Proxium's hooks and status line, and env.ANTHROPIC_BASE_URL",
+        ),
+        (
+            codex.join("hooks.json"),
+            "remove Proxium's hooks, and the base URL in config.toml beside it",
+        ),
+        (opencode.join("plugins/proxium.js"), "delete it"),
+    ];
+    let left: Vec<String> = remedies
+        .iter()
+        .filter(|(path, _)| std::fs::read_to_string(path).is_ok_and(|text| text.contains(GONE)))
+        .map(|(path, remedy)| format!("\n  {}: {remedy}", path.display()))
+        .collect();
+    if left.is_empty() {
+        return Ok(());
+    }
+    Err(InstallError::Other(format!(
+        "Proxium is set up, but not from this state folder. Give its --state-dir. If that is gone, undo it by hand, \
+         and put back any address of your own:{}",
+        left.concat()
+    )))
+}
+
+/// A file's own settings, over those of the file that the agent reads beneath it.
+fn laid_over(lower: &Path, syntax: Syntax, file: &Change) -> Result<Value, InstallError> {
+    let text = super::read(lower)?.unwrap_or_default();
+    let mut settings = syntax.parse(&text).map_err(|cause| InstallError::file(lower, cause))?;
+    merge(&mut settings, file.users_own()?);
+    Ok(settings)
 }
 
 impl Wiring {
     /// For each agent that is on the PATH, or has a folder of settings.
-    pub(super) fn of_all(settings: Installed, earlier: Vec<Change>) -> Result<Self, InstallError> {
-        let home =
-            dirs::home_dir().ok_or(InstallError::Other("there is no home folder".to_owned()))?;
+    pub(super) fn of_all(
+        mut settings: Installed,
+        earlier: Vec<Change>,
+    ) -> Result<Self, InstallError> {
+        let variables = Variables::of_this_process();
+        let Folders { claude, claude_state, codex, opencode } = Folders::find(&variables)?;
+        settings.environment.clear();
+        settings.apps_without_window.clear();
         let mut wiring = Self {
             settings,
             earlier,
             changes: Vec::new(),
             notes: Vec::new(),
-            variables: Variables::of_this_process(),
-            home,
+            variables: variables.clone(),
         };
-        let own = wiring.variables.clone();
-        wiring.take_network_from(|name| own.get(name));
+        wiring.take_network_from(|name| variables.get(name));
 
-        let claude = wiring.folder("CLAUDE_CONFIG_DIR", ".claude");
-        let codex = wiring.folder("CODEX_HOME", ".codex");
-        let opencode = wiring.folder("XDG_CONFIG_HOME", ".config").join("opencode");
         let is_there =
             |agent: &str, folder: &PathBuf| which::which(agent).is_ok() || folder.is_dir();
         if is_there("claude", &claude) {
-            wiring.claude(claude)?;
+            wiring.claude(claude, &claude_state)?;
         }
         if is_there("codex", &codex) {
             wiring.codex(codex)?;
@@ -69,10 +130,6 @@ impl Wiring {
             wiring.opencode(opencode)?;
         }
         Ok(wiring)
-    }
-
-    fn folder(&self, variable: &str, in_home: &str) -> PathBuf {
-        self.variables.get(variable).map_or_else(|| self.home.join(in_home), PathBuf::from)
     }
 
     fn take_network_from<'a>(&mut self, get: impl Fn(&str) -> Option<&'a str>) {
@@ -108,9 +165,7 @@ impl Wiring {
         let quote = |text: &str| shlex::try_quote(text).unwrap_or_default().into_owned();
         let binary = quote(&self.settings.binary().to_string_lossy());
         let state_dir = quote(&self.settings.state_dir.to_string_lossy());
-        let gone = quote(
-            "Proxium's program is gone. To undo its set-up, get it again and run: proxium uninstall",
-        );
+        let gone = quote(&format!("Proxium's program is gone. {GONE}"));
         format!(
             "test -x {binary} || {{ echo {gone} >&2; exit 2; }}; exec {binary} {arguments} --state-dir {state_dir}"
         )
@@ -121,17 +176,14 @@ impl Wiring {
         EVENTS.iter().try_for_each(|event| file.append(&["hooks", event], hook.clone()))
     }
 
-    fn window<T>(
-        &mut self,
-        agent: &str,
-        choose: impl FnOnce(u32, &Variables) -> window::Choice<T>,
-    ) -> Option<T> {
-        let tokens = Some(self.settings.window).filter(|tokens| *tokens > 0)?;
-        choose(tokens, &self.variables)
-            .map_err(|why| {
-                self.notes.push(format!("The window changes nothing for {agent}: {why}."))
-            })
-            .ok()
+    /// What to set for the window, if one is wanted and this app can have it.
+    fn window<T>(&mut self, app: &str, choose: impl FnOnce(u32) -> window::Choice<T>) -> Option<T> {
+        let chosen = choose(Some(self.settings.window).filter(|tokens| *tokens > 0)?);
+        if let Err(why) = chosen {
+            self.notes.push(format!("The window changes nothing for {app}: {why}."));
+            self.settings.apps_without_window.push(app.to_owned());
+        }
+        chosen.ok()
     }
 
     /// `None`, with a note, if the agent's calls cannot go through a router.
@@ -140,24 +192,20 @@ impl Wiring {
         launch.map_err(|why| self.notes.push(format!("{agent} is left as it is. {why}"))).ok()
     }
 
-    fn claude(&mut self, folder: PathBuf) -> Result<(), InstallError> {
+    fn claude(&mut self, folder: PathBuf, state_file: &Path) -> Result<(), InstallError> {
         let mut file = self.open(folder.join("settings.json"))?;
-        let own = file.users_own()?;
+        let own = laid_over(state_file, Syntax::Json, &file)?;
         if self.launch("claude").is_none() {
             return Ok(());
         }
         let router = self.settings.url() + CLAUDE_PATH;
-        let written = own["env"][CLAUDE_URL].as_str().filter(|url| !url.is_empty());
         let exported = self.variables.get(CLAUDE_URL).filter(|url| *url != router);
-        let root = |url: Option<&str>| {
-            url.unwrap_or(ANTHROPIC_URL.trim_end_matches("/v1"))
-                .trim()
-                .trim_end_matches('/')
-                .to_owned()
-        };
-        self.settings.claude = root(written.or(exported));
-        self.settings.claude_by_default = root(written);
+        self.settings.claude = ClaudeAddress::new(&own, exported);
         self.take_network_from(|name| own["env"][name].as_str());
+        // Claude Code uses this one for HTTPS too.
+        if let Some(proxy) = self.settings.environment.get("HTTP_PROXY").cloned() {
+            self.settings.environment.entry("HTTPS_PROXY".to_owned()).or_insert(proxy);
+        }
 
         file.set(&["env", CLAUDE_URL], router)?;
         if own["env"][CLAUDE_HINTS_VARIABLE].is_null() {
@@ -179,9 +227,9 @@ impl Wiring {
         } else {
             self.notes.push("Claude Code keeps your status line. `proxium stats --status-line` prints Proxium's part.".to_owned());
         }
-        if let Some(tokens) = self.window("Claude Code", |tokens, variables| {
-            window::for_claude(tokens, [&own].into_iter(), variables)
-        }) {
+        let variables = self.variables.clone().under(&own["env"]);
+        let choose = |tokens| window::for_claude(tokens, [&own].into_iter(), &variables);
+        if let Some(tokens) = self.window("claude-code", choose) {
             file.set(&["autoCompactWindow"], tokens)?;
             file.append(&["hooks", "PreCompact"], claude_hook())?;
         }
@@ -191,7 +239,7 @@ impl Wiring {
 
     fn codex(&mut self, folder: PathBuf) -> Result<(), InstallError> {
         let mut file = self.open(folder.join("config.toml"))?;
-        let own = file.users_own()?;
+        let own = laid_over(Path::new(CODEX_SYSTEM_CONFIG), Syntax::Toml, &file)?;
         if self.launch("codex").is_none() {
             return Ok(());
         }
@@ -210,7 +258,7 @@ impl Wiring {
         let upstream = upstream
             .map_err(|rule| InstallError::file(&file.path, format!("its base URL {rule}")))?;
         file.set(&place, self.settings.add_upstream(upstream.as_str()))?;
-        if let Some(limit) = self.window("Codex", |tokens, _| window::for_codex(tokens, &own)) {
+        if let Some(limit) = self.window("codex", |tokens| window::for_codex(tokens, &own)) {
             file.set(&[window::CODEX_LIMIT], limit)?;
         }
         let mut hooks = self.open(folder.join("hooks.json"))?;
@@ -238,8 +286,7 @@ impl Wiring {
             json!(self.command("hook opencode")),
             include_str!("plugin.js")
         );
-        let window =
-            self.window("opencode", |tokens, _| window::for_opencode(tokens, &launch.config));
+        let window = self.window("opencode", |tokens| window::for_opencode(tokens, &launch.config));
         for (name, text) in [("proxium.js", Some(plugin)), ("proxium-window.js", window)] {
             let path = folder.join("plugins").join(name);
             let before = self.own_text(&path)?;

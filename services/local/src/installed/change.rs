@@ -30,6 +30,20 @@ fn value_at<'a>(settings: &'a Value, place: &[String]) -> &'a Value {
     place.iter().fold(settings, |inner, name| &inner[name])
 }
 
+/// Whether something in a file is what Proxium put there. A command stays Proxium's with any options beside it.
+fn is_same(present: &Value, written: &Value) -> bool {
+    present == written || written.get("command").is_some_and(|own| present["command"] == *own)
+}
+
+/// The removal of the hook that Proxium added in a group of its own, to which the user may have added since.
+fn hook_removal(groups: &Value, written: &Value) -> Option<Action<'static>> {
+    groups.as_array()?.iter().enumerate().rev().find_map(|(group, present)| {
+        let hooks = present["hooks"].as_array()?;
+        let hook = hooks.iter().position(|hook| is_same(hook, &written["hooks"][0]))?;
+        Some(Action::RemoveHook { group, hook: (hooks.len() > 1).then_some(hook) })
+    })
+}
+
 impl Change {
     pub(super) fn new(path: PathBuf, before: Option<String>) -> Self {
         Self { path, after: before.clone().unwrap_or_default(), before, edits: Vec::new() }
@@ -74,6 +88,7 @@ impl Change {
         self.add(place, value.into(), false)
     }
 
+    /// `value` is a group with one hook.
     pub(super) fn append(&mut self, place: &[&str], value: Value) -> Result<(), InstallError> {
         self.add(place, value, true)
     }
@@ -95,9 +110,11 @@ impl Change {
     pub(super) fn is_in(&self, text: Option<&str>) -> bool {
         let settings = self.parse(text.unwrap_or_default()).unwrap_or_default();
         self.edits.iter().all(|Edit { place, value, is_appended }| {
-            match value_at(&settings, place) {
-                Value::Array(items) if *is_appended => items.contains(value),
-                present => present == value,
+            let present = value_at(&settings, place);
+            if *is_appended {
+                hook_removal(present, value).is_some()
+            } else {
+                is_same(present, value)
             }
         })
     }
@@ -123,11 +140,8 @@ impl Change {
             let settings = self.parse(&text)?;
             let present = value_at(&settings, place);
             let action = match value_at(&original, place) {
-                _ if *is_appended => present
-                    .as_array()
-                    .and_then(|items| items.iter().rposition(|item| item == value))
-                    .map(Action::RemoveElement),
-                _ if present != value => None,
+                _ if *is_appended => hook_removal(present, value),
+                _ if !is_same(present, value) => None,
                 Value::Null => Some(Action::Remove),
                 earlier => Some(Action::Set(earlier)),
             };

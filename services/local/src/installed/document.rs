@@ -11,7 +11,11 @@ pub(super) enum Action<'a> {
     Set(&'a Value),
     Remove,
     Append(&'a Value),
-    RemoveElement(usize),
+    /// With no `hook`, the whole group goes.
+    RemoveHook {
+        group: usize,
+        hook: Option<usize>,
+    },
 }
 
 pub(super) fn edit(
@@ -43,8 +47,15 @@ fn edit_json(text: &str, parents: &[String], name: &str, action: Action<'_>) -> 
         (Action::Append(value), _) => {
             drop(object.array_value_or_create(name)?.append(json_input(value)))
         }
-        (Action::RemoveElement(place), _) => {
-            object.array_value(name)?.elements().into_iter().nth(place)?.remove()
+        (Action::RemoveHook { group, hook }, _) => {
+            let group = object.array_value(name)?.elements().into_iter().nth(group)?;
+            match hook {
+                None => group.remove(),
+                Some(hook) => {
+                    let hooks = group.as_object()?.array_value("hooks")?;
+                    hooks.elements().into_iter().nth(hook)?.remove();
+                }
+            }
         }
     }
     Some(root.to_string())
@@ -83,7 +94,7 @@ fn edit_toml(text: &str, parents: &[String], name: &str, action: Action<'_>) -> 
             *item = Item::Value(new);
         }
         Action::Remove => drop(table.remove(name)),
-        Action::Append(_) | Action::RemoveElement(_) => return None,
+        Action::Append(_) | Action::RemoveHook { .. } => return None,
     }
     let edited = document.to_string();
     Some(if text.contains("\r\n") {

@@ -8,10 +8,11 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use moka::sync::Cache;
+use parking_lot::Mutex;
 use proxium_backend::{KEY_HEADER, digest};
 use serde::{Deserialize, Serialize};
 
+use super::announced::Announced;
 use crate::upstreams::ANTHROPIC_URL;
 
 const UNKNOWN: &str = "Proxium cannot tell where this call was meant to go, since no hook announced its session. Send a prompt with hooks on, or give the address with --settings.";
@@ -25,15 +26,16 @@ pub(super) struct Announcement {
 
 pub(super) struct Guard {
     upstream: String,
-    /// By session.
-    addresses: Cache<String, String>,
-    /// Hashes of those that announced sessions have sent to the upstream.
-    credentials: Cache<[u8; 32], ()>,
+    announced: Mutex<Announced>,
     client: reqwest::Client,
 }
 
 impl Guard {
-    pub(super) fn new(upstream: String, extra_certificates: &[u8]) -> reqwest::Result<Self> {
+    pub(super) fn new(
+        upstream: String,
+        announced: Announced,
+        extra_certificates: &[u8],
+    ) -> reqwest::Result<Self> {
         let certificates =
             reqwest::Certificate::from_pem_bundle(extra_certificates).unwrap_or_default();
         let client = reqwest::Client::builder()
@@ -41,13 +43,15 @@ impl Guard {
             .redirect(reqwest::redirect::Policy::none())
             .tls_certs_merge(certificates)
             .build()?;
-        Ok(Self { upstream, addresses: Cache::new(10_000), credentials: Cache::new(1000), client })
+        Ok(Self { upstream, announced: Mutex::new(announced), client })
     }
 
     pub(super) fn note(&self, Announcement { session, address }: Announcement) {
-        if let Some(address) = address {
-            self.addresses.insert(session, address);
-        }
+        self.announced.lock().set_address(session, address);
+    }
+
+    fn hash_of(&self, credential: &str) -> String {
+        hex::encode(digest(&format!("{} {credential}", self.upstream)))
     }
 
     /// Whether a call that no hook announced is surely meant for the upstream.
@@ -57,7 +61,7 @@ impl Guard {
         !headers.contains_key(KEY_HEADER)
             && (credential.is_empty()
                 || is_anthropics
-                || self.credentials.contains_key(&digest(credential)))
+                || self.announced.lock().has_credential(&self.hash_of(credential)))
     }
 
     /// The call goes on as it came, and is in none of this router's figures.
@@ -83,9 +87,11 @@ pub(super) async fn check(
     let text =
         |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let credential = [text("authorization"), text("x-api-key")].concat();
-    match guard.addresses.get(text("x-claude-code-session-id")) {
+    let address =
+        guard.announced.lock().address_of(text("x-claude-code-session-id")).map(str::to_owned);
+    match address {
         Some(address) if address == guard.upstream => {
-            guard.credentials.insert(digest(&credential), ());
+            guard.announced.lock().add_credential(guard.hash_of(&credential));
             next.run(request).await
         }
         Some(address) => guard.pass_on(&address, request).await.unwrap_or_else(|error| {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::agents::CLAUDE_URL;
+use super::claude_address::CLAUDE_URL;
 use super::guard::Announcement;
 use super::settings::CLAUDE_PATH;
 use super::{InstallError, Installed, process};
@@ -39,7 +39,7 @@ impl Hook {
             return Ok(String::new());
         }
         router.start().await?;
-        let address = (agent == "claude").then(|| meant_address(&router));
+        let address = if agent == "claude" { meant_address(&router)? } else { None };
         router.tell("session", &Announcement { session: self.session_id.clone(), address }).await?;
         Ok(if agent == "opencode" && self.starts_session() {
             opencode_addresses(&router)
@@ -50,16 +50,13 @@ impl Hook {
 }
 
 /// Where this run of Claude Code was told to call, before its settings pointed it at the router.
-fn meant_address(router: &Installed) -> String {
+fn meant_address(router: &Installed) -> Result<Option<String>, InstallError> {
     let agent = std::env::var("CLAUDE_PID")
         .ok()
         .and_then(|id| id.parse().ok())
         .unwrap_or_else(std::process::id);
     let given = process::original_variable(agent, CLAUDE_URL, &(router.url() + CLAUDE_PATH));
-    given.map_or_else(
-        || router.claude_by_default.clone(),
-        |url| url.trim().trim_end_matches('/').to_owned(),
-    )
+    router.claude.of_run(given)
 }
 
 /// By provider, as JSON. One whose upstream the router does not have keeps its own address.

@@ -7,10 +7,13 @@
 //! | `change`, `document` | A change to one file, and how to take it back |
 //! | `plan` | Installing and uninstalling: all changes or none |
 //! | `hook`, `process` | What runs at an agent's events, and starts the router |
-//! | `running`, `guard` | The router's own routes, and where Claude Code's calls may go |
+//! | `running` | The router's own routes |
+//! | `claude_address`, `announced`, `guard` | Where Claude Code's calls may go |
 
 mod agents;
+mod announced;
 mod change;
+mod claude_address;
 mod document;
 mod guard;
 mod hook;

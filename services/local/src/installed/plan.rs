@@ -4,7 +4,8 @@ use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 
-use super::agents::Wiring;
+use super::agents::{Wiring, check_for_leftovers};
+use super::announced::Announced;
 use super::change::Change;
 use super::{InstallError, Installed, process, read, write};
 
@@ -40,7 +41,7 @@ fn record_path(state_dir: &Path) -> PathBuf {
 
 fn recorded_changes(state_dir: &Path) -> Result<Vec<Change>, InstallError> {
     let path = record_path(state_dir);
-    let Some(text) = read(&path)? else { return Ok(Vec::new()) };
+    let Some(text) = read(&path)? else { return check_for_leftovers().map(|()| Vec::new()) };
     serde_json::from_str(&text)
         .map_err(|error| InstallError::file(&path, format!("line {} is damaged", error.line())))
 }
@@ -137,9 +138,12 @@ impl Plan {
         let before = Installed::read(state_dir).unwrap_or_default();
         let mut plan = Self { files: Vec::new(), notes, before, after: None };
         plan.undo(recorded_changes(state_dir)?.iter())?;
-        for path in
-            [record_path(state_dir), Installed::path_in(state_dir), state_dir.join("bin/proxium")]
-        {
+        for path in [
+            record_path(state_dir),
+            Installed::path_in(state_dir),
+            Announced::path_in(state_dir),
+            state_dir.join("bin/proxium"),
+        ] {
             plan.add_text(path, None, Vec::new());
         }
         Ok(plan)

@@ -8,6 +8,7 @@ use serde::Serialize;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind, Users};
 use tokio::net::TcpStream;
 
+use super::claude_address::CLAUDE_URL;
 use super::{InstallError, Installed};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -127,19 +128,30 @@ fn variable<'a>(process: &'a Process, name: &str) -> Option<&'a str> {
     process.environ().iter().find_map(|entry| entry.to_str()?.strip_prefix(name)?.strip_prefix('='))
 }
 
+/// What a variable was when an agent started.
+pub(super) enum Given {
+    Value(String),
+    Nothing,
+    /// It has inherited the router's address, and whoever had the original may be its ancestor no more.
+    Unknown,
+}
+
 /// What a variable was before an agent's settings replaced it with `replacement`, for that agent or one that started it.
-pub(super) fn original_variable(agent: u32, name: &str, replacement: &str) -> Option<String> {
-    let system = with_environments()?;
-    let mut lineage = std::iter::successors(system.process(Pid::from_u32(agent)), |process| {
+pub(super) fn original_variable(agent: u32, name: &str, replacement: &str) -> Given {
+    let Some(system) = with_environments() else { return Given::Unknown };
+    let lineage = std::iter::successors(system.process(Pid::from_u32(agent)), |process| {
         system.process(process.parent()?)
     });
-    let original = lineage.find(|process| variable(process, name) != Some(replacement))?;
-    variable(original, name).filter(|value| !value.is_empty()).map(str::to_owned)
+    let values = lineage.map(|process| variable(process, name).filter(|value| !value.is_empty()));
+    match values.enumerate().find(|(_, value)| *value != Some(replacement)) {
+        Some((_, Some(value))) => Given::Value(value.to_owned()),
+        Some((0, None)) => Given::Nothing,
+        _ => Given::Unknown,
+    }
 }
 
 /// Whether some process was started with this router's address, as an agent's background session is.
 pub fn is_in_use_by_a_process(router: &str) -> bool {
-    let has_address =
-        |process: &Process| variable(process, super::agents::CLAUDE_URL) == Some(router);
+    let has_address = |process: &Process| variable(process, CLAUDE_URL) == Some(router);
     with_environments().is_some_and(|system| system.processes().values().any(has_address))
 }

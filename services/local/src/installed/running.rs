@@ -14,6 +14,7 @@ use proxium_outbound::Network;
 use serde::Deserialize;
 use tokio::sync::Notify;
 
+use super::announced::Announced;
 use super::document::{Action, edit};
 use super::guard::{self, Announcement, Guard};
 use super::settings::CLAUDE_PATH;
@@ -37,13 +38,15 @@ impl LocalRouter {
             .filter_map(|name| settings.environment.get(*name));
         let extra_certificates: Vec<u8> =
             files.flat_map(|path| std::fs::read(path).unwrap_or_default()).collect();
-        let guard = Guard::new(settings.claude.clone(), &extra_certificates)
+        let announced = Announced::read(&settings.state_dir);
+        let guard = Guard::new(settings.claude.usual().to_owned(), announced, &extra_certificates)
             .map_err(|error| failed(&error))?;
         let options = Options {
             state_dir: settings.state_dir.clone(),
             upstreams: settings.routed_upstreams()?,
             allow_private_upstreams: true,
             settings: settings.app_settings(),
+            apps_without_window: settings.apps_without_window.clone(),
             prices: Default::default(),
             cache_lifetime_seconds: None,
             agent_folder: None,

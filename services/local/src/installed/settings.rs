@@ -12,8 +12,9 @@ use proxium_outbound::address::base_url;
 use serde::{Deserialize, Serialize};
 
 use super::InstallError;
+use super::claude_address::ClaudeAddress;
 use crate::Upstreams;
-use crate::upstreams::{ANTHROPIC_URL, base_path};
+use crate::upstreams::base_path;
 
 /// Claude Code's base URL. Calls there are checked against what its hooks have said.
 pub(super) const CLAUDE_PATH: &str = "/claude";
@@ -29,11 +30,11 @@ pub struct Installed {
     pub(super) caching: warm::Mode,
     /// For the ledger. The agents have it in their own settings.
     pub(super) window: u32,
+    /// Those that did not get it, such as one with a window of the user's own.
+    pub(super) apps_without_window: Vec<String>,
     /// The router proves with it that it is this user's.
     pub(super) secret: String,
-    /// Where Claude Code's calls go, and where they would with no variable set. Neither ends in `/v1`.
-    pub(super) claude: String,
-    pub(super) claude_by_default: String,
+    pub(super) claude: ClaudeAddress,
     /// Agents' settings name these by their place, so the list only grows.
     pub(super) upstreams: Vec<String>,
     /// All that the router has in its environment: proxies and certificates.
@@ -42,7 +43,6 @@ pub struct Installed {
 
 impl Installed {
     pub(super) fn new(state_dir: &Path, listen: SocketAddr) -> Self {
-        let anthropic = ANTHROPIC_URL.trim_end_matches("/v1").to_owned();
         Self {
             state_dir: state_dir.to_owned(),
             listen,
@@ -50,9 +50,9 @@ impl Installed {
             pruning: prune::Mode::Auto,
             caching: warm::Mode::Auto,
             window: 0,
+            apps_without_window: Vec::new(),
             secret: uuid::Uuid::new_v4().simple().to_string(),
-            claude: anthropic.clone(),
-            claude_by_default: anthropic,
+            claude: ClaudeAddress::default(),
             upstreams: Vec::new(),
             environment: BTreeMap::new(),
         }
@@ -119,7 +119,7 @@ impl Installed {
             })
         };
         Ok(Upstreams {
-            anthropic: parse(&format!("{}/v1", self.claude))?,
+            anthropic: parse(&format!("{}/v1", self.claude.usual()))?,
             openai: parse(OPENAI_URL)?,
             of_agent: self.upstreams.iter().map(|url| parse(url)).collect::<Result<_, _>>()?,
         })

@@ -229,6 +229,7 @@ impl Flags {
             upstreams,
             allow_private_upstreams: self.upstreams.allows_private(true),
             settings: self.settings(),
+            apps_without_window: Vec::new(),
             cache_lifetime_seconds: self.caching.cache_lifetime,
             prices: self.prices.by_model(),
             agent_folder: std::env::current_dir().ok().filter(|_| !self.agent.is_empty()),

@@ -9,6 +9,7 @@ use anyhow::Context;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use proxium_control::link;
+use proxium_engine::window;
 use proxium_local::{Installed, Launch, is_in_use_by_a_process};
 use serde_json::json;
 
@@ -63,7 +64,10 @@ pub(super) async fn run(
         return Err(error).with_context(|| format!("cannot start {}", program.display()));
     }
 
-    let options = flags.options(launch.upstreams.clone())?;
+    let mut options = flags.options(launch.upstreams.clone())?;
+    if !launch.has_window {
+        options.settings.set(window::Settings::default());
+    }
     for notice in launch.notices(&options.settings) {
         eprintln!("Proxium: {notice}");
     }

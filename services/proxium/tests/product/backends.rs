@@ -38,6 +38,7 @@ async fn the_state_file_passes() {
         prices: Default::default(),
         cache_lifetime_seconds: None,
         agent_folder: None,
+        apps_without_window: Vec::new(),
     };
     suite(&StateFile::open(options).unwrap(), ProjectId::default()).await;
 }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 
-use proxium_simulator::{Agent, Api, Raw};
+use proxium_simulator::{Agent, Api, Bill, Move, Raw};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -229,6 +229,119 @@ async fn a_credential_goes_to_its_own_runs_address_or_nowhere() {
             .collect::<Vec<_>>()
     };
     assert!(keys(&home.mock) == ["Bearer own"; 2] && keys(&other) == ["Bearer other"]);
+}
+
+#[tokio::test]
+async fn the_credential_in_the_settings_goes_to_their_address_whatever_is_exported() {
+    let (home, stale) = (Home::new().await, Mock::new().await);
+    let mut settings = home.claude();
+    settings["env"]["ANTHROPIC_AUTH_TOKEN"] = "own".into();
+    // Claude Code reads this file beneath its settings.
+    home.write(".claude.json", &settings.to_string());
+    home.write(CLAUDE, "{}");
+    let exported = root_of(&stale.provider);
+    succeed(home.proxium(&["install", "--yes"]).env("ANTHROPIC_BASE_URL", &exported));
+
+    assert!(home.prompt("usual", Some(&exported)).status.success());
+    assert_eq!(home.agent("usual", "own").send().await.unwrap().status, 200);
+    assert_eq!([home.mock.calls(), stale.calls()], [1, 0]);
+    let refused = home.prompt("apart", Some(&format!("{exported}/another")));
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("must not go there"));
+}
+
+#[tokio::test]
+async fn a_run_that_has_lost_its_address_sends_only_a_credential_that_the_upstream_has_had() {
+    let home = Home::new().await;
+    home.write(CLAUDE, "{}");
+    let exported = root_of(&home.mock.provider);
+    succeed(home.proxium(&["install", "--yes"]).env("ANTHROPIC_BASE_URL", &exported));
+    let status =
+        async |session: &str, key: &str| home.agent(session, key).send().await.unwrap().status;
+    home.prompt("parent", Some(&exported));
+    assert_eq!(status("parent", "own").await, 200);
+    home.prompt("detached", home.claude()["env"]["ANTHROPIC_BASE_URL"].as_str());
+    assert_eq!([status("detached", "own").await, status("detached", "other").await], [200, 400]);
+}
+
+#[tokio::test]
+async fn runs_keep_their_addresses_when_the_router_starts_again() {
+    let (home, other) = (Home::new().await, Mock::new().await);
+    home.install();
+    home.prompt("usual", None);
+    home.prompt("apart", Some(&root_of(&other.provider)));
+    succeed(&mut home.proxium(&["install", "--yes", "--window", "200k"]));
+    for session in ["usual", "apart"] {
+        assert_eq!(home.agent(session, session).send().await.unwrap().status, 200);
+    }
+    assert_eq!([home.mock.calls(), other.calls()], [1, 1]);
+}
+
+#[tokio::test]
+async fn hooks_and_a_status_line_that_the_user_has_added_to_are_still_taken_out() {
+    let home = Home::new().await;
+    let mut expected = home.claude();
+    home.install();
+    let (mut edited, own_hook) = (home.claude(), json!({"type": "command", "command": "date"}));
+    edited["statusLine"]["padding"] = 1.into();
+    edited["hooks"]["SessionStart"][1]["hooks"][0]["timeout"] = 5.into();
+    edited["hooks"]["SessionEnd"][0]["hooks"].as_array_mut().unwrap().push(own_hook.clone());
+    home.write(CLAUDE, &edited.to_string());
+    assert!(home.install().contains("nothing to change"));
+    succeed(&mut home.proxium(&["uninstall", "--yes"]));
+    expected["hooks"]["SessionEnd"] = json!([{"hooks": [own_hook]}]);
+    assert_eq!(home.claude(), expected);
+}
+
+#[tokio::test]
+async fn with_the_state_folder_gone_both_commands_name_what_to_undo_by_hand() {
+    let home = Home::new().await;
+    home.install();
+    std::fs::remove_dir_all(home.dir.path().join(".local/state")).unwrap();
+    let before = home.files();
+    for command in ["install", "uninstall"] {
+        let said = complaint(&mut home.proxium(&[command, "--yes"]));
+        assert!(
+            [CLAUDE, "hooks.json", "proxium.js"].iter().all(|file| said.contains(file)),
+            "{said}"
+        );
+    }
+    assert_eq!(home.files(), before);
+}
+
+#[tokio::test]
+async fn installing_again_forgets_a_proxy_that_is_gone() {
+    let home = Home::new().await;
+    succeed(home.proxium(&["install", "--yes"]).env("HTTP_PROXY", "http://127.0.0.1:9"));
+    assert!(home.router.settings().contains("HTTPS_PROXY"));
+    home.install();
+    assert!(
+        !home.router.settings().contains("PROXY") && home.claude()["env"]["NO_PROXY"].is_null()
+    );
+}
+
+#[tokio::test]
+async fn a_window_of_the_users_own_is_no_saving() {
+    let window_with = async |own: Value| {
+        let home = Home::new().await;
+        home.write(CLAUDE, &merged(home.claude(), own).to_string());
+        succeed(&mut home.proxium(&["install", "--yes", "--window", "200k"]));
+        home.prompt("a", None);
+        let mut agent = home.agent("a", "own");
+        let bills = [170_000, 20_000].map(|input| Bill { input, ..Bill::default() });
+        for bill in bills {
+            home.mock.will(Move { bill: Some(bill), ..Move::says("Done.") });
+            agent.send().await.unwrap();
+            agent.say("Go on.");
+        }
+        let stats = async || -> Value {
+            serde_json::from_str(&succeed(&mut home.proxium(&["stats", "--json"]))).unwrap()
+        };
+        eventually("both calls are booked", async || stats().await["requests"] == 2).await;
+        stats().await["savers"][0]["savers"][3].take()
+    };
+    assert!(text_of(&window_with(json!({})).await, "sentence").contains("1 compaction"));
+    let of_own = window_with(json!({"autoCompactWindow": 200_000})).await;
+    assert_has!(of_own, {"saver": "window", "state": "off"});
 }
 
 #[tokio::test]
