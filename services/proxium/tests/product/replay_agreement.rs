@@ -2,11 +2,12 @@
 //!
 //! Set `AGREEMENT_RUNS` to a transcript to use its runs in place of the made-up one.
 
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
 use proxium_replay::{Reach, Run, read_runs, skippable_steps};
 use proxium_simulator::{Api, Call, Heard, Move, Provider};
 use serde_json::{Value, json};
-use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
 
 use crate::support::*;
 
