@@ -81,21 +81,43 @@ async fn the_page_goes_by_the_flags_of_the_traffic_and_shows_every_gate() {
     );
 }
 
+/// Runs the router around a shell that makes one call, and then runs `afterwards`. Returns what the router said.
+async fn around_a_call(dir: &Path, mock: &Mock, afterwards: &str) -> String {
+    let call = r#"curl -s "$ANTHROPIC_BASE_URL/v1/messages" -H 'x-api-key: k' --json '{"model": "m", "messages": []}'"#;
+    let mut command = local(dir, mock, &["--", "sh", "-c", &format!("{call}; {afterwards}")]);
+    command.env_remove("PROXIUM_JSON").current_dir(dir);
+    let output = tokio::process::Command::from(command).kill_on_drop(true).output().await;
+    String::from_utf8(output.unwrap().stderr).unwrap()
+}
+
 #[tokio::test]
 async fn around_an_agent_it_prints_its_address_and_sums_up_the_errors() {
     let (dir, mock) = (scratch(), Mock::new().await);
     mock.will(Raw::error(529, "Overloaded"));
-    let call = r#"curl -s "$ANTHROPIC_BASE_URL/v1/messages" -H 'x-api-key: k' --json '{"model": "m", "messages": []}'"#;
-    let mut command = local(dir.path(), &mock, &["--", "sh", "-c", call]);
-    command.env_remove("PROXIUM_JSON");
-    let said =
-        String::from_utf8(tokio::process::Command::from(command).output().await.unwrap().stderr)
-            .unwrap();
+    let said = around_a_call(dir.path(), &mock, "true").await;
     assert!(
         said.contains("its page is at http://127.0.0.1:")
             && said.contains("1 call failed. The last said: Overloaded"),
         "{said}"
     );
+}
+
+#[tokio::test]
+async fn two_routers_on_one_state_file_each_sum_up_their_own_errors() {
+    let (dir, mock) = (scratch(), Mock::new().await);
+    mock.will(Raw::error(529, "Overloaded"));
+    mock.will(Raw::error(400, "Too long"));
+    // The first router outlives the second, whose error is the later one.
+    let wait = "touch called; while [ -e called ]; do sleep 0.1; done";
+    let called = dir.path().join("called");
+    let (first, second) = tokio::join!(around_a_call(dir.path(), &mock, wait), async {
+        eventually("the first call has failed", async || called.exists()).await;
+        let said = around_a_call(dir.path(), &mock, "true").await;
+        std::fs::remove_file(&called).unwrap();
+        said
+    });
+    assert!(first.contains("1 call failed. The last said: Overloaded"), "{first}");
+    assert!(second.contains("1 call failed. The last said: Too long"), "{second}");
 }
 
 #[tokio::test]
