@@ -1,11 +1,13 @@
 //! How the agents spell their shell tools and their results, and say where they work.
 
 mod output;
+mod script;
 
 use std::path::PathBuf;
 
 pub(crate) use self::output::{Output, REMINDER_TAG, only_results_follow, tool_failed};
 pub use self::output::{own_output, without_reminders};
+pub use self::script::commands_in_script;
 use crate::wire::{Call, Doc, Request};
 
 /// Has Claude Code say in a header which calls are compactions, side calls and subagents'.

@@ -19,6 +19,7 @@ use self::stored::Stored;
 use crate::cache::LastCall;
 pub use crate::keys::Key;
 use crate::savers::States;
+use crate::savers::cheaper::CheaperCalls;
 use crate::savers::holdout::Unit;
 use crate::savers::plan::{self, CallPlan};
 use crate::savers::prune::{MarkLine, Pruning};
@@ -116,7 +117,7 @@ impl Conversation {
 
     /// The model that it is with, in place of the one that it asks for.
     pub fn cheaper_model(&self) -> Option<&str> {
-        self.states.get::<crate::cheaper::CheaperCalls>()?.subagent_model.as_deref()
+        self.states.get::<CheaperCalls>()?.subagent_model.as_deref()
     }
 
     pub(crate) fn move_to(&mut self, provider: &str, model: &str) {

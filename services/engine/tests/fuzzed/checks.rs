@@ -1,8 +1,9 @@
 //! What must hold for any input, beside there being no panic. The fuzzer and the tests share it.
 
 use bytes::Bytes;
+use proxium_engine::agents::commands_in_script;
 use proxium_engine::conversation::{Lookup, Recall};
-use proxium_engine::plan::{self, commands_in_script, proven_commands};
+use proxium_engine::plan::{self, proven_commands};
 use proxium_engine::savers::AppSettings;
 use proxium_engine::wire::{Doc, Format, InvalidJson, Request};
 use proxium_engine::{Exchange, Outcome, Policy, Settle, prune};

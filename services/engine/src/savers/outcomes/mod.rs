@@ -5,9 +5,8 @@ mod commands;
 use serde::Serialize;
 
 pub use self::commands::{Ran, read_command};
-use super::plan::commands_in_script;
 use super::{Circumstances, Purpose};
-use crate::agents::{Output, shell_argument, without_reminders};
+use crate::agents::{Output, commands_in_script, shell_argument, without_reminders};
 use crate::wire::{Call, Doc, Request, Role, SCRIPT_TOOL, Turn};
 
 /// How Claude Code, Codex and opencode tell the model that the user has stopped it.

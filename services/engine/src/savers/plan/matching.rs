@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::Display;
 
-use super::{Entry, commands_in_script, schema};
+use super::{Entry, schema};
+use crate::agents::commands_in_script;
 use crate::budget::Budget;
 use crate::wire::{AnswerCall, Request, SCRIPT_TOOL, ToolName};
 

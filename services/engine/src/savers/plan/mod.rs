@@ -44,7 +44,7 @@ pub use oracle::{Reach, Reads, is_search};
 pub use pair::Pair;
 pub(crate) use pass::LastAnswer;
 use pass::Pass;
-pub use reads::{commands_in_script, is_read_tool, proven_commands, proven_read};
+pub use reads::{is_read_tool, proven_commands, proven_read};
 pub use regret::Regret;
 pub use rescore::{Score, Scores, Standing, Variant};
 use saver::EDITOR;

@@ -1,15 +1,13 @@
 //! Which calls only read. Only those can skip.
 
 mod programs;
-mod script;
 mod shell;
 
 use serde_json::Value;
 
-pub use script::commands_in_script;
 pub use shell::proven_commands;
 
-use crate::agents::shell_argument;
+use crate::agents::{commands_in_script, shell_argument};
 use crate::wire::SCRIPT_TOOL;
 
 /// `tool` includes its namespace, so another server's `read` is not one.
