@@ -112,7 +112,7 @@ async fn through_the_router_it_sends_what_it_sends_alone_and_to_the_same_host() 
             alone.headers["host"] == host
                 && alone.headers["authorization"] == format!("Bearer {token}")
         );
-        let through = bench.run_local("--wide", "Go").await;
+        let through = bench.run_local("--plan-reuse shadow --wide", "Go").await;
         assert!(through.is_instructed() && through.contains("web__run"));
         assert_eq!(
             comparable(&through, &without_injection(&through.body)),

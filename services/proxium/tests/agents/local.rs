@@ -161,38 +161,27 @@ async fn each_agent_finishes_under_the_autopilot_and_the_summary_says_what_each_
     place.write("repository/big.txt", &listing("big", 60));
     let big = place.repository().join("big.txt");
     let script = "text((await tools.exec_command({cmd: 'cat big.txt', login: false})).output)";
-    for (line, call, pruning) in [
-        ("claude -p Go", Call::new("Read", json!({"file_path": big})), "Pruning: cannot act"),
-        (
-            "codex exec --skip-git-repo-check Go",
-            Call::new("exec", json!(script)),
-            "Pruning: paused by the cap",
-        ),
-        (
-            "opencode run --pure --model openai/m Go",
-            Call::new("read", json!({"filePath": big})),
-            "Pruning: paused by the cap",
-        ),
+    for (line, call) in [
+        ("claude -p Go", Call::new("Read", json!({"file_path": big}))),
+        ("codex exec --skip-git-repo-check Go", Call::new("exec", json!(script))),
+        ("opencode run --pure --model openai/m Go", Call::new("read", json!({"filePath": big}))),
     ] {
         let provider = scripted(move |seen| match seen.results().len() {
             0 => thinking([call.clone()]),
             _ => Move::says(LAST_WORDS),
         })
         .await;
-        let output = place.run_local(&provider, &format!("--auto --max-loss-bp 0 -- {line}")).await;
+        let output = place.run_local(&provider, &format!("-- {line}")).await;
         for words in [
             LAST_WORDS,
-            "Plan reuse: paused by the cap",
-            "has written no usable plan",
-            pruning,
+            "Plan reuse: watching",
+            "Pruning: watching",
             "Cache keeping: cannot act",
             "Saved net, all in",
         ] {
             assert!(output.contains(words), "{words}: {output}");
         }
-        assert!(
-            provider.seen().iter().filter(|seen| has_tools(seen)).all(|seen| seen.is_instructed())
-        );
+        assert!(provider.seen().iter().all(|seen| !seen.is_instructed()), "{line}");
     }
 }
 

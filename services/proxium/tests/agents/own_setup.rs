@@ -63,7 +63,9 @@ async fn opencode_with_a_chatgpt_login_goes_through_proxium_and_keeps_the_gatewa
     app.op("set_provider", openai).await;
     let pod = app.pod_behind(&internet);
     app.url = pod.get("url");
-    for start in [place.recipe(&app, "opencode"), format!("{PROXIUM} local -- opencode")] {
+    for start in
+        [place.recipe(&app, "opencode"), format!("{PROXIUM} local --plan-reuse shadow -- opencode")]
+    {
         // The login is a built-in plugin's work.
         let line = format!(
             "-u OPENCODE_DISABLE_DEFAULT_PLUGINS {} {start} run --model openai/gpt-5.5 Go",
