@@ -60,6 +60,23 @@ pub struct Call {
     pub result: String,
     /// The length of the arguments as they were written.
     pub(crate) chars: usize,
+    /// Proxium answered with it, and called no model.
+    pub(crate) is_skip: bool,
+}
+
+impl Run {
+    /// A skip reports usage that nobody was billed for. So it is no step, and its calls join those of the step before.
+    pub(crate) fn with_skips_folded(mut self) -> Self {
+        for step in std::mem::take(&mut self.steps) {
+            if !step.calls.iter().any(|call| call.is_skip) {
+                self.steps.push(step);
+            } else if let Some(before) = self.steps.last_mut() {
+                before.calls.extend(step.calls);
+                before.user += &step.user;
+            }
+        }
+        self
+    }
 }
 
 impl Step {

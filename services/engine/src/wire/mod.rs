@@ -52,7 +52,7 @@ pub use rewrite::Rewrite;
 pub(crate) use rewrite::{CutArgument, PLAN_PROPERTY_CHARS};
 pub(crate) use script::{SCRIPT_TOOL, without_plan_lines};
 
-pub use synthetic::{MAX_CHAIN, Reply};
+pub use synthetic::{MAX_CHAIN, Reply, is_synthetic};
 pub(crate) use synthetic::{SyntheticAnswer, SyntheticCall};
 pub(crate) use tool_output::{MESSAGE_TOKENS, ToolOutput};
 pub use usage::Usage;

@@ -94,7 +94,7 @@ impl SyntheticAnswer<'_> {
 }
 
 /// Whether Proxium made this call, message or item id.
-pub(crate) fn is_synthetic(id: &str) -> bool {
+pub fn is_synthetic(id: &str) -> bool {
     match id.split_once('_') {
         Some((_, stem)) => stem.starts_with(MARK) && stem.len() == MARK.len() + RANDOM_CHARS,
         None => id.starts_with(MARK) && id.len() == SHORT_ID,

@@ -153,6 +153,28 @@ async fn claude_code_skips_on_a_file_that_exists() {
         steps == [0, 1, 3] && output.contains("1 skipped, 1 of 1 samples matched"),
         "{steps:?} {output}"
     );
+    assert_has!(place.replay(&provider, "").await, {"steps": 3});
+}
+
+#[tokio::test]
+async fn replay_does_not_bill_opencode_for_a_skip() {
+    let place = Workplace::new();
+    let repository = place.repository();
+    let provider = scripted(move |seen| {
+        let (files, step) = (["a.txt", "b.txt", "c.txt", "missing.txt"], seen.results().len());
+        let args = |step: usize| json!({"filePath": repository.join(files[step])});
+        if step == 3 {
+            return Move::says(LAST_WORDS);
+        }
+        let guard = json!({"file_exists": files[step + 1]});
+        let plan = json!([{"tool": "read", "args": args(step + 1), "guard": guard}]);
+        Move::calls([Call::new("read", args(step)).planning(plan)])
+    });
+    let provider = provider.await;
+    let line = "--plan-reuse skip --min-samples 1 -- opencode run --pure --model openai/m Go";
+    let output = place.run_local(&provider, line).await;
+    assert!(output.contains("1 skipped"), "{output}");
+    assert_has!(place.replay(&provider, "").await, {"steps": 3});
 }
 
 #[tokio::test]

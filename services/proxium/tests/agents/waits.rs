@@ -22,8 +22,10 @@ async fn wait_for_a_slow_command(mode: &str) -> (usize, usize) {
     })
     .await;
     let line = format!("--plan-reuse {mode} -- codex exec --skip-git-repo-check 'Run it.'");
-    assert!(Workplace::new().run_local(&provider, &line).await.contains("It has finished."));
+    let place = Workplace::new();
+    assert!(place.run_local(&provider, &line).await.contains("It has finished."));
     let calls: Vec<_> = provider.seen().into_iter().filter(|seen| has_tools(seen)).collect();
+    assert_eq!(place.replay(&provider, "").await["steps"], calls.len(), "a skip is no model call");
     (calls.len(), calls.last().unwrap().results().len())
 }
 

@@ -6,7 +6,7 @@ use proxium_engine::wire::{Json, Metered};
 
 use super::claude_side_calls::SideCalls;
 use super::no_call::CLAUDE_RECORDS;
-use super::{Gathering, PassedOver, call, seconds, text_of};
+use super::{Gathering, PassedOver, seconds, text_of};
 use crate::identity::Identity;
 use crate::{Run, Step};
 
@@ -125,7 +125,7 @@ impl Thread {
         }
         for block in message.get("content").items().filter(|block| block.get("type").is("tool_use"))
         {
-            self.gathering.call(at, block.get("id"), call(block.get("name"), block.get("input")));
+            self.gathering.call(at, block.get("id"), block.get("name"), block.get("input"));
         }
     }
 

@@ -10,7 +10,7 @@ use proxium_engine::ledger::{Usage, label};
 use proxium_engine::wire::{Json, Metered};
 
 use super::no_call::{CODEX_EVENTS, CODEX_ITEMS, CODEX_RECORDS};
-use super::{Gathering, PassedOver, call, seconds, text_of};
+use super::{Gathering, PassedOver, seconds, text_of};
 use crate::identity::Identity;
 use crate::{Run, Step};
 
@@ -77,7 +77,7 @@ impl Reader {
             ("response_item", "function_call" | "custom_tool_call") => {
                 let step = self.open_step(time);
                 let args = payload.get("arguments").or(payload.get("input"));
-                self.gathering.call(step, payload.get("call_id"), call(payload.get("name"), args));
+                self.gathering.call(step, payload.get("call_id"), payload.get("name"), args);
             }
             ("response_item", "function_call_output" | "custom_tool_call_output") => {
                 self.gathering.result(payload.get("call_id"), payload.get("output"));

@@ -18,7 +18,7 @@ use std::io::{self, Read};
 use std::ops::ControlFlow;
 
 use chrono::{DateTime, Utc};
-use proxium_engine::wire::Json;
+use proxium_engine::wire::{Json, is_synthetic};
 use serde_json::Value;
 
 pub(crate) use self::opencode_folder::{is_storage_folder, read_storage_folder};
@@ -51,7 +51,7 @@ pub fn read_runs(file: impl Read, mut each: impl FnMut(Run)) -> Result<PassedOve
     let mut give = |run: Run| {
         if !run.steps.is_empty() {
             found = true;
-            each(run);
+            each(run.with_skips_folded());
         }
     };
     let mut passed_over = PassedOver::default();
@@ -95,12 +95,12 @@ impl Gathering {
     }
 
     /// A repeat of a call is left out. Where ids are counters, a later step can have the same one.
-    fn call(&mut self, step: usize, id: Json<'_>, call: Call) {
+    fn call(&mut self, step: usize, id: Json<'_>, tool: Json<'_>, args: Json<'_>) {
         if let Some(calls) = self.run.steps.get_mut(step).map(|step| &mut step.calls)
             && self.calls.get(id.escaped()).is_none_or(|(known, _)| *known != step)
         {
             self.calls.insert(id.escaped().to_owned(), (step, calls.len()));
-            calls.push(call);
+            calls.push(call(id, tool, args));
         }
     }
 
@@ -122,7 +122,7 @@ impl Gathering {
 }
 
 /// `args` is an object, or a string with one's JSON, or free text.
-fn call(tool: Json<'_>, args: Json<'_>) -> Call {
+fn call(id: Json<'_>, tool: Json<'_>, args: Json<'_>) -> Call {
     let text = if args.is_string() { args.text() } else { args.raw().into() };
     let parsed = serde_json::from_str(&text).ok().filter(Value::is_object);
     // An export is indented, and the model wrote none of that.
@@ -132,6 +132,7 @@ fn call(tool: Json<'_>, args: Json<'_>) -> Call {
         chars: indented.map_or(text.len(), |args| args.to_string().len()),
         args: parsed.unwrap_or_else(|| text.into()),
         result: String::new(),
+        is_skip: is_synthetic(id.escaped()),
     }
 }
 

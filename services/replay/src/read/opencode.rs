@@ -43,7 +43,7 @@ pub(super) fn stored_run(export: &[u8], passed_over: &mut PassedOver) -> Option<
         passed_over.damaged_lines += 1;
         return None;
     };
-    Some(run(doc.root(), passed_over))
+    Some(run(doc.root(), passed_over).with_skips_folded())
 }
 
 impl Reader<'_> {
@@ -90,7 +90,8 @@ impl Reader<'_> {
                 let error = state.get("error").get("message").or(state.get("error"));
                 let result = text_of(state.get("output").or(state.get("content")).or(error));
                 let tool = part.get("tool").or(part.get("name"));
-                step.calls.push(Call { result, ..call(tool, state.get("input")) });
+                let id = part.get("callID").or(part.get("id"));
+                step.calls.push(Call { result, ..call(id, tool, state.get("input")) });
             }
             kind if OPENCODE_PARTS.contains(&kind) => {}
             kind => self.passed_over.add_unknown(&format!("part/{kind}"), 1),

@@ -24,7 +24,7 @@ pub(super) fn run(run: Json<'_>) -> Run {
                 calls: calls
                     .map(|made| Call {
                         result: made.get("result").text().into_owned(),
-                        ..call(made.get("name"), made.get("arguments"))
+                        ..call(made.get("id"), made.get("name"), made.get("arguments"))
                     })
                     .collect(),
                 metered: Usage {
