@@ -12,10 +12,12 @@ use futures_util::stream::BoxStream;
 use http_body_util::BodyDataStream;
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 /// A batch stops growing at this size.
 const BATCH_BYTES: usize = 64 << 10;
+/// Or at this age. On a busy thread the next chunk has always come by the next turn, however slow the stream.
+const BATCH_TIME: Duration = Duration::from_millis(20);
 
 type Chunks = BoxStream<'static, io::Result<Bytes>>;
 
@@ -71,6 +73,7 @@ async fn gather(
     batches: mpsc::Sender<io::Result<Vec<u8>>>,
 ) {
     let mut batch = Vec::new();
+    let mut began = Instant::now();
     loop {
         let next = if batch.is_empty() {
             match timeout(read_timeout, chunks.next()).await {
@@ -81,8 +84,11 @@ async fn gather(
             poll_after_a_turn(&mut chunks).await
         };
         if let Poll::Ready(Some(Ok(chunk))) = &next {
+            if batch.is_empty() {
+                began = Instant::now();
+            }
             batch.extend_from_slice(chunk);
-            if batch.len() < BATCH_BYTES {
+            if batch.len() < BATCH_BYTES && began.elapsed() < BATCH_TIME {
                 continue;
             }
         }
@@ -113,4 +119,20 @@ async fn poll_after_a_turn(chunks: &mut Chunks) -> Poll<Option<io::Result<Bytes>
         Poll::Pending
     })
     .await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_stream_that_has_a_chunk_at_every_turn_is_not_held_back() {
+        let chunks = futures_util::stream::repeat(()).then(async |()| {
+            tokio::time::advance(BATCH_TIME / 4).await;
+            Ok(Bytes::from_static(b"x"))
+        });
+        let mut download = Download::new(chunks.boxed(), Duration::from_secs(60));
+        assert!(download.read().await.unwrap());
+        assert_eq!(download.arrived, b"xxxxx");
+    }
 }
